@@ -1,0 +1,56 @@
+/** A failure that a person can act on: the message names the cause and the remedy. */
+export class JeevesError extends Error {
+  readonly code: string;
+
+  constructor(code: string, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = 'JeevesError';
+    this.code = code;
+  }
+}
+
+/** How a failure looks to a model, and to `jeeves tool`. */
+export interface ErrorResult {
+  error: string;
+  message: string;
+}
+
+export function isErrorResult(value: unknown): value is ErrorResult {
+  return typeof value === 'object' && value !== null && 'error' in value && Boolean(value.error);
+}
+
+export function toErrorResult(error: unknown, fallbackCode = 'TOOL_FAILED'): ErrorResult {
+  const code = error instanceof JeevesError ? error.code : fallbackCode;
+  return { error: code, message: messageOf(error) };
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof Error) return error.message;
+  if (typeof error !== 'object' || error === null) return String(error);
+  return 'message' in error ? String(error.message) : JSON.stringify(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`, or of a JeevesError. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === 'string' ? code : undefined;
+}
+
+const DISK_FULL = /ENOSPC|EDQUOT|disk is full/;
+const UNWRITABLE = /EACCES|EPERM|EROFS|ENOTDIR|EEXIST|readonly database|unable to open|disk I\/O/;
+
+/** Explains a write that the disk refused. Any other error comes back as it is. */
+export function explainStorageError(error: unknown, path: string): unknown {
+  if (error instanceof JeevesError) return error;
+
+  const detail = messageOf(error);
+  if (DISK_FULL.test(detail)) {
+    const message = `The disk that holds ${path} is full. Free some space there.`;
+    return new JeevesError('STORAGE_FAILED', message, { cause: error });
+  }
+  if (UNWRITABLE.test(detail)) {
+    const message = `Cannot write to ${path} (${detail}). Check its owner, permissions and disk.`;
+    return new JeevesError('STORAGE_FAILED', message, { cause: error });
+  }
+  return error;
+}

@@ -1,0 +1,26 @@
+/** Something that Jeeves says, in a form that Telegram and the terminal can both show. */
+export interface Reply {
+  /** Markdown. A single line break is shown as one. */
+  text: string;
+  /** Rows of buttons. */
+  buttons?: Button[][];
+  file?: ReplyFile;
+  /**
+   * Names the message, so that a later reply with the same name replaces it in place, in the
+   * conversation where it first appeared.
+   */
+  card?: string;
+  /** A slash command, such as `/ask api`, that takes a person's reply to this message. */
+  onReply?: string;
+  /** Opens the keyboard for that reply at once. Such a message carries no buttons. */
+  wantsReply?: boolean;
+}
+
+/** A tap runs a slash command as the person who tapped, so buttons need no handlers of their own. */
+export interface Button {
+  label: string;
+  command: string;
+}
+
+/** Either text to send as a file, or a file on disk that stays there until it is delivered. */
+export type ReplyFile = { name: string; content: string } | { name: string; path: string };
