@@ -1,0 +1,120 @@
+import { join, resolve } from 'node:path';
+import { parse } from 'dotenv';
+import { liveFile } from '../base/files.ts';
+import { Masker } from '../base/masking.ts';
+import { expandHome } from '../base/paths.ts';
+import type { Environment } from '../base/processes.ts';
+import { ConfigFile } from './config-file.ts';
+import { resolveLocations, type LocationOptions } from './locations.ts';
+import { SecretStore } from './secrets.ts';
+
+/** The credentials that Jeeves itself uses, which no child process inherits. */
+const OWN_KEYS = new Set([
+  'GOOGLE_GENERATIVE_AI_API_KEY',
+  'ANTHROPIC_API_KEY',
+  'OPENAI_API_KEY',
+  'OPENROUTER_API_KEY',
+  'OPENAI_COMPATIBLE_API_KEY',
+  'TAVILY_API_KEY',
+  'TELEGRAM_BOT_TOKEN',
+  'TELEGRAM_WEBHOOK_SECRET',
+  'GITHUB_TOKEN',
+  'DAGGER_SESSION_TOKEN',
+]);
+
+const LOOKS_SECRET = /(^|_)(KEY|TOKEN|SECRET|PASSWORD)$/i;
+
+/** The owner's set-up: folders, config, variables and secrets. All of it follows edits on disk. */
+export class Workspace {
+  readonly envPrefix: string;
+  readonly home: string;
+  readonly workDir: string;
+  readonly sessionsDir: string;
+  /** The queue, locks and other state that no tool may read or write. */
+  readonly stateDir: string;
+  readonly config: ConfigFile;
+  readonly secrets: SecretStore;
+  readonly masker: Masker;
+
+  readonly #processEnv: Environment;
+  readonly #envFiles: (() => Environment)[];
+  #maskSources: object[] = [];
+  #maskedValues: string[] = [];
+
+  constructor(options: LocationOptions = {}) {
+    const locations = resolveLocations(options);
+    this.envPrefix = locations.envPrefix;
+    this.home = locations.home;
+    this.workDir = locations.workDir;
+    this.sessionsDir = locations.sessionsDir;
+    this.stateDir = join(this.workDir, 'state');
+
+    this.#processEnv = { ...(options.env ?? process.env) };
+    this.#envFiles = locations.envFiles.map((path) => liveFile(path, (text) => parse(text ?? '')));
+    this.config = new ConfigFile(locations.configPath, this.lockPath('config'));
+    this.secrets = new SecretStore(join(this.workDir, 'secrets.json'), this.lockPath('secrets'));
+    this.masker = new Masker(() => this.#secretValues());
+  }
+
+  /** A variable from the environment, else `.env`, else secrets.json. An empty one counts as unset. */
+  env(name: string): string | undefined {
+    return (
+      this.#processEnv[name] ||
+      this.#envFiles.map((read) => read()[name]).find(Boolean) ||
+      this.secrets.get(name)
+    );
+  }
+
+  /** The environment for a child process on the host: the owner's, without Jeeves's keys. */
+  childEnv(): Environment {
+    const inherited = Object.entries(this.#processEnv);
+    return Object.fromEntries(inherited.filter(([name]) => !OWN_KEYS.has(name)));
+  }
+
+  /** Makes a path from the config absolute: `~` is the home folder, and the rest starts at the work dir. */
+  resolvePath(path: string): string {
+    return resolve(this.workDir, expandHome(path, this.home));
+  }
+
+  lockPath(name: string): string {
+    return join(this.stateDir, 'locks', `${name}.lock`);
+  }
+
+  timeZone(): string {
+    return this.config.current().timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  }
+
+  #secretValues(): string[] {
+    let sources;
+    try {
+      sources = [
+        this.secrets.all(),
+        this.config.current(),
+        ...this.#envFiles.map((read) => read()),
+      ];
+    } catch {
+      // The error about a broken file must itself be masked and sent, so what is known still serves.
+      return this.#maskSources.length > 0 ? this.#maskedValues : this.#findSecrets([], new Set());
+    }
+    if (sources.every((source, index) => source === this.#maskSources[index])) {
+      return this.#maskedValues;
+    }
+
+    const listed = new Set(this.config.current().agents.flatMap((agent) => agent.secrets ?? []));
+    const inFiles = this.#envFiles.map((read) => read());
+    this.#maskSources = sources;
+    this.#maskedValues = [
+      ...Object.values(this.secrets.all()),
+      ...this.#findSecrets(inFiles, listed),
+    ];
+    return this.#maskedValues;
+  }
+
+  #findSecrets(files: Environment[], listed: Set<string>): string[] {
+    return [this.#processEnv, ...files]
+      .flatMap((variables) => Object.entries(variables))
+      .flatMap(([name, value]) =>
+        value && (LOOKS_SECRET.test(name) || listed.has(name)) ? value : [],
+      );
+  }
+}
