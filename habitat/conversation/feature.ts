@@ -1,0 +1,66 @@
+import type { StepHooks } from '../agent/agents.ts';
+import type { ToolDefinition, TurnScope } from '../agent/tool.ts';
+import type { Reply } from '../base/reply.ts';
+import type { AgentEntry } from '../workspace/schema/config.ts';
+import type { Answer, Command } from './command.ts';
+import type { Sender } from './incoming.ts';
+
+/** What one part of Jeeves adds to the whole. `habitat/features.ts` lists them all. */
+export interface Feature extends StepHooks {
+  /**
+   * Called before each turn, for the orchestrator or a project's sub-agent. Return the same
+   * definitions each time, because their schemas are converted once.
+   */
+  tools?(projectId: string | undefined): ToolDefinition[];
+  commands?: Command[];
+  /** Handlers for the kinds of work that this feature puts in the inbox. */
+  jobs?: Record<string, JobHandler>;
+  /** Loads what `tools` and `prompt` depend on. Awaited at start-up and before each turn. */
+  prepare?(projectId: string | undefined): Promise<void> | void;
+  /** Sections for the system prompt. No live state: the prompt has to stay byte-stable. */
+  prompt?(projectId: string | undefined): Promise<string[]> | string[];
+  /** Live facts that a project's sub-agent should know, added to each question put to it. */
+  briefing?(project: AgentEntry): Promise<string[]> | string[];
+  /** Markdown lines for a project's /status card. */
+  statusLines?(project: AgentEntry): Promise<string[]> | string[];
+  /** Starts background work. Only one process on a work dir does so at a time. */
+  start?(): void;
+  /** Ends all that the feature runs. Called at every shutdown, whether or not `start` was. */
+  stop?(): Promise<void> | void;
+  /** Deletes rows and files that have aged out. Called about once a day. */
+  prune?(now: number): void;
+}
+
+export interface JobHandler {
+  /**
+   * Runs again from the top after a crash or an approval, so it has to find its own place. A turn
+   * does that by itself. Let a turn's `AwaitingApproval` pass: it parks the job.
+   */
+  run(job: JobContext): Promise<Answer>;
+  /** Tidies up after a job that was stopped, threw, or kept crashing. Its answer replaces `why`. */
+  abandon?(job: JobContext, why: string): Answer;
+}
+
+export interface JobContext {
+  payload: unknown;
+  conversation: string;
+  sender: Sender;
+  receivedAt: number;
+  /** For a job with several turns, give each a `turnId` of its own that derives from this one. */
+  scope: TurnScope;
+  /** Says something before the answer, once for each key. */
+  post(reply: Reply, key: string): void;
+}
+
+export interface JobRequest {
+  kind: string;
+  /** JSON-like data for the handler. */
+  payload: unknown;
+  /** Where its answers and approval cards go. */
+  conversation: string;
+  /** A second job with the same key is dropped. */
+  key?: string;
+  /** Jobs of one lane run in order, in the background. Default: in the conversation's own line. */
+  lane?: string;
+  sender?: Sender;
+}
