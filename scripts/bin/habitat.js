@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+import { onRecentNode, startProgram } from '../launch.js';
+
+await onRecentNode(() => startProgram({ bin: 'habitat' }));

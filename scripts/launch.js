@@ -1,0 +1,57 @@
+// The way in for both bins and every npm script. Plain JavaScript, because it runs on Node 20.
+import { existsSync } from 'node:fs';
+import module from 'node:module';
+import { join } from 'node:path';
+import { NODE_MAJOR, ROOT, run, say } from './processes.js';
+
+/** Does `work` on a Node that can run Jeeves: this one, or another that runs the script anew. */
+export async function onRecentNode(work) {
+  try {
+    if (Number.parseInt(process.versions.node) < NODE_MAJOR) return await relaunch();
+    followLauncher();
+    await work();
+  } catch (error) {
+    say(error.message);
+    process.exit(error.exitCode ?? 1);
+  }
+}
+
+/** Runs the built program. A checkout that was never built is set up first. */
+export async function startProgram(invocation) {
+  if (!existsSync(join(ROOT, 'dist/main.js')) || !existsSync(join(ROOT, 'dist/build.json'))) {
+    const { setUp } = await import('./set-up.ts');
+    await setUp();
+  }
+
+  // Saves compiling the same code at every start. Where the folder is read-only, it does nothing.
+  module.enableCompileCache(join(ROOT, 'dist/.compiled'));
+  const { main } = await import('../dist/main.js');
+  await main({ args: process.argv.slice(2), ...invocation });
+}
+
+async function relaunch() {
+  const { provideNode } = await import('./toolchains.js');
+  const node = await provideNode();
+  const args = process.argv.slice(1);
+  if (process.execve) process.execve(node, [node, ...args]);
+
+  // Node 20 cannot replace itself, so it stays as a parent that passes on signals and the exit code.
+  await run(node, args, {
+    stdio: ['inherit', 'inherit', 'inherit', 'ipc'],
+    env: { ...process.env, JEEVES_RELAUNCHED: '1' },
+  }).catch((error) => {
+    if (error.exitCode === undefined) throw error;
+    process.exitCode = error.exitCode ?? 1;
+  });
+}
+
+/** SIGKILL cannot be passed on. Without this it would leave an orphan that holds the work dir. */
+function followLauncher() {
+  if (!process.env.JEEVES_RELAUNCHED) return;
+  delete process.env.JEEVES_RELAUNCHED;
+
+  const die = () => process.kill(process.pid, 'SIGKILL');
+  if (!process.connected) die();
+  process.on('disconnect', die);
+  process.channel.unref();
+}
