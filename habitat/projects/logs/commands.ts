@@ -1,0 +1,70 @@
+// Logs that a command prints. The owner wrote or approved each command, so running one is free.
+import { JeevesError } from '../../base/errors.ts';
+import { clip } from '../../base/text.ts';
+import type { LogCommand } from '../../workspace/schema/logs.ts';
+import type { FileSource } from '../file-source.ts';
+
+const TIMEOUT_MS = 20_000;
+const LARGEST_OUTPUT = 24 * 1024 * 1024;
+/** `runProcess` and the bridge leave this line where they drop the middle of long output. */
+const GAP = /\n… .{1,40} left out …\n[^\n]*\n/;
+
+export function nameOfCommand({ name, unit, container, command }: LogCommand): string {
+  if (name) return name;
+  if (unit) return `unit:${unit}`;
+  return container ? `container:${container}` : clip(command ?? '', 60);
+}
+
+/** The shell command that prints a log's last lines. The schema keeps names free of shell syntax. */
+export function shellCommandOf(log: LogCommand, lines = 1000): string {
+  if (log.unit) {
+    const unit = `--${log.user ? 'user-unit' : 'unit'}=${log.unit}`;
+    return `journalctl ${unit} --lines=${lines} --output=short-iso-precise --all --no-pager`;
+  }
+  if (log.container) return `docker logs --timestamps --tail ${lines} ${log.container}`;
+  return log.command ?? '';
+}
+
+export interface CommandOutput {
+  text: string;
+  /** Whether earlier output exists that this leaves out. */
+  cut: boolean;
+}
+
+/** Runs a log command. `lines` bounds a preset; any other command prints what it will. */
+export async function runLogCommand(
+  source: FileSource,
+  log: LogCommand,
+  lines: number,
+  signal?: AbortSignal,
+): Promise<CommandOutput> {
+  // Containers log to both streams, and only the shell can keep the two in order.
+  const result = await source.run(`exec 2>&1\n${shellCommandOf(log, lines)}`, {
+    timeoutMs: TIMEOUT_MS,
+    maxOutputBytes: LARGEST_OUTPUT,
+    signal,
+  });
+  const output = result.stdout + result.stderr;
+
+  const failure = (cause: string): JeevesError =>
+    new JeevesError('LOG_COMMAND_FAILED', `The log command ${nameOfCommand(log)} ${cause}`);
+  if (result.timedOut) {
+    throw failure(`ran for over ${TIMEOUT_MS / 1000} s. It has to print and exit, so drop any -f.`);
+  }
+  // A silent 1 is how `… | grep` says that nothing matched.
+  if (result.exitCode !== 0 && !(result.exitCode === 1 && output === '' && log.command)) {
+    const lastWords = clip(output.trim().split('\n').slice(-3).join(' '), 300);
+    throw failure(`exited with ${result.exitCode}: ${lastWords || 'no output'}`);
+  }
+  if (log.unit && /^Hint: You are currently not seeing/m.test(output) && NO_ENTRIES.test(output)) {
+    throw failure("may not read the journal. Add Jeeves's user to the group systemd-journal.");
+  }
+
+  const kept = result.truncated ? (output.split(GAP).at(-1) ?? '') : output;
+  const text = log.unit ? kept.replace(JOURNAL_REMARKS, '') : kept;
+  const isFull = !log.command && output.split('\n', lines + 1).length > lines;
+  return { text, cut: result.truncated || isFull };
+}
+
+const NO_ENTRIES = /^-- No entries --$/m;
+const JOURNAL_REMARKS = /^(?:-- .* --|No journal files were .*|Hint: .*(?:\n {6}.*){0,3})\n/gm;
