@@ -1,0 +1,57 @@
+// No fetch reaches a private address unless `web.allowHosts` names it. The address that is checked
+// is the one that the socket connects to, so a name cannot resolve differently the second time.
+import { lookup } from 'node:dns';
+import { isIP, type LookupFunction } from 'node:net';
+import ipaddr from 'ipaddr.js';
+import { JeevesError } from '../../base/errors.ts';
+
+const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
+
+export function isPublicAddress(address: string): boolean {
+  const parsed = ipaddr.process(address);
+  if (parsed instanceof ipaddr.IPv4) return parsed.range() === 'unicast';
+
+  // On a network with only IPv6, NAT64 carries the real address in the last four bytes.
+  if (parsed.range() === 'rfc6052')
+    return isPublicAddress(parsed.toByteArray().slice(12).join('.'));
+  return parsed.range() === 'unicast' && parsed.match(GLOBAL_IPV6);
+}
+
+/** Refuses what is plainly private, with no look-up. `guardedLookup` sees to the other names. */
+export function refusePrivateUrl(url: URL, allowHosts: string[]): void {
+  const host = url.hostname.replace(/^\[|\]$|\.$/g, '');
+  const isPrivate = isIP(host) ? !isPublicAddress(host) : /(^|\.)localhost$/.test(host);
+  if (isPrivate && !isListed(url, allowHosts)) throw refusal(url);
+}
+
+/** Resolves the host of `url` for a socket, and fails when any of its addresses is private. */
+export function guardedLookup(
+  url: URL,
+  allowHosts: string[],
+  resolve: LookupFunction = lookup,
+): LookupFunction {
+  return (hostname, options, callback) => {
+    resolve(hostname, options, (error, found, family) => {
+      if (error) return callback(error, '');
+
+      const addresses = typeof found === 'string' ? [found] : found.map(({ address }) => address);
+      const allowed = addresses.every(isPublicAddress) || isListed(url, allowHosts);
+      callback(allowed ? null : refusal(url), found, family);
+    });
+  };
+}
+
+/** An entry is a host, for all its ports, or `host:port` for one. */
+function isListed(url: URL, allowHosts: string[]): boolean {
+  const port = url.port || (url.protocol === 'https:' ? '443' : '80');
+  const names = [url.hostname, url.hostname.replace(/^\[|\]$/g, ''), `${url.hostname}:${port}`];
+  return allowHosts.some((entry) => names.includes(entry.trim().toLowerCase()));
+}
+
+function refusal(url: URL): JeevesError {
+  return new JeevesError(
+    'PRIVATE_ADDRESS',
+    `${url.host} is a private or loopback address. The owner can allow it by adding ` +
+      `"${url.host}" to web.allowHosts in config.json.`,
+  );
+}

@@ -1,0 +1,96 @@
+import type { AnyFeed } from 'feedsmith';
+import { JeevesError } from '../../base/errors.ts';
+import { clip } from '../../base/text.ts';
+import { parseInThread } from './parser-thread.ts';
+
+const LONGEST_DESCRIPTION = 500;
+
+interface FeedItem {
+  title?: string;
+  link?: string;
+  description?: string;
+  pubDate?: string;
+}
+
+export interface Feed {
+  format: AnyFeed['format'];
+  feed: FeedItem;
+  items: FeedItem[];
+}
+
+/** Reads RSS, Atom, RDF or JSON Feed into one shape, with plain text, whole links and ISO times. */
+export async function readFeed(text: string, url: URL, signal: AbortSignal): Promise<Feed> {
+  const call = { library: import.meta.resolve('feedsmith'), name: 'parseFeed', args: [text] };
+
+  const parsed = await parseInThread<AnyFeed>(call, signal).catch((cause: unknown) => {
+    signal.throwIfAborted();
+    const message = `${url.href} is not an RSS, Atom or JSON feed. For a page, use markify.`;
+    throw new JeevesError('NOT_A_FEED', message, { cause });
+  });
+
+  const [feed = {}, ...items] = entriesOf(parsed).map((entry) => tidy(entry, url));
+  return { format: parsed.format, feed, items };
+}
+
+/** The feed's own heading, then its items. */
+function entriesOf({ format, feed }: AnyFeed): FeedItem[] {
+  switch (format) {
+    case 'rss':
+      return [
+        feed,
+        ...(feed.items ?? []).map((item) => ({
+          title: item.title,
+          link: item.link ?? (item.guid?.value?.startsWith('http') ? item.guid.value : undefined),
+          description: item.description ?? item.content?.encoded,
+          pubDate: item.pubDate ?? item.dc?.dates?.[0],
+        })),
+      ];
+    case 'rdf':
+      return [
+        feed,
+        ...(feed.items ?? []).map((item) => ({ ...item, pubDate: item.dc?.dates?.[0] })),
+      ];
+    case 'atom':
+      return [
+        { title: feed.title?.value, link: pageLink(feed.links), description: feed.subtitle?.value },
+        ...(feed.entries ?? []).map((entry) => ({
+          title: entry.title?.value,
+          link: pageLink(entry.links),
+          description: entry.summary?.value ?? entry.content?.value,
+          pubDate: entry.published ?? entry.updated,
+        })),
+      ];
+    case 'json':
+      return [
+        { title: feed.title, link: feed.home_page_url, description: feed.description },
+        ...(feed.items ?? []).map((item) => ({
+          title: item.title,
+          link: item.url,
+          description: item.summary ?? item.content_text ?? item.content_html,
+          pubDate: item.date_published,
+        })),
+      ];
+  }
+}
+
+function pageLink(links: { href?: string; rel?: string }[] = []): string | undefined {
+  return (links.find(({ rel = 'alternate' }) => rel === 'alternate') ?? links[0])?.href;
+}
+
+function tidy({ title, link, description, pubDate }: FeedItem, base: URL): FeedItem {
+  const time = Date.parse(pubDate ?? '');
+  return {
+    title,
+    link: link && (URL.parse(link, base.href)?.href ?? link),
+    description: description && clip(withoutTags(description), LONGEST_DESCRIPTION),
+    pubDate: Number.isNaN(time) ? pubDate : new Date(time).toISOString(),
+  };
+}
+
+function withoutTags(html: string): string {
+  return html
+    .replace(/<\/?(p|br|div|li|h\d|tr|td)\b[^<>]*>/gi, ' ')
+    .replace(/<\/?[a-z][^<>]*>/gi, '')
+    .replace(/\s+/g, ' ')
+    .trim();
+}

@@ -1,0 +1,162 @@
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import type { CallContext } from '../../agent/tool.ts';
+import { SECOND, type Clock } from '../../base/clock.ts';
+import { JeevesError } from '../../base/errors.ts';
+import { writeFileAtomic } from '../../base/files.ts';
+import { clip } from '../../base/text.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { decodeResponse } from './charset.ts';
+import { withDeadline } from './deadline.ts';
+import { download, type Download } from './download.ts';
+import { readFeed } from './feeds.ts';
+import { toMarkdown } from './markdown.ts';
+import { parseWebUrl } from './urls.ts';
+
+export interface FetchContext {
+  clock: Clock;
+  workspace: Workspace;
+  allowedHosts: { has(host: string): boolean };
+  sessions: { folderOf(sessionId: string): string };
+}
+
+/** For the download and the parsing together. */
+const TIME_LIMIT_MS = 60 * SECOND;
+const LONGEST_INLINE_TEXT = 12_000;
+const PREVIEW_LENGTH = 4000;
+
+const ACCEPT_PAGE = 'text/html, text/markdown, text/plain;q=0.9, */*;q=0.5';
+const ACCEPT_FEED = 'application/rss+xml, application/atom+xml, application/xml;q=0.9, */*;q=0.5';
+
+export function fetchRaw(context: FetchContext, url: string, call: CallContext): Promise<object> {
+  return fetchThen(context, call, { url, accept: '*/*' }, ({ status, contentType, bytes }) => {
+    const heading = { statusCode: status, contentType };
+    const text = decodeResponse(bytes, contentType);
+
+    if (text === undefined) {
+      const filePath = save(context, call, bytes, 'bin');
+      const message = 'The response is binary, so it was saved and not read.';
+      return { ...heading, filePath, sizeBytes: bytes.length, message };
+    }
+    return { ...heading, ...inlineOrSaved(context, call, 'content', text) };
+  });
+}
+
+export function fetchMarkdown(
+  context: FetchContext,
+  url: string,
+  call: CallContext,
+): Promise<object> {
+  return fetchThen(context, call, { url, accept: ACCEPT_PAGE }, async (page, signal) => {
+    const text = textOf(page);
+    const markdown = isHtml(page.contentType, text)
+      ? await toMarkdown(text, page.url, signal)
+      : text;
+    return inlineOrSaved(context, call, 'markdown', markdown);
+  });
+}
+
+export function fetchFeed(
+  context: FetchContext,
+  { url, limit }: { url: string; limit: number },
+  call: CallContext,
+): Promise<object> {
+  return fetchThen(context, call, { url, accept: ACCEPT_FEED }, async (page, signal) => {
+    const { format, feed, items: all } = await readFeed(textOf(page), page.url, signal);
+    const items = all.slice(0, limit);
+    return { format, feed, items, itemCount: items.length, totalCount: all.length };
+  });
+}
+
+function fetchThen(
+  context: FetchContext,
+  call: CallContext,
+  { url, accept }: { url: string; accept: string },
+  read: (page: Download, signal: AbortSignal) => Promise<object> | object,
+): Promise<object> {
+  const start = parseWebUrl(url);
+  const { allowHosts } = context.workspace.config.current().web;
+  const checkRedirect = redirectCheck(context, call, url);
+  const limit = { clock: context.clock, ms: TIME_LIMIT_MS, signal: call.signal };
+
+  return withDeadline(limit, async (signal) => {
+    const page = await download(start, { allowHosts, accept, signal, checkRedirect });
+    const moved = page.url.href !== start.href;
+    return { url, ...(moved && { finalUrl: page.url.href }), ...(await read(page, signal)) };
+  });
+}
+
+/**
+ * A composed URL on an allowed host was seen by nobody. An open redirect there would carry it on to
+ * any other host, so it is followed only to where the model could have gone by itself.
+ */
+function redirectCheck(
+  { allowedHosts }: FetchContext,
+  call: CallContext,
+  url: string,
+): ((target: URL) => void) | undefined {
+  const unseen = !call.byOwner && !call.knowsUrl(url) && allowedHosts.has(new URL(url).hostname);
+  if (!unseen) return undefined;
+
+  return (target) => {
+    if (allowedHosts.has(target.hostname) || call.knowsUrl(target.href)) return;
+    throw new JeevesError(
+      'REDIRECT_NOT_ALLOWED',
+      `It redirects to another host. Fetch ${target.href} itself, and the owner will be asked.`,
+    );
+  };
+}
+
+/** The text of a page that is worth parsing. */
+function textOf({ url, status, contentType, bytes }: Download): string {
+  if (status >= 300) {
+    const message = `${url.host} answered with status ${status}. Check the URL; wget shows the answer.`;
+    throw new JeevesError('HTTP_ERROR', message);
+  }
+
+  const text = decodeResponse(bytes, contentType);
+  if (text === undefined) {
+    const message = `The response is binary (${contentType || 'no type'}). wget can save it.`;
+    throw new JeevesError('BINARY_FILE', message);
+  }
+  if (!text.trim()) {
+    throw new JeevesError('NO_CONTENT', `${url.host} sent an empty answer. Check the URL.`);
+  }
+  return text;
+}
+
+function isHtml(contentType: string, text: string): boolean {
+  return contentType ? /html/i.test(contentType) : /^\s*<(!doctype|html|head|body)\b/i.test(text);
+}
+
+function inlineOrSaved(
+  context: FetchContext,
+  call: CallContext,
+  field: 'content' | 'markdown',
+  text: string,
+): object {
+  if (text.length <= LONGEST_INLINE_TEXT) return { [field]: text };
+
+  const masked = context.workspace.masker.text(text);
+  return {
+    [field]: clip(masked, PREVIEW_LENGTH),
+    filePath: save(context, call, masked, field === 'markdown' ? 'md' : 'txt'),
+    lineCount: masked.replace(/\n$/, '').split('\n').length,
+    sizeBytes: Buffer.byteLength(masked),
+    message: 'This is only the start. Page through filePath with read_file, or ripgrep it.',
+  };
+}
+
+/** The name is ours alone: nothing that a server says can choose where its answer lands. */
+function save(
+  { workspace, sessions }: FetchContext,
+  call: CallContext,
+  content: string | Buffer,
+  extension: string,
+): string {
+  const digest = createHash('sha256').update(content).digest('hex').slice(0, 12);
+  const folder = call.sessionId ? sessions.folderOf(call.sessionId) : workspace.sessionsDir;
+  const path = join(folder, 'results', `web-${digest}.${extension}`);
+  writeFileAtomic(path, content, { flush: false });
+  return path;
+}
