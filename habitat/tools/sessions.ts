@@ -1,7 +1,179 @@
-import type { ToolSet } from '../agent/tool.ts';
+import * as z from 'zod';
+import { defineTool, type CallContext, type ToolSet } from '../agent/tool.ts';
+import type { Clock } from '../base/clock.ts';
+import { JeevesError } from '../base/errors.ts';
+import type { Projects } from '../projects/projects.ts';
+import type { Entry } from '../store/entries.ts';
+import type { SessionMeta } from '../store/session-meta.ts';
+import { projectSessionName, type Sessions } from '../store/sessions.ts';
+import { readEntries } from '../store/transcript.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 
-export const sessionToolSet: ToolSet<object> = {
+interface Context {
+  clock: Clock;
+  workspace: Workspace;
+  sessions: Sessions;
+  projects: Projects;
+}
+
+const SHORTEST_SHORT_ID = 8;
+
+/** A reset adds the time in milliseconds to a session's name. */
+const RESET_SUFFIX = /-\d{13}$/;
+
+const target = z.object({ sessionId: z.string().min(1) });
+
+const loadDigest = () => import('./history/digest.ts');
+
+export const sessionToolSet: ToolSet<Context> = {
   name: 'sessions',
-  description: 'Read past conversations',
-  createTools: () => [],
+  description: 'Read and search past conversations',
+
+  createTools: (context) => [
+    defineTool({
+      name: 'session_list',
+      description: "Jeeves's own past conversations, latest first.",
+      input: z.object({ limit: z.int().min(1).max(100).default(20) }),
+      repeatable: true,
+      run: ({ limit }) => listSessions(context.sessions, limit),
+    }),
+    defineTool({
+      name: 'session_search',
+      description: 'Find what was said in past conversations. Give a few key words.',
+      input: z.object({
+        query: z.string().trim().min(1).max(500),
+        limit: z.int().min(1).max(50).default(10),
+      }),
+      repeatable: true,
+      activity: () => 'Searching past conversations',
+      run: async (input, call) =>
+        (await import('./history/search.ts')).searchSessions(context, input, call),
+    }),
+    defineTool({
+      name: 'session_show',
+      description: 'Overview of one session. An id prefix will do.',
+      input: target,
+      repeatable: true,
+      run: ({ sessionId }) =>
+        read(context, sessionId, async (entries, { type }) => ({
+          type,
+          ...(await (await loadDigest()).overviewOf(entries, context.workspace.config.current())),
+        })),
+    }),
+    defineTool({
+      name: 'session_messages',
+      description: 'Last messages of a session.',
+      input: target.extend({ limit: z.int().min(1).max(500).default(30) }),
+      repeatable: true,
+      run: ({ sessionId, limit }) =>
+        read(context, sessionId, async (entries) =>
+          (await loadDigest()).messagesOf(entries, limit),
+        ),
+    }),
+    defineTool({
+      name: 'session_stats',
+      description: 'Tokens and cost of a session.',
+      input: target,
+      repeatable: true,
+      run: ({ sessionId }) =>
+        read(context, sessionId, async (entries) =>
+          (await loadDigest()).statsOf(entries, context.workspace.config.current()),
+        ),
+    }),
+    defineTool({
+      name: 'session_inspect',
+      description: 'One entry of a session in full, with its tool calls.',
+      // Models and people write an index as a number as often as not.
+      input: target.extend({
+        messageIndexOrUuid: z.preprocess(
+          (value) => (typeof value === 'number' ? String(value) : value),
+          z.string(),
+        ),
+      }),
+      repeatable: true,
+      run: ({ sessionId, messageIndexOrUuid }) =>
+        read(context, sessionId, async (entries) =>
+          (await loadDigest()).inspect(entries, messageIndexOrUuid),
+        ),
+    }),
+    defineTool({
+      name: 'session_read_file',
+      description: 'Page through a saved large result or upload. Default: this session.',
+      input: z.object({
+        sessionId: z.string().optional(),
+        path: z.string(),
+        offset: z.int().min(0).optional(),
+        limit: z.int().min(1).optional(),
+      }),
+      audience: 'both',
+      repeatable: true,
+
+      async run({ sessionId: wanted, path, offset, limit }, call) {
+        const sessionId = readableSession(context, wanted || call.sessionId, call);
+        const source = context.projects.localSource(context.sessions.folderOf(sessionId));
+        const mask = (text: string): string => context.workspace.masker.text(text);
+
+        const { readPage } = await import('../projects/pages.ts');
+        const page = await readPage(source, path, { offset, limit, mask, signal: call.signal });
+        return { sessionId, path, ...page };
+      },
+    }),
+  ],
 };
+
+async function listSessions(sessions: Sessions, limit: number): Promise<object> {
+  const { digestOf, headingOf } = await loadDigest();
+  const all = sessions.list();
+  const ids = all.map(({ sessionId }) => sessionId);
+
+  const describe = async ({ sessionId, type }: SessionMeta): Promise<object> => {
+    const digest = await digestOf(readEntries(sessions.transcriptOf(sessionId)));
+    return { sessionId, shortId: shortIdOf(sessionId, ids), type, ...headingOf(digest) };
+  };
+  return { sessions: await Promise.all(all.slice(0, limit).map(describe)), totalCount: all.length };
+}
+
+/** The shortest start of an id that names no other session. */
+function shortIdOf(id: string, ids: string[]): string {
+  for (let length = SHORTEST_SHORT_ID; length < id.length; length++) {
+    const start = id.slice(0, length);
+    if (!ids.some((other) => other !== id && other.startsWith(start))) return start;
+  }
+  return id;
+}
+
+async function read(
+  { sessions }: Context,
+  wanted: string,
+  describe: (entries: AsyncIterable<Entry>, meta: SessionMeta) => Promise<object>,
+): Promise<object> {
+  const meta = sessions.find(wanted);
+  if (!meta) throw sessionNotFound(wanted);
+
+  const entries = readEntries(sessions.transcriptOf(meta.sessionId));
+  return { sessionId: meta.sessionId, ...(await describe(entries, meta)) };
+}
+
+/** A sub-agent is not told whether a session that is not its own exists. */
+function readableSession(context: Context, wanted: string | undefined, call: CallContext): string {
+  if (!wanted) throw new JeevesError('INVALID_INPUT', 'Give a sessionId. See session_list.');
+  if (wanted === call.sessionId) return wanted;
+
+  const found = context.sessions.find(wanted)?.sessionId;
+  if (call.projectId && !(found && projectOf(context, found) === call.projectId)) {
+    const message = 'A sub-agent reads only its own sessions. Leave out sessionId.';
+    throw new JeevesError('PERMISSION_DENIED', message);
+  }
+  if (!found) throw sessionNotFound(wanted);
+  return found;
+}
+
+function projectOf({ projects }: Context, sessionId: string): string | undefined {
+  const named = (name: string): string | undefined =>
+    projects.list().find(({ id }) => projectSessionName(id) === name)?.id;
+  return named(sessionId) ?? named(sessionId.replace(RESET_SUFFIX, ''));
+}
+
+function sessionNotFound(wanted: string): JeevesError {
+  return new JeevesError('SESSION_NOT_FOUND', `There is no session "${wanted}". See session_list.`);
+}

@@ -5,6 +5,7 @@ import { SECOND, type Clock } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { writeFileAtomic } from '../../base/files.ts';
 import { clip } from '../../base/text.ts';
+import { RESULTS_FOLDER, type Sessions } from '../../store/sessions.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { decodeResponse } from './charset.ts';
 import { withDeadline } from './deadline.ts';
@@ -17,13 +18,16 @@ export interface FetchContext {
   clock: Clock;
   workspace: Workspace;
   allowedHosts: { has(host: string): boolean };
-  sessions: { folderOf(sessionId: string): string };
+  sessions: Sessions;
 }
 
 /** For the download and the parsing together. */
 const TIME_LIMIT_MS = 60 * SECOND;
 const LONGEST_INLINE_TEXT = 12_000;
 const PREVIEW_LENGTH = 4000;
+
+/** Takes the place of a session's folder when the owner calls a tool directly. */
+const SESSIONLESS_FOLDER = 'downloads';
 
 const ACCEPT_PAGE = 'text/html, text/markdown, text/plain;q=0.9, */*;q=0.5';
 const ACCEPT_FEED = 'application/rss+xml, application/atom+xml, application/xml;q=0.9, */*;q=0.5';
@@ -143,20 +147,20 @@ function inlineOrSaved(
     filePath: save(context, call, masked, field === 'markdown' ? 'md' : 'txt'),
     lineCount: masked.replace(/\n$/, '').split('\n').length,
     sizeBytes: Buffer.byteLength(masked),
-    message: 'This is only the start. Page through filePath with read_file, or ripgrep it.',
+    message: 'This is only the start. Page through filePath with session_read_file.',
   };
 }
 
 /** The name is ours alone: nothing that a server says can choose where its answer lands. */
 function save(
-  { workspace, sessions }: FetchContext,
+  { sessions }: FetchContext,
   call: CallContext,
   content: string | Buffer,
   extension: string,
 ): string {
   const digest = createHash('sha256').update(content).digest('hex').slice(0, 12);
-  const folder = call.sessionId ? sessions.folderOf(call.sessionId) : workspace.sessionsDir;
-  const path = join(folder, 'results', `web-${digest}.${extension}`);
+  const folder = sessions.folderOf(call.sessionId ?? SESSIONLESS_FOLDER);
+  const path = join(folder, RESULTS_FOLDER, `web-${digest}.${extension}`);
   writeFileAtomic(path, content, { flush: false });
   return path;
 }
