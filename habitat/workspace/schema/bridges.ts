@@ -1,10 +1,52 @@
 import * as z from 'zod';
 
+/** A leading letter or digit keeps a name from being read as an option. */
+const aptPackage = z.string().regex(/^[a-z0-9][a-z0-9+.:=~-]{0,200}$/, 'use a Debian package name');
+
+const skillRepoSchema = z.object({
+  name: z.string().regex(/^\w[\w.-]{0,63}$/, 'use letters, digits and . _ -'),
+  gitRepo: z.string().regex(/^[^-\s]\S*$/, 'use a git URL or owner/name'),
+  /** Default: `/opt/<name>`. */
+  containerPath: z
+    .string()
+    .regex(/^(\/\w[\w.-]*){2,}$/, 'use an absolute path such as /opt/name')
+    .optional(),
+  aptPackages: z.array(aptPackage).optional(),
+});
+
+export const provisioningSchema = z.object({
+  baseImage: z.string().min(1).optional(),
+  aptPackages: z.array(aptPackage).max(200).optional(),
+  /** Run in order in /workspace, on the owner's commit, with the network and without secrets. */
+  setupCommands: z.array(z.string().min(1)).max(50).optional(),
+  skillRepos: z.array(skillRepoSchema).max(50).optional(),
+  detectedTools: z.array(z.string()).optional(),
+  projectType: z.string().optional(),
+  analyzedAt: z.string().optional(),
+});
+
+export type Provisioning = z.infer<typeof provisioningSchema>;
+
 export const bridgeProjectFields = {
   /** Set when the project lives on another machine, behind a bridge. */
-  remote: z.object({ url: z.url(), tokenSecret: z.string().optional() }).optional(),
+  remote: z
+    .object({
+      url: z.url({ protocol: /^https?$/ }),
+      /** The name of the secret that holds the bridge's token. */
+      tokenSecret: z.string().optional(),
+      /** Allows plain HTTP beyond loopback, for a link that is private already. */
+      allowHttp: z.boolean().optional(),
+    })
+    .optional(),
+  bridgeProvisioning: provisioningSchema.optional(),
+  /** Lets the project's sandbox use the network without approval. */
+  sandboxNetwork: z.boolean().optional(),
+  /** The port that `agent start` tries first. */
+  mcpPort: z.number().int().min(1).max(65_535).optional(),
 };
 
 export const bridgeConfigFields = {
   bridgeRuntime: z.enum(['dagger', 'bubblewrap']).optional(),
+  /** More folders that bubblewrap shows read-only, for toolchains in unusual places. */
+  sandboxToolchains: z.array(z.string().min(1)).optional(),
 };
