@@ -16,6 +16,7 @@ const KEEP_OLD_CHUNKS_MS = 30 * DAY;
 const ENTRY_POINTS = {
   main: 'bot/main.ts',
   index: 'habitat/index.ts',
+  'selftest-suite': 'bot/selftest/suite-process.ts',
 };
 
 /**

@@ -1,0 +1,117 @@
+import { mkdtempSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { clipMiddle, PACKAGE_ROOT, type Environment } from '../../habitat/internal.ts';
+import { listCliCommands } from '../cli/program.ts';
+import { writeFiles, type Files } from './fixture.ts';
+import { readManifest } from './manifest.ts';
+import { Running, type Exit } from './running.ts';
+import type { Suite } from './suite.ts';
+
+export interface HomeOptions {
+  /** config.json. Without it, the work dir does not exist yet. */
+  config?: object;
+  /** Written under the work dir. */
+  files?: Files;
+  /** Added to a bare environment. */
+  env?: Environment;
+  bin?: 'jeeves' | 'habitat';
+  /** The package to run. Default: the one that is running the self-test. */
+  root?: string;
+}
+
+interface RunOptions {
+  env?: Environment;
+  input?: string;
+}
+
+/** The installed program in a home of its own, driven as its owner would: by its bin alone. */
+export class Installation {
+  readonly home: string;
+  readonly workDir: string;
+  readonly sessionsDir: string;
+  readonly env: Environment;
+
+  readonly #suite: Suite;
+  readonly #script: string;
+
+  constructor(suite: Suite, options: HomeOptions = {}) {
+    const { bin = 'jeeves', root = PACKAGE_ROOT, config, files = {} } = options;
+    this.#suite = suite;
+    this.#script = join(root, readManifest(root).bin[bin] ?? '');
+    this.home = mkdtempSync(join(suite.plan.folder, 'h'));
+    this.workDir = join(this.home, bin === 'jeeves' ? '.jeeves' : 'habitats');
+    this.sessionsDir = `${this.workDir}-sessions`;
+    this.env = { ...process.env, HOME: this.home, ...options.env };
+
+    if (config) this.write({ 'config.json': JSON.stringify(config, null, 2) });
+    this.write(files);
+  }
+
+  /** Starts a command and leaves it running, until the suite ends at the latest. */
+  start(args: string[], { env }: RunOptions = {}): Running {
+    this.#cover(args);
+    return this.node([this.#script, ...args], env);
+  }
+
+  /** Runs a command to its end, whatever its exit code. */
+  try(args: string[], options: RunOptions = {}): Promise<Exit> {
+    return this.start(args, options).endInput(options.input);
+  }
+
+  /** Runs a command that has to succeed, and gives its stdout. */
+  async run(args: string[], options: RunOptions = {}): Promise<string> {
+    const { stdout, stderr, exitCode } = await this.try(args, options);
+    if (exitCode === 0) return stdout;
+    const output = clipMiddle(stdout + stderr, 1500);
+    throw new Error(`"jeeves ${args.join(' ')}" ended with exit code ${exitCode}:\n${output}`);
+  }
+
+  async json<T = unknown>(args: string[]): Promise<T> {
+    return JSON.parse(await this.run(args)) as T;
+  }
+
+  /** Calls a tool as the owner. It has to succeed. */
+  async tool<T = Record<string, unknown>>(name: string, input: object = {}): Promise<T> {
+    const result = await this.json<T>(['tool', name, JSON.stringify(input)]);
+    this.#suite.cover('tool', name);
+    return result;
+  }
+
+  /** One turn or one slash command. */
+  async ask(text: string, ...flags: string[]): Promise<string> {
+    const answer = await this.run(['ask', text, ...flags]);
+    coverSlashCommand(this.#suite, text);
+    return answer;
+  }
+
+  /** Another Node program, in the same home and environment. */
+  node(args: string[], env?: Environment): Running {
+    const options = { cwd: this.home, env: { ...this.env, ...env } };
+    const running = new Running(process.execPath, args, options);
+    this.#suite.onEnd(() => running.stop());
+    return running;
+  }
+
+  /** Paths are relative to the work dir. */
+  write(files: Files): void {
+    writeFiles(this.workDir, files);
+  }
+
+  read(path: string): string {
+    return readFileSync(join(this.workDir, path), 'utf8');
+  }
+
+  #cover(args: string[]): void {
+    if (args.includes('--help')) return;
+
+    const typed = `${args.join(' ')} `;
+    const isTyped = (name: string): boolean => (name ? typed.startsWith(`${name} `) : !args[0]);
+    const command = listCliCommands().find(({ name }) => isTyped(name));
+    if (command) this.#suite.cover('CLI command', `jeeves ${command.name}`.trim());
+  }
+}
+
+export function coverSlashCommand(suite: Suite, text: string): void {
+  const [name] = /^\/\w+/.exec(text) ?? [];
+  if (name) suite.cover('slash command', name);
+}

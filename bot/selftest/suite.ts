@@ -1,0 +1,125 @@
+import {
+  clipMiddle,
+  formatDuration,
+  messageOf,
+  MINUTE,
+  stripColours,
+  systemClock,
+  unlessAborted,
+  type Environment,
+} from '../../habitat/internal.ts';
+import type { CheckResult, Service, SuiteMessage, Surface, SurfaceKind } from './results.ts';
+
+const CHECK_TIME_LIMIT_MS = 5 * MINUTE;
+const LONGEST_DETAIL = 3000;
+
+/** What the runner tells a suite's process. */
+export interface SuitePlan {
+  name: string;
+  /** The suite's own folder. It writes nowhere else. */
+  folder: string;
+  ciSafe: boolean;
+  /** With `--llm`: the owner's model, as variables and config keys. */
+  llm?: { env: Environment; config: object };
+  /** With `--live`: the owner's variables for Telegram and Dagger. */
+  live?: Environment;
+}
+
+/** Thrown by a check that cannot run on this machine. */
+export class Unavailable extends Error {
+  readonly remedy: string;
+  /** What goes unexercised as a result, so that its coverage gate is unavailable and not red. */
+  readonly covers: Surface;
+
+  constructor(reason: string, remedy: string, covers: Surface = {}) {
+    super(reason);
+    this.remedy = remedy;
+    this.covers = covers;
+  }
+}
+
+/** One run of one suite, in which its checks are made one after another. */
+export class Suite {
+  readonly plan: SuitePlan;
+
+  readonly #send: (message: SuiteMessage) => void;
+  readonly #standIns: { service: Service; requests: () => number }[] = [];
+  readonly #cleanUps: (() => unknown)[] = [];
+  #covered: Surface = {};
+
+  constructor(plan: SuitePlan, send: (message: SuiteMessage) => void) {
+    this.plan = plan;
+    this.#send = send;
+  }
+
+  /** `work` passes by returning, perhaps with a note on what it saw, and fails by throwing. */
+  async check(
+    name: string,
+    work: () => Promise<string | void> | string | void,
+    remedy = this.#faultRemedy(),
+  ): Promise<void> {
+    const startedAt = systemClock.now();
+    const before = this.#standIns.map(({ requests }) => requests());
+    this.#covered = {};
+
+    const outcome = await withinTimeLimit(work).then(
+      (detail) => ({ status: 'pass' as const, detail: detail || undefined, covers: this.#covered }),
+      (error: unknown) => this.#outcomeOf(error, remedy),
+    );
+
+    const used = this.#standIns.filter(({ requests }, index) => requests() > (before[index] ?? 0));
+    const standIns = [...new Set(used.map(({ service }) => service))];
+    const durationMs = systemClock.now() - startedAt;
+    this.#send({ result: { suite: this.plan.name, name, ...outcome, standIns, durationMs } });
+  }
+
+  /** Notes that the current check has put something to work. The drivers call this, not the checks. */
+  cover(kind: SurfaceKind, name: string): void {
+    this.#covered[kind] = [...new Set(this.#covered[kind]).add(name)];
+  }
+
+  /** Tells the coverage gates what the installed program has. */
+  declare(surface: Surface): void {
+    this.#send({ surface });
+  }
+
+  /** A check is reported as using a stand-in when its count of requests grows during the check. */
+  addStandIn(service: Service, requests: () => number): void {
+    this.#standIns.push({ service, requests });
+  }
+
+  /** Runs when the suite ends, however it ends. The latest runs first. */
+  onEnd(cleanUp: () => unknown): void {
+    this.#cleanUps.push(cleanUp);
+  }
+
+  async end(): Promise<void> {
+    for (let cleanUp = this.#cleanUps.pop(); cleanUp; cleanUp = this.#cleanUps.pop()) {
+      // What a failed clean-up leaves running is found by the runner's last check.
+      await Promise.try(cleanUp).catch(() => {});
+    }
+  }
+
+  #outcomeOf(
+    error: unknown,
+    remedy: string,
+  ): Pick<CheckResult, 'status' | 'detail' | 'remedy' | 'covers'> {
+    const detail = clipMiddle(stripColours(messageOf(error)).trim(), LONGEST_DETAIL);
+    return error instanceof Unavailable
+      ? { status: 'unavailable', detail, remedy: error.remedy, covers: error.covers }
+      : { status: 'fail', detail, remedy, covers: this.#covered };
+  }
+
+  #faultRemedy(): string {
+    const again = `jeeves selftest --suite ${this.plan.name}`;
+    return `Run \`${again}\` on an idle machine. If it fails again, Jeeves has a fault: report it with this detail.`;
+  }
+}
+
+async function withinTimeLimit<T>(work: () => Promise<T> | T): Promise<T> {
+  const limit = new AbortController();
+  const cancel = systemClock.after(CHECK_TIME_LIMIT_MS, () =>
+    limit.abort(new Error(`It did not end within ${formatDuration(CHECK_TIME_LIMIT_MS)}.`)),
+  );
+  return unlessAborted(Promise.try(work), limit.signal).finally(cancel);
+}
