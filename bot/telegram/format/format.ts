@@ -1,0 +1,31 @@
+import { isBlank, plain, type Formatted } from './formatted.ts';
+
+/** Anything that the parser could take for syntax. */
+const MARKUP = /[\\`*[|]|~~|<\S+>|&#?\w+;|(?<![A-Za-z\d])_|^[ \t]*(\d+[.)][ \t]+)*([#>+=-])/m;
+
+/** The parser's time grows with the square of the marks, and of the nesting, in one text. */
+const MOST_MARKS = 4000;
+const DEEP_NESTING = /^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){24}|^[ \t]{200}[-+*\d]/m;
+
+/** Never fails: what cannot be parsed stays as it was written. */
+export async function formatText(markdown: string): Promise<Formatted> {
+  const source = markdown
+    .toWellFormed()
+    .replace(/\r\n?/g, '\n')
+    .replace(/^\s*\n|^\ufeff+/, '')
+    .trimEnd();
+  if (!MARKUP.test(source) || isTooTangled(source)) return plain(source);
+
+  try {
+    const { renderMarkdown } = await import('./markdown.ts');
+    const formatted = await renderMarkdown(source);
+    return isBlank(formatted.text) ? plain(source) : formatted;
+  } catch {
+    return plain(source);
+  }
+}
+
+function isTooTangled(source: string): boolean {
+  const marks = source.match(/(?<![\\\w])_|(?<!\\)[*~[\]]/g)?.length ?? 0;
+  return marks > MOST_MARKS || DEEP_NESTING.test(source);
+}
