@@ -21,3 +21,4 @@ export * from './store/database.ts';
 export * from './workspace/workspace.ts';
 export * from './workspace/locations.ts';
 export * from './workspace/schema/config.ts';
+export type { OutboxItem } from './store/outbox.ts';

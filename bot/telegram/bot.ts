@@ -1,0 +1,218 @@
+// Telegram as a channel of the conversation core: updates go in through the intake, and replies
+// come out through the delivery. This file only puts the parts together.
+import { setMaxListeners } from 'node:events';
+import { clip, DAY, JeevesError, messageOf, MINUTE, SECOND } from '../../habitat/internal.ts';
+import { accessCommands } from './access-commands.ts';
+import { Access } from './access.ts';
+import { CHANNEL, conversationAt } from './address.ts';
+import { BotApi } from './api.ts';
+import { download } from './attachments.ts';
+import type { BotContext, BotServices } from './context.ts';
+import { Delivery } from './delivery.ts';
+import { HealthMonitor } from './health.ts';
+import { Intake } from './intake.ts';
+import { Poller } from './polling.ts';
+import { Previews } from './previews.ts';
+import { Records } from './records.ts';
+import { untilAnswered } from './retry.ts';
+import type { WebhookOptions } from './webhook.ts';
+
+export interface TelegramOptions {
+  /** Default: TELEGRAM_BOT_TOKEN. */
+  token?: string;
+  /** Default: long polling. */
+  webhook?: WebhookOptions;
+  /** Hears what whoever runs the bot should know, such as a lost connection or a full disk. */
+  onNotice?: (text: string) => void;
+}
+
+export interface Readiness {
+  username: string;
+  /** Set while the bot has no owner. Whoever opens it becomes the owner. */
+  pairingLink?: string;
+  /** The port that the webhook listens on. */
+  port?: number;
+}
+
+const STOP_GRACE_MS = 3 * SECOND;
+const MOST_MENU_COMMANDS = 100;
+
+/** Starts the bot, and returns at once. */
+export function startTelegram(services: BotServices, options: TelegramOptions = {}): TelegramBot {
+  return new TelegramBot(services, options);
+}
+
+export class TelegramBot {
+  /** Resolves once Telegram has accepted the token. Rejects if the bot ends before that. */
+  readonly ready: Promise<Readiness>;
+  /** Resolves when the bot has stopped. Rejects when it cannot go on, as with a revoked token. */
+  readonly done: Promise<void>;
+
+  readonly #context: BotContext;
+  readonly #access: Access;
+  readonly #delivery: Delivery;
+  readonly #previews: Previews;
+  readonly #health: HealthMonitor;
+  readonly #stopping = new AbortController();
+  #graceMs = 0;
+  #prunedAt = -Infinity;
+  #hasMenu = false;
+  #cancelChores: (() => void) | undefined;
+
+  constructor(services: BotServices, options: TelegramOptions) {
+    const token = (options.token ?? services.workspace.env('TELEGRAM_BOT_TOKEN'))?.trim();
+    if (!token) {
+      const message = 'There is no bot token. Run `jeeves onboard`, or set TELEGRAM_BOT_TOKEN.';
+      throw new JeevesError('TELEGRAM_TOKEN_MISSING', message);
+    }
+
+    // Every chat that is waiting listens for the stop.
+    setMaxListeners(0, this.#stopping.signal);
+    this.#context = createContext(services, token, this.#stopping.signal, options.onNotice);
+    this.#access = new Access(services);
+    this.#delivery = new Delivery(this.#context);
+    this.#previews = new Previews(this.#context);
+    this.#health = new HealthMonitor(this.#context, options.webhook ? 'webhook' : 'polling');
+
+    const ready = Promise.withResolvers<Readiness>();
+    this.ready = ready.promise;
+    this.done = this.#run(token, options.webhook, ready);
+    // A caller may await either of the two, or neither.
+    for (const outcome of [this.ready, this.done]) outcome.catch(() => {});
+  }
+
+  /** Resolves when every reply has been sent, or is waiting for its next try. */
+  async idle(): Promise<void> {
+    await Promise.all([this.#delivery.idle(), this.#previews.idle()]);
+  }
+
+  /** Sends that are on their way get `graceMs` to finish. The rest goes out at the next start. */
+  async stop(graceMs = STOP_GRACE_MS): Promise<void> {
+    this.#graceMs = graceMs;
+    this.#stopping.abort(new JeevesError('STOPPED', 'The bot was stopped.'));
+    await this.done.catch(() => {});
+  }
+
+  async #run(
+    token: string,
+    webhook: WebhookOptions | undefined,
+    ready: PromiseWithResolvers<Readiness>,
+  ): Promise<void> {
+    let closeChannel: (() => void) | undefined;
+    try {
+      closeChannel = this.#openChannel();
+      const identified = this.#identify();
+      const intake = identified.then((found) => found.intake);
+
+      if (webhook) {
+        const { Webhook } = await import('./webhook.ts');
+        const { readiness } = await identified;
+        const server = new Webhook(this.#context, this.#health, webhook, token);
+        await server.run(await intake, (port) => ready.resolve({ ...readiness, port }));
+      } else {
+        const announced = identified.then(({ readiness }) => ready.resolve(readiness));
+        await Promise.all([announced, intake, new Poller(this.#context, this.#health).run(intake)]);
+      }
+    } catch (error) {
+      ready.reject(error);
+      if (this.#stopping.signal.aborted) return;
+      this.#health.fail(messageOf(error), { quietly: true });
+      throw error;
+    } finally {
+      this.#stopping.abort();
+      this.#cancelChores?.();
+      await Promise.all([this.#delivery.stop(this.#graceMs), this.#previews.stop()]);
+      closeChannel?.();
+    }
+  }
+
+  #openChannel(): () => void {
+    const { conversations } = this.#context;
+    const cutOff = (user: number): void => conversations.release(conversationAt({ chat_id: user }));
+    conversations.addCommands(accessCommands(this.#access, cutOff));
+    this.#access.updateHome();
+
+    const close = conversations.open({
+      name: CHANNEL,
+      deliver: (conversation) => this.#delivery.wake(conversation),
+      show: (event) => this.#previews.show(event),
+      download: (attachment, signal) => download(this.#context, attachment, signal),
+    });
+    this.#doChores();
+    return close;
+  }
+
+  async #identify(): Promise<{ intake: Intake; readiness: Readiness }> {
+    const { api, stopping } = this.#context;
+    const me = await untilAnswered(this.#context, this.#health, () =>
+      api.call('getMe', undefined, { signal: stopping }),
+    );
+    return {
+      intake: new Intake(this.#context, this.#access, this.#previews, me),
+      readiness: { username: me.username, pairingLink: this.#access.pairingLink(me.username) },
+    };
+  }
+
+  /** Runs at the start, and then each minute. */
+  #doChores(): void {
+    const { conversations, records, clock, logger } = this.#context;
+    this.#cancelChores = clock.after(MINUTE, () => this.#doChores());
+    try {
+      for (const waiting of conversations.outbox.conversationsWaiting(CHANNEL)) {
+        this.#delivery.wake(waiting);
+      }
+      if (!this.#hasMenu) void this.#publishMenu();
+      this.#previews.sweep();
+
+      if (clock.now() - this.#prunedAt < DAY) return;
+      this.#prunedAt = clock.now();
+      records.prune();
+      this.#access.prune();
+    } catch (error) {
+      logger.warn("The Telegram bot's chores failed", { error });
+    }
+  }
+
+  async #publishMenu(): Promise<void> {
+    const { api, conversations, logger, stopping } = this.#context;
+    const commands = conversations
+      .commands()
+      .filter(({ name, hidden }) => !hidden && /^[a-z\d_]{1,32}$/.test(name))
+      .slice(0, MOST_MENU_COMMANDS)
+      .map(({ name, description }) => ({
+        command: name,
+        description: clip(description || name, 256),
+      }));
+    try {
+      this.#hasMenu = await api.call('setMyCommands', { commands }, { signal: stopping });
+    } catch (error) {
+      if (!stopping.aborted) logger.warn('Could not publish the command menu', { error });
+    }
+  }
+}
+
+function createContext(
+  { clock, logger, fetch, workspace, database, conversations }: BotServices,
+  token: string,
+  stopping: AbortSignal,
+  onNotice?: (text: string) => void,
+): BotContext {
+  const api = new BotApi({ token, apiRoot: workspace.env('TELEGRAM_API_ROOT'), fetch, clock });
+  const records = new Records(database, clock, api.botId);
+  const notify = (text: string): void => {
+    logger.warn(text);
+    onNotice?.(workspace.masker.text(text));
+  };
+  return {
+    clock,
+    logger,
+    fetch,
+    workspace,
+    database,
+    conversations,
+    api,
+    records,
+    stopping,
+    notify,
+  };
+}

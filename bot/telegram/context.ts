@@ -1,0 +1,18 @@
+import type { Services } from '../../habitat/internal.ts';
+import type { BotApi } from './api.ts';
+import type { Records } from './records.ts';
+
+export type BotServices = Pick<
+  Services,
+  'clock' | 'logger' | 'fetch' | 'workspace' | 'database' | 'conversations'
+>;
+
+/** What the parts of one running bot share. */
+export interface BotContext extends BotServices {
+  api: BotApi;
+  records: Records;
+  /** Fires when the bot begins to stop. */
+  stopping: AbortSignal;
+  /** Tells whoever runs the bot, in the terminal and the log. */
+  notify: (text: string) => void;
+}

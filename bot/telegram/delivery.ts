@@ -1,0 +1,145 @@
+// Drains the outbox. Each conversation has its own loop, so its replies keep their order and a chat
+// that has to wait holds up no other. A part is marked as in flight before it is sent: if that mark
+// is still there at the next try, nobody knows whether it arrived, and it goes out as a repeat.
+import { DAY, escapeMarkdown, messageOf, sleep, type OutboxItem } from '../../habitat/internal.ts';
+import { addressOf, conversationAt } from './address.ts';
+import { isRefusal, retryDelay, TelegramError } from './api.ts';
+import type { BotContext } from './context.ts';
+import { partsOf } from './format/parts.ts';
+import type { MessageId } from './records.ts';
+import { isChatClosed, PartSender, type Outgoing } from './sending.ts';
+
+export class Delivery {
+  readonly #context: BotContext;
+  readonly #sender: PartSender;
+  readonly #cutOff = new AbortController();
+  /** The conversations that have a loop running. */
+  readonly #draining = new Set<string>();
+  /** Tries that are under way, as opposed to waiting for their time. */
+  readonly #tries = new Set<Promise<unknown>>();
+
+  constructor(context: BotContext) {
+    this.#context = context;
+    this.#sender = new PartSender(context, this.#cutOff.signal);
+  }
+
+  wake(conversation: string): void {
+    if (this.#draining.has(conversation) || this.#context.stopping.aborted) return;
+    this.#draining.add(conversation);
+    this.#start(conversation, 0);
+  }
+
+  async idle(): Promise<void> {
+    while (this.#tries.size > 0) await Promise.all(this.#tries);
+  }
+
+  /** Sends that are on their way get a moment to finish, which spares the reader a repeat. */
+  async stop(graceMs: number): Promise<void> {
+    const cutOff = (): void => this.#cutOff.abort();
+    if (graceMs === 0) cutOff();
+    const cancelTimer = this.#context.clock.after(graceMs, cutOff);
+    await this.idle();
+    cancelTimer();
+  }
+
+  #start(conversation: string, failures: number): void {
+    // A reply may be announced inside the transaction that stores it, so the work starts after that.
+    const attempt = Promise.resolve()
+      .then(() => this.#drain(conversation, failures))
+      .finally(() => this.#tries.delete(attempt));
+    this.#tries.add(attempt);
+  }
+
+  /** Sends until nothing is left, or until a failure, after which it starts again later. */
+  async #drain(conversation: string, failures: number): Promise<void> {
+    const { conversations, clock, logger, stopping } = this.#context;
+    try {
+      while (!stopping.aborted) {
+        const item = conversations.outbox.next(conversation);
+        if (!item) break;
+        await this.#deliver(conversation, item, () => (failures = 0));
+      }
+      this.#draining.delete(conversation);
+    } catch (error) {
+      if (++failures === 1) logger.warn('A reply has to wait', { conversation, error });
+      sleep(clock, retryDelay(error, failures), stopping).then(
+        () => this.#start(conversation, failures),
+        () => {},
+      );
+    }
+  }
+
+  async #deliver(conversation: string, item: OutboxItem, onProgress: () => void): Promise<void> {
+    const { conversations, database, records, stopping } = this.#context;
+    const { id, reply, partsSent } = item;
+    const parts = await partsOf(reply);
+
+    try {
+      for (const [index, part] of parts.entries()) {
+        if (index < partsSent) continue;
+        if (stopping.aborted) return;
+
+        const isRepeat = item.inFlight && index === partsSent;
+        const message = await this.#put(conversation, id, {
+          reply,
+          part,
+          isRepeat,
+          isSilent: index > 0,
+        });
+        database.transaction(() => {
+          // Any part may be replied to, and the main one alone is the card.
+          records.save(message, {
+            card: part.isMain ? reply.card : undefined,
+            onReply: reply.onReply,
+          });
+          if (index < parts.length - 1) conversations.outbox.markPartSent(id);
+          else conversations.outbox.markSent(id);
+        });
+        onProgress();
+      }
+      // A newer version may lay the same reply out in fewer parts.
+      if (partsSent >= parts.length) conversations.outbox.markSent(id);
+    } catch (error) {
+      if (isRefusal(error, 400) && error.movedTo) {
+        const moved = conversationAt({ chat_id: error.movedTo });
+        conversations.move(conversation, moved);
+        this.wake(moved);
+      } else if (isRefusal(error, 400, 403, 413)) this.#giveUp(conversation, id, error);
+      else throw error;
+    }
+  }
+
+  async #put(conversation: string, id: number, outgoing: Outgoing): Promise<MessageId> {
+    const { conversations, records } = this.#context;
+    const { reply, part, isRepeat } = outgoing;
+
+    // An edit does no harm when it is repeated, so it needs no mark.
+    const card = part.isMain && reply.card && !reply.wantsReply && records.findCard(reply.card);
+    if (card && (await this.#sender.edit(card, reply, part.content))) return card;
+
+    conversations.outbox.markInFlight(id);
+    try {
+      return await this.#sender.send(addressOf(conversation), outgoing);
+    } catch (error) {
+      const surelyNotSent = error instanceof TelegramError && !error.isOutcomeUnknown;
+      if (surelyNotSent && !isRepeat) conversations.outbox.markNotSent(id);
+      throw error;
+    }
+  }
+
+  /** Trying again cannot help. The owner is told, once a day for each chat. */
+  #giveUp(conversation: string, id: number, error: unknown): void {
+    const { conversations, database, clock, notify } = this.#context;
+    const { chat_id } = addressOf(conversation);
+    const remedy = isChatClosed(error) ? ' Start or unblock the bot there, or add it again.' : '';
+    const problem = `A message to chat ${chat_id} was not delivered (${messageOf(error)}).${remedy}`;
+
+    database.transaction(() => {
+      conversations.outbox.markFailed(id, problem);
+      const home = conversations.home();
+      const key = `telegram-undelivered:${chat_id}:${Math.floor(clock.now() / DAY)}`;
+      if (home && chat_id < 0) conversations.post(home, { text: escapeMarkdown(problem) }, key);
+    });
+    notify(problem);
+  }
+}

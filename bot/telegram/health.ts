@@ -1,0 +1,84 @@
+// Whether updates are getting through. A bot that is deaf must not look healthy, to its owner, to
+// `jeeves doctor` or to a heartbeat monitor.
+import { MINUTE, SECOND, type Database } from '../../habitat/internal.ts';
+import type { BotContext } from './context.ts';
+
+export interface Health {
+  mode: 'polling' | 'webhook';
+  /** When updates were last seen to get through. */
+  lastOkAt?: number;
+  /** The cause and the remedy, while they do not. */
+  problem?: string;
+}
+
+const SETTING = 'telegram.health';
+const REPORT_EVERY_MS = MINUTE;
+const HEARTBEAT_TIMEOUT_MS = 10 * SECOND;
+
+export function readHealth(database: Database): Health | undefined {
+  return database.setting<Health>(SETTING);
+}
+
+export class HealthMonitor {
+  readonly #context: BotContext;
+  readonly #health: Health;
+  #reportedAt = -Infinity;
+  #heartbeatFails = false;
+
+  constructor(context: BotContext, mode: Health['mode']) {
+    this.#context = context;
+    this.#health = { mode, lastOkAt: readHealth(context.database)?.lastOkAt };
+  }
+
+  ok(): void {
+    const now = this.#context.clock.now();
+    const recovered = this.#health.problem !== undefined;
+    Object.assign(this.#health, { lastOkAt: now, problem: undefined });
+    if (!recovered && now - this.#reportedAt < REPORT_EVERY_MS) return;
+
+    if (recovered) this.#context.notify('Messages from Telegram are getting through again.');
+    this.#reportedAt = now;
+    this.#save();
+    void this.#beat();
+  }
+
+  /** Says each problem once, however long it lasts. */
+  fail(problem: string, { quietly = false } = {}): void {
+    if (this.#health.problem === problem) return;
+    this.#health.problem = problem;
+    this.#save();
+    if (!quietly) this.#context.notify(problem);
+  }
+
+  #save(): void {
+    try {
+      this.#context.database.saveSetting(SETTING, this.#health);
+    } catch (error) {
+      // The time that is on disk grows old, which tells the same story.
+      this.#context.logger.warn('Could not record the health of the Telegram bot', { error });
+    }
+  }
+
+  async #beat(): Promise<void> {
+    const { workspace, clock, fetch, logger, stopping } = this.#context;
+    const limit = new AbortController();
+    const abort = (): void => limit.abort();
+    const cancelTimer = clock.after(HEARTBEAT_TIMEOUT_MS, abort);
+    stopping.addEventListener('abort', abort);
+    try {
+      const url = workspace.config.current().heartbeatUrl;
+      if (!url) return;
+
+      const response = await fetch(url, { signal: limit.signal });
+      await response.body?.cancel();
+      if (!response.ok) throw new Error(`HTTP ${response.status}`);
+      this.#heartbeatFails = false;
+    } catch (error) {
+      if (!this.#heartbeatFails) logger.warn('The heartbeat did not get through', { error });
+      this.#heartbeatFails = true;
+    } finally {
+      cancelTimer();
+      stopping.removeEventListener('abort', abort);
+    }
+  }
+}

@@ -1,0 +1,262 @@
+// Shows an answer while it is being written: as a draft with a Stop button in a private chat, and
+// elsewhere as a message that is edited and then deleted. All of it is best-effort, and the answer
+// never waits for any of it.
+import { clip, SECOND, type LiveEvent } from '../../habitat/internal.ts';
+import { addressOf, isGroup, type Address } from './address.ts';
+import { isRefusal, TelegramError } from './api.ts';
+import type { BotContext } from './context.ts';
+import { formatText } from './format/format.ts';
+import { isBlank, join, plain, styled, type Formatted } from './format/formatted.ts';
+import { splitMessage } from './format/split.ts';
+import type { MessageId } from './records.ts';
+import { NO_LINK_PREVIEW } from './sending.ts';
+
+/** An answer that comes sooner than this is a single send. */
+const QUIET_MS = 400;
+const DRAFT_PACE_MS = 500;
+/** Edits count towards a chat's rate limit, and have to leave some of it for the answer. */
+const EDIT_PACE_MS = 1.5 * SECOND;
+const GROUP_EDIT_PACE_MS = 4 * SECOND;
+/** Telegram takes a draft down after 30 s, and "typing" after 5 s. */
+const DRAFT_REFRESH_MS = 20 * SECOND;
+const TYPING_REFRESH_MS = 4.5 * SECOND;
+const AFTER_FAILURE_MS = 3 * SECOND;
+
+const LONGEST_TEXT = 3500;
+const LONGEST_ACTIVITY = 200;
+const STOP_BUTTON = { inline_keyboard: [[{ text: 'Stop', callback_data: '/stop' }]] };
+
+interface Progress {
+  text: string;
+  activity: string;
+}
+
+/** A conversation has one preview, which shows the work that was heard from last. */
+interface Preview {
+  address: Address;
+  /** By inbox item, the latest last. */
+  work: Map<number, Progress>;
+  quietUntil: number;
+  ended: AbortController;
+  /** Whether there is news since the last call. */
+  isStale: boolean;
+  isCalling: boolean;
+  /** When what is on show has to be sent again to stay there. */
+  refreshAt: number;
+  message?: MessageId;
+  cancelTimer?: () => void;
+}
+
+export class Previews {
+  readonly #context: BotContext;
+  readonly #live = new Map<string, Preview>();
+  /** When each chat may have its next call. The topics of a chat share its limit. */
+  readonly #nextCallAt = new Map<number, number>();
+  readonly #withoutDrafts = new Set<number>();
+  readonly #calls = new Set<Promise<unknown>>();
+
+  constructor(context: BotContext) {
+    this.#context = context;
+  }
+
+  show(event: LiveEvent): void {
+    const { conversation, itemId } = event;
+    if (event.type === 'ended') return this.#end(conversation, itemId);
+    if (this.#context.stopping.aborted) return;
+
+    const preview = this.#live.get(conversation) ?? this.#begin(conversation);
+    const { text = '', activity = '' } = preview.work.get(itemId) ?? {};
+    preview.work.delete(itemId);
+    preview.work.set(itemId, {
+      text: event.type === 'text' ? event.text : text,
+      activity:
+        event.type === 'activity'
+          ? event.text
+          : event.type === 'text' && event.text
+            ? ''
+            : activity,
+    });
+    if (!preview.isStale) this.#markStale(preview);
+  }
+
+  isLive(conversation: string, itemId: number): boolean {
+    return this.#live.get(conversation)?.work.has(itemId) ?? false;
+  }
+
+  /** Deletes the previews that a crash, or a failed call, left in their chats. */
+  sweep(): void {
+    const inUse = [...this.#live.values()].map(({ message }) => message);
+    for (const left of this.#context.records.previews()) {
+      const isIt = (message?: MessageId): boolean =>
+        message?.chat_id === left.chat_id && message.message_id === left.message_id;
+      if (!inUse.some(isIt)) this.#track(this.#takeDown(left));
+    }
+  }
+
+  async idle(): Promise<void> {
+    while (this.#calls.size > 0) await Promise.all(this.#calls);
+  }
+
+  /** The messages that remain are swept at the next start. */
+  async stop(): Promise<void> {
+    for (const preview of this.#live.values()) {
+      preview.cancelTimer?.();
+      preview.ended.abort();
+    }
+    this.#live.clear();
+    await this.idle();
+  }
+
+  #begin(conversation: string): Preview {
+    const preview = {
+      address: addressOf(conversation),
+      work: new Map(),
+      quietUntil: this.#context.clock.now() + QUIET_MS,
+      ended: new AbortController(),
+      isStale: false,
+      isCalling: false,
+      refreshAt: Infinity,
+    };
+    this.#live.set(conversation, preview);
+    return preview;
+  }
+
+  #end(conversation: string, itemId: number): void {
+    const preview = this.#live.get(conversation);
+    if (!preview?.work.delete(itemId)) return;
+    if (preview.work.size > 0) return this.#markStale(preview);
+
+    this.#live.delete(conversation);
+    preview.cancelTimer?.();
+    preview.ended.abort();
+    if (preview.message) this.#track(this.#takeDown(preview.message));
+  }
+
+  #markStale(preview: Preview): void {
+    preview.isStale = true;
+    this.#schedule(preview);
+  }
+
+  #schedule(preview: Preview): void {
+    if (preview.isCalling || preview.ended.signal.aborted) return;
+    preview.cancelTimer?.();
+
+    const { clock } = this.#context;
+    const dueAt = (): number =>
+      Math.max(
+        preview.isStale ? preview.quietUntil : preview.refreshAt,
+        this.#nextCallAt.get(preview.address.chat_id) ?? 0,
+      );
+    if (dueAt() === Infinity) return;
+    preview.cancelTimer = clock.after(dueAt() - clock.now(), () => {
+      // Another topic may have taken the chat's turn in the meantime.
+      if (dueAt() > clock.now()) this.#schedule(preview);
+      else this.#track(this.#update(preview));
+    });
+  }
+
+  async #update(preview: Preview): Promise<void> {
+    const { address, work } = preview;
+    const [itemId, progress] = [...work].at(-1) ?? [];
+    if (itemId === undefined || !progress) return;
+
+    const asDraft = !isGroup(address) && !this.#withoutDrafts.has(address.chat_id);
+    Object.assign(preview, { isStale: false, isCalling: true, refreshAt: Infinity });
+    try {
+      if (asDraft) await this.#showDraft(preview, itemId, progress);
+      else if (hasContent(progress)) await this.#showMessage(preview, progress);
+      else await this.#showTyping(preview);
+    } catch (error) {
+      if (!preview.ended.signal.aborted) this.#onFailure(preview, asDraft, error);
+    }
+    preview.isCalling = false;
+    this.#schedule(preview);
+  }
+
+  /** An empty draft shows as "Thinking…". */
+  async #showDraft(preview: Preview, draft_id: number, progress: Progress): Promise<void> {
+    const { api, clock } = this.#context;
+    this.#pause(preview, DRAFT_PACE_MS);
+    const params = { ...preview.address, ...(await render(progress)), draft_id, can_stop: true };
+    await api.call('sendMessageDraft', params, { signal: preview.ended.signal });
+    preview.refreshAt = clock.now() + DRAFT_REFRESH_MS;
+  }
+
+  async #showTyping(preview: Preview): Promise<void> {
+    const { api, clock } = this.#context;
+    const params = { ...preview.address, action: 'typing' } as const;
+    await api.call('sendChatAction', params, { signal: preview.ended.signal });
+    preview.refreshAt = clock.now() + TYPING_REFRESH_MS;
+  }
+
+  async #showMessage(preview: Preview, progress: Progress): Promise<void> {
+    const { api, records, stopping } = this.#context;
+    const { address, ended } = preview;
+    this.#pause(preview, isGroup(address) ? GROUP_EDIT_PACE_MS : EDIT_PACE_MS);
+    const content = { ...(await render(progress)), reply_markup: STOP_BUTTON, ...NO_LINK_PREVIEW };
+    if (preview.message) {
+      await api.call(
+        'editMessageText',
+        { ...preview.message, ...content },
+        { signal: ended.signal },
+      );
+      return;
+    }
+
+    // This call is not cut short when the work ends, since its answer names the message to delete.
+    ended.signal.throwIfAborted();
+    const params = { ...address, ...content, disable_notification: true };
+    const { message_id } = await api.call('sendMessage', params, { signal: stopping });
+    preview.message = { chat_id: address.chat_id, message_id };
+    if (ended.signal.aborted) await this.#takeDown(preview.message);
+    else records.save(preview.message, { isPreview: true });
+  }
+
+  #onFailure(preview: Preview, asDraft: boolean, error: unknown): void {
+    if (asDraft && isRefusal(error, 400, 404)) {
+      this.#withoutDrafts.add(preview.address.chat_id);
+      this.#pause(preview, 0);
+      preview.isStale = true;
+    } else if (!isRefusal(error, 400, 403)) {
+      const asked = error instanceof TelegramError ? error.retryAfterMs : undefined;
+      this.#pause(preview, asked ?? AFTER_FAILURE_MS);
+      preview.isStale = true;
+    }
+  }
+
+  async #takeDown(message: MessageId): Promise<void> {
+    const { api, records, stopping } = this.#context;
+    try {
+      await api.call('deleteMessage', { ...message }, { signal: stopping });
+    } catch (error) {
+      if (!isRefusal(error, 400, 403)) return records.save(message, { isPreview: true });
+    }
+    records.forget(message);
+  }
+
+  #pause({ address }: Preview, ms: number): void {
+    this.#nextCallAt.set(address.chat_id, this.#context.clock.now() + ms);
+  }
+
+  #track(work: Promise<void>): void {
+    const call = work
+      .catch((error: unknown) => this.#context.logger.warn('A preview failed', { error }))
+      .finally(() => this.#calls.delete(call));
+    this.#calls.add(call);
+  }
+}
+
+function hasContent({ text, activity }: Progress): boolean {
+  return !isBlank(text + activity);
+}
+
+/** The newest text, and under it the line that says what is happening. */
+async function render({ text, activity }: Progress): Promise<Formatted> {
+  const written =
+    text.length <= LONGEST_TEXT
+      ? await formatText(text)
+      : plain(`…${text.slice(-LONGEST_TEXT).replace(/^[\udc00-\udfff]/, '')}`);
+  const line = styled('italic', plain(clip(activity.replace(/\s+/g, ' '), LONGEST_ACTIVITY)));
+  const pieces = [written, line].filter((piece) => !isBlank(piece.text));
+  return splitMessage(join(pieces, '\n\n')).at(-1) ?? plain('');
+}

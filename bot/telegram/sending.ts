@@ -1,0 +1,184 @@
+// Puts one part of a reply in a chat. When Telegram refuses the part as it is, a plainer form goes
+// in its place, and the last of those forms says what went wrong.
+import { readFile, stat } from 'node:fs/promises';
+import type { Message } from 'grammy/types';
+import { InputFile } from 'grammy/web';
+import { clip, codeOf, formatBytes, messageOf } from '../../habitat/internal.ts';
+import type { Reply, ReplyFile } from '../../habitat/internal.ts';
+import type { Address } from './address.ts';
+import { isRefusal, TRANSFER_TIMEOUT_MS } from './api.ts';
+import type { BotContext } from './context.ts';
+import { join, plain, type Formatted } from './format/formatted.ts';
+import { REPEAT_MARK, type Part } from './format/parts.ts';
+import type { MessageId } from './records.ts';
+
+export const NO_LINK_PREVIEW = { link_preview_options: { is_disabled: true } };
+
+const MB = 1024 * 1024;
+const LARGEST_UPLOAD = 50 * MB;
+const LARGEST_PHOTO = 10 * MB;
+const PICTURE = /\.(png|jpe?g|webp)$/i;
+const TOPIC_GONE = /thread not found|TOPIC_(CLOSED|DELETED)/i;
+const CHAT_GONE = /chat not found|deactivated|PEER_ID_INVALID|rights to send (text|messages)/i;
+
+export interface Outgoing {
+  reply: Reply;
+  part: Part;
+  /** An earlier try may have arrived. */
+  isRepeat: boolean;
+  /** Only the first part of a reply makes a sound. */
+  isSilent: boolean;
+}
+
+type Form = () => Promise<Message>;
+
+/** Whether the chat takes no message at all: the bot is blocked there, removed, or never started. */
+export function isChatClosed(error: unknown): boolean {
+  return isRefusal(error, 403) || (isRefusal(error, 400) && CHAT_GONE.test(error.message));
+}
+
+export class PartSender {
+  readonly #context: BotContext;
+  readonly #signal: AbortSignal;
+
+  constructor(context: BotContext, signal: AbortSignal) {
+    this.#context = context;
+    this.#signal = signal;
+  }
+
+  async send(to: Address, outgoing: Outgoing): Promise<MessageId> {
+    let refusal = '';
+    const explain: Form = () => this.#explain(to, outgoing, `Telegram refused it (${refusal})`);
+
+    for (const form of [...(await this.#formsOf(to, outgoing)), explain]) {
+      try {
+        return { chat_id: to.chat_id, message_id: (await form()).message_id };
+      } catch (error) {
+        if (!isAboutContent(error) || form === explain) throw error;
+        refusal = messageOf(error);
+        // What was meant for a topic that has been closed or deleted goes to the chat itself.
+        if (to.message_thread_id && TOPIC_GONE.test(refusal)) {
+          return this.send({ chat_id: to.chat_id }, outgoing);
+        }
+        this.#context.logger.warn('Telegram refused a message, so a plainer one follows', {
+          error,
+        });
+      }
+    }
+    throw new Error(refusal);
+  }
+
+  /** Replaces a card's message. Returns false when that cannot be done, as after it was deleted. */
+  async edit(message: MessageId, reply: Reply, content: Formatted): Promise<boolean> {
+    const { api, records } = this.#context;
+    const reply_markup = records.keyboardFor(reply.buttons);
+
+    for (const form of [content, withoutFormatting(content)]) {
+      try {
+        const params = { ...message, ...form, reply_markup, ...NO_LINK_PREVIEW };
+        await api.call('editMessageText', params, { signal: this.#signal });
+        return true;
+      } catch (error) {
+        if (!isRefusal(error, 400, 403)) throw error;
+        if (/not modified/i.test(error.message)) return true;
+        if (!/entit|URL/i.test(error.message)) break;
+      }
+    }
+    return false;
+  }
+
+  /** The ways to send a part, the best first. */
+  async #formsOf(to: Address, outgoing: Outgoing): Promise<Form[]> {
+    const { content, file } = outgoing.part;
+    if (!file) {
+      return [content, withoutFormatting(content)].map(
+        (form) => () => this.#text(to, outgoing, form),
+      );
+    }
+
+    const bytes = await bytesOf(file);
+    if (typeof bytes === 'string') return [() => this.#explain(to, outgoing, bytes)];
+
+    // grammY writes the name into a header as it is.
+    const name = file.name.toWellFormed().replace(/[\p{Cc}";\\/]/gu, '_') || 'file';
+    const upload =
+      (kind: 'photo' | 'document', caption: Formatted): Form =>
+      () =>
+        this.#file(to, outgoing, kind, new InputFile(bytes, name), caption);
+    const isPhoto = PICTURE.test(name) && bytes.length <= LARGEST_PHOTO;
+    return [
+      upload(isPhoto ? 'photo' : 'document', content),
+      ...(isPhoto ? [upload('document', content)] : []),
+      upload('document', plain(content.text)),
+    ];
+  }
+
+  #text(to: Address, outgoing: Outgoing, content: Formatted): Promise<Message> {
+    const params = { ...this.#envelope(to, outgoing), ...marked(content, outgoing) };
+    const options = { signal: this.#signal };
+    return this.#context.api.call('sendMessage', { ...params, ...NO_LINK_PREVIEW }, options);
+  }
+
+  #file(
+    to: Address,
+    outgoing: Outgoing,
+    kind: 'photo' | 'document',
+    file: InputFile,
+    caption: Formatted,
+  ): Promise<Message> {
+    const { api } = this.#context;
+    const { text, entities } = marked(caption, outgoing);
+    const params = { ...this.#envelope(to, outgoing), caption: text, caption_entities: entities };
+    const options = { signal: this.#signal, timeoutMs: TRANSFER_TIMEOUT_MS };
+    return kind === 'photo'
+      ? api.call('sendPhoto', { ...params, photo: file }, options)
+      : api.call('sendDocument', { ...params, document: file }, options);
+  }
+
+  /** Says why a part is missing, with as much of its text as is sure to pass. */
+  #explain(to: Address, outgoing: Outgoing, why: string): Promise<Message> {
+    const { content, file } = outgoing.part;
+    const note = `I could not send ${file?.name ?? 'a message'}: ${why}.`;
+    const text = [file ? content.text : '', clip(note, 1000).toWellFormed()].filter(Boolean);
+    return this.#text(to, { ...outgoing, part: { content } }, join(text, '\n\n'));
+  }
+
+  #envelope(to: Address, { reply, part, isSilent }: Outgoing): Address & object {
+    const prompt = { force_reply: true };
+    const markup = !part.isMain
+      ? undefined
+      : reply.wantsReply
+        ? prompt
+        : this.#context.records.keyboardFor(reply.buttons);
+    return { ...to, ...{ reply_markup: markup, disable_notification: isSilent || undefined } };
+  }
+}
+
+function isAboutContent(error: unknown): boolean {
+  return isRefusal(error, 400, 413) && !error.movedTo && !isChatClosed(error);
+}
+
+function marked(content: Formatted, { isRepeat }: Outgoing): Formatted {
+  return isRepeat ? join([REPEAT_MARK, content]) : content;
+}
+
+/** The addresses of links follow the text, where there is room for them. */
+function withoutFormatting({ text, entities }: Formatted): Formatted {
+  const urls = entities.flatMap((entity) => (entity.type === 'text_link' ? entity.url : []));
+  const whole = [text, ...urls].join('\n');
+  return plain(whole.length <= 4000 ? whole : text);
+}
+
+/** A file's content, or the reason why it cannot be sent. */
+async function bytesOf(file: ReplyFile): Promise<Uint8Array | string> {
+  try {
+    const size = 'path' in file ? (await stat(file.path)).size : Buffer.byteLength(file.content);
+    if (size === 0) return 'it is empty';
+    if (size > LARGEST_UPLOAD) {
+      return `it has ${formatBytes(size)}, and Telegram takes up to ${formatBytes(LARGEST_UPLOAD)}`;
+    }
+    return 'path' in file ? await readFile(file.path) : Buffer.from(file.content);
+  } catch (error) {
+    return codeOf(error) === 'ENOENT' ? 'it is no longer there' : messageOf(error);
+  }
+}
