@@ -22,3 +22,4 @@ export * from './workspace/workspace.ts';
 export * from './workspace/locations.ts';
 export * from './workspace/schema/config.ts';
 export type { OutboxItem } from './store/outbox.ts';
+export const loadCheckouts = () => import('./projects/checkouts.ts');

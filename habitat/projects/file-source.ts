@@ -33,6 +33,8 @@ export interface FileSource {
   list(path: string): Promise<DirectoryEntry[]>;
   /** Up to `length` bytes. Fewer come back only at the end of the file. */
   read(path: string, offset: number, length: number): Promise<Buffer>;
+  /** Replaces a file behind a bridge that allows it. The caller sees to its approval. */
+  write?(path: string, content: string): Promise<void>;
   /** Runs a shell command in the project's folder. The caller sees to its approval. */
   run(command: string, options?: RunOptions): Promise<CommandResult>;
 }

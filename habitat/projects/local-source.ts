@@ -93,6 +93,13 @@ function explain(error: unknown, path: string): unknown {
       return new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
     case 'ENOTDIR':
       return new JeevesError('NOT_A_DIRECTORY', `${path} is not a folder. Check the path.`);
+    case 'ELOOP':
+      return new JeevesError('FILE_NOT_FOUND', `${path} is a link that leads back to itself.`);
+    case 'ENAMETOOLONG':
+      return new JeevesError('INVALID_INPUT', 'That path is too long for a file. Check it.');
+    case 'ENXIO':
+      return new JeevesError('NOT_A_FILE', `${path} is not a plain file.`);
+    case 'EPERM':
     case 'EACCES':
       return new JeevesError(
         'PERMISSION_DENIED',

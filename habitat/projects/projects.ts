@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
 import type { AgentEntry, Config } from '../workspace/schema/config.ts';
@@ -82,8 +83,13 @@ export class Projects {
 
   /** A folder on this machine, with Jeeves's own state closed off. */
   localSource(root: string): LocalSource {
-    const workspace = this.#workspace;
-    return new LocalSource(root, { env: workspace.childEnv(), closed: [workspace.stateDir] });
+    return new LocalSource(root, { env: this.#workspace.childEnv(), closed: this.closedPaths() });
+  }
+
+  /** What no tool opens under any name, since the two secret files may be links to plainer ones. */
+  closedPaths(): string[] {
+    const { stateDir, workDir } = this.#workspace;
+    return [stateDir, join(workDir, '.env'), join(workDir, 'secrets.json')];
   }
 }
 

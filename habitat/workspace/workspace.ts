@@ -24,6 +24,10 @@ const OWN_KEYS = new Set([
 
 const LOOKS_SECRET = /(^|_)(KEY|TOKEN|SECRET|PASSWORD)$/i;
 
+export function withoutOwnKeys(env: Environment): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !OWN_KEYS.has(name)));
+}
+
 /** The owner's set-up: folders, config, variables and secrets. All of it follows edits on disk. */
 export class Workspace {
   readonly envPrefix: string;
@@ -67,8 +71,7 @@ export class Workspace {
 
   /** The environment for a child process on the host: the owner's, without Jeeves's keys. */
   childEnv(): Environment {
-    const inherited = Object.entries(this.#processEnv);
-    return Object.fromEntries(inherited.filter(([name]) => !OWN_KEYS.has(name)));
+    return withoutOwnKeys(this.#processEnv);
   }
 
   /** Makes a path from the config absolute: `~` is the home folder, and the rest starts at the work dir. */

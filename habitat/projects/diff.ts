@@ -1,0 +1,25 @@
+/** Past this many changed lines, finding the shortest diff takes longer than it is worth. */
+const MOST_EDITS = 2000;
+
+/** The change from one text to another, as a person would approve it. Nothing is left out. */
+export async function unifiedDiff(name: string, before: string, after: string): Promise<string> {
+  const { structuredPatch } = await import('diff');
+  const options = { context: 3, maxEditLength: MOST_EDITS };
+  const patch = structuredPatch(name, name, before, after, undefined, undefined, options);
+
+  const body = patch
+    ? patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+        `@@ -${oldLines ? oldStart : 0},${oldLines} +${newLines ? newStart : 0},${newLines} @@`,
+        ...lines,
+      ])
+    : [...marked('-', before), ...marked('+', after)];
+  return [`--- ${name}`, `+++ ${name}`, ...body].join('\n');
+}
+
+function marked(sign: string, text: string): string[] {
+  if (text === '') return [];
+  return text
+    .replace(/\n$/, '')
+    .split('\n')
+    .map((line) => sign + line);
+}

@@ -1,0 +1,56 @@
+import { SECOND } from '../base/clock.ts';
+import { codeOf } from '../base/errors.ts';
+import { clip } from '../base/text.ts';
+import type { FileSource } from './file-source.ts';
+import { readGit } from './git.ts';
+import { gitLog, type Commit } from './git-history.ts';
+
+export interface GitState {
+  /** `(detached)` when no branch is checked out. */
+  branch: string;
+  lastCommit?: Commit;
+  /** How many paths are changed or untracked. */
+  uncommitted: number;
+  /** The first of those, as `git status --short` shows them. */
+  changes?: string[];
+  upstream?: string;
+  /** Against the upstream as it was last fetched. */
+  ahead?: number;
+  behind?: number;
+}
+
+const LISTED_CHANGES = 10;
+const BRANCH_LINE = /^## (?:No commits yet on )?(\S+?)(?:\.\.\.(\S+))?(?: [[(](.*)[\])])?$/;
+
+/** The state of a checkout, without touching the network. Undefined when it is not one. */
+export async function gitState(
+  source: FileSource,
+  signal?: AbortSignal,
+): Promise<GitState | undefined> {
+  let status: string;
+  try {
+    // Looking inside a submodule would run git there, with that repository's own config.
+    const args = ['status', '--porcelain', '--branch', '--ignore-submodules=dirty', '--', '.'];
+    status = await readGit(source, args, { signal, timeoutMs: 15 * SECOND, maxOutputBytes: 8e6 });
+  } catch (error) {
+    if (codeOf(error) === 'NOT_A_REPOSITORY') return undefined;
+    throw error;
+  }
+
+  const [heading = '', ...changes] = status.split('\n').filter(Boolean);
+  const [, branch = 'HEAD', upstream, distance = ''] = BRANCH_LINE.exec(heading) ?? [];
+  const count = (word: string): number => Number(distance.split(`${word} `)[1]?.match(/\d+/) ?? 0);
+  const isEmpty = heading.startsWith('## No commits yet');
+  const [lastCommit] = isEmpty ? [] : (await gitLog(source, { limit: 1, signal })).commits;
+
+  return {
+    branch: branch === 'HEAD' ? '(detached)' : branch,
+    ...(lastCommit && { lastCommit }),
+    uncommitted: changes.length,
+    ...(changes.length > 0 && {
+      changes: changes.slice(0, LISTED_CHANGES).map((line) => clip(line, 200)),
+    }),
+    ...(upstream &&
+      distance !== 'gone' && { upstream, ahead: count('ahead'), behind: count('behind') }),
+  };
+}

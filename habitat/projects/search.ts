@@ -1,0 +1,168 @@
+// Searches a project with ripgrep, where its files are: on this machine or behind a bridge.
+import { posix, relative } from 'node:path';
+import { SECOND } from '../base/clock.ts';
+import { JeevesError } from '../base/errors.ts';
+import { isInside, isSecretPath, realPathOf } from '../base/paths.ts';
+import type { CommandResult } from '../base/processes.ts';
+import { clip, stripColours } from '../base/text.ts';
+import type { FileSource } from './file-source.ts';
+import { shellQuote } from './git.ts';
+import { textEncodingOf } from './pages.ts';
+
+export interface SearchRequest {
+  pattern: string;
+  /** Relative to the source. */
+  path: string;
+  caseSensitive: boolean;
+  maxResults: number;
+  /** One of ripgrep's types, or a file extension. */
+  fileType?: string;
+  /** Folders and files on this machine that are never searched. */
+  closed: string[];
+  mask(text: string): string;
+  signal?: AbortSignal;
+}
+
+export interface Match {
+  file: string;
+  line: number;
+  content: string;
+}
+
+export interface Found {
+  matches: Match[];
+  /** Why the search did not see everything. */
+  note?: string;
+}
+
+const TIMEOUT_MS = 30 * SECOND;
+const LONGEST_MATCH = 300;
+const RESULT_CHARACTERS = 30_000;
+/** Matches in secret files are dropped afterwards, and must not crowd out the others. */
+const SPARE_LINES = 2000;
+const MATCH = /([^\0]*)\0(\d+):([^\n]*)\n/g;
+
+export async function search(
+  source: FileSource,
+  request: SearchRequest,
+): Promise<Found & { truncated: boolean }> {
+  const { path } = request;
+  const info = await source.stat(path);
+  if (!info) throw new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
+  if (!info.isDirectory) textEncodingOf(await source.read(path, 0, 4096), path, info.size);
+
+  const found =
+    (await searchWithRipgrep(source, request)) ??
+    (await (await import('./search-walk.ts')).searchByWalking(source, request, info));
+
+  let room = RESULT_CHARACTERS;
+  const matches = found.matches
+    .slice(0, request.maxResults)
+    .map((match) => {
+      const content = clip(request.mask(stripColours(match.content)).trimEnd(), LONGEST_MATCH);
+      return { ...match, content };
+    })
+    .filter(({ file, content }) => (room -= file.length + content.length + 30) >= 0);
+
+  const truncated = matches.length < found.matches.length || found.note !== undefined;
+  return { ...found, matches, truncated };
+}
+
+/** Undefined where ripgrep cannot be run. */
+async function searchWithRipgrep(
+  source: FileSource,
+  request: SearchRequest,
+): Promise<Found | undefined> {
+  const mostLines = request.maxResults + SPARE_LINES;
+  const command = await commandFor(source, request, mostLines);
+
+  let result: CommandResult;
+  try {
+    const options = { signal: request.signal, timeoutMs: TIMEOUT_MS, maxOutputBytes: 8e6 };
+    result = await source.run(command, options);
+  } catch (error) {
+    // A bridge may be read-only. If it is down instead, the walk will say so.
+    if (source.localRoot || !(error instanceof JeevesError)) throw error;
+    return undefined;
+  }
+  if (result.exitCode === 127) return undefined;
+
+  const all = [...result.stdout.matchAll(MATCH)];
+  const complaint = result.stderr.trim() || result.stdout.trim();
+  if (all.length === 0 && complaint && !/No files were searched|WARNING: stopped/.test(complaint)) {
+    const message = `${clip(complaint, 400)}\nThe pattern is a regular expression: escape ( [ { with \\.`;
+    throw new JeevesError('INVALID_INPUT', message);
+  }
+
+  const matches = all
+    .filter(([, file = '']) => !isSecretPath(file))
+    .map(([, file = '', line, content = '']) => ({
+      // A warning about a binary file can stand before the name.
+      file: posix.normalize(file.replace(/^.*\n(?=\.\/)/s, '')),
+      line: Number(line),
+      content,
+    }));
+
+  if (result.timedOut)
+    return { matches, note: 'The search was stopped after 30 s. Narrow the path.' };
+  if (all.length >= mostLines)
+    return { matches, note: 'There are more matches. Narrow the search.' };
+  return { matches };
+}
+
+async function commandFor(
+  source: FileSource,
+  request: SearchRequest,
+  mostLines: number,
+): Promise<string> {
+  const { pattern, path, caseSensitive, fileType, maxResults } = request;
+  const args = [
+    ...['--no-config', '--no-messages', '--hidden', '--crlf', '--sort=path', '--color=never'],
+    ...['--null', '--line-number', '--with-filename', '--no-heading'],
+    ...['--max-columns=1000', '--max-columns-preview', `--max-count=${maxResults + 1}`],
+    caseSensitive ? '--case-sensitive' : '--ignore-case',
+    ...['--iglob=!.git', ...closedGlobs(source, request.closed)],
+    ...spellingsOf(pattern).map((spelling) => `--regexp=${spelling}`),
+  ];
+  // A home folder that is itself a repository often ignores everything in it.
+  if (path === '.') args.push('--no-ignore-parent');
+  if (fileType) args.push(`--type-add=${fileType}:*.${fileType}`, `--type=${fileType}`);
+  args.push('--', path === '.' ? './' : `./${path}`);
+
+  const bundled = source.localRoot && (await bundledRipgrep());
+  const fallback = bundled ? `rg=${shellQuote(bundled)}` : 'exit 127';
+  return (
+    `rg=$(command -v rg) || ${fallback}; command -v head >/dev/null || exit 127; ` +
+    `"$rg" ${args.map(shellQuote).join(' ')} </dev/null | head -n ${mostLines}`
+  );
+}
+
+/** The pattern, and the same with accents as the single bytes that a Latin-1 file has for them. */
+function spellingsOf(pattern: string): string[] {
+  if (pattern.includes('[')) return [pattern];
+  const latin1 = pattern.replace(
+    /(?<!\\)[\u00a1-\u00ff]/g,
+    (letter) => `(?-u:\\x${letter.charCodeAt(0).toString(16)})`,
+  );
+  // Only where it is not the tail of some UTF-8 character, or the head of one.
+  return latin1 === pattern
+    ? [pattern]
+    : [pattern, `(?:^|[[:ascii:]])(?:${latin1})(?:[[:ascii:]]|$)`];
+}
+
+function closedGlobs({ localRoot }: FileSource, closed: string[]): string[] {
+  if (!localRoot) return [];
+  const root = realPathOf(localRoot);
+  return closed
+    .map((path) => realPathOf(path))
+    .filter((path) => isInside(root, path))
+    .map((path) => `--iglob=!/${relative(root, path).replace(/[^\w/.-]/gu, '\\$&')}`);
+}
+
+/** npm installs it only on the platforms that it was built for. */
+function bundledRipgrep(): Promise<string | undefined> {
+  return import('@vscode/ripgrep').then(
+    ({ rgPath }) => rgPath,
+    () => undefined,
+  );
+}

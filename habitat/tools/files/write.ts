@@ -1,0 +1,150 @@
+import { isUtf8 } from 'node:buffer';
+import { mkdirSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { ApprovalRequest, CallContext } from '../../agent/tool.ts';
+import { explainStorageError, JeevesError } from '../../base/errors.ts';
+import { writeFileAtomic } from '../../base/files.ts';
+import { MASK } from '../../base/masking.ts';
+import { isInside, realPathOf } from '../../base/paths.ts';
+import { decodeBytes, decodeText, detectEncoding, formatBytes } from '../../base/text.ts';
+import { unifiedDiff } from '../../projects/diff.ts';
+import { readBytes } from '../../projects/pages.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { holds, locate, type FileToolsContext, type Place, type Target } from './places.ts';
+
+interface WriteInput extends Target {
+  content: string;
+}
+
+interface Write extends Place {
+  /** What the file holds now, if it exists. */
+  before?: Buffer;
+}
+
+const LARGEST_FILE = 1024 * 1024;
+
+export async function gateWrite(
+  context: FileToolsContext,
+  input: WriteInput,
+  call: CallContext,
+): Promise<ApprovalRequest | undefined> {
+  const { path, realPath, project, before } = await planWrite(context, input, call);
+  if (realPath && !project && isNote(context.workspace, realPath)) return undefined;
+
+  const where = `${path} in ${project?.id ?? 'the work dir'}`;
+  const old = before ? decodeText(before) : '';
+  let verb = before ? 'Change' : 'Create';
+  if (old === undefined) verb = 'Replace the binary file';
+
+  const detail = await unifiedDiff(path, old ?? '', input.content.replaceAll('\r\n', '\n'));
+  return { summary: `${verb} ${where}`, detail, language: 'diff' };
+}
+
+export async function writeFile(
+  context: FileToolsContext,
+  input: WriteInput,
+  call: CallContext,
+): Promise<object> {
+  const { source, path, realPath, before } = await planWrite(context, input, call);
+  if (realPath) saveLocally(realPath, inSavedStyle(input.content, before));
+  else await source.write?.(path, withLineEnds(input.content, before?.toString() ?? ''));
+  return { path: input.path, written: true };
+}
+
+/** Throws for whatever nobody may write with this tool. */
+async function planWrite(
+  context: FileToolsContext,
+  input: WriteInput,
+  call: CallContext,
+): Promise<Write> {
+  const place = await locate(context, input, call);
+  const { source, path, realPath, project } = place;
+
+  // A Mac's disk ignores case and invisible characters in a name.
+  const parts = `${input.path}/${realPath ?? path}`.replace(/\p{Cf}/gu, '').toLowerCase();
+  if (parts.split('/').includes('.git')) throw refusal(input.path, "is git's own");
+  if (realPath) refuseOwnFiles(context.workspace, realPath, input.path);
+
+  if (realPath && !project && !holds(context.workspace.workDir, realPath)) {
+    throw refusal(input.path, 'belongs to a session');
+  }
+  if (!realPath && !source.write) throw refusal(input.path, 'is behind a bridge that only reads');
+
+  const info = await source.stat(path);
+  if (info?.isDirectory) {
+    throw new JeevesError('NOT_A_FILE', `${input.path} is a folder. Name a file in it.`);
+  }
+  if (Math.max(info?.size ?? 0, Buffer.byteLength(input.content)) > LARGEST_FILE) {
+    const message = `write_file handles files of up to ${formatBytes(LARGEST_FILE)}.`;
+    throw new JeevesError('FILE_TOO_LARGE', message);
+  }
+
+  const before = info && (await readBytes(source, path, info.size));
+  const old = (before && decodeText(before)) ?? '';
+  if (input.content.includes(MASK) && context.workspace.masker.text(old) !== old) {
+    throw refusal(input.path, `holds a secret that ${MASK} would overwrite`);
+  }
+  return { ...place, before };
+}
+
+function refuseOwnFiles(workspace: Workspace, realPath: string, name: string): void {
+  const { config, workDir, stateDir } = workspace;
+  if (isUnder([config.path, join(workDir, 'config.json')], realPath)) {
+    throw refusal(name, 'is the config (agents_update changes a project)');
+  }
+  const toolFolders = ['tools', config.current().toolsDir].map((dir) => workspace.resolvePath(dir));
+  if (isUnder(toolFolders, realPath)) throw refusal(name, 'is code that Jeeves would run');
+  if (isUnder([stateDir], realPath)) throw refusal(name, "is Jeeves's own state");
+}
+
+/** Whether a file is in notes/, and the config has not made it part of a prompt. */
+function isNote(workspace: Workspace, realPath: string): boolean {
+  // Were notes/ itself a link, it could lead to the prompt's own files.
+  if (!isInside(join(realPathOf(workspace.workDir), 'notes'), realPath)) return false;
+
+  const { stimulusFile, memoryFiles, skillsDirs, skillsCacheDir } = workspace.config.current();
+  const feedsPrompt = [
+    ...['STIMULUS.md', 'AGENT.md', 'MEMORY.md', 'memory', 'prompts', 'skills'],
+    ...[stimulusFile, memoryFiles?.journalFile, ...(memoryFiles?.files ?? [])],
+    ...[...skillsDirs, skillsCacheDir],
+  ].flatMap((path) => (path ? workspace.resolvePath(path) : []));
+  return !isUnder(feedsPrompt, realPath);
+}
+
+/** Without regard to case, because what does not exist yet has no spelling on the disk. */
+function isUnder(paths: string[], realPath: string): boolean {
+  return paths.some((path) => isInside(realPathOf(path).toLowerCase(), realPath.toLowerCase()));
+}
+
+function refusal(path: string, why: string): JeevesError {
+  return new JeevesError('PERMISSION_DENIED', `${path} ${why}, so write_file does not write it.`);
+}
+
+function saveLocally(path: string, bytes: Buffer): void {
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    const mode = statSync(path, { throwIfNoEntry: false })?.mode ?? 0o666;
+    writeFileAtomic(path, bytes, { mode });
+  } catch (error) {
+    throw explainStorageError(error, path);
+  }
+}
+
+/** A model reads every file as clean text, so the file's encoding and line ends are kept for it. */
+function inSavedStyle(content: string, before: Buffer | undefined): Buffer {
+  const encoding = before && detectEncoding(before);
+  if (!before || !encoding || encoding === 'binary') return Buffer.from(content);
+
+  const hasBom = /^(efbbbf|fffe|feff)/.test(before.toString('hex', 0, 3));
+  const body = withLineEnds(content, decodeBytes(before, encoding));
+  const text = hasBom && !body.startsWith('\ufeff') ? `\ufeff${body}` : body;
+
+  if (encoding === 'utf-16le') return Buffer.from(text, 'utf16le');
+  if (encoding === 'utf-16be') return Buffer.from(text, 'utf16le').swap16();
+  const staysLatin1 = !isUtf8(before) && !/[\u0100-\uffff]/.test(text);
+  return Buffer.from(text, staysLatin1 ? 'latin1' : 'utf8');
+}
+
+function withLineEnds(content: string, old: string): string {
+  return /^[^\n]*\r\n/.test(old) ? content.replace(/\r?\n/g, '\r\n') : content;
+}

@@ -1,0 +1,216 @@
+// Adding and changing a project's entry: what is checked, what is free and what the owner approves.
+import { isDeepStrictEqual } from 'node:util';
+import type { ApprovalRequest, CallContext } from '../../agent/tool.ts';
+import { JeevesError } from '../../base/errors.ts';
+import { refuseSecretPath } from '../../base/paths.ts';
+import { openCheckout, registerCheckout } from '../../projects/checkouts.ts';
+import { unifiedDiff } from '../../projects/diff.ts';
+import { hideCredentials, parseGitUrl } from '../../projects/git-url.ts';
+import { shellCommandOf } from '../../projects/logs/commands.ts';
+import { isOutsidePattern } from '../../projects/logs/sources.ts';
+import { projectExists, projectIdFor } from '../../projects/project-id.ts';
+import { configSchema, type AgentEntry } from '../../workspace/schema/config.ts';
+import type { AgentManagementContext as Context } from '../agent-management.ts';
+import { within } from '../files/places.ts';
+import { ApprovedPaths } from './approved-paths.ts';
+import { offerDetected } from './offer.ts';
+
+type Fields = Record<string, unknown>;
+type Changes = Partial<AgentEntry>;
+type AddInput = Fields & { id: string; name: string; projectPath: string };
+type UpdateInput = Fields & { agentId: string };
+
+const LARGEST_CHANGE = 20_000;
+const SECRET_NAME = /^[A-Za-z_]\w{0,127}$/;
+
+export async function gateAdd(
+  context: Context,
+  input: AddInput,
+  call: CallContext,
+): Promise<ApprovalRequest | undefined> {
+  const { entry, fields } = planAdd(context, input);
+  const folder = pathsOf(context).toApprove(entry.projectPath);
+
+  const { gitRemote, ...settings } = fields;
+  const needsApproval =
+    Object.keys(gatedChanges(context, entry, settings)).length > 0 ||
+    (gitRemote && !isKnownRemote(context, gitRemote, call));
+  if (!folder && !needsApproval) return undefined;
+
+  return {
+    summary: `Register ${entry.id}, and let Jeeves read all of its folder`,
+    detail: describe({ name: entry.name, projectPath: folder ?? entry.projectPath, ...fields }),
+  };
+}
+
+export async function addProject(
+  context: Context,
+  input: AddInput,
+  call: CallContext,
+): Promise<object> {
+  const { entry, fields } = planAdd(context, input);
+  const { project, detected } = await registerCheckout(context, entry.projectPath, {
+    ...entry,
+    ...fields,
+  });
+  if (!call.byOwner) pathsOf(context).remember(project.projectPath);
+
+  const offer = offerDetected(project, detected, call);
+  return { added: project, ...offer, message: `Added ${project.name} as ${project.id}.` };
+}
+
+export async function gateUpdate(
+  context: Context,
+  input: UpdateInput,
+): Promise<ApprovalRequest | undefined> {
+  const { project, changes } = planUpdate(context, input);
+  if (Object.keys(gatedChanges(context, project, changes)).length === 0) return undefined;
+
+  const keys = Object.keys(changes) as (keyof AgentEntry)[];
+  const before = Object.fromEntries(keys.map((key) => [key, project[key]]));
+  const diff = await unifiedDiff(project.id, describe(before), describe(changes));
+  const detail = diff.split('\n').filter((line, index) => index > 1 && !line.startsWith('@@'));
+  return {
+    summary: `Change ${keys.join(', ')} of ${project.id}`,
+    detail: detail.join('\n'),
+    language: 'diff',
+  };
+}
+
+export function updateProject(context: Context, input: UpdateInput, call: CallContext): object {
+  const { project, changes } = planUpdate(context, input);
+  const outside = unapprovedPatterns(context, project, changes);
+  const updated = context.projects.update(project.id, changes);
+
+  if (!call.byOwner) {
+    for (const pattern of outside) context.logApprovals.remember(pattern);
+    if (changes.projectPath && !updated.remote) pathsOf(context).remember(updated.projectPath);
+  }
+  const keys = Object.keys(changes).join(', ');
+  const gitRemote = updated.gitRemote && hideCredentials(updated.gitRemote);
+  return {
+    updated: { ...updated, ...(gitRemote && { gitRemote }) },
+    message: keys
+      ? `Changed ${keys} of ${project.id}.`
+      : `${project.id} already has those settings.`,
+  };
+}
+
+function planAdd(context: Context, input: AddInput): { entry: AgentEntry; fields: Changes } {
+  const { id: givenId, name: givenName, projectPath, ...rest } = input;
+  const id = projectIdFor(givenName, givenId);
+  if (context.projects.find(id)) throw projectExists(id);
+  if (!projectPath.trim() || 'remote' in rest) {
+    throw new JeevesError('INVALID_INPUT', 'Give projectPath as a folder on this machine.');
+  }
+
+  const name = givenName.trim() || id;
+  const entry = { id, name, projectPath: context.workspace.resolvePath(projectPath) };
+  openCheckout(context.projects, entry.projectPath);
+  return { entry, fields: checked(context, entry, rest) };
+}
+
+function planUpdate(
+  context: Context,
+  input: UpdateInput,
+): { project: AgentEntry; changes: Changes } {
+  const { agentId, ...fields } = input;
+  const project = context.projects.get(agentId);
+  if ('id' in fields || Object.values(fields).every((value) => value === undefined)) {
+    throw new JeevesError('INVALID_INPUT', 'Name a setting to change. An id cannot be changed.');
+  }
+  return { project, changes: checked(context, project, fields) };
+}
+
+/** The fields that differ from the entry's, as the config will hold them. Empty ones are removed. */
+function checked(context: Context, project: AgentEntry, fields: Fields): Changes {
+  if (JSON.stringify(fields).length > LARGEST_CHANGE) {
+    throw new JeevesError('INVALID_INPUT', 'Those settings are over 20,000 characters. Trim them.');
+  }
+  const given = Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => [key, isEmpty(value) ? undefined : value] as const);
+
+  const parsed = configSchema.safeParse({ agents: [{ ...project, ...Object.fromEntries(given) }] });
+  const after = parsed.data?.agents[0];
+  if (!after) {
+    const { path = [], message } = parsed.error?.issues[0] ?? {};
+    throw new JeevesError('INVALID_INPUT', `${path.slice(2).join('.')}: ${message}.`);
+  }
+  const unknown = given.find(([key, value]) => value !== undefined && !Object.hasOwn(after, key));
+  if (unknown) throw new JeevesError('INVALID_INPUT', `A project has no setting "${unknown[0]}".`);
+
+  if (!after.remote) after.projectPath = context.workspace.resolvePath(after.projectPath);
+  const keys = given.map(([key]) => key as keyof AgentEntry);
+  const changed = keys.filter((key) => !isDeepStrictEqual(after[key], project[key]));
+  const changes: Changes = Object.fromEntries(changed.map((key) => [key, after[key]]));
+
+  if (changes.projectPath && !after.remote) openCheckout(context.projects, changes.projectPath);
+  if (changes.gitRemote) changes.gitRemote = parseGitUrl(changes.gitRemote).url;
+  if (changes.secrets?.some((name) => !SECRET_NAME.test(name))) {
+    throw new JeevesError(
+      'INVALID_INPUT',
+      'secrets takes names, such as DATABASE_URL, never values.',
+    );
+  }
+  for (const { pattern } of changes.logPatterns ?? []) refuseSecretPath(pattern);
+  for (const file of [changes.statusFile, changes.verificationFile]) {
+    if (file) refuseSecretPath(within(after, file));
+  }
+  return changes;
+}
+
+function isEmpty(value: unknown): boolean {
+  return (
+    value === null || value === '' || (typeof value === 'object' && !Object.keys(value).length)
+  );
+}
+
+/** Only a status file and log patterns inside the project are free. */
+function gatedChanges(context: Context, project: AgentEntry, changes: Changes): Changes {
+  const { statusFile: _free, logPatterns, ...gated } = changes;
+  const reachesOut = unapprovedPatterns(context, project, changes).length > 0;
+  return reachesOut ? { ...gated, logPatterns } : gated;
+}
+
+function unapprovedPatterns(context: Context, project: AgentEntry, changes: Changes): string[] {
+  const known = [
+    ...(project.logPatterns ?? []).map(({ pattern }) => pattern),
+    ...context.logApprovals.patterns(),
+  ];
+  return (changes.logPatterns ?? [])
+    .map(({ pattern }) => pattern)
+    .filter((pattern) => isOutsidePattern(project, pattern, context.workspace.home))
+    .filter((pattern) => !known.includes(pattern));
+}
+
+/** A sandbox clones from a project's remote, so the rule for cloning a URL holds for it. */
+function isKnownRemote(context: Context, gitRemote: string, call: CallContext): boolean {
+  const { url, host } = parseGitUrl(gitRemote);
+  return host !== undefined && (call.knowsUrl(url) || context.allowedHosts.has(host));
+}
+
+/** One line for each value, with a log command spelled as it will run. */
+function describe(fields: Changes): string {
+  const shown = { ...fields, logCommands: fields.logCommands?.map((log) => shellCommandOf(log)) };
+  if (shown.gitRemote) shown.gitRemote = hideCredentials(shown.gitRemote);
+  return Object.entries(shown)
+    .flatMap(([key, value]) => linesFor(key, value))
+    .map((line) => `${line}\n`)
+    .join('');
+}
+
+function linesFor(key: string, value: unknown): string[] {
+  if (value === undefined) return [];
+  if (Array.isArray(value)) return value.flatMap((item) => linesFor(key, item));
+  if (typeof value === 'object' && value !== null) {
+    return Object.entries(value).flatMap(([inner, item]) => linesFor(`${key}.${inner}`, item));
+  }
+  const line = `${key}: ${typeof value === 'string' ? value : JSON.stringify(value)}`;
+  // A line break could pass the rest of a command off as some other setting.
+  return [/\p{Cc}/u.test(line) ? JSON.stringify(line) : line];
+}
+
+function pathsOf({ workspace, database }: Context): ApprovedPaths {
+  return new ApprovedPaths(workspace.workDir, database);
+}
