@@ -9,7 +9,7 @@ import {
 import { readTextFile } from '../base/files.ts';
 import { clip } from '../base/text.ts';
 import type { FetchContext } from './web/fetchers.ts';
-import { parseWebUrl, vouchedUrls } from './web/urls.ts';
+import { isOnAllowedHost, parseWebUrl, vouchedUrls } from './web/urls.ts';
 
 const urlInput = z.object({ url: z.string().trim() });
 
@@ -64,7 +64,7 @@ async function gateUrl(
   const { refusePrivateUrl } = await import('./web/address-guard.ts');
   refusePrivateUrl(url, workspace.config.current().web.allowHosts);
 
-  if (call.knowsUrl(text) || allowedHosts.has(url.hostname)) return undefined;
+  if (call.knowsUrl(text) || isOnAllowedHost(url, allowedHosts)) return undefined;
   return { summary: `Fetch from ${url.host}`, detail: url.href, host: url.hostname };
 }
 

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
+import type { AllowedHosts } from '../../agent/allowed-hosts.ts';
 import type { CallContext } from '../../agent/tool.ts';
 import { SECOND, type Clock } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
@@ -12,12 +13,12 @@ import { withDeadline } from './deadline.ts';
 import { download, type Download } from './download.ts';
 import { readFeed } from './feeds.ts';
 import { toMarkdown } from './markdown.ts';
-import { parseWebUrl } from './urls.ts';
+import { parseWebUrl, redirectCheck } from './urls.ts';
 
 export interface FetchContext {
   clock: Clock;
   workspace: Workspace;
-  allowedHosts: { has(host: string): boolean };
+  allowedHosts: AllowedHosts;
   sessions: Sessions;
 }
 
@@ -80,7 +81,7 @@ function fetchThen(
 ): Promise<object> {
   const start = parseWebUrl(url);
   const { allowHosts } = context.workspace.config.current().web;
-  const checkRedirect = redirectCheck(context, call, url);
+  const checkRedirect = redirectCheck(context.allowedHosts, call, url);
   const limit = { clock: context.clock, ms: TIME_LIMIT_MS, signal: call.signal };
 
   return withDeadline(limit, async (signal) => {
@@ -88,27 +89,6 @@ function fetchThen(
     const moved = page.url.href !== start.href;
     return { url, ...(moved && { finalUrl: page.url.href }), ...(await read(page, signal)) };
   });
-}
-
-/**
- * A composed URL on an allowed host was seen by nobody. An open redirect there would carry it on to
- * any other host, so it is followed only to where the model could have gone by itself.
- */
-function redirectCheck(
-  { allowedHosts }: FetchContext,
-  call: CallContext,
-  url: string,
-): ((target: URL) => void) | undefined {
-  const unseen = !call.byOwner && !call.knowsUrl(url) && allowedHosts.has(new URL(url).hostname);
-  if (!unseen) return undefined;
-
-  return (target) => {
-    if (allowedHosts.has(target.hostname) || call.knowsUrl(target.href)) return;
-    throw new JeevesError(
-      'REDIRECT_NOT_ALLOWED',
-      `It redirects to another host. Fetch ${target.href} itself, and the owner will be asked.`,
-    );
-  };
 }
 
 /** The text of a page that is worth parsing. */
@@ -142,13 +122,22 @@ function inlineOrSaved(
   if (text.length <= LONGEST_INLINE_TEXT) return { [field]: text };
 
   const masked = context.workspace.masker.text(text);
+  const saved = call.byOwner ? masked : foldLongLines(masked);
   return {
     [field]: clip(masked, PREVIEW_LENGTH),
-    filePath: save(context, call, masked, field === 'markdown' ? 'md' : 'txt'),
-    lineCount: masked.replace(/\n$/, '').split('\n').length,
-    sizeBytes: Buffer.byteLength(masked),
+    filePath: save(context, call, saved, field === 'markdown' ? 'md' : 'txt'),
+    lineCount: saved.replace(/\n$/, '').split('\n').length,
+    sizeBytes: Buffer.byteLength(saved),
     message: 'This is only the start. Page through filePath with session_read_file.',
   };
+}
+
+/** A model pages by lines, and could never reach the end of minified JSON or HTML. */
+function foldLongLines(text: string): string {
+  return text
+    .split('\n')
+    .flatMap((line) => line.match(/.{1,4000}/gsu) ?? '')
+    .join('\n');
 }
 
 /** The name is ours alone: nothing that a server says can choose where its answer lands. */

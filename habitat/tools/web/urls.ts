@@ -1,4 +1,6 @@
 import { unescape } from 'node:querystring';
+import type { AllowedHosts } from '../../agent/allowed-hosts.ts';
+import type { CallContext } from '../../agent/tool.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { clip, findUrls } from '../../base/text.ts';
 
@@ -14,6 +16,32 @@ export function parseWebUrl(text: string, base?: URL): URL {
     throw new JeevesError('INVALID_URL', 'The URL holds a user name or password. Leave them out.');
   }
   return url;
+}
+
+export function isOnAllowedHost(url: URL, allowedHosts: AllowedHosts): boolean {
+  return allowedHosts.has(url.hostname) || allowedHosts.has(url.host);
+}
+
+/**
+ * A composed URL on an allowed host was seen by nobody. An open redirect there would carry it on to
+ * any other host, so it is followed only to where the model could have gone by itself.
+ */
+export function redirectCheck(
+  allowedHosts: AllowedHosts,
+  call: CallContext,
+  url: string,
+): ((target: URL) => void) | undefined {
+  const unseen =
+    !call.byOwner && !call.knowsUrl(url) && isOnAllowedHost(new URL(url), allowedHosts);
+  if (!unseen) return undefined;
+
+  return (target) => {
+    if (isOnAllowedHost(target, allowedHosts) || call.knowsUrl(target.href)) return;
+    throw new JeevesError(
+      'REDIRECT_NOT_ALLOWED',
+      `It redirects to another host. Fetch ${target.href} itself, and the owner will be asked.`,
+    );
+  };
 }
 
 /**
