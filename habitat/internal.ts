@@ -23,3 +23,4 @@ export * from './workspace/locations.ts';
 export * from './workspace/schema/config.ts';
 export type { OutboxItem } from './store/outbox.ts';
 export const loadCheckouts = () => import('./projects/checkouts.ts');
+export const loadReadiness = () => import('./oncall/ci/readiness.ts');

@@ -1,7 +1,10 @@
 import type { Feature } from '../conversation/feature.ts';
 import type { Services } from '../conversation/services.ts';
+import { ciFeature } from './ci/feature.ts';
+import { fixesFeature } from './fixes/feature.ts';
+import { schedulesFeature } from './schedules/feature.ts';
 
-/** Schedules, CI feedback and fixes. */
-export function onCallFeatures(_services: Services): Feature[] {
-  return [];
+/** Fixes, CI feedback and schedules. */
+export function onCallFeatures(services: Services): Feature[] {
+  return [fixesFeature(services), ciFeature(services), schedulesFeature(services)];
 }

@@ -1,0 +1,103 @@
+import { toErrorResult, type ErrorResult } from '../../base/errors.ts';
+import type { Services } from '../../conversation/services.ts';
+import type { FileSource } from '../../projects/file-source.ts';
+import type { AgentEntry } from '../../workspace/schema/config.ts';
+import { readHead, readRemoteUrl, type Head } from '../checkout.ts';
+import { Tasks } from '../fixes/tasks.ts';
+import type { GitHub } from '../github/client.ts';
+import { apiUrlOf, repositoryOf } from '../github/repository.ts';
+import { storeCheckRuns, storedCheckRuns } from './check-runs.ts';
+import type { CheckRecord } from './records.ts';
+import { judge, type Verdict } from './verdict.ts';
+import { readVerificationFile } from './verification-file.ts';
+
+export type CheckServices = Pick<
+  Services,
+  'clock' | 'database' | 'fetch' | 'projects' | 'workspace'
+>;
+
+export interface Assessment extends Verdict {
+  checkout?: Head;
+  /** Plain sentences about the parts of the file that were skipped. */
+  problems: string[];
+  /** Why a whole source could not be read, so that a blocker may be out of sight. */
+  failures: ErrorResult[];
+}
+
+export interface AssessOptions {
+  /** Asks GitHub first. Without it, the runs of the last poll serve. */
+  poll?: boolean;
+  signal?: AbortSignal;
+}
+
+/** What a project's CI has said, in its verification file and on GitHub. */
+export class Checks {
+  readonly #services: CheckServices;
+  #github: GitHub | undefined;
+
+  constructor(services: CheckServices) {
+    this.#services = services;
+  }
+
+  /** Throws when the project itself cannot be reached. */
+  async assess(project: AgentEntry, { poll, signal }: AssessOptions = {}): Promise<Assessment> {
+    const { clock, database, projects } = this.#services;
+    const source = await projects.sourceOf(project);
+    const checkout = await readHead(source);
+    const tasks = new Tasks(this.#services).list({ projectId: project.id });
+
+    const failures: ErrorResult[] = [];
+    const note = (error: unknown): undefined => {
+      signal?.throwIfAborted();
+      failures.push(toErrorResult(error));
+    };
+
+    if (poll) {
+      const awaited = tasks.flatMap((task) => (task.liveAt ? [] : (task.push?.commit ?? [])));
+      const commits = new Set(checkout ? [checkout.commit, ...awaited] : awaited);
+      await this.#poll(project, source, commits, signal).catch(note);
+    }
+    const context = { database, now: clock.now() };
+    const file = await readVerificationFile(context, project, source).catch(note);
+
+    const records = mergeByTime(file?.records ?? [], storedCheckRuns(database, project.id));
+    const checked = tasks.map(({ id, branch, state, change }) => ({
+      id,
+      branch,
+      commit: state === 'discarded' ? undefined : change?.commit,
+    }));
+    return {
+      ...judge(records, checkout?.commit, checked),
+      checkout,
+      problems: file?.problems ?? [],
+      failures,
+    };
+  }
+
+  async #poll(project: AgentEntry, source: FileSource, commits: Set<string>, signal?: AbortSignal) {
+    const { clock, database, workspace } = this.#services;
+    if (!workspace.env('GITHUB_TOKEN')) return;
+
+    const remoteUrl = await readRemoteUrl(project, source);
+    const repository = remoteUrl && repositoryOf(remoteUrl, apiUrlOf(workspace));
+    if (!repository) return;
+
+    const { GitHub } = await import('../github/client.ts');
+    this.#github ??= new GitHub(this.#services);
+    for (const commit of commits) {
+      const runs = await this.#github.checkRuns(repository, commit, signal);
+      storeCheckRuns(database, project.id, runs, clock.now());
+    }
+  }
+}
+
+/** The file keeps the order of its lines, whatever times they carry. */
+function mergeByTime(lines: CheckRecord[], runs: CheckRecord[]): CheckRecord[] {
+  const merged: CheckRecord[] = [];
+  let next = 0;
+  for (const line of lines) {
+    for (let run; (run = runs[next]) && run.at <= line.at; next++) merged.push(run);
+    merged.push(line);
+  }
+  return merged.concat(runs.slice(next));
+}

@@ -1,0 +1,109 @@
+// Decides what a project's records mean. Pure: the same records always give the same verdict.
+import type { CheckRecord } from './records.ts';
+
+/** A fix task, as far as its checks are concerned. */
+export interface CheckedTask {
+  id: number;
+  branch: string;
+  commit?: string;
+}
+
+/** Where the checks of one commit stand. Each check is in one of the first four lists. */
+export interface Standing {
+  commit: string;
+  /** Set for a task's commit. */
+  taskId?: number;
+  blockers: CheckRecord[];
+  warnings: CheckRecord[];
+  pending: CheckRecord[];
+  passed: CheckRecord[];
+  /** Failures that a later pass cleared. */
+  cleared: CheckRecord[];
+}
+
+export interface Verdict {
+  /** Unset when the project has no commit. */
+  head?: Standing;
+  tasks: Standing[];
+  /** The last word of each check on a commit, or a task's branch, that is not current. */
+  stale: CheckRecord[];
+  unknownTasks: CheckRecord[];
+}
+
+/** `records` are oldest first. */
+export function judge(
+  records: CheckRecord[],
+  headCommit: string | undefined,
+  tasks: CheckedTask[],
+): Verdict {
+  const tasksById = new Map(tasks.map((task) => [String(task.id), task]));
+  const isKnown = ({ taskId }: CheckRecord): boolean => !taskId || tasksById.has(taskId);
+  const known = records.filter(isKnown);
+
+  const current = new Set<CheckRecord>();
+  const standingOf = (commit: string, accepts = (_record: CheckRecord) => true): Standing => {
+    const own = known.filter((record) => commit.startsWith(record.commit) && accepts(record));
+    for (const record of own) current.add(record);
+    return settle(commit, own);
+  };
+
+  const head = headCommit === undefined ? undefined : standingOf(headCommit);
+  const ofTasks = tasks.flatMap((task) =>
+    task.commit
+      ? { ...standingOf(task.commit, (record) => concerns(record, task)), taskId: task.id }
+      : [],
+  );
+  return {
+    head,
+    tasks: ofTasks,
+    stale: lastOfEachCheck(known.filter((record) => !current.has(record))),
+    unknownTasks: lastOfEachCheck(records.filter((record) => !isKnown(record))),
+  };
+}
+
+/** A record that names a task has to agree with it. One that names none goes by its commit. */
+function concerns({ taskId, branch }: CheckRecord, task: CheckedTask): boolean {
+  return !taskId || (taskId === String(task.id) && (!branch || branch === task.branch));
+}
+
+function settle(commit: string, records: CheckRecord[]): Standing {
+  const deciding = new Map<string, CheckRecord>();
+  const cleared: CheckRecord[] = [];
+
+  for (const record of records) {
+    const before = deciding.get(nameOf(record));
+    if (before?.outcome === 'failed') {
+      // Only a pass clears a failure. A warning, or a new run that is under way, does not.
+      if (record.outcome === 'passed') cleared.push(before);
+      else if (record.outcome !== 'failed') continue;
+    }
+    deciding.set(nameOf(record), record);
+  }
+
+  const {
+    failed = [],
+    warning = [],
+    pending = [],
+    passed = [],
+  } = Object.groupBy(deciding.values(), ({ outcome }) => outcome);
+  return { commit, blockers: failed, warnings: warning, pending, passed, cleared };
+}
+
+/** Newest first. */
+function lastOfEachCheck(records: CheckRecord[]): CheckRecord[] {
+  const last = new Map<string, CheckRecord>();
+  for (const record of records.toReversed()) {
+    const key = `${record.commit.slice(0, 7)} ${nameOf(record)}`;
+    if (!last.has(key)) last.set(key, record);
+  }
+  return [...last.values()];
+}
+
+export function nameOf(record: CheckRecord): string {
+  return record.checkName.toLowerCase();
+}
+
+export function standingsOf({ head, tasks }: Verdict): Standing[] {
+  // Once a task's commit is HEAD, one standing speaks for both.
+  return head ? [head, ...tasks.filter(({ commit }) => commit !== head.commit)] : tasks;
+}

@@ -1,0 +1,108 @@
+import { hash } from 'node:crypto';
+import { isAbsolute, relative } from 'node:path';
+import { JeevesError } from '../../base/errors.ts';
+import { decodeBytes, detectEncoding, formatBytes } from '../../base/text.ts';
+import type { FileInfo, FileSource } from '../../projects/file-source.ts';
+import type { Database } from '../../store/database.ts';
+import type { AgentEntry } from '../../workspace/schema/config.ts';
+import { parseVerification, type CheckRecord, type ParsedFile } from './records.ts';
+
+const DEFAULT_FILE = '.jeeves/verification.jsonl';
+const WINDOW_BYTES = 4 * 1024 * 1024;
+const HEAD_BYTES = 4096;
+
+export interface FileContents {
+  records: CheckRecord[];
+  /** Plain sentences about what could not be read. */
+  problems: string[];
+}
+
+/** The file's path inside the project. */
+export function verificationPathOf({ verificationFile, projectPath }: AgentEntry): string {
+  const path = verificationFile || DEFAULT_FILE;
+  return isAbsolute(path) ? relative(projectPath, path) : path;
+}
+
+/** Reads the end of a project's verification file. Jeeves never writes to it. */
+export async function readVerificationFile(
+  { database, now }: { database: Database; now: number },
+  project: AgentEntry,
+  source: FileSource,
+): Promise<FileContents> {
+  const path = verificationPathOf(project);
+  const info = await source.stat(path);
+  if (!info) {
+    const problems = project.verificationFile ? [`${path} does not exist yet.`] : [];
+    return { records: [], problems };
+  }
+
+  const isCut = info.size > WINDOW_BYTES;
+  const { records, badLines } = parseVerification(await readWindow(source, path, info));
+  const problems = badLines.map(({ line, problem }) => `Line ${line} was skipped: ${problem}.`);
+  if (isCut) {
+    const window = formatBytes(WINDOW_BYTES);
+    problems.unshift(`Only the last ${window} of ${path} are read, and lines count from there.`);
+  }
+
+  const writtenBy = Math.round(Math.min(now, info.modifiedAt));
+  return { records: withTimes(database, project.id, records, writtenBy), problems };
+}
+
+async function readWindow(source: FileSource, path: string, { size }: FileInfo): Promise<string> {
+  // An even offset keeps the pairs of UTF-16 together.
+  const start = 2 * Math.ceil(Math.max(0, size - WINDOW_BYTES) / 2);
+  const bytes = await source.read(path, start, size - start);
+
+  const encoding = detectEncoding(start === 0 ? bytes : await source.read(path, 0, HEAD_BYTES));
+  if (encoding === 'binary') {
+    throw new JeevesError('BINARY_FILE', `${path} is a binary file. Write one JSON object a line.`);
+  }
+  const text = decodeBytes(bytes, encoding).replace(/\r\n?/g, '\n');
+  return start === 0 ? text : text.slice(text.indexOf('\n') + 1);
+}
+
+/** Gives a record without a time of its own the time by which it was first known to be there. */
+function withTimes(
+  database: Database,
+  projectId: string,
+  records: ParsedFile['records'],
+  writtenBy: number,
+): CheckRecord[] {
+  const rows = database.all<{ fingerprint: string; seen_at: number }>(
+    'SELECT fingerprint, seen_at FROM verification_lines WHERE project = ?',
+    projectId,
+  );
+  const before = new Map(rows.map((row) => [row.fingerprint, row.seen_at]));
+  const after = new Map<string, number>();
+  const repeats = new Map<string, number>();
+
+  const timed = records.map((record) => {
+    if (record.at !== undefined) return { ...record, at: record.at };
+
+    const content = hash('sha1', JSON.stringify({ ...record, line: 0 }), 'base64url');
+    repeats.set(content, (repeats.get(content) ?? 0) + 1);
+    const fingerprint = `${content}.${repeats.get(content)}`;
+    const at = before.get(fingerprint) ?? writtenBy;
+    after.set(fingerprint, at);
+    return { ...record, at };
+  });
+
+  const added = [...after].filter(([fingerprint]) => !before.has(fingerprint));
+  const gone = [...before.keys()].filter((fingerprint) => !after.has(fingerprint));
+  if (added.length + gone.length > 0) {
+    database.transaction(() => {
+      for (const row of added) {
+        database.run(
+          'INSERT OR IGNORE INTO verification_lines VALUES (?, ?, ?)',
+          projectId,
+          ...row,
+        );
+      }
+      for (const fingerprint of gone) {
+        const sql = 'DELETE FROM verification_lines WHERE project = ? AND fingerprint = ?';
+        database.run(sql, projectId, fingerprint);
+      }
+    });
+  }
+  return timed;
+}

@@ -1,0 +1,165 @@
+// The slash commands behind a fix and its buttons. The card shows what came of a tap, so a command
+// answers in words only where no card is in sight.
+import type { CallContext } from '../../agent/tool.ts';
+import { formatDuration } from '../../base/clock.ts';
+import { JeevesError } from '../../base/errors.ts';
+import { codeBlock, escapeMarkdown, inlineCode } from '../../base/markdown.ts';
+import type { Reply } from '../../base/reply.ts';
+import type { Answer, CommandContext } from '../../conversation/command.ts';
+import type { Services } from '../../conversation/services.ts';
+import { shortCommit } from '../checkout.ts';
+import { Incidents } from '../watches/incidents.ts';
+import { firstFew, leadingNumber, oneLine } from '../wording.ts';
+import { stateOf, taskCard, titleOf } from './card.ts';
+import { TaskCommits } from './commits.ts';
+import type { FixJobs } from './jobs.ts';
+import type { Task } from './tasks.ts';
+import { Transitions, type NewTask } from './transitions.ts';
+
+const MOST_LISTED = 10;
+const LONGEST_INLINE_DIFF = 3000;
+
+export class FixCommands {
+  readonly #services: Services;
+  readonly #jobs: FixJobs;
+  readonly #transitions: Transitions;
+
+  constructor(services: Services, jobs: FixJobs) {
+    this.#services = services;
+    this.#jobs = jobs;
+    this.#transitions = new Transitions(services);
+  }
+
+  async fix(context: CommandContext): Promise<Answer> {
+    const { project, rest } = context.project();
+    if (!rest) {
+      const text = `What should I fix in **${escapeMarkdown(project.id)}**? Reply to this message, or use /fix ${escapeMarkdown(project.id)} and say what.`;
+      return { text, onReply: `/fix ${project.id}`, wantsReply: true };
+    }
+
+    const key = context.scope.turnId;
+    const wanted = /^#\d+$/.test(rest)
+      ? this.#incident(project.id, Number(rest.slice(1)))
+      : { goal: rest };
+    const task = await this.#begin({ ...wanted, key, project, conversation: context.conversation });
+    if (task.key === key) return undefined;
+
+    const text = `${titleOf(task)} is already on this (${stateOf(task)}).`;
+    return { text, buttons: [[{ label: 'Show', command: `/tasks ${task.id}` }]] };
+  }
+
+  async startFromTool(
+    { agentId, goal }: { agentId: string; goal: string },
+    call: CallContext,
+  ): Promise<object> {
+    const project = this.#services.projects.get(agentId);
+    const conversation = call.conversation ?? this.#services.conversations.home();
+    if (!goal.trim()) throw new JeevesError('INVALID_INPUT', 'Say in `goal` what is to be fixed.');
+    if (!conversation) {
+      const message =
+        'There is no chat for its card. Pair Jeeves with Telegram, or use /fix in a chat.';
+      throw new JeevesError('NO_CONVERSATION', message);
+    }
+
+    const task = await this.#begin({ key: call.key, project, conversation, goal: goal.trim() });
+    const message = 'It runs in the background, and the user has its card. Do not wait for it.';
+    return { task: task.id, agentId: project.id, branch: task.branch, state: task.state, message };
+  }
+
+  tasks({ args }: CommandContext): Reply {
+    const { tasks } = this.#transitions;
+    if (args) return { ...taskCard(tasks.get(leadingNumber(args, '/tasks').id)), card: undefined };
+
+    const all = tasks.list().filter(({ state }) => state !== 'discarded');
+    if (all.length === 0) return { text: 'There are no fixes. Start one with /fix project what.' };
+
+    const isOpen = ({ state }: Task): number => Number(state === 'working' || state === 'ready');
+    all.sort((a, b) => isOpen(b) - isOpen(a));
+    const describe = (task: Task): string => {
+      const age = formatDuration(this.#services.clock.now() - task.updatedAt);
+      const blocked = task.checks?.[0]?.startsWith('⛔') ? ', blocked by CI' : '';
+      return `${titleOf(task)}: ${stateOf(task)}${blocked}, ${age} ago\n${oneLine(task.goal, 80)}`;
+    };
+    return {
+      text: firstFew(all.map(describe), MOST_LISTED).join('\n\n'),
+      buttons: all
+        .slice(0, MOST_LISTED)
+        .map(({ id, state }) => [
+          { label: `Show ${id}`, command: `/tasks ${id}` },
+          ...(state === 'working' ? [{ label: `Cancel ${id}`, command: `/cancel ${id}` }] : []),
+        ]),
+    };
+  }
+
+  async diff({ args, signal }: CommandContext): Promise<Reply> {
+    const task = this.#transitions.tasks.get(leadingNumber(args, '/tasks').id);
+    if (!task.base || !task.change || task.state === 'discarded') {
+      throw new JeevesError(
+        'NO_COMMIT',
+        `Fix ${task.id} has no commit to show (${stateOf(task)}).`,
+      );
+    }
+
+    const { workspace } = this.#services;
+    const commits = new TaskCommits(workspace, task, signal);
+    const diff = workspace.masker.text(await commits.diff(task.base.commit, task.change.commit));
+    const text = `${titleOf(task)} at ${inlineCode(shortCommit(task.change.commit))}`;
+    const onReply = `/revise ${task.id}`;
+    return diff.length > LONGEST_INLINE_DIFF
+      ? { text, onReply, file: { name: `fix-${task.id}.diff`, content: diff } }
+      : { text: `${text}\n${codeBlock(diff, 'diff')}`, onReply };
+  }
+
+  revise(context: CommandContext): Answer {
+    const { id, rest } = leadingNumber(context.args, '/tasks');
+    if (!rest) throw new JeevesError('INVALID_INPUT', `Say what should change: /revise ${id} what`);
+
+    this.#transitions.revise(id, rest, context.scope.turnId);
+    const isElsewhere = this.#transitions.tasks.get(id).conversation !== context.conversation;
+    return isElsewhere ? `Revising fix ${id}. Its card is in the chat where it began.` : undefined;
+  }
+
+  cancel(context: CommandContext): Answer {
+    const { id } = leadingNumber(context.args, '/tasks');
+    this.#transitions.cancel(id, context.scope.turnId);
+    this.#jobs.recheck(id);
+    return this.#unlessOnCard(context, id, `Cancelled fix ${id}.`);
+  }
+
+  async discard(context: CommandContext): Promise<Answer> {
+    const { id } = leadingNumber(context.args, '/tasks');
+    this.#transitions.discard(id, context.scope.turnId);
+    await this.#jobs.clear(this.#transitions.tasks.get(id));
+    return this.#unlessOnCard(context, id, `Discarded fix ${id}.`);
+  }
+
+  push(context: CommandContext): Answer {
+    const { id, rest } = leadingNumber(context.args, '/tasks');
+    this.#transitions.requestPush(id, rest, context.scope.turnId);
+    return this.#unlessOnCard(context, id, `Pushing fix ${id}.`);
+  }
+
+  prove(context: CommandContext): Answer {
+    const { id, rest } = leadingNumber(context.args, '/tasks');
+    this.#transitions.prove(id, rest, context.scope.turnId);
+    return `Running the tests of fix ${id}. Its card will show the result.`;
+  }
+
+  async #begin(request: NewTask): Promise<Task> {
+    // With no sandbox on this machine, it is better to say so now than on a card.
+    await this.#services.bridges.runtimeName();
+    return this.#transitions.begin(request);
+  }
+
+  #incident(projectId: string, incidentId: number): Pick<NewTask, 'goal' | 'incidentId'> {
+    const incident = new Incidents(this.#services.database).get(incidentId);
+    if (incident?.projectId === projectId) return { goal: incident.title, incidentId };
+
+    const message = `${projectId} has no incident ${incidentId}. See /incidents, or say in words what to fix.`;
+    throw new JeevesError('INCIDENT_NOT_FOUND', message);
+  }
+
+  #unlessOnCard({ tappedCard }: CommandContext, id: number, text: string): Answer {
+    return tappedCard?.startsWith(`fix-${id}-`) ? undefined : text;
+  }
+}

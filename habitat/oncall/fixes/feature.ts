@@ -1,0 +1,109 @@
+import * as z from 'zod';
+import { defineTool } from '../../agent/tool.ts';
+import { MINUTE } from '../../base/clock.ts';
+import type { Command } from '../../conversation/command.ts';
+import type { Feature } from '../../conversation/feature.ts';
+import type { Services } from '../../conversation/services.ts';
+import { once } from '../once.ts';
+import { Repeater } from '../repeater.ts';
+import type { FixCommands } from './commands.ts';
+import { Tasks } from './tasks.ts';
+import { Transitions, type WorkOrder } from './transitions.ts';
+
+type CommandName = Exclude<keyof FixCommands, 'startFromTool'>;
+
+const COMMANDS: (Omit<Command, 'run'> & { name: CommandName })[] = [
+  {
+    name: 'fix',
+    usage: 'project what',
+    description: 'Fix something in a sandbox, with proof',
+    effect: 'repeatable',
+  },
+  { name: 'tasks', usage: '[number]', description: 'List the fixes, or show one', effect: 'read' },
+  {
+    name: 'cancel',
+    usage: 'number',
+    description: 'Cancel a fix that is under way',
+    effect: 'repeatable',
+    hidden: true,
+  },
+  {
+    name: 'revise',
+    usage: 'number what',
+    description: 'Revise a fix',
+    effect: 'repeatable',
+    hidden: true,
+  },
+  { name: 'diff', usage: 'number', description: "Show a fix's diff", effect: 'read', hidden: true },
+  {
+    name: 'discard',
+    usage: 'number',
+    description: 'Discard a fix',
+    effect: 'repeatable',
+    hidden: true,
+  },
+  {
+    name: 'push',
+    usage: 'number commit',
+    description: 'Push a fix to its branch',
+    effect: 'repeatable',
+    hidden: true,
+    ownerOnly: true,
+  },
+  {
+    name: 'prove',
+    usage: 'number commit',
+    description: 'Run the tests on a fix',
+    effect: 'repeatable',
+    hidden: true,
+    ownerOnly: true,
+  },
+];
+
+/** Fixes with proof: numbered tasks that a model works on in the background, and the owner pushes. */
+export function fixesFeature(services: Services): Feature {
+  const transitions = new Transitions(services);
+  const jobs = once(async () => new (await import('./jobs.ts')).FixJobs(services));
+  const commands = once(
+    async () => new (await import('./commands.ts')).FixCommands(services, await jobs()),
+  );
+
+  const repeater = new Repeater(services, 'Looking after fixes', async (signal) => {
+    if (new Tasks(services).any()) await (await jobs()).lookAfter(signal);
+    return MINUTE;
+  });
+
+  const tools = [
+    defineTool({
+      name: 'agent_fix',
+      description:
+        'Start fixing a bug in the background. The user gets a card with test proof, diff and Push.',
+      input: z.object({ agentId: z.string(), goal: z.string() }),
+      audience: 'both',
+      repeatable: true,
+      run: async (input, call) => (await commands()).startFromTool(input, call),
+    }),
+  ];
+
+  return {
+    tools: () => tools,
+    // Each only records a request, so none has to wait for the conversation's turn.
+    commands: COMMANDS.map((command) => ({
+      ...command,
+      waitsInLine: false,
+      run: async (context) => (await commands())[command.name](context),
+    })),
+    jobs: {
+      fix: {
+        run: async (job) => (await jobs()).work(job),
+        abandon: (job, why) => void transitions.abandon(job.payload as WorkOrder, why),
+      },
+      push: {
+        run: async (job) => (await jobs()).push(job),
+        abandon: (job, why) => void transitions.abandon(job.payload as WorkOrder, why),
+      },
+    },
+    start: () => repeater.start(MINUTE),
+    stop: () => repeater.stop(),
+  };
+}

@@ -1,0 +1,117 @@
+// How a fix stands to the project's live checkout: where it starts from, and when it arrives there.
+import { MINUTE } from '../../base/clock.ts';
+import type { Services } from '../../conversation/services.ts';
+import type { FileSource } from '../../projects/file-source.ts';
+import { readGit } from '../../projects/git.ts';
+import type { Projects } from '../../projects/projects.ts';
+import type { AgentEntry } from '../../workspace/schema/config.ts';
+import { readHead } from '../checkout.ts';
+import { Incidents } from '../watches/incidents.ts';
+import { oneLine } from '../wording.ts';
+import { titleOf } from './card.ts';
+import { TaskCommits } from './commits.ts';
+import type { Task } from './tasks.ts';
+import { Transitions } from './transitions.ts';
+
+/** An app needs a moment to restart on new code, so errors this soon after it do not count. */
+const GRACE_MS = 5 * MINUTE;
+const QUIET_MS = 30 * MINUTE;
+const MOST_COMPARED_FILES = 200;
+
+/** The checkout's branch, and how many of its commits no remote has. Neither is needed for a fix. */
+export async function describeBase(
+  projects: Projects,
+  project: AgentEntry,
+  commit: string,
+): Promise<Task['base']> {
+  try {
+    const source = await projects.sourceOf(project);
+    const head = await readHead(source);
+    const knowsRemote = await readGit(source, ['for-each-ref', '--count=1', 'refs/remotes']);
+    const unpushed =
+      knowsRemote && (await readGit(source, ['rev-list', '--count', commit, '--not', '--remotes']));
+    return { commit, branch: head?.branch, unpushed: Number(unpushed) };
+  } catch {
+    return { commit, unpushed: 0 };
+  }
+}
+
+/** Follows pushed fixes into the live checkout, and says whether their incidents then stopped. */
+export class Aftermath {
+  readonly #services: Services;
+  readonly #transitions: Transitions;
+  /** The HEAD at which each task was last looked for. */
+  readonly #lookedAt = new Map<number, string>();
+
+  constructor(services: Services) {
+    this.#services = services;
+    this.#transitions = new Transitions(services);
+  }
+
+  async follow(task: Task): Promise<void> {
+    const { clock, projects } = this.#services;
+    const project = projects.find(task.projectId);
+    if (!project) return;
+
+    if (task.liveAt) return this.#judge(task, task.liveAt);
+    if (await this.#hasArrived(task, await projects.sourceOf(project))) {
+      this.#transitions.tasks.update(task.id, { liveAt: clock.now() });
+    }
+  }
+
+  /** By its commit, or after a squash or a rebase by the contents of its files. */
+  async #hasArrived(task: Task, source: FileSource): Promise<boolean> {
+    const head = (await readHead(source))?.commit;
+    if (!head || !task.change) return false;
+
+    const { commit, files } = task.change;
+    if (head === commit) return true;
+    if (head === task.base?.commit || this.#lookedAt.get(task.id) === head) return false;
+
+    const ancestry = ['merge-base', '--is-ancestor', commit, head];
+    if (
+      await readGit(source, ancestry).then(
+        () => true,
+        () => false,
+      )
+    )
+      return true;
+
+    const paths = files.slice(0, MOST_COMPARED_FILES).map(({ path }) => path);
+    const live = await readGit(source, [
+      '--literal-pathspecs',
+      'ls-tree',
+      '-z',
+      '--full-tree',
+      head,
+      '--',
+      ...paths,
+    ]);
+    this.#lookedAt.set(task.id, head);
+    return live === (await new TaskCommits(this.#services.workspace, task).listing(commit, paths));
+  }
+
+  #judge(task: Task, liveAt: number): void {
+    const { clock, conversations, database } = this.#services;
+    const incidents = new Incidents(database);
+    const incident = task.incidentId ? incidents.get(task.incidentId) : undefined;
+    if (!incident || clock.now() < liveAt + GRACE_MS) return;
+
+    const seen = incidents.seenSince(incident.id, liveAt + GRACE_MS);
+    if (seen === false && clock.now() < liveAt + GRACE_MS + QUIET_MS) return;
+
+    const aftermath = seen === undefined ? 'unknown' : seen ? 'continues' : 'stopped';
+    const live = `${titleOf(task)} is in the live checkout`;
+    const verdict = {
+      stopped: `✅ ${live}, and the error has stopped: none for ${QUIET_MS / MINUTE} min.`,
+      continues: `⚠️ ${live}, but the error goes on. Has the app been restarted?`,
+      unknown: `${live}. The project is not watched, so I cannot tell whether the error stopped.`,
+    }[aftermath];
+
+    database.transaction(() => {
+      this.#transitions.show(task.id, { aftermath });
+      const text = `${verdict}\n${oneLine(incident.title)}`;
+      conversations.post(task.conversation, { text, onReply: `/revise ${task.id}` });
+    });
+  }
+}

@@ -1,0 +1,213 @@
+// How a task moves between states. Each move is one transaction with the cards that show it and the
+// job that follows from it, so that a crash leaves all of them or none.
+import { JeevesError } from '../../base/errors.ts';
+import { plural } from '../../base/text.ts';
+import type { Services } from '../../conversation/services.ts';
+import type { AgentEntry } from '../../workspace/schema/config.ts';
+import { shortCommit } from '../checkout.ts';
+import { closedProgressCard, stateOf, supersededCard, taskCard, titleOf } from './card.ts';
+import { Tasks, type Task, type TaskChanges, type TaskState } from './tasks.ts';
+
+export type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'>;
+
+/** The payload of a job that works on a task. */
+export interface WorkOrder {
+  id: number;
+  /** Names the request. A job whose request is no longer the task's latest has nothing to do. */
+  key: string;
+  /** A commit whose tests the owner has allowed to run with the network. */
+  allowed?: string;
+}
+
+export interface NewTask {
+  key: string;
+  project: AgentEntry;
+  conversation: string;
+  goal: string;
+  incidentId?: number;
+}
+
+const LONGEST_REQUEST = 8000;
+const MOST_WORKING = 5;
+const MOST_ROUNDS = 20;
+const OPEN = new Set<TaskState>(['working', 'ready', 'pushing']);
+
+export class Transitions {
+  readonly tasks: Tasks;
+  readonly #services: TransitionServices;
+
+  constructor(services: TransitionServices) {
+    this.tasks = new Tasks(services);
+    this.#services = services;
+  }
+
+  /** Returns the task that is already on this request, or already open for its incident, if any. */
+  begin({ key, project, conversation, goal, incidentId }: NewTask): Task {
+    return this.#services.database.transaction(() => {
+      const open = this.tasks
+        .list({ projectId: project.id })
+        .filter(({ state }) => OPEN.has(state));
+      const earlier =
+        this.tasks.withKey(key) ??
+        open.find((task) => task.goal === goal && task.state === 'working') ??
+        open.find((task) => incidentId && task.incidentId === incidentId);
+      if (earlier) return earlier;
+
+      requireShort(goal);
+      if (open.filter(({ state }) => state === 'working').length >= MOST_WORKING) {
+        const message = `${project.id} has ${MOST_WORKING} fixes under way. Wait, or cancel one in /tasks.`;
+        throw new JeevesError('TOO_MANY_TASKS', message);
+      }
+      const task = this.tasks.create(key, project.id, (id) => ({
+        createdAt: this.#services.clock.now(),
+        conversation,
+        goal,
+        incidentId,
+        branch: `jeeves/fix-${id}`,
+        round: 1,
+      }));
+      return this.#order(task, { key });
+    });
+  }
+
+  revise(id: number, text: string, key: string): void {
+    this.#onRequest(id, key, (task) => {
+      requireShort(text);
+      requireAtRest(task);
+      if (task.round >= MOST_ROUNDS) {
+        const message = `Fix ${id} has had ${MOST_ROUNDS} rounds. Start a new one with /fix.`;
+        throw new JeevesError('TOO_MANY_ROUNDS', message);
+      }
+      this.#services.conversations.post(task.conversation, supersededCard(task));
+      this.#order(this.tasks.update(id, { round: task.round + 1, revision: text }), { key });
+    });
+  }
+
+  /** Runs the tests of a commit that has not had them. */
+  prove(id: number, commit: string, key: string): void {
+    this.#onRequest(id, key, (task) => {
+      requireAtRest(task);
+      this.#order(task, { key, allowed: requireCommit(task, commit) });
+    });
+  }
+
+  requestPush(id: number, commit: string, key: string): void {
+    this.#onRequest(id, key, (task) => {
+      requireAtRest(task);
+      requireCommit(task, commit);
+      if (task.state === 'pushed' && !task.problem) {
+        throw new JeevesError('ALREADY_PUSHED', `Fix ${id} is already pushed, to ${task.branch}.`);
+      }
+      this.show(id, { state: 'pushing', request: key, pushStarted: false, problem: undefined });
+      this.#submit('push', task, { id, key }, `push-${id}`);
+    });
+  }
+
+  cancel(id: number, key: string): void {
+    this.#onRequest(id, key, (task) => {
+      if (task.state !== 'working') {
+        throw new JeevesError('NOT_WORKING', `Fix ${id} is not under way (${stateOf(task)}).`);
+      }
+      this.tasks.update(id, { request: key });
+      this.endRound(id, 'cancelled', task.change ? 'The work was cancelled.' : undefined);
+    });
+  }
+
+  discard(id: number, key: string): void {
+    this.#onRequest(id, key, (task) => {
+      if (task.state === 'discarded') return;
+      requireAtRest(task);
+      this.show(id, { state: 'discarded', request: key });
+    });
+  }
+
+  /** Puts a task at rest after its job was stopped, threw, or kept crashing. `why` is Markdown. */
+  abandon({ id, key }: WorkOrder, why: string): void {
+    this.#services.database.transaction(() => {
+      const task = this.tasks.find(id);
+      if (task?.request !== key) return;
+      if (task.state === 'working') this.endRound(id, 'failed', why);
+      if (task.state !== 'pushing') return;
+
+      this.show(id, { state: restingState(task), problem: why });
+      const text = `❌ ${titleOf(task)}: the push did not finish.\n${why}`;
+      this.#services.conversations.post(task.conversation, { text });
+    });
+  }
+
+  /** A task with a commit falls back on that, and one without ends in the state given. */
+  endRound(id: number, otherwise: 'unchanged' | 'failed' | 'cancelled', problem?: string): void {
+    this.#services.database.transaction(() => {
+      const task = this.tasks.get(id);
+      this.#services.conversations.post(task.conversation, closedProgressCard(task));
+      this.show(id, { state: task.change ? restingState(task) : otherwise, problem });
+    });
+  }
+
+  /** Saves changes, and brings the task's card up to date. */
+  show(id: number, changes: TaskChanges): Task {
+    return this.#services.database.transaction(() => {
+      const task = this.tasks.update(id, changes);
+      this.#services.conversations.post(task.conversation, taskCard(task));
+      return task;
+    });
+  }
+
+  /** A command that runs again after a crash finds its request already made. */
+  #onRequest(id: number, key: string, change: (task: Task) => void): void {
+    this.#services.database.transaction(() => {
+      const task = this.tasks.get(id);
+      if (task.request !== key) change(task);
+    });
+  }
+
+  /** The fixes of one project take turns, which bounds the sandboxes that run at once. */
+  #order(task: Task, order: Omit<WorkOrder, 'id'>): Task {
+    const { id, projectId } = task;
+    const working = this.show(id, {
+      state: 'working',
+      request: order.key,
+      stage: undefined,
+      problem: undefined,
+    });
+    this.#submit('fix', task, { id, ...order }, `fixes-${projectId}`);
+    return working;
+  }
+
+  #submit(kind: string, { conversation }: Task, payload: WorkOrder, lane: string): void {
+    this.#services.conversations.submit({ kind, payload, conversation, lane });
+  }
+}
+
+/** Whether the order is still the one that its task waits for. */
+export function isCurrent(task: Task | undefined, { key }: WorkOrder): task is Task {
+  return task?.state === 'working' && task.request === key;
+}
+
+/** Where a task with a commit stands when nothing is being done to it. */
+function restingState({ change, push }: Task): 'pushed' | 'ready' {
+  return push && push.commit === change?.commit ? 'pushed' : 'ready';
+}
+
+function requireAtRest({ id, state }: Task): void {
+  const why = {
+    working: 'is still being worked on. Wait for its card, or cancel it first',
+    pushing: 'is being pushed. Wait a moment',
+    discarded: 'was discarded. Start a new one with /fix',
+  }[state as string];
+  if (why) throw new JeevesError('TASK_BUSY', `Fix ${id} ${why}.`);
+}
+
+/** A button names the commit that its card showed, and is good for no other. */
+function requireCommit({ id, change }: Task, given: string): string {
+  if (!change) throw new JeevesError('NO_COMMIT', `Fix ${id} has no commit.`);
+  if (given.length >= 7 && change.commit.startsWith(given.toLowerCase())) return change.commit;
+
+  const message = `Fix ${id} is at commit ${shortCommit(change.commit)} now. Use its latest card: /tasks ${id}`;
+  throw new JeevesError('STALE_COMMIT', message);
+}
+
+function requireShort(text: string): void {
+  if (text.length <= LONGEST_REQUEST) return;
+  throw new JeevesError('INVALID_INPUT', `Keep it to ${plural(LONGEST_REQUEST, 'character')}.`);
+}

@@ -1,0 +1,19 @@
+import type { Reply } from '../../base/reply.ts';
+import { oneLine } from '../wording.ts';
+import type { Schedules } from './schedules.ts';
+
+/** The payload of a schedule's job. */
+export interface ScheduledRun {
+  id: number;
+  text: string;
+  startedAt: number;
+  /** Says when it was due, if it is made up after downtime. */
+  lateNote: string;
+}
+
+/** Records a run as failed, and returns what to tell the chat. `why` is Markdown. */
+export function reportFailure(schedules: Schedules, run: ScheduledRun, why: string): Reply {
+  schedules.recordRun(run.id, run.startedAt, 'failed', why);
+  const outlook = schedules.find(run.id)?.nextAt ? '\nIt runs again at its next time.' : '';
+  return { text: `⚠️ Schedule ${run.id} failed: ${oneLine(run.text, 80)}\n${why}${outlook}` };
+}
