@@ -5,17 +5,18 @@ export const CONVERSATION_TABLES = `
   CREATE TABLE inbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     key TEXT UNIQUE,
-    turn_id TEXT NOT NULL,
+    turn_id TEXT NOT NULL UNIQUE,
     channel TEXT NOT NULL,
     conversation TEXT NOT NULL,
     lane TEXT NOT NULL,
     position INTEGER NOT NULL,
+    priority TEXT NOT NULL CHECK (priority IN ('quick', 'normal', 'background')),
     kind TEXT NOT NULL,
     payload TEXT NOT NULL,
     sender TEXT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('waiting', 'running', 'joined', 'parked', 'done')),
     joined_to INTEGER,
-    memo TEXT,
+    project TEXT,
     runs INTEGER NOT NULL DEFAULT 0,
     crashes INTEGER NOT NULL DEFAULT 0,
     stopped INTEGER NOT NULL DEFAULT 0,
@@ -40,7 +41,7 @@ export const CONVERSATION_TABLES = `
     problem TEXT,
     created_at INTEGER NOT NULL
   ) STRICT;
-  CREATE INDEX outbox_waiting ON outbox (channel, conversation, id) WHERE state = 'waiting';
+  CREATE INDEX outbox_waiting ON outbox (conversation, id) WHERE state = 'waiting';
 
   -- The journal of tool calls: one without a result was started, and never seen to finish.
   CREATE TABLE calls (key TEXT PRIMARY KEY, result TEXT, started_at INTEGER NOT NULL) STRICT;

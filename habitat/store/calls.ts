@@ -1,0 +1,49 @@
+import { DAY, type Clock } from '../base/clock.ts';
+import type { Database } from './database.ts';
+
+/** What came of a call, as the model will see it. */
+export interface CallResult {
+  /** JSON text, masked and cut to size. */
+  content: string;
+  isError: boolean;
+  /** The URLs in a result from the web. */
+  urls?: string[];
+}
+
+const KEEP_MS = 30 * DAY;
+
+/** The record of what has been started and finished, which keeps a side effect from running twice. */
+export class CallJournal {
+  readonly #database: Database;
+  readonly #clock: Clock;
+
+  constructor(database: Database, clock: Clock) {
+    this.#database = database;
+    this.#clock = clock;
+  }
+
+  /** Undefined for a call that never started. One without a result was not seen to finish. */
+  find(key: string): { result?: CallResult } | undefined {
+    const sql = 'SELECT result FROM calls WHERE key = ?';
+    const row = this.#database.get<{ result: string | null }>(sql, key);
+    return row && { result: row.result ? (JSON.parse(row.result) as CallResult) : undefined };
+  }
+
+  start(key: string, { flush }: { flush: boolean }): void {
+    const sql = 'INSERT OR IGNORE INTO calls (key, started_at) VALUES (?, ?)';
+    this.#database.transaction(() => this.#database.run(sql, key, this.#clock.now()), { flush });
+  }
+
+  finish(key: string, result: CallResult): void {
+    this.#database.run('UPDATE calls SET result = ? WHERE key = ?', JSON.stringify(result), key);
+  }
+
+  /** A key begins with its job's turn id, and stays for as long as that job could run again. */
+  prune(now: number): void {
+    this.#database.run(
+      `DELETE FROM calls WHERE started_at < ? AND NOT EXISTS
+        (SELECT 1 FROM inbox WHERE state != 'done' AND instr(calls.key, turn_id) > 0)`,
+      now - KEEP_MS,
+    );
+  }
+}

@@ -1,0 +1,208 @@
+import { randomUUID } from 'node:crypto';
+import type { SQLInputValue } from 'node:sqlite';
+import { DAY, type Clock } from '../base/clock.ts';
+import type { Database } from './database.ts';
+
+/** Who sent something. A channel lets only allowed people this far. */
+export interface Sender {
+  id: string;
+  /** Shown to the model in a group, where several people speak. */
+  name?: string;
+  isOwner: boolean;
+  /** Whether others can read the conversation. */
+  inGroup?: boolean;
+}
+
+export interface NewInboxItem {
+  /** A second item with the same key is dropped. */
+  key?: string;
+  channel: string;
+  conversation: string;
+  /** Items of one lane run in order. */
+  lane: string;
+  /** Quick work never waits for room to run. Nobody waits for background work. */
+  priority: 'quick' | 'normal' | 'background';
+  kind: string;
+  payload: unknown;
+  sender: Sender;
+  holdMs?: number;
+}
+
+export interface InboxItem extends Omit<NewInboxItem, 'key' | 'holdMs'> {
+  id: number;
+  turnId: string;
+  state: 'waiting' | 'running' | 'joined' | 'parked' | 'done';
+  /** The project that its conversation was bound to when it first ran. */
+  project: string | null;
+  runs: number;
+  /** How often the process died while it ran. */
+  crashes: number;
+  stopped: boolean;
+  receivedAt: number;
+  readyAt: number;
+}
+
+export type LaneHead = Pick<InboxItem, 'id' | 'lane' | 'priority' | 'crashes' | 'readyAt'>;
+
+/** Longer than Telegram keeps an update, so that a redelivery still finds its key. */
+const KEEP_MS = 3 * DAY;
+const KEEP_FOR_TERMINAL_MS = 30 * DAY;
+
+const OPEN = "state IN ('waiting', 'running')";
+const END_OF_LANE = `(SELECT coalesce(max(position), 0) + 1 FROM inbox WHERE lane = ? AND ${OPEN})`;
+const SELECT = `SELECT id, turn_id AS turnId, channel, conversation, lane, priority, kind, payload,
+  sender, state, project, runs, crashes, stopped, received_at AS receivedAt, ready_at AS readyAt
+  FROM inbox`;
+
+/**
+ * Work that has been accepted. An item waits, runs, and is done. On the way it may be parked until
+ * an approval comes, or join another item's turn and be done when that one is.
+ */
+export class Inbox {
+  readonly #database: Database;
+  readonly #clock: Clock;
+
+  constructor(database: Database, clock: Clock) {
+    this.#database = database;
+    this.#clock = clock;
+  }
+
+  /** Returns the new item's id, or undefined when its key has been seen. */
+  add(item: NewInboxItem): number | undefined {
+    const now = this.#clock.now();
+    const { changes, id } = this.#database.run(
+      `INSERT OR IGNORE INTO inbox (key, turn_id, channel, conversation, lane, position, priority,
+         kind, payload, sender, state, received_at, ready_at)
+       VALUES (?, ?, ?, ?, ?, ${END_OF_LANE}, ?, ?, ?, ?, 'waiting', ?, ?)`,
+      ...[item.key ?? null, randomUUID(), item.channel, item.conversation, item.lane, item.lane],
+      ...[item.priority, item.kind, JSON.stringify(item.payload ?? null)],
+      ...[JSON.stringify(item.sender), now, now + (item.holdMs ?? 0)],
+    );
+    if (changes === 0) return undefined;
+
+    // What was held back for more to come now waits exactly as long as this does.
+    this.#database.run(
+      `UPDATE inbox SET ready_at = ? WHERE lane = ? AND ${OPEN} AND ready_at > ?`,
+      now + (item.holdMs ?? 0),
+      item.lane,
+      now,
+    );
+    return id;
+  }
+
+  has(key: string): boolean {
+    return this.#database.get('SELECT 1 FROM inbox WHERE key = ?', key) !== undefined;
+  }
+
+  get(id: number): InboxItem | undefined {
+    return this.#select('id = ?', id)[0];
+  }
+
+  ofTurn(turnId: string): InboxItem | undefined {
+    return this.#select('turn_id = ?', turnId)[0];
+  }
+
+  /** The first open item of each of a channel's lanes, the oldest first. */
+  heads(channel: string): LaneHead[] {
+    return this.#database.all<LaneHead>(
+      `SELECT id, lane, priority, crashes, ready_at AS readyAt, min(position) FROM inbox
+       INDEXED BY inbox_open WHERE ${OPEN} AND channel = ? GROUP BY lane ORDER BY id`,
+      channel,
+    );
+  }
+
+  /** What runs or waits in a lane, in order. */
+  inLane(lane: string): InboxItem[] {
+    return this.#select(`lane = ? AND ${OPEN} ORDER BY position`, lane);
+  }
+
+  /** All that is not done, in one conversation or in all of them. */
+  unfinished(conversation?: string): InboxItem[] {
+    const items = this.#select(
+      "state != 'done' AND coalesce(conversation = ?, 1)",
+      conversation ?? null,
+    );
+    return items.sort((a, b) => a.id - b.id);
+  }
+
+  countUnfinished(conversation: string): number {
+    const sql = "SELECT count(*) AS count FROM inbox WHERE state != 'done' AND conversation = ?";
+    return this.#database.get<{ count: number }>(sql, conversation)?.count ?? 0;
+  }
+
+  start(id: number, boundProject: string | undefined): void {
+    this.#database.run(
+      `UPDATE inbox SET state = 'running', project = iif(runs = 0, ?, project), runs = runs + 1
+       WHERE id = ?`,
+      boundProject ?? null,
+      id,
+    );
+  }
+
+  join(id: number, hostId: number): void {
+    this.#database.run("UPDATE inbox SET state = 'joined', joined_to = ? WHERE id = ?", hostId, id);
+  }
+
+  joinedTo(hostId: number): InboxItem[] {
+    return this.#select('joined_to = ? ORDER BY id', hostId);
+  }
+
+  park(id: number): void {
+    this.#database.run("UPDATE inbox SET state = 'parked', crashes = 0 WHERE id = ?", id);
+  }
+
+  /** Sends a parked item to the end of its lane. */
+  unpark({ id, lane }: InboxItem): void {
+    this.#database.run(
+      `UPDATE inbox SET state = 'waiting', position = ${END_OF_LANE} WHERE id = ? AND state = 'parked'`,
+      lane,
+      id,
+    );
+  }
+
+  /** Hands a running item back at a clean shutdown, so that it does not count as a crash. */
+  release(id: number): void {
+    this.#database.run("UPDATE inbox SET state = 'waiting' WHERE id = ? AND state = 'running'", id);
+  }
+
+  markStopped(id: number): void {
+    this.#database.run('UPDATE inbox SET stopped = 1, ready_at = 0 WHERE id = ?', id);
+  }
+
+  stoppedWhileRunning(): number[] {
+    return this.#select("state != 'done' AND state = 'running' AND stopped").map(({ id }) => id);
+  }
+
+  finish(id: number): void {
+    this.#database.run("UPDATE inbox SET state = 'done' WHERE id = ? OR joined_to = ?", id, id);
+  }
+
+  /** Whatever still runs in a channel that is only now being opened died with the last process. */
+  recover(channel: string): void {
+    this.#database.run(
+      `UPDATE inbox SET state = 'waiting', crashes = crashes + 1
+       WHERE state != 'done' AND state = 'running' AND channel = ?`,
+      channel,
+    );
+  }
+
+  /** Deletes old finished items, and what a terminal left behind and never came back for. */
+  prune(now: number): void {
+    this.#database.run(
+      `DELETE FROM inbox WHERE (state = 'done' AND received_at < ?)
+        OR (channel != 'telegram' AND received_at < ?)`,
+      now - KEEP_MS,
+      now - KEEP_FOR_TERMINAL_MS,
+    );
+  }
+
+  #select(condition: string, ...values: SQLInputValue[]): InboxItem[] {
+    type Row = Omit<InboxItem, 'sender'> & { payload: string; sender: string };
+    return this.#database.all<Row>(`${SELECT} WHERE ${condition}`, ...values).map((row) => ({
+      ...row,
+      payload: JSON.parse(row.payload) as unknown,
+      sender: JSON.parse(row.sender) as Sender,
+      stopped: Boolean(row.stopped),
+    }));
+  }
+}
