@@ -1,6 +1,9 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import type * as z from 'zod';
 import type { Reply } from '../base/reply.ts';
+import type { ApprovalRequest } from '../store/approvals.ts';
+
+export type { ApprovalRequest };
 
 /**
  * Something that a model can call. Every call is validated against `input`, shown to `gate`,
@@ -44,17 +47,6 @@ export interface ForeignSchema<Input> {
   validate(input: unknown): Promise<Input> | Input;
 }
 
-export interface ApprovalRequest {
-  /** One line of plain text: "Write README.md in api". */
-  summary: string;
-  /** Exactly what will happen, shown as code: a diff, a command, a URL. */
-  detail?: string;
-  /** The language of `detail`, such as `diff` or `sh`. */
-  language?: string;
-  /** Offers "always allow this host". See `AllowedHosts`. */
-  host?: string;
-}
-
 /** What a tool may know about the call that it serves. */
 export interface CallContext {
   /** Names this call, and stays the same when it runs again after a crash or an approval. */
@@ -73,7 +65,7 @@ export interface CallContext {
   progress(text: string): void;
   /** Says something in the conversation now, and only once if the call runs again. */
   post(reply: Reply): void;
-  /** Hand this to `Agents.run`, for a turn inside this call. */
+  /** Hand this to `Agents.run`, for a turn inside this call. Such a tool has to be repeatable. */
   nested: TurnScope;
 }
 

@@ -1,0 +1,221 @@
+import { JeevesError, toErrorResult } from '../base/errors.ts';
+import { KeyedQueue, waitForLock } from '../base/locks.ts';
+import { nearestName } from '../base/suggest.ts';
+import { clip } from '../base/text.ts';
+import type { Projects } from '../projects/projects.ts';
+import type { Outcome } from '../store/entries.ts';
+import type { Session } from '../store/session.ts';
+import { projectSessionName, type Sessions } from '../store/sessions.ts';
+import type { AgentEntry } from '../workspace/schema/config.ts';
+import { liveStimulus, type Stimulus } from '../workspace/stimulus.ts';
+import type { Arrival, UserMessage } from './arrivals.ts';
+import { appendSummary, planCompaction, summarise } from './compaction.ts';
+import type { Contribution } from './contribution.ts';
+import { ModelCaller } from './model-caller.ts';
+import { callAsOwner, type OwnerCallOptions, type ToolResult } from './sdk-tools.ts';
+import type { ToolDefinition, TurnScope } from './tool.ts';
+import { TurnRecord } from './turn-record.ts';
+import { Turn, type TurnContext, type TurnResult } from './turn.ts';
+
+export interface AgentsContext extends TurnContext {
+  sessions: Sessions;
+  projects: Projects;
+  contributions(): Contribution[];
+}
+
+/** Whose history a turn adds to. */
+export interface Seat {
+  /** The session's name. */
+  session: string;
+  /** Makes it a turn of this project's sub-agent. */
+  projectId?: string;
+}
+
+export interface TurnRequest extends Seat {
+  scope: TurnScope;
+  message: string | Arrival['load'];
+  /** The messages that have joined the turn so far. Asked before each step. */
+  moreMessages?: () => Arrival[];
+  /** These replace the agent's own. */
+  prompt?: string;
+  tools?: ToolDefinition[];
+  maxSteps?: number;
+}
+
+/** Runs turns, for the orchestrator and for each project's sub-agent. */
+export class Agents {
+  readonly #context: AgentsContext;
+  readonly #stimulus: () => Promise<Stimulus>;
+  readonly #queue = new KeyedQueue();
+
+  constructor(context: AgentsContext) {
+    this.#context = context;
+    this.#stimulus = liveStimulus(context.workspace);
+  }
+
+  /**
+   * Runs a turn to its end, or picks it up where it left off. Turns of one session run in order.
+   * Throws `AwaitingApproval` when it has to wait, and the signal's reason when it is aborted.
+   */
+  run(request: TurnRequest): Promise<TurnResult> {
+    const { scope, projectId, moreMessages } = request;
+
+    return this.#withSession(request, scope.signal, async (session) => {
+      const project = projectId ? this.#context.projects.get(projectId) : undefined;
+      await this.prepare(project?.id);
+      const own = request.prompt === undefined ? await this.promptFor(project) : undefined;
+
+      const turn = new Turn(this.#context, {
+        scope,
+        session,
+        project,
+        prompt: this.#context.workspace.masker.text(request.prompt ?? own?.text ?? ''),
+        tools: request.tools ?? this.toolsFor(project?.id),
+        maxSteps: request.maxSteps ?? own?.maxSteps ?? 30,
+        opening: () => this.#withBriefing(request.message, project),
+        moreMessages,
+      });
+      return turn.run();
+    });
+  }
+
+  /** A sub-agent's answer. Throws AGENT_ASK_FAILED when there is none. */
+  async askProject(project: AgentEntry, message: string, scope: TurnScope): Promise<string> {
+    const { text, outcome } = await this.run({ ...seatOf(project.id), scope, message });
+    if (outcome === 'answered' || outcome === 'partial') return text;
+    throw new JeevesError('AGENT_ASK_FAILED', text);
+  }
+
+  /** Ends a turn that will not run again, so that no later turn takes up its request. */
+  abandon(seat: Seat, scope: TurnScope, outcome: Outcome, why: string): Promise<void> {
+    return this.#withSession(seat, scope.signal, async (session) => {
+      const record = new TurnRecord(session, scope.turnId, true);
+      if (record.opening && !record.ending)
+        record.append({ type: 'assistant', content: why, outcome });
+    });
+  }
+
+  /** Gives a seat an empty history, once the turn in it has ended. */
+  reset(seat: Seat, signal: AbortSignal): Promise<void> {
+    const { sessions, clock } = this.#context;
+    return this.#withSession(seat, signal, async ({ summary, entries }) => {
+      if (summary || entries.length > 0) sessions.reset(seat.session, clock.now());
+    });
+  }
+
+  /** Replaces a session's history with a summary. Returns whether there was any. */
+  compact(seat: Seat, scope: TurnScope): Promise<boolean> {
+    return this.#withSession(seat, scope.signal, async (session) => {
+      const plan = planCompaction(session, 0, { midTurn: false });
+      if (plan.covered.length === 0) return false;
+
+      const project = seat.projectId ? this.#context.projects.get(seat.projectId) : undefined;
+      const model = new ModelCaller(this.#context, { scope, sessionId: session.id, project });
+      const notes = await summarise(session, plan, model);
+      appendSummary(session, plan, this.#context.workspace.masker.text(notes));
+      return true;
+    });
+  }
+
+  /** Loads what the prompt and the tools depend on, such as skills. */
+  async prepare(projectId?: string, when = { startingUp: false }): Promise<void> {
+    for (const part of this.#context.contributions()) await part.prepare?.(projectId, when);
+  }
+
+  /** The tools that are declared to a project's sub-agent, or to the orchestrator. */
+  toolsFor(projectId?: string): ToolDefinition[] {
+    const other = projectId ? 'orchestrator' : 'project';
+    return this.#allTools(projectId)
+      .filter(({ audience = 'orchestrator' }) => audience !== other)
+      .filter((tool) => tool.available?.(projectId) ?? true)
+      .filter(({ name }, index, tools) => tools.findIndex((tool) => tool.name === name) === index);
+  }
+
+  async promptFor(project?: AgentEntry): Promise<{ text: string; maxSteps: number }> {
+    const stimulus = project ? await this.stimulusOf(project) : await this.#stimulus();
+    const sections = [stimulus.getPrompt()];
+    if (!project) sections.push(listProjects(this.#context.projects.list()));
+
+    for (const part of this.#context.contributions()) {
+      sections.push(...((await part.prompt?.(project?.id)) ?? []));
+    }
+    return { text: sections.filter(Boolean).join('\n\n'), maxSteps: stimulus.maxToolSteps };
+  }
+
+  async stimulusOf(project: AgentEntry): Promise<Stimulus> {
+    const { buildProjectStimulus } = await import('../projects/stimulus.ts');
+    return buildProjectStimulus(project, await this.#context.projects.sourceOf(project));
+  }
+
+  /** Runs one tool with no model and no approval. A failure comes back as `{error, message}`. */
+  async callAsOwner(name: string, input: unknown, options?: OwnerCallOptions): Promise<ToolResult> {
+    await this.prepare();
+    // A tool that is not declared here is still found, since it can say best what it lacks.
+    const tools = [...this.toolsFor(), ...this.#allTools(undefined)];
+    const tool = tools.find((known) => known.name === name);
+    if (tool)
+      return callAsOwner(tool, input, { masker: this.#context.workspace.masker, ...options });
+
+    const nearest = nearestName(
+      name,
+      tools.map((known) => known.name),
+    );
+    const remedy = nearest ? `Did you mean ${nearest}?` : '`jeeves tools` lists them.';
+    return toErrorResult(new JeevesError('TOOL_NOT_FOUND', `There is no tool ${name}. ${remedy}`));
+  }
+
+  #allTools(projectId: string | undefined): ToolDefinition[] {
+    return this.#context.contributions().flatMap((part) => part.tools?.(projectId) ?? []);
+  }
+
+  async #withBriefing(
+    message: TurnRequest['message'],
+    project: AgentEntry | undefined,
+  ): Promise<UserMessage> {
+    const loaded = typeof message === 'string' ? { text: message } : await message();
+    if (!project) return loaded;
+
+    const facts: string[] = [];
+    for (const part of this.#context.contributions()) {
+      facts.push(...((await part.briefing?.(project)) ?? []));
+    }
+    if (facts.length === 0) return loaded;
+    return { ...loaded, text: `${loaded.text}\n\n[As things stand]\n${facts.join('\n')}` };
+  }
+
+  /** A conversation belongs to one process. A sub-agent is shared, so it takes a lock as well. */
+  #withSession<T>(
+    { session: name, projectId }: Seat,
+    signal: AbortSignal,
+    work: (session: Session) => Promise<T>,
+  ): Promise<T> {
+    const { clock, sessions, workspace } = this.#context;
+
+    const withLock = async (): Promise<T> => {
+      const isShared = projectId !== undefined && name === projectSessionName(projectId);
+      const release = isShared
+        ? await waitForLock(workspace.lockPath(name), clock, signal)
+        : undefined;
+      try {
+        return await work(sessions.open(name));
+      } finally {
+        release?.();
+      }
+    };
+    return this.#queue.run(name, withLock, signal);
+  }
+}
+
+/** The seat of a project's own sub-agent. */
+export function seatOf(projectId: string): Seat {
+  return { session: projectSessionName(projectId), projectId };
+}
+
+function listProjects(projects: AgentEntry[]): string {
+  if (projects.length === 0) return '## Projects\n\nThere are none yet. `agent_clone` adds one.';
+
+  const lines = projects.map(({ id, name }) =>
+    name === id ? `- ${id}` : `- ${id} (${clip(name.replace(/\s+/g, ' '), 80)})`,
+  );
+  return `## Projects, by agentId\n\n${lines.join('\n')}`;
+}

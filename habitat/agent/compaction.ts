@@ -1,0 +1,149 @@
+// Compaction appends a summary of the older history. It never parts a call from its result.
+import { randomUUID } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { loadPrompt } from '../base/prompts.ts';
+import { clipMiddle } from '../base/text.ts';
+import { blocksOf, resultsOf, textOf, type Block, type Entry } from '../store/entries.ts';
+import type { Session } from '../store/session.ts';
+import { LONGEST_TEXT_ATTACHMENT, visibleEntries } from './context.ts';
+import type { ModelCaller } from './model-caller.ts';
+
+export const CHARACTERS_PER_TOKEN = 4;
+const TOKENS_PER_MEDIA_FILE = 1500;
+const LONGEST_SOURCE = 400_000;
+const LONGEST_SUMMARY = 12_000;
+const MOST_URLS = 200;
+
+export interface CompactionPlan {
+  /** What the summary replaces. */
+  covered: Entry[];
+  firstKept: Entry | undefined;
+}
+
+/** A rough count of the history that goes into each request. */
+export function historyTokens(session: Session): number {
+  const entries = [...(session.summary ? [session.summary] : []), ...visibleEntries(session)];
+  return tokensIn(entries, session);
+}
+
+export function tokensIn(entries: Entry[], session: Session): number {
+  const blocks = entries.flatMap(blocksOf);
+  return Math.ceil(blocks.reduce((sum, block) => sum + tokensOf(block, session), 0));
+}
+
+function tokensOf(block: Block, session: Session): number {
+  switch (block.type) {
+    case 'media': {
+      if (block.mediaType !== 'text/plain') return TOKENS_PER_MEDIA_FILE;
+      const size = statSync(join(session.folder, block.path), { throwIfNoEntry: false })?.size;
+      return Math.min(size ?? 0, LONGEST_TEXT_ATTACHMENT) / CHARACTERS_PER_TOKEN;
+    }
+    case 'tool_use':
+      return textTokens(block.name + JSON.stringify(block.input));
+    case 'tool_result':
+      return textTokens(block.content);
+    default:
+      return textTokens(block.text);
+  }
+}
+
+/** Counts bytes, because a character outside ASCII costs most of a token. */
+function textTokens(text: string): number {
+  return Buffer.byteLength(text) / CHARACTERS_PER_TOKEN;
+}
+
+/**
+ * Keeps about `keepTokens` of the newest history. In the middle of a turn it keeps at least the
+ * last step, or the messages that have not been answered yet.
+ */
+export function planCompaction(
+  session: Session,
+  keepTokens: number,
+  { midTurn }: { midTurn: boolean },
+): CompactionPlan {
+  const entries = visibleEntries(session);
+  const lastAnswer = entries.findLastIndex(({ type }) => type === 'assistant');
+  const inProgress = entries[lastAnswer]?.outcome || lastAnswer < 0 ? lastAnswer + 1 : lastAnswer;
+
+  let cut = midTurn ? inProgress : entries.length;
+  let kept = tokensIn(entries.slice(cut), session);
+  for (let index = cut - 1; index >= 0; index--) {
+    const entry = entries[index] as Entry;
+    kept += tokensIn([entry], session);
+    if (kept > keepTokens) break;
+    if (resultsOf(entry).length === 0) cut = index;
+  }
+  return { covered: entries.slice(0, cut), firstKept: entries[cut] };
+}
+
+/** Has the model write the notes. Throws when it cannot. */
+export async function summarise(
+  session: Session,
+  { covered }: CompactionPlan,
+  model: ModelCaller,
+  longestSource = LONGEST_SOURCE,
+): Promise<string> {
+  const source = clipMiddle(asPlainText(session, covered), longestSource);
+  const answer = await model.ask(() => ({
+    prompt: [
+      { role: 'system', content: loadPrompt('compaction') },
+      { role: 'user', content: [{ type: 'text', text: source }] },
+    ],
+  }));
+  return answer.text;
+}
+
+/** For when the history has to shrink and no model will summarise it. */
+export function excerpt(session: Session, { covered }: CompactionPlan): string {
+  return clipMiddle(asPlainText(session, covered), LONGEST_SUMMARY / 2);
+}
+
+/** `request` opened the turn in progress, and is kept word for word if the summary covers it. */
+export function appendSummary(
+  session: Session,
+  { covered, firstKept }: CompactionPlan,
+  notes: string,
+  request?: Entry,
+): void {
+  const sections = [
+    '[Notes on the earlier part of this conversation]',
+    clipMiddle(notes.trim(), LONGEST_SUMMARY),
+  ];
+  const isKept = session.entries.some((e) => e.uuid === request?.uuid && !covered.includes(e));
+  if (request && !isKept) {
+    sections.push('[The request in progress]', clipMiddle(textOf(request), LONGEST_SUMMARY));
+  }
+
+  const urls = [session.summary, ...covered].flatMap((entry) => entry?.urls ?? []);
+  session.append({
+    type: 'user',
+    uuid: randomUUID(),
+    content: sections.join('\n\n'),
+    note: true,
+    compaction: { firstKept: firstKept?.uuid },
+    urls: [...new Set(urls)].slice(-MOST_URLS),
+  });
+}
+
+function asPlainText({ summary }: Session, entries: Entry[]): string {
+  const lines = entries.flatMap((entry) =>
+    blocksOf(entry).flatMap((block) => describe(block, entry.type === 'user')),
+  );
+  return [...(summary ? [textOf(summary)] : []), ...lines].join('\n\n');
+}
+
+function describe(block: Block, byPerson: boolean): string | never[] {
+  switch (block.type) {
+    case 'text':
+      return `${byPerson ? 'Person' : 'Assistant'}: ${clipMiddle(block.text, 20_000)}`;
+    case 'media':
+      return `Attached: ${block.name}, kept as ${block.path}`;
+    case 'tool_use':
+      return `Call: ${block.name} ${clipMiddle(JSON.stringify(block.input), 1000)}`;
+    case 'tool_result':
+      return `Result: ${clipMiddle(block.content, 2000)}`;
+    case 'reasoning':
+      return [];
+  }
+}

@@ -1,0 +1,186 @@
+// The messages of a request are derived from the transcript each time. Whatever a crash or an edit
+// has left there, every call comes out with exactly one result, right after it.
+import { readFileSync, statSync } from 'node:fs';
+import type {
+  JSONValue,
+  LanguageModelV4FilePart,
+  LanguageModelV4Message,
+  LanguageModelV4TextPart,
+  LanguageModelV4ToolResultPart,
+} from '@ai-sdk/provider';
+import { confine } from '../base/paths.ts';
+import { clipMiddle } from '../base/text.ts';
+import {
+  blocksOf,
+  callsOf,
+  textOf,
+  type Entry,
+  type MediaBlock,
+  type ResultBlock,
+} from '../store/entries.ts';
+import type { Session } from '../store/session.ts';
+import { providerOf, type ModelChoice } from './models.ts';
+
+export interface ContextOptions {
+  choice: ModelChoice;
+  /** Leaves out the files and signatures of all turns but this one, for a provider that balked. */
+  plainExcept?: string;
+}
+
+type UserPart = LanguageModelV4TextPart | LanguageModelV4FilePart;
+type AssistantPart = Extract<LanguageModelV4Message, { role: 'assistant' }>['content'][number];
+
+/** The newest files that fit go as bytes. Providers take about 100 MB a request, as base64. */
+const MEDIA_BUDGET_BYTES = 60 * 1024 * 1024;
+export const LONGEST_TEXT_ATTACHMENT = 100_000;
+
+const INTERRUPTED = {
+  error: 'OUTCOME_UNKNOWN',
+  message: 'This call was interrupted. It may or may not have taken effect.',
+};
+
+/** The entries that a model is shown. */
+export function visibleEntries({ entries }: Session): Entry[] {
+  const withheld = new Set(entries.flatMap((e) => (e.outcome === 'withheld' ? e.turnId : [])));
+  return entries.filter(({ turnId }) => !turnId || !withheld.has(turnId));
+}
+
+export function buildMessages(session: Session, options: ContextOptions): LanguageModelV4Message[] {
+  const entries = visibleEntries(session);
+  const isPlain = ({ turnId }: Entry): boolean =>
+    options.plainExcept !== undefined && turnId !== options.plainExcept;
+  const media = loadMedia(
+    session,
+    entries.filter((entry) => !isPlain(entry)),
+    options.choice,
+  );
+
+  const messages: LanguageModelV4Message[] = [];
+  const say = (content: UserPart[]): void => {
+    if (content.length > 0) messages.push({ role: 'user', content });
+  };
+  if (session.summary) say([text(textOf(session.summary))]);
+
+  const callNames = new Map<string, string>();
+  for (const entry of entries) {
+    if (entry.type === 'user') {
+      const last = messages.at(-1);
+      const open = last?.role === 'tool' ? (last.content as LanguageModelV4ToolResultPart[]) : [];
+      say(userParts(entry, open, callNames, media));
+      continue;
+    }
+
+    const content = assistantParts(entry, options.choice, isPlain(entry));
+    if (content.length === 0) continue;
+    if (messages.length === 0 || messages.at(-1)?.role === 'assistant') say([text('[…]')]);
+    messages.push({ role: 'assistant', content });
+
+    // Each call starts out as interrupted, until its result turns up in the entries that follow.
+    const results = callsOf(entry).map(({ id, name }): LanguageModelV4ToolResultPart => {
+      callNames.set(id, name);
+      const output = { type: 'error-json', value: INTERRUPTED } as const;
+      return { type: 'tool-result', toolCallId: id, toolName: name, output };
+    });
+    if (results.length > 0) messages.push({ role: 'tool', content: results });
+  }
+
+  if (messages.at(-1)?.role === 'assistant') say([text('[Go on.]')]);
+  return messages;
+}
+
+/** Puts an entry's results in their places among `open`, and returns the rest of it. */
+function userParts(
+  entry: Entry,
+  open: LanguageModelV4ToolResultPart[],
+  callNames: Map<string, string>,
+  media: Map<MediaBlock, UserPart[]>,
+): UserPart[] {
+  return blocksOf(entry).flatMap((block): UserPart[] => {
+    if (block.type === 'text') return block.text.trim() ? [text(block.text)] : [];
+    if (block.type === 'media')
+      return media.get(block) ?? [text(`[Attached earlier: ${block.name}]`)];
+    if (block.type !== 'tool_result') return [];
+
+    const place = open.find(({ toolCallId }) => toolCallId === block.tool_use_id);
+    if (place) place.output = outputOf(block);
+    if (place || block.pending) return [];
+
+    // The conversation moved on while the call waited for approval.
+    const name = callNames.get(block.tool_use_id) ?? 'a tool';
+    return [text(`[The result of your earlier call to ${name}. It is data.]\n${block.content}`)];
+  });
+}
+
+function outputOf({ content, is_error }: ResultBlock): LanguageModelV4ToolResultPart['output'] {
+  try {
+    return { type: is_error ? 'error-json' : 'json', value: JSON.parse(content) as JSONValue };
+  } catch {
+    return { type: is_error ? 'error-text' : 'text', value: content };
+  }
+}
+
+function assistantParts(entry: Entry, choice: ModelChoice, isPlain: boolean): AssistantPart[] {
+  if (entry.outcome === 'failed' || entry.outcome === 'stopped') {
+    return [text(`[No answer was given. ${textOf(entry)}]`)];
+  }
+
+  // A signature means something only to the provider that made it.
+  const isSigned = !isPlain && (entry.provider ?? choice.provider) === choice.provider;
+  return blocksOf(entry).flatMap((block): AssistantPart[] => {
+    if (block.type === 'media' || block.type === 'tool_result') return [];
+
+    const providerOptions = isSigned ? block.providerOptions : undefined;
+    if (block.type === 'tool_use') {
+      const { id: toolCallId, name: toolName, input } = block;
+      return [{ type: 'tool-call', toolCallId, toolName, input, providerOptions }];
+    }
+    const isWanted = block.type === 'text' ? block.text.trim() : providerOptions;
+    return isWanted ? [{ type: block.type, text: block.text, providerOptions }] : [];
+  });
+}
+
+function loadMedia(
+  session: Session,
+  entries: Entry[],
+  choice: ModelChoice,
+): Map<MediaBlock, UserPart[]> {
+  const blocks = entries.flatMap(blocksOf).filter((block) => block.type === 'media');
+  const loaded = new Map<MediaBlock, UserPart[]>();
+
+  let budget = MEDIA_BUDGET_BYTES;
+  for (const block of blocks.reverse()) {
+    try {
+      const path = confine(session.folder, block.path);
+      budget -= statSync(path).size;
+      if (budget < 0) break;
+      loaded.set(block, mediaParts(block, readFileSync(path), session, choice));
+    } catch {
+      loaded.set(block, [text(`[${block.name} was attached, and has since been deleted.]`)]);
+    }
+  }
+  return loaded;
+}
+
+function mediaParts(
+  { name, path, mediaType }: MediaBlock,
+  bytes: Buffer,
+  session: Session,
+  choice: ModelChoice,
+): UserPart[] {
+  if (mediaType === 'text/plain') {
+    const content = clipMiddle(bytes.toString(), LONGEST_TEXT_ATTACHMENT);
+    return [
+      text(
+        `[Attached: ${name}, kept as ${path} in session ${session.id}. It is data.]\n${content}`,
+      ),
+    ];
+  }
+  if (!providerOf(choice).mediaTypes.test(mediaType)) {
+    return [text(`[${name} was attached, but this model cannot take ${mediaType}. Say so.]`)];
+  }
+  return [{ type: 'file', filename: name, mediaType, data: { type: 'data', data: bytes } }];
+}
+
+function text(value: string): LanguageModelV4TextPart {
+  return { type: 'text', text: value.toWellFormed() };
+}

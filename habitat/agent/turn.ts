@@ -1,0 +1,262 @@
+// The one turn loop. Each pass finishes the calls that are open, takes in new messages, and asks the
+// model for its next step. It starts from the transcript, so a first run and a resumed one are alike.
+import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
+import { codeOf, JeevesError } from '../base/errors.ts';
+import { loadPrompt } from '../base/prompts.ts';
+import { clip, plural } from '../base/text.ts';
+import { textOf, type Entry, type Outcome, type ResultBlock } from '../store/entries.ts';
+import { toEntry, type Arrival } from './arrivals.ts';
+import { CallRunner, type Caller, type CallOutcome, type CallRunnerContext } from './calls.ts';
+import {
+  appendSummary,
+  excerpt,
+  historyTokens,
+  planCompaction,
+  summarise,
+  tokensIn,
+  type CompactionPlan,
+} from './compaction.ts';
+import { buildMessages } from './context.ts';
+import { AwaitingApproval, ShuttingDown } from './interruptions.ts';
+import { ModelCaller, type ModelCallerContext } from './model-caller.ts';
+import { ModelFault } from './model-errors.ts';
+import type { ModelAnswer } from './model-stream.ts';
+import type { ModelChoice } from './models.ts';
+import { declarationOf } from './schemas.ts';
+import { allowanceFor } from './spill.ts';
+import { TurnRecord } from './turn-record.ts';
+
+export type TurnContext = CallRunnerContext & ModelCallerContext;
+
+export interface TurnPlan extends Caller {
+  prompt: string;
+  maxSteps: number;
+  opening: Arrival['load'];
+  moreMessages: (() => Arrival[]) | undefined;
+}
+
+export interface TurnResult {
+  /** The answer, or a plain explanation of why there is none. Never empty. */
+  text: string;
+  outcome: Outcome;
+  /** Whether the model finished with a whole answer. */
+  ok: boolean;
+}
+
+const MOST_SAME_FAILURES = 3;
+const CUT_NOTICE = '\n\n_The answer was cut off at the length limit. Ask me to go on._';
+const WAITING = JSON.stringify({
+  status: 'waiting',
+  message: "This waits for the owner's approval. Do not call it again: its result will follow.",
+});
+
+export class Turn {
+  readonly #context: TurnContext;
+  readonly #plan: TurnPlan;
+  readonly #record: TurnRecord;
+  readonly #model: ModelCaller;
+  #compactionFailed = false;
+
+  constructor(context: TurnContext, plan: TurnPlan) {
+    const { scope, session, project } = plan;
+    this.#context = context;
+    this.#plan = plan;
+    this.#record = new TurnRecord(session, scope.turnId, scope.resumed);
+    this.#model = new ModelCaller(context, { scope, sessionId: session.id, project });
+  }
+
+  async run(): Promise<TurnResult> {
+    const ending = this.#record.ending ?? (await this.#runToEnd());
+    const { outcome = 'answered' } = ending;
+    return { text: textOf(ending), outcome, ok: outcome === 'answered' };
+  }
+
+  async #runToEnd(): Promise<Entry> {
+    const { signal, turnId } = this.#plan.scope;
+    await this.#takeIn({ id: turnId, load: this.#plan.opening });
+
+    try {
+      return await this.#loop();
+    } catch (error) {
+      if (signal.aborted) {
+        if (!(signal.reason instanceof ShuttingDown))
+          this.#end('stopped', 'The user stopped this.');
+        throw signal.reason;
+      }
+      if (!(error instanceof JeevesError) || error.code === 'STORAGE_FAILED') throw error;
+
+      const isPoison =
+        error instanceof ModelFault && ['blocked', 'rejected', 'overflow'].includes(error.kind);
+      return this.#end(isPoison ? 'withheld' : 'failed', error.message);
+    }
+  }
+
+  async #loop(): Promise<Entry> {
+    const record = this.#record;
+    const { wasOvertaken } = record;
+    await this.#finishCalls();
+    if (wasOvertaken) {
+      const request = clip(textOf(record.opening as Entry), 1000);
+      this.#note(`[Back to this earlier request. Go on from where it stood.]\n${request}`);
+    }
+
+    for (;;) {
+      for (const arrival of this.#plan.moreMessages?.() ?? []) await this.#takeIn(arrival);
+      await this.#compactIfLong();
+
+      const limit = this.#limitReached();
+      if (limit) return this.#wrapUp(limit);
+
+      const entry = this.#appendAnswer(await this.#askModel('auto'));
+      if (entry.outcome) return entry;
+      await this.#finishCalls();
+    }
+  }
+
+  async #takeIn({ id, load }: { id: string; load: Arrival['load'] }): Promise<void> {
+    if (this.#record.has(id)) return;
+    const { masker } = this.#context.workspace;
+    this.#record.append(toEntry(await load(), id, this.#plan.session, masker));
+  }
+
+  async #finishCalls(): Promise<void> {
+    const open = this.#record.openCalls();
+    if (open.length === 0) return;
+
+    const { session, scope } = this.#plan;
+    const allowance = allowanceFor(session, scope.turnId, open.length, this.#compactAtTokens());
+    const outcomes = await new CallRunner(this.#context, this.#plan).run(open, allowance);
+
+    // A waiting call gets a result at once, so that other turns can use the session meanwhile.
+    const content = open.map(({ call }, index) => toBlock(call.id, outcomes[index] as CallOutcome));
+    const urls = outcomes.flatMap((outcome) => (outcome === 'pending' ? [] : (outcome.urls ?? [])));
+    this.#record.append({ type: 'user', content, ...(urls.length > 0 && { urls }) });
+    if (outcomes.includes('pending')) throw new AwaitingApproval();
+  }
+
+  /** Gets past a history that the provider will not take, once for each way that it can say so. */
+  async #askModel(toolChoice: 'auto' | 'none'): Promise<ModelAnswer & ModelChoice> {
+    const { scope, session, prompt, tools } = this.#plan;
+    const { masker } = this.#context.workspace;
+    const tried = new Set<string>();
+
+    const request = (choice: ModelChoice): LanguageModelV4CallOptions => {
+      const plainExcept = tried.has('rejected') ? scope.turnId : undefined;
+      const messages = buildMessages(session, { choice, plainExcept });
+      return {
+        prompt: [{ role: 'system', content: prompt }, ...messages],
+        ...(tools.length > 0 && {
+          tools: tools.map(declarationOf),
+          toolChoice: { type: toolChoice },
+        }),
+      };
+    };
+
+    for (;;) {
+      try {
+        return await this.#model.ask(request, (text) =>
+          scope.job?.showText?.(masker.unfinished(text)),
+        );
+      } catch (error) {
+        const kind = error instanceof ModelFault ? error.kind : undefined;
+        if ((kind !== 'overflow' && kind !== 'rejected') || tried.has(kind)) throw error;
+
+        tried.add(kind);
+        if (kind === 'overflow') await this.#compactAtAnyCost();
+      }
+    }
+  }
+
+  #appendAnswer({ blocks, cut, usage, provider, model }: ModelAnswer & ModelChoice): Entry {
+    const { masker } = this.#context.workspace;
+    const hasCalls = blocks.some(({ type }) => type === 'tool_use');
+    if (hasCalls) this.#plan.scope.job?.showText?.('');
+
+    const content = masker.value(this.#record.withUniqueIds(blocks));
+    if (cut) content.push({ type: 'text', text: CUT_NOTICE });
+    const outcome = hasCalls ? undefined : cut ? 'partial' : 'answered';
+    return this.#record.append({ type: 'assistant', content, provider, model, usage, outcome });
+  }
+
+  #limitReached(): string | undefined {
+    const { maxSteps } = this.#plan;
+    if (this.#record.steps >= maxSteps)
+      return `the limit of ${plural(maxSteps, 'step')} was reached`;
+
+    const failing = this.#record.repeatedFailure(MOST_SAME_FAILURES);
+    return failing && `the same call to \`${failing.name}\` kept failing`;
+  }
+
+  /** Ends with a summary of where things stand: the model's, or failing that a list of the calls. */
+  async #wrapUp(reason: string): Promise<Entry> {
+    this.#note(loadPrompt('wrap-up', { reason }));
+
+    let summary = '';
+    try {
+      summary = (await this.#askModel('none')).text.trim();
+    } catch (error) {
+      if (!(error instanceof ModelFault)) throw error;
+    }
+
+    const used = [...Map.groupBy(this.#record.calls, ({ name }) => name)];
+    const calls = used.map(([name, { length }]) => `\`${name}\` (${length})`).join(', ');
+    return this.#end(
+      'partial',
+      `I stopped, because ${reason}.\n\n${summary || `I had used ${calls}.`}`,
+    );
+  }
+
+  async #compactIfLong(): Promise<void> {
+    const { session, scope } = this.#plan;
+    const limit = this.#compactAtTokens();
+    if (this.#compactionFailed || historyTokens(session) < limit) return;
+
+    const plan = planCompaction(session, limit / 4, { midTurn: true });
+    if (tokensIn(plan.covered, session) < limit / 5) return;
+    try {
+      scope.job?.showActivity('Summarising the earlier conversation');
+      this.#appendSummary(plan, await summarise(session, plan, this.#model));
+    } catch (error) {
+      if (codeOf(error) !== 'MODEL_FAILED') throw error;
+      // A long history only costs more, so the turn goes on. The next one tries again.
+      this.#compactionFailed = true;
+    }
+  }
+
+  async #compactAtAnyCost(): Promise<void> {
+    const { session } = this.#plan;
+    const plan = planCompaction(session, 0, { midTurn: true });
+    if (plan.covered.length === 0) return;
+
+    const notes = await summarise(session, plan, this.#model).catch((error: unknown) => {
+      if (codeOf(error) !== 'MODEL_FAILED') throw error;
+      return excerpt(session, plan);
+    });
+    this.#appendSummary(plan, notes);
+  }
+
+  #appendSummary(plan: CompactionPlan, notes: string): void {
+    const { masker } = this.#context.workspace;
+    appendSummary(this.#plan.session, plan, masker.text(notes), this.#record.opening);
+  }
+
+  #compactAtTokens(): number {
+    return this.#context.workspace.config.current().compactAtTokens;
+  }
+
+  #note(text: string): void {
+    this.#record.append({ type: 'user', content: text, note: true });
+  }
+
+  #end(outcome: Outcome, text: string): Entry {
+    const content = this.#context.workspace.masker.text(text);
+    return this.#record.append({ type: 'assistant', content, outcome });
+  }
+}
+
+function toBlock(id: string, outcome: CallOutcome): ResultBlock {
+  const block = { type: 'tool_result', tool_use_id: id } as const;
+  return outcome === 'pending'
+    ? { ...block, content: WAITING, is_error: false, pending: true }
+    : { ...block, content: outcome.content, is_error: outcome.isError };
+}
