@@ -1,3 +1,4 @@
+import type { UserMessage } from '../agent/arrivals.ts';
 import type { TurnScope } from '../agent/tool.ts';
 import type { Reply } from '../base/reply.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
@@ -49,6 +50,8 @@ export interface CommandContext {
    * When there is none, or the name is a near miss, it throws a choice of buttons as the answer.
    */
   project(): { project: AgentEntry; rest: string };
+  /** The given words as a message for a model, with the quotes and files that came along. */
+  messageOf(text: string): Promise<UserMessage>;
   /** Says something before the answer. */
   post(reply: Reply): void;
   /** Replaces the line that says what is happening. */

@@ -1,26 +1,15 @@
-import type { StepHooks } from '../agent/agents.ts';
-import type { ToolDefinition, TurnScope } from '../agent/tool.ts';
+import type { Contribution } from '../agent/contribution.ts';
+import type { TurnScope } from '../agent/tool.ts';
 import type { Reply } from '../base/reply.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Answer, Command } from './command.ts';
 import type { Sender } from './incoming.ts';
 
 /** What one part of Jeeves adds to the whole. `habitat/features.ts` lists them all. */
-export interface Feature extends StepHooks {
-  /**
-   * Called before each turn, for the orchestrator or a project's sub-agent. Return the same
-   * definitions each time, because their schemas are converted once.
-   */
-  tools?(projectId: string | undefined): ToolDefinition[];
+export interface Feature extends Contribution {
   commands?: Command[];
   /** Handlers for the kinds of work that this feature puts in the inbox. */
   jobs?: Record<string, JobHandler>;
-  /** Loads what `tools` and `prompt` depend on. Awaited at start-up and before each turn. */
-  prepare?(projectId: string | undefined): Promise<void> | void;
-  /** Sections for the system prompt. No live state: the prompt has to stay byte-stable. */
-  prompt?(projectId: string | undefined): Promise<string[]> | string[];
-  /** Live facts that a project's sub-agent should know, added to each question put to it. */
-  briefing?(project: AgentEntry): Promise<string[]> | string[];
   /** Markdown lines for a project's /status card. */
   statusLines?(project: AgentEntry): Promise<string[]> | string[];
   /** Starts background work. Only one process on a work dir does so at a time. */
@@ -38,7 +27,7 @@ export interface JobHandler {
    */
   run(job: JobContext): Promise<Answer>;
   /** Tidies up after a job that was stopped, threw, or kept crashing. Its answer replaces `why`. */
-  abandon?(job: JobContext, why: string): Answer;
+  abandon?(job: JobContext, why: string): Promise<Answer> | Answer;
 }
 
 export interface JobContext {
@@ -46,6 +35,8 @@ export interface JobContext {
   conversation: string;
   sender: Sender;
   receivedAt: number;
+  /** The project that its conversation was bound to when it first ran. */
+  boundProject?: string;
   /** For a job with several turns, give each a `turnId` of its own that derives from this one. */
   scope: TurnScope;
   /** Says something before the answer, once for each key. */

@@ -1,12 +1,6 @@
-/** Who sent something. A channel lets only allowed people this far. */
-export interface Sender {
-  id: string;
-  /** Shown to the model in a group, where several people speak. */
-  name?: string;
-  isOwner: boolean;
-  /** Whether others can read the conversation. */
-  inGroup?: boolean;
-}
+import type { Sender } from '../store/inbox.ts';
+
+export type { Sender };
 
 export const OWNER: Sender = { id: 'owner', isOwner: true };
 

@@ -1,0 +1,140 @@
+// A job that needs approval is parked: it leaves its lane, so it holds nothing up, and waits on disk.
+import type { AllowedHosts } from '../agent/allowed-hosts.ts';
+import type { Clock } from '../base/clock.ts';
+import { codeBlock, escapeMarkdown } from '../base/markdown.ts';
+import type { Button, Reply } from '../base/reply.ts';
+import type { Approval, ApprovalRequest, Approvals, Verdict } from '../store/approvals.ts';
+import type { Database } from '../store/database.ts';
+import type { Inbox, InboxItem } from '../store/inbox.ts';
+import type { Outbox } from '../store/outbox.ts';
+import type { Channels } from './channels.ts';
+import type { Directory } from './directory.ts';
+
+export interface ApprovalDeskContext {
+  clock: Clock;
+  database: Database;
+  inbox: Inbox;
+  outbox: Outbox;
+  approvals: Approvals;
+  allowedHosts: AllowedHosts;
+  channels: Channels;
+  directory: Directory;
+  wake(): void;
+}
+
+const HEADINGS: Record<Verdict, string> = {
+  approved: '✅ Approved',
+  denied: '🚫 Denied',
+  expired: '⌛ Not answered in a day, so not done',
+};
+
+/** A card that has been dealt with keeps only the details that take no scrolling. */
+const LONGEST_KEPT_DETAIL = 300;
+
+export class ApprovalDesk {
+  readonly #context: ApprovalDeskContext;
+
+  constructor(context: ApprovalDeskContext) {
+    this.#context = context;
+  }
+
+  /** Shows all that a job has asked for on one card, where the owner will see it. */
+  park(item: InboxItem): void {
+    const { approvals, channels, directory, inbox } = this.#context;
+    const { id, turnId, sender, conversation } = item;
+    const card = `${id}-${item.runs + 1}`;
+    const requests = approvals.putOnCard(turnId, card).map(({ request }) => request);
+
+    const isSeenByOwner = sender.isOwner || sender.inGroup;
+    const where = (!isSeenByOwner && directory.home()) || conversation;
+    const asker = sender.isOwner
+      ? ''
+      : ` For ${escapeMarkdown(sender.name ?? `user ${sender.id}`)}:`;
+    const reply: Reply = {
+      text: [`**May I?**${asker}`, ...requests.map((request) => describe(request))].join('\n\n'),
+      buttons: buttonsFor(card, requests),
+      card: nameOf(card),
+    };
+
+    channels.post(where, reply, { key: nameOf(card), inboxId: id });
+    if (where !== conversation) {
+      channels.post(conversation, 'That needs approval, so I have asked the owner.', {
+        inboxId: id,
+      });
+    }
+    inbox.park(id);
+  }
+
+  /** Returns what to tell whoever tapped, when the card itself does not. */
+  decide(card: string, verdict: Verdict, { always = false } = {}): string | undefined {
+    const { approvals, allowedHosts, clock, database, inbox } = this.#context;
+
+    return database.transaction(() => {
+      const asked = approvals.onCard(card);
+      const [first] = asked;
+      const item = first && inbox.ofTurn(first.job);
+      if (!first || !item) return 'That request has expired. Ask again if you still want it.';
+      if (first.state !== 'pending') return `That request was already settled: ${first.state}.`;
+
+      const outcome = first.expiresAt <= clock.now() ? 'expired' : verdict;
+      const hosts = always && outcome === 'approved' ? hostsOf(asked.map((a) => a.request)) : [];
+      for (const host of hosts) allowedHosts.add(host);
+
+      const allowed =
+        hosts.length > 0 ? `, and always for ${escapeMarkdown(hosts.join(', '))}` : '';
+      this.#settle(card, item, asked, outcome, HEADINGS[outcome] + allowed);
+      return undefined;
+    });
+  }
+
+  expireOverdue(): void {
+    for (const card of this.#context.approvals.overdueCards()) this.decide(card, 'expired');
+  }
+
+  /** Takes back a parked job's card. The job then runs once more, to find that it was stopped. */
+  withdraw(item: InboxItem): void {
+    const { approvals } = this.#context;
+    const card = approvals.openCardOf(item.turnId);
+    if (card) this.#settle(card, item, approvals.onCard(card), 'denied', '🚫 Withdrawn');
+  }
+
+  #settle(card: string, item: InboxItem, asked: Approval[], verdict: Verdict, title: string): void {
+    const { approvals, channels, inbox, outbox } = this.#context;
+    approvals.decide(card, verdict);
+    inbox.unpark(item);
+
+    const lines = asked.map(({ request }) => describe(request, LONGEST_KEPT_DETAIL));
+    const where = outbox.conversationOf(nameOf(card)) ?? item.conversation;
+    channels.post(where, { text: [title, ...lines].join('\n\n'), card: nameOf(card) });
+    this.#context.wake();
+  }
+}
+
+function nameOf(card: string): string {
+  return `approval-${card}`;
+}
+
+function describe({ summary, detail, language }: ApprovalRequest, longest = Infinity): string {
+  const line = escapeMarkdown(summary);
+  return detail && detail.length <= longest ? `${line}\n${codeBlock(detail, language)}` : line;
+}
+
+function hostsOf(requests: ApprovalRequest[]): string[] {
+  return [...new Set(requests.flatMap(({ host }) => host ?? []))];
+}
+
+function buttonsFor(card: string, requests: ApprovalRequest[]): Button[][] {
+  const rows = [
+    [
+      { label: 'Approve', command: `/approve ${card}` },
+      { label: 'Deny', command: `/deny ${card}` },
+    ],
+  ];
+
+  // A button that also approved a write or a command would say less than it does.
+  if (requests.every(({ host }) => host)) {
+    const label = `Always allow ${hostsOf(requests).join(', ')}`;
+    rows.push([{ label, command: `/approve ${card} always` }]);
+  }
+  return rows;
+}

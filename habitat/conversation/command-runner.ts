@@ -1,0 +1,108 @@
+import { JeevesError } from '../base/errors.ts';
+import { escapeMarkdown } from '../base/markdown.ts';
+import { nearestName } from '../base/suggest.ts';
+import type { Projects } from '../projects/projects.ts';
+import type { CallJournal } from '../store/calls.ts';
+import type { Channels } from './channels.ts';
+import type { Answer, Command, CommandContext } from './command.ts';
+import type { JobContext, JobHandler } from './feature.ts';
+import { loadMessage, type Sent } from './message-loader.ts';
+import { ChoiceNeeded, chooseProject } from './project-choice.ts';
+
+export interface CommandRunnerContext {
+  projects: Projects;
+  journal: CallJournal;
+  channels: Channels;
+  commands(): Command[];
+}
+
+export const COMMAND = 'command';
+
+/** A path such as `/var/log` is no command. */
+const SLASH_COMMAND = /^\/([a-z][\w-]{0,63})(?:@\w+)?(?:\s+(.*))?$/is;
+
+export function parseCommand(text: string): { name: string; args: string } | undefined {
+  const [, name, args = ''] = SLASH_COMMAND.exec(text.trim()) ?? [];
+  return name ? { name: name.toLowerCase(), args } : undefined;
+}
+
+/** Runs slash commands, typed or tapped. */
+export class CommandRunner implements JobHandler {
+  readonly #context: CommandRunnerContext;
+
+  constructor(context: CommandRunnerContext) {
+    this.#context = context;
+  }
+
+  find(name: string): Command | undefined {
+    return this.#context.commands().find((command) => command.name === name);
+  }
+
+  async run(job: JobContext): Promise<Answer> {
+    const { journal } = this.#context;
+    const sent = job.payload as Sent;
+    const command = this.require(sent.text);
+
+    if (command.effect === 'once') {
+      if (journal.find(job.scope.turnId)) {
+        return (
+          `Jeeves was restarted during /${command.name}, so I cannot tell whether it took effect. ` +
+          'I have not run it again. Check, and repeat it if need be.'
+        );
+      }
+      journal.start(job.scope.turnId, { flush: true });
+    }
+
+    try {
+      return await this.invoke(command, sent, job);
+    } catch (error) {
+      if (error instanceof ChoiceNeeded) return error.reply;
+      throw error;
+    }
+  }
+
+  require(text: string): Command {
+    const name = parseCommand(text)?.name ?? '';
+    const command = this.find(name);
+    if (command) return command;
+
+    const listed = this.#context.commands().flatMap((known) => (known.hidden ? [] : known.name));
+    const nearest = nearestName(name, listed);
+    const remedy = nearest ? `Did you mean /${nearest}?` : '/help lists them.';
+    throw new JeevesError(
+      'UNKNOWN_COMMAND',
+      `There is no command ${escapeMarkdown(name)}. ${remedy}`,
+    );
+  }
+
+  invoke(command: Command, sent: Sent, job: JobContext): Promise<Answer> | Answer {
+    if (command.ownerOnly && !job.sender.isOwner) {
+      throw new JeevesError('PERMISSION_DENIED', 'Only the owner can do that.');
+    }
+    return command.run(this.#contextFor(command, sent, job));
+  }
+
+  #contextFor({ name }: Command, sent: Sent, job: JobContext): CommandContext {
+    const { projects, channels } = this.#context;
+    const { conversation, sender, boundProject, receivedAt, scope } = job;
+    const args = parseCommand(sent.text)?.args ?? '';
+    const channel = channels.of(conversation);
+    let posts = 0;
+
+    return {
+      args,
+      conversation,
+      sender,
+      boundProject,
+      tappedCard: sent.tap?.card,
+      receivedAt,
+      signal: scope.signal,
+      scope,
+      project: () => chooseProject(projects, { name, args, boundProject }),
+      messageOf: (text) =>
+        loadMessage({ ...sent, text }, { sender, job, channel, opensTurn: true }),
+      post: (reply) => job.post(reply, `said-${posts++}`),
+      progress: (text) => scope.job?.showActivity(text),
+    };
+  }
+}

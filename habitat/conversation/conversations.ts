@@ -1,0 +1,275 @@
+import type { Agents } from '../agent/agents.ts';
+import type { AllowedHosts } from '../agent/allowed-hosts.ts';
+import { SECOND, type Clock } from '../base/clock.ts';
+import { JeevesError } from '../base/errors.ts';
+import type { Logger } from '../base/logger.ts';
+import { findUrls, plural } from '../base/text.ts';
+import type { Projects } from '../projects/projects.ts';
+import type { Approvals } from '../store/approvals.ts';
+import type { CallJournal } from '../store/calls.ts';
+import type { Database } from '../store/database.ts';
+import { Inbox, type InboxItem } from '../store/inbox.ts';
+import { Outbox } from '../store/outbox.ts';
+import type { Sessions } from '../store/sessions.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { ApprovalDesk } from './approval-desk.ts';
+import { Channels } from './channels.ts';
+import { COMMAND, CommandRunner, parseCommand } from './command-runner.ts';
+import type { Answer, Command } from './command.ts';
+import { channelOf, Directory, TELEGRAM } from './directory.ts';
+import { Dispatcher } from './dispatcher.ts';
+import type { Feature, JobContext, JobHandler, JobRequest } from './feature.ts';
+import { OWNER, type Channel, type Incoming } from './incoming.ts';
+import { JobRunner, STOPPED } from './job-runner.ts';
+import { MESSAGE, messageJob } from './message-job.ts';
+import type { Sent } from './message-loader.ts';
+import { Reception, type Accepted } from './reception.ts';
+
+export interface ConversationsContext {
+  clock: Clock;
+  logger: Logger;
+  workspace: Workspace;
+  database: Database;
+  sessions: Sessions;
+  projects: Projects;
+  agents: Agents;
+  journal: CallJournal;
+  approvals: Approvals;
+  allowedHosts: AllowedHosts;
+  features(): Feature[];
+}
+
+/** How often to look for what no event announces: expiries, and the work of other processes. */
+const SWEEP_MS = 5 * SECOND;
+
+/**
+ * The way from inbox to outbox, which Telegram, the terminal and background work all share. Its
+ * writes are synchronous, and join a transaction that the caller has open.
+ */
+export class Conversations {
+  readonly inbox: Inbox;
+  readonly outbox: Outbox;
+  readonly desk: ApprovalDesk;
+
+  readonly #context: ConversationsContext;
+  readonly #directory: Directory;
+  readonly #channels: Channels;
+  readonly #commandRunner: CommandRunner;
+  readonly #reception: Reception;
+  readonly #dispatcher: Dispatcher;
+  readonly #addedCommands: Command[] = [];
+  #cancelSweep = (): void => {};
+
+  constructor(context: ConversationsContext) {
+    const { clock, database, projects } = context;
+    this.#context = context;
+
+    const inbox = (this.inbox = new Inbox(database, clock));
+    const outbox = (this.outbox = new Outbox(database, clock));
+    const directory = (this.#directory = new Directory(database, projects));
+    const channels = (this.#channels = new Channels({ ...context, outbox, directory }));
+    const parts = { ...context, inbox, outbox, directory, channels };
+
+    const desk = (this.desk = new ApprovalDesk({ ...parts, wake: () => this.#dispatcher.wake() }));
+    const commandRunner = new CommandRunner({ ...parts, commands: () => this.commands() });
+    this.#commandRunner = commandRunner;
+    this.#reception = new Reception({ ...parts, commandRunner });
+
+    const ownJobs = { [MESSAGE]: messageJob(parts), [COMMAND]: commandRunner };
+    const handlerFor = (kind: string): JobHandler | undefined =>
+      [ownJobs as Feature['jobs'], ...context.features().map(({ jobs }) => jobs)]
+        .map((jobs) => jobs?.[kind])
+        .find(Boolean);
+    const runner = new JobRunner({ ...parts, desk, handlerFor });
+
+    this.#dispatcher = new Dispatcher({
+      ...parts,
+      channelNames: () => channels.names(),
+      run: (item, signal) => runner.run(item, signal),
+    });
+  }
+
+  /** Serves a channel, beginning with what it left unfinished. Throws ALREADY_RUNNING. */
+  open(channel: Channel): void {
+    this.#channels.open(channel);
+    this.inbox.recover(channel.name);
+    this.#sweepIn(SWEEP_MS);
+    this.#dispatcher.wake();
+    queueMicrotask(() => this.#sweep());
+  }
+
+  /** Stores a message, command or tap. Throws when the disk refuses it. */
+  accept(incoming: Incoming): Accepted {
+    const accepted = this.#reception.accept(incoming);
+    this.#dispatcher.wake();
+    return accepted;
+  }
+
+  /** Stores a feature's own work. */
+  submit({ kind, payload, key, lane, sender = OWNER, ...request }: JobRequest): void {
+    const conversation = this.#directory.resolve(request.conversation);
+    const place = { channel: channelOf(conversation), conversation, lane: lane ?? conversation };
+    const priority = lane ? 'background' : 'normal';
+    this.inbox.add({ ...place, priority, kind, payload, key, sender });
+    this.#dispatcher.wake();
+  }
+
+  /** Says something that answers no message. A second post with the same key is dropped. */
+  post(conversation: string, answer: Answer, key?: string): void {
+    this.#channels.post(conversation, answer, { key });
+  }
+
+  /**
+   * Ends what runs or waits in a conversation, and says so. Background work and waiting approvals
+   * go on. Returns whether there was anything to stop.
+   */
+  stop(
+    conversation: string,
+    { before = Infinity, key }: { before?: number; key?: string } = {},
+  ): boolean {
+    const items = this.inbox
+      .unfinished(conversation)
+      .filter(({ state }) => state === 'running' || state === 'waiting')
+      .filter(({ id, priority, stopped }) => id < before && priority !== 'background' && !stopped)
+      .filter(
+        ({ kind, payload }) =>
+          kind !== COMMAND || parseCommand((payload as Sent).text)?.name !== 'stop',
+      );
+    if (items.length === 0) return false;
+
+    const dropped = items.length - Math.max(1, items.filter(({ runs }) => runs > 0).length);
+    const text =
+      dropped > 0 ? `Stopped, and dropped ${plural(dropped, 'waiting message')}.` : STOPPED;
+    this.#cancel(items, () => this.post(conversation, text, key));
+    return true;
+  }
+
+  /** Ends the background jobs of a lane, parked ones too. Each one's `abandon` has the last word. */
+  cancelLane(lane: string): void {
+    this.#cancel(this.inbox.unfinished().filter((item) => item.lane === lane));
+  }
+
+  /** Takes back the approvals that a conversation's own turns wait for. */
+  withdrawApprovals(conversation: string): void {
+    const waiting = this.inbox
+      .unfinished(conversation)
+      .filter(({ state, priority }) => state === 'parked' && priority !== 'background');
+    this.#cancel(waiting);
+  }
+
+  /** Resolves when nothing runs or waits to, here or in any conversation that this process serves. */
+  idle(conversation?: string): Promise<void> {
+    const isBusy = ({ state, channel }: InboxItem): boolean =>
+      (state === 'running' || state === 'waiting') && this.#channels.names().includes(channel);
+    return this.#dispatcher.until(() => !this.inbox.unfinished(conversation).some(isBusy));
+  }
+
+  /** Runs a prompt or a read-only command inside a job. Throws when it fails. */
+  async runText(text: string, job: JobContext): Promise<Answer> {
+    if (parseCommand(text)) {
+      const command = this.#commandRunner.require(text);
+      if (command.effect === 'read') return this.#commandRunner.invoke(command, { text }, job);
+      throw new JeevesError(
+        'PERMISSION_DENIED',
+        `/${command.name} changes things, so it has to be typed.`,
+      );
+    }
+
+    const result = await this.#context.agents.run({
+      session: job.conversation,
+      scope: job.scope,
+      message: async () => ({ text, urls: findUrls(text) }),
+    });
+    if (result.ok || result.outcome === 'partial') return result.text;
+    throw new JeevesError('TURN_FAILED', result.text);
+  }
+
+  commands(): Command[] {
+    const ofFeatures = this.#context.features().flatMap(({ commands = [] }) => commands);
+    return [...ofFeatures, ...this.#addedCommands];
+  }
+
+  /** For the commands that only one channel has. */
+  addCommands(commands: Command[]): void {
+    this.#addedCommands.push(...commands);
+  }
+
+  /** Where Jeeves speaks first: the owner's private chat, or with no such chat an open terminal. */
+  home(): string | undefined {
+    return this.#directory.home() ?? this.#channels.names().find((name) => name !== TELEGRAM);
+  }
+
+  setHome(conversation: string): void {
+    this.#directory.setHome(conversation);
+  }
+
+  /** Where a project's alerts go: the chat or topic last bound to it, else home. */
+  alertsFor(projectId: string): string | undefined {
+    const home = this.home();
+    const isReachable = (bound: string): boolean => channelOf(bound) === TELEGRAM || bound === home;
+    return this.#directory.boundTo(projectId).findLast(isReachable) ?? home;
+  }
+
+  boundProject(conversation: string): string | undefined {
+    return this.#directory.boundProject(conversation);
+  }
+
+  bind(conversation: string, projectId: string | undefined): void {
+    this.#directory.bind(conversation, projectId);
+  }
+
+  /** Follows a chat to its new name, with its history, its binding and its unsent replies. */
+  move(from: string, to: string): void {
+    const { database, sessions } = this.#context;
+    if (from === to || this.#directory.resolve(from) === to) return;
+
+    sessions.pointTo(to, sessions.liveId(from));
+    database.transaction(() => {
+      this.#directory.move(from, to);
+      this.outbox.move(from, to);
+    });
+    queueMicrotask(() => this.#sweep());
+  }
+
+  async close(): Promise<void> {
+    this.#cancelSweep();
+    await this.#dispatcher.close();
+    this.#channels.close();
+  }
+
+  /** The mark is on disk before anything is aborted, so that a crash does not bring the work back. */
+  #cancel(items: InboxItem[], announce?: () => void): void {
+    if (items.length === 0) return;
+
+    this.#context.database.transaction(() => {
+      for (const item of items) {
+        this.inbox.markStopped(item.id);
+        if (item.state === 'parked') this.desk.withdraw(item);
+      }
+      announce?.();
+    });
+    for (const { id } of items) this.#dispatcher.abort(id);
+    this.#dispatcher.wake();
+  }
+
+  #sweepIn(ms: number): void {
+    this.#cancelSweep();
+    this.#cancelSweep = this.#context.clock.after(ms, () => {
+      this.#sweepIn(ms);
+      this.#sweep();
+    });
+  }
+
+  #sweep(): void {
+    if (this.#channels.names().length === 0) return;
+    try {
+      this.#dispatcher.retry();
+      this.#channels.offerWaiting();
+      this.desk.expireOverdue();
+      // Another process can mark an item as stopped, but only this one can abort it.
+      for (const id of this.inbox.stoppedWhileRunning()) this.#dispatcher.abort(id);
+    } catch (error) {
+      this.#context.logger.error('Could not sweep the queues', { error });
+    }
+  }
+}

@@ -1,0 +1,63 @@
+import type { Projects } from '../projects/projects.ts';
+import type { Database } from '../store/database.ts';
+
+export const TELEGRAM = 'telegram';
+
+/** All Telegram chats share one channel. Each terminal conversation is a channel of its own. */
+export function channelOf(conversation: string): string {
+  return conversation.startsWith(`${TELEGRAM}-`) ? TELEGRAM : conversation;
+}
+
+/** What is known about conversations: which is the owner's, which are bound, and which have moved. */
+export class Directory {
+  readonly #database: Database;
+  readonly #projects: Projects;
+
+  constructor(database: Database, projects: Projects) {
+    this.#database = database;
+    this.#projects = projects;
+  }
+
+  home(): string | undefined {
+    return this.#database.setting<string>('home');
+  }
+
+  setHome(conversation: string): void {
+    if (this.home() !== conversation) this.#database.saveSetting('home', conversation);
+  }
+
+  /** A binding to a project that has been removed no longer counts. */
+  boundProject(conversation: string): string | undefined {
+    const id = this.#bindings()[conversation];
+    return id && this.#projects.find(id)?.id;
+  }
+
+  bind(conversation: string, projectId: string | undefined): void {
+    const { [conversation]: _replaced, ...others } = this.#bindings();
+    this.#database.saveSetting('bindings', { ...others, [conversation]: projectId });
+  }
+
+  /** The conversations that are bound to a project, the latest last. */
+  boundTo(projectId: string): string[] {
+    return Object.entries(this.#bindings()).flatMap(([conversation, id]) =>
+      id === projectId ? conversation : [],
+    );
+  }
+
+  /** The name that a conversation goes by now. */
+  resolve(conversation: string): string {
+    return this.#database.setting<string>(`moved:${conversation}`) ?? conversation;
+  }
+
+  move(from: string, to: string): void {
+    const bound = this.#bindings()[from];
+    this.#database.saveSetting(`moved:${from}`, to);
+    if (!bound) return;
+    this.bind(from, undefined);
+    this.bind(to, bound);
+  }
+
+  #bindings(): Record<string, string | undefined> {
+    return this.#database.setting('bindings') ?? {};
+  }
+}

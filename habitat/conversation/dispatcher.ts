@@ -1,0 +1,129 @@
+import { ShuttingDown } from '../agent/interruptions.ts';
+import type { Clock } from '../base/clock.ts';
+import type { Logger } from '../base/logger.ts';
+import type { Inbox, InboxItem, LaneHead } from '../store/inbox.ts';
+
+export interface DispatcherContext {
+  clock: Clock;
+  logger: Logger;
+  inbox: Inbox;
+  channelNames(): string[];
+  /** Takes an item as far as it can go. Rejects only when not even that could be recorded. */
+  run(item: InboxItem, signal: AbortSignal): Promise<void>;
+}
+
+interface Running extends LaneHead {
+  controller: AbortController;
+  ended: Promise<void>;
+}
+
+const MOST_AT_ONCE = 128;
+
+/** An item that has seen this many crashes may be their cause, so no two such items run together. */
+const SUSPECT_CRASHES = 2;
+
+/** Starts inbox items: one at a time in each lane, and lanes side by side. */
+export class Dispatcher {
+  readonly #context: DispatcherContext;
+  readonly #running = new Map<string, Running>();
+  /** Lanes that could not be written to, which rest until the next `retry`. */
+  readonly #failed = new Set<string>();
+  readonly #listeners = new Set<() => void>();
+  #isAwake = false;
+  #isClosed = false;
+  #cancelAlarm = (): void => {};
+
+  constructor(context: DispatcherContext) {
+    this.#context = context;
+  }
+
+  /** Looks for work shortly. Whatever arrives before then, such as a batch of updates, is seen together. */
+  wake(): void {
+    if (this.#isAwake) return;
+    this.#isAwake = true;
+
+    queueMicrotask(() => {
+      this.#isAwake = false;
+      try {
+        if (!this.#isClosed) this.#startWhatIsReady();
+      } catch (error) {
+        this.#context.logger.error('Could not read the inbox', { error });
+      }
+      for (const listener of this.#listeners) listener();
+    });
+  }
+
+  retry(): void {
+    this.#failed.clear();
+    this.wake();
+  }
+
+  abort(itemId: number): void {
+    const running = [...this.#running.values()].find(({ id }) => id === itemId);
+    running?.controller.abort(new Error('Stopped.'));
+  }
+
+  /** Resolves when `isDone` holds, which is checked whenever work has started or ended. */
+  until(isDone: () => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const listener = (): void => {
+        if (!this.#isClosed && !isDone()) return;
+        this.#listeners.delete(listener);
+        resolve();
+      };
+      this.#listeners.add(listener);
+      this.wake();
+    });
+  }
+
+  /** Interrupts what is running. It resumes when its channel is next opened. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#cancelAlarm();
+
+    const running = [...this.#running.values()];
+    for (const { controller } of running) controller.abort(new ShuttingDown());
+    await Promise.all(running.map(({ ended }) => ended));
+    this.wake();
+  }
+
+  #startWhatIsReady(): void {
+    const { clock, inbox } = this.#context;
+    const heads = this.#context.channelNames().flatMap((name) => inbox.heads(name));
+    const now = clock.now();
+    let alarmAt = Infinity;
+
+    for (const head of heads) {
+      if (this.#running.has(head.lane) || this.#failed.has(head.lane)) continue;
+      if (head.readyAt > now) alarmAt = Math.min(alarmAt, head.readyAt);
+      else if (this.#hasRoomFor(head)) this.#start(head);
+    }
+
+    this.#cancelAlarm();
+    if (alarmAt < Infinity) this.#cancelAlarm = clock.after(alarmAt - now, () => this.wake());
+  }
+
+  #hasRoomFor({ priority, crashes }: LaneHead): boolean {
+    if (priority !== 'quick' && this.#running.size >= MOST_AT_ONCE) return false;
+    if (crashes < SUSPECT_CRASHES) return true;
+    return ![...this.#running.values()].some((other) => other.crashes >= SUSPECT_CRASHES);
+  }
+
+  #start(head: LaneHead): void {
+    const { inbox, logger } = this.#context;
+    const controller = new AbortController();
+
+    // The item is read only once it counts as running, so that a /stop finds it in one state or the other.
+    const ended = Promise.resolve()
+      .then(() => this.#context.run(inbox.get(head.id) as InboxItem, controller.signal))
+      .catch((error: unknown) => {
+        logger.error('Could not record the progress of an item', { item: head.id, error });
+        this.#failed.add(head.lane);
+      })
+      .finally(() => {
+        this.#running.delete(head.lane);
+        this.wake();
+      });
+    this.#running.set(head.lane, { ...head, controller, ended });
+  }
+}

@@ -1,0 +1,154 @@
+// The commands that are about the conversation itself.
+import { seatOf } from '../../agent/agents.ts';
+import type { UserMessage } from '../../agent/arrivals.ts';
+import { CHARACTERS_PER_TOKEN, historyTokens } from '../../agent/compaction.ts';
+import { declarationOf } from '../../agent/schemas.ts';
+import { escapeMarkdown, inlineCode } from '../../base/markdown.ts';
+import { plural } from '../../base/text.ts';
+import type { Command } from '../command.ts';
+import type { Feature } from '../feature.ts';
+import { seatFor } from '../message-job.ts';
+import { ChoiceNeeded, chooseProject } from '../project-choice.ts';
+import type { Services } from '../services.ts';
+
+type ChatServices = Pick<
+  Services,
+  'agents' | 'conversations' | 'models' | 'projects' | 'sessions' | 'workspace'
+>;
+
+export function chatFeature(services: ChatServices): Feature {
+  const commands = [ask, switchTo, stop, reset, compact, context];
+  return { commands: commands.map((create) => create(services)) };
+}
+
+function ask({ agents }: ChatServices): Command {
+  return {
+    name: 'ask',
+    usage: 'project question',
+    description: "Put a question to a project's own agent",
+    effect: 'repeatable',
+
+    async run(command) {
+      const { project, rest } = command.project();
+      if (!rest) {
+        const text = `What shall I ask ${escapeMarkdown(project.name)}?`;
+        return { text, onReply: `/ask ${project.id}`, wantsReply: true };
+      }
+
+      const { scope } = command;
+      const message = (): Promise<UserMessage> => command.messageOf(rest);
+      const { text } = await agents.run({ ...seatOf(project.id), scope, message });
+      return { text, onReply: `/ask ${project.id}` };
+    },
+  };
+}
+
+function switchTo({ conversations, projects }: ChatServices): Command {
+  return {
+    name: 'switch',
+    usage: 'project|main',
+    description: "Talk here to one project's agent, or to Jeeves again",
+    effect: 'repeatable',
+    waitsInLine: true,
+
+    run({ args, conversation, boundProject }) {
+      if (args.toLowerCase() === 'main') {
+        conversations.bind(conversation, undefined);
+        return 'You are talking to Jeeves again.';
+      }
+
+      try {
+        const { project } = chooseProject(projects, { name: 'switch', args });
+        conversations.bind(conversation, project.id);
+        return (
+          `Messages here now go to **${escapeMarkdown(project.name)}**, and its alerts land here. ` +
+          '`/switch main` goes back.'
+        );
+      } catch (error) {
+        if (!(error instanceof ChoiceNeeded) || !boundProject) throw error;
+        const back = [{ label: 'Back to Jeeves', command: '/switch main' }];
+        return { ...error.reply, buttons: [...(error.reply.buttons ?? []), back] };
+      }
+    },
+  };
+}
+
+function stop({ conversations }: ChatServices): Command {
+  return {
+    name: 'stop',
+    description: 'Stop what I am doing here',
+    effect: 'repeatable',
+    waitsInLine: false,
+
+    run({ conversation, scope }) {
+      // The key is that of this command's own answer, so a rerun after a crash adds no second one.
+      const before = conversations.inbox.ofTurn(scope.turnId)?.id;
+      const stopped = conversations.stop(conversation, { before, key: scope.turnId });
+      return stopped ? undefined : 'Nothing is running here.';
+    },
+  };
+}
+
+function reset({ agents, conversations }: ChatServices): Command {
+  return {
+    name: 'reset',
+    description: 'Start a fresh conversation',
+    effect: 'repeatable',
+    waitsInLine: true,
+
+    async run(command) {
+      conversations.withdrawApprovals(command.conversation);
+      await agents.reset(seatFor(command), command.signal);
+
+      const who = command.boundProject ? ` with ${escapeMarkdown(command.boundProject)}` : '';
+      return `A fresh start${who}. Projects and memory are as they were.`;
+    },
+  };
+}
+
+function compact({ agents, sessions }: ChatServices): Command {
+  return {
+    name: 'compact',
+    description: 'Summarise this conversation, to save tokens',
+    effect: 'repeatable',
+    waitsInLine: true,
+
+    async run(command) {
+      const seat = seatFor(command);
+      const before = historyTokens(sessions.open(seat.session));
+      command.progress('Summarising the conversation');
+      if (!(await agents.compact(seat, command.scope))) return 'There is nothing new to compact.';
+
+      const after = historyTokens(sessions.open(seat.session));
+      return `Compacted from about ${plural(before, 'token')} to ${plural(after, 'token')}.`;
+    },
+  };
+}
+
+function context({ agents, models, projects, sessions, workspace }: ChatServices): Command {
+  return {
+    name: 'context',
+    description: 'How much goes into each request',
+    effect: 'read',
+
+    async run(command) {
+      const project = command.boundProject ? projects.get(command.boundProject) : undefined;
+      await agents.prepare(project?.id);
+
+      const session = sessions.open(seatFor(command).session);
+      const tools = agents.toolsFor(project?.id);
+      const prompt = await agents.promptFor(project);
+      const tokens = (text: string): string =>
+        plural(Math.ceil(text.length / CHARACTERS_PER_TOKEN), 'token');
+
+      return [
+        `Model: ${inlineCode(models.choiceFor(project).model)}`,
+        `Session: ${inlineCode(session.id)}`,
+        `Prompt: about ${tokens(prompt.text)}`,
+        `${plural(tools.length, 'tool')}: about ${tokens(JSON.stringify(tools.map(declarationOf)))}`,
+        `History: about ${plural(historyTokens(session), 'token')}${session.summary ? ', compacted' : ''}`,
+        `I compact it at ${plural(workspace.config.current().compactAtTokens, 'token')}.`,
+      ].join('\n');
+    },
+  };
+}

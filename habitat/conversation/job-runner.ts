@@ -1,0 +1,154 @@
+// The rule kept here: an inbox item is marked done in the same transaction that stores its answer.
+import { AwaitingApproval, ShuttingDown } from '../agent/interruptions.ts';
+import type { JobLink } from '../agent/tool.ts';
+import { unlessAborted } from '../base/clock.ts';
+import { JeevesError, messageOf } from '../base/errors.ts';
+import { stampOf } from '../base/files.ts';
+import type { Logger } from '../base/logger.ts';
+import { escapeMarkdown, inlineCode } from '../base/markdown.ts';
+import { clip } from '../base/text.ts';
+import type { Approvals } from '../store/approvals.ts';
+import type { Database } from '../store/database.ts';
+import type { Inbox, InboxItem } from '../store/inbox.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { ApprovalDesk } from './approval-desk.ts';
+import type { Channels } from './channels.ts';
+import type { Answer } from './command.ts';
+import type { Directory } from './directory.ts';
+import type { JobContext, JobHandler } from './feature.ts';
+
+export interface JobRunnerContext {
+  logger: Logger;
+  workspace: Workspace;
+  database: Database;
+  inbox: Inbox;
+  approvals: Approvals;
+  desk: ApprovalDesk;
+  channels: Channels;
+  directory: Directory;
+  handlerFor(kind: string): JobHandler | undefined;
+}
+
+export const STOPPED = 'Stopped.';
+
+const MOST_CRASHES = 3;
+const SET_ASIDE =
+  'Jeeves went down three times while working on this, so I have set it aside. Part of it may ' +
+  'have been done. Send it again if you still want it.';
+
+export class JobRunner {
+  readonly #context: JobRunnerContext;
+  /** Endings that the disk refused. They are written when the item is next tried. */
+  readonly #unsaved = new Map<number, () => void>();
+
+  constructor(context: JobRunnerContext) {
+    this.#context = context;
+  }
+
+  async run(item: InboxItem, signal: AbortSignal): Promise<void> {
+    const ending = this.#unsaved.get(item.id) ?? (await this.#work(item, signal));
+    this.#unsaved.set(item.id, ending);
+    this.#context.database.transaction(ending);
+    this.#unsaved.delete(item.id);
+  }
+
+  /** Returns the writes that end this run of the item. */
+  async #work(item: InboxItem, signal: AbortSignal): Promise<() => void> {
+    const { inbox, desk, channels } = this.#context;
+    const { id: itemId, conversation } = item;
+    const job = this.#jobOf(item, signal);
+    if (item.stopped) return this.#abandon(item, job, STOPPED);
+    if (item.crashes >= MOST_CRASHES) return this.#abandon(item, job, SET_ASIDE);
+
+    this.#begin(item, job);
+    try {
+      const answer = await unlessAborted(this.#handlerOf(item).run(job), signal);
+      return () => this.#finish(item, answer);
+    } catch (error) {
+      if (signal.reason instanceof ShuttingDown) return () => inbox.release(itemId);
+      if (signal.aborted) return await this.#abandon(item, job, STOPPED);
+      if (error instanceof AwaitingApproval) return () => desk.park(item);
+      return await this.#abandon(item, job, this.#explain(error, item));
+    } finally {
+      if (item.priority !== 'background') channels.show({ type: 'ended', conversation, itemId });
+    }
+  }
+
+  #begin(item: InboxItem, job: JobContext): void {
+    const { inbox, approvals, channels, workspace } = this.#context;
+    const { id: itemId, conversation } = item;
+    if (item.runs > 0) approvals.dropUnshown(item.turnId);
+    inbox.start(itemId, job.boundProject);
+    if (item.priority === 'background') return;
+
+    const problem = workspace.config.problem();
+    if (problem) {
+      const text = `${escapeMarkdown(problem.message)} Until then I use the last good settings.`;
+      channels.post(conversation, text, {
+        key: `${conversation}:${stampOf(workspace.config.path)}`,
+      });
+    }
+
+    channels.show({ type: 'started', conversation, itemId });
+    if (item.crashes > 0) job.scope.job?.showActivity('Picking this up after a restart');
+  }
+
+  async #abandon(item: InboxItem, job: JobContext, why: string): Promise<() => void> {
+    let answer: Answer;
+    try {
+      answer = await this.#handlerOf(item).abandon?.(job, why);
+    } catch (error) {
+      this.#context.logger.error('Could not tidy up after an item', { item: item.id, error });
+    }
+    // Whoever stopped it has already been told.
+    return () => this.#finish(item, answer ?? (why === STOPPED ? undefined : why));
+  }
+
+  #finish({ id, turnId, conversation }: InboxItem, answer: Answer): void {
+    this.#context.channels.post(conversation, answer, { key: turnId, inboxId: id });
+    this.#context.inbox.finish(id);
+  }
+
+  #explain(error: unknown, { id, kind }: InboxItem): string {
+    if (error instanceof JeevesError) return error.message;
+
+    this.#context.logger.error('An item failed', { item: id, kind, error });
+    const cause = inlineCode(clip(messageOf(error), 300));
+    return `That failed: ${cause}. Try again; the details are in Jeeves's own log.`;
+  }
+
+  #handlerOf({ kind }: InboxItem): JobHandler {
+    const handler = this.#context.handlerFor(kind);
+    if (handler) return handler;
+    throw new JeevesError('UNKNOWN_JOB', `This Jeeves cannot do "${kind}" work. Upgrade it.`);
+  }
+
+  #jobOf(item: InboxItem, signal: AbortSignal): JobContext {
+    const { channels, directory, workspace } = this.#context;
+    const { id: itemId, turnId, conversation, payload, sender, receivedAt } = item;
+    const resumed = item.runs > 0;
+    const background = item.priority === 'background';
+
+    const show = (type: 'text' | 'activity', text: string): void => {
+      if (!background && !signal.aborted) channels.show({ type, text, conversation, itemId });
+    };
+    const link: JobLink = {
+      id: turnId,
+      conversation,
+      background,
+      showText: (text) => show('text', text),
+      showActivity: (text) => show('activity', workspace.masker.text(text)),
+      post: (reply, key) => channels.post(conversation, reply, { key: `${turnId}:${key}` }),
+    };
+
+    return {
+      payload,
+      conversation,
+      sender,
+      receivedAt,
+      boundProject: resumed ? (item.project ?? undefined) : directory.boundProject(conversation),
+      scope: { turnId, resumed, signal, job: link },
+      post: (reply, key) => link.post(reply, key),
+    };
+  }
+}

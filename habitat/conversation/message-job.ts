@@ -1,0 +1,76 @@
+import { seatOf, type Agents, type Seat } from '../agent/agents.ts';
+import type { Arrival } from '../agent/arrivals.ts';
+import type { Clock } from '../base/clock.ts';
+import type { Inbox, InboxItem } from '../store/inbox.ts';
+import type { Channels } from './channels.ts';
+import type { Directory } from './directory.ts';
+import type { JobContext, JobHandler } from './feature.ts';
+import { STOPPED } from './job-runner.ts';
+import { loadMessage, type Sent } from './message-loader.ts';
+
+export interface MessageJobContext {
+  clock: Clock;
+  agents: Agents;
+  inbox: Inbox;
+  channels: Channels;
+  directory: Directory;
+}
+
+export const MESSAGE = 'message';
+
+/** Whose history a conversation adds to: its own, or that of the sub-agent that it is bound to. */
+export function seatFor(place: { conversation: string; boundProject?: string }): Seat {
+  return place.boundProject ? seatOf(place.boundProject) : { session: place.conversation };
+}
+
+/** Answers free text with a turn. */
+export function messageJob(context: MessageJobContext): JobHandler {
+  const { agents, channels } = context;
+
+  return {
+    async run(job) {
+      const channel = channels.of(job.conversation);
+      const toArrival = ({ turnId, payload, sender }: InboxItem): Arrival => ({
+        id: turnId,
+        load: () => loadMessage(payload as Sent, { sender, job, channel, opensTurn: false }),
+      });
+
+      const { text } = await agents.run({
+        ...seatFor(job),
+        scope: job.scope,
+        message: () =>
+          loadMessage(job.payload as Sent, { sender: job.sender, job, channel, opensTurn: true }),
+        moreMessages: () => gatherFollowers(context, job).map(toArrival),
+      });
+      return text;
+    },
+
+    async abandon(job, why) {
+      // A turn that was running when it was stopped has seen to its own ending.
+      if (job.scope.resumed && !job.scope.signal.aborted) {
+        await agents.abandon(
+          seatFor(job),
+          job.scope,
+          why === STOPPED ? 'stopped' : 'withheld',
+          why,
+        );
+      }
+      return undefined;
+    },
+  };
+}
+
+/** Joins the messages that wait right behind a turn to it, and returns all that have joined. */
+function gatherFollowers(context: MessageJobContext, job: JobContext): InboxItem[] {
+  const { clock, directory, inbox } = context;
+  const [host, ...waiting] = inbox.inLane(job.conversation);
+  if (host?.turnId !== job.scope.turnId) return [];
+
+  // After an approval, the conversation may have been switched to another agent.
+  const isSameAgent = directory.boundProject(job.conversation) === job.boundProject;
+  for (const { id, kind, runs, stopped, readyAt } of isSameAgent ? waiting : []) {
+    if (kind !== MESSAGE || runs > 0 || stopped || readyAt > clock.now()) break;
+    inbox.join(id, host.id);
+  }
+  return inbox.joinedTo(host.id);
+}

@@ -1,0 +1,139 @@
+// Where everything that a person sends comes in. When `accept` returns, it is on disk.
+import { randomUUID } from 'node:crypto';
+import type { Clock } from '../base/clock.ts';
+import { codeOf, messageOf } from '../base/errors.ts';
+import type { Logger } from '../base/logger.ts';
+import type { Database } from '../store/database.ts';
+import type { Inbox, NewInboxItem } from '../store/inbox.ts';
+import type { Outbox } from '../store/outbox.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { Channels } from './channels.ts';
+import { COMMAND, parseCommand, type CommandRunner } from './command-runner.ts';
+import type { Answer, Command } from './command.ts';
+import { channelOf } from './directory.ts';
+import type { Incoming } from './incoming.ts';
+import { MESSAGE } from './message-job.ts';
+import type { Sent } from './message-loader.ts';
+
+export interface ReceptionContext {
+  clock: Clock;
+  logger: Logger;
+  workspace: Workspace;
+  database: Database;
+  inbox: Inbox;
+  outbox: Outbox;
+  channels: Channels;
+  commandRunner: CommandRunner;
+}
+
+export interface Accepted {
+  /** The inbox item. Unset when it was answered on the spot, or had been seen before. */
+  id?: number;
+  /** It held a secret, so the channel should delete it from the chat. */
+  sensitive: boolean;
+}
+
+const LONGEST_MESSAGE = 200_000;
+const LONGEST_QUEUE = 200;
+
+export class Reception {
+  readonly #context: ReceptionContext;
+
+  constructor(context: ReceptionContext) {
+    this.#context = context;
+  }
+
+  /** Throws when the disk refuses, and has then stored nothing. */
+  accept(incoming: Incoming): Accepted {
+    const { channels, commandRunner, database, inbox, outbox } = this.#context;
+    const { conversation, key } = incoming;
+    const name = parseCommand(incoming.text)?.name;
+    const command = name ? commandRunner.find(name) : undefined;
+    const sensitive = command?.sensitive ?? false;
+
+    const answerKey = key && `answer:${key}`;
+    const answer = (said: Answer): void => channels.post(conversation, said, { key: answerKey });
+    if (key && (inbox.has(key) || outbox.has(`answer:${key}`))) return { sensitive };
+
+    const store = (): number | undefined => {
+      const item = this.#toItem(incoming, name, command);
+      const refusal = this.#refusalOf(incoming, item);
+      if (refusal) answer(refusal);
+      else if (command?.sensitive) this.#runOnTheSpot(command, incoming, answer);
+      else return inbox.add(item);
+      return undefined;
+    };
+    return { id: database.transaction(store, { flush: true }), sensitive };
+  }
+
+  #toItem(incoming: Incoming, name: string | undefined, command?: Command): NewInboxItem {
+    const { conversation, key, sender, quotes, attachments, tap } = incoming;
+    // What follows an unknown command is not kept: it may be a secret after a mistyped /secret.
+    const text = name && !command ? `/${name}` : incoming.text;
+    const sent: Sent = { text, quotes, attachments, tap };
+    const lane = name ? laneOf(command, incoming) : conversation;
+
+    return {
+      key,
+      channel: channelOf(conversation),
+      conversation,
+      lane,
+      priority: lane === conversation ? 'normal' : 'quick',
+      kind: name ? COMMAND : MESSAGE,
+      payload: this.#context.workspace.masker.value(sent),
+      sender,
+      holdMs: name ? 0 : incoming.holdMs,
+    };
+  }
+
+  #refusalOf(incoming: Incoming, { conversation, priority }: NewInboxItem): string | undefined {
+    const { text, quotes = [], attachments = [] } = incoming;
+    if (!text.trim() && quotes.length + attachments.length === 0) return 'That message was empty.';
+
+    const length = quotes.reduce((sum, quote) => sum + quote.text.length, text.length);
+    if (length > LONGEST_MESSAGE) {
+      return 'That is over 200,000 characters, so I have not taken it. Put it in a file, and name that.';
+    }
+
+    // There is always room for /stop and for a tap, which are how a full queue is emptied.
+    const room = priority === 'quick' ? 2 * LONGEST_QUEUE : LONGEST_QUEUE;
+    if (this.#context.inbox.countUnfinished(conversation) < room) return undefined;
+    return `${LONGEST_QUEUE} messages are waiting here, so I have not taken this one. Wait, or /stop.`;
+  }
+
+  /** A command that holds a secret never enters the inbox. */
+  #runOnTheSpot(command: Command, incoming: Incoming, answer: (said: Answer) => void): void {
+    const { clock, commandRunner, logger } = this.#context;
+    const { conversation, sender, text } = incoming;
+    const scope = { turnId: randomUUID(), resumed: false, signal: new AbortController().signal };
+    const job = {
+      payload: undefined,
+      conversation,
+      sender,
+      receivedAt: clock.now(),
+      scope,
+      post() {},
+    };
+
+    let result: Promise<Answer> | Answer;
+    try {
+      result = commandRunner.invoke(command, { text }, job);
+    } catch (error) {
+      if (codeOf(error) === 'STORAGE_FAILED') throw error;
+      result = messageOf(error);
+    }
+
+    if (!(result instanceof Promise)) return answer(result);
+    result
+      .catch(messageOf)
+      .then(answer)
+      .catch((error: unknown) => logger.error('Could not store an answer', { error }));
+  }
+}
+
+/** Reads share a lane beside the conversation's own. Taps and /stop each get a new one. */
+function laneOf(command: Command | undefined, { conversation, tap }: Incoming): string {
+  const isRead = !command || command.effect === 'read';
+  if (command?.waitsInLine ?? (!isRead && !tap)) return conversation;
+  return isRead && !tap ? `${conversation}#reads` : `${conversation}#${randomUUID()}`;
+}
