@@ -1,0 +1,47 @@
+import { randomUUID } from 'node:crypto';
+import { projectSessionName } from './store/sessions.ts';
+import type { Services } from './conversation/services.ts';
+import type { AgentEntry } from './workspace/schema/config.ts';
+import type { Stimulus } from './workspace/stimulus.ts';
+
+/** A project's own sub-agent. Its session is on disk, so it remembers after a restart. */
+export class HabitatAgent {
+  readonly agentId: string;
+  readonly #services: Pick<Services, 'agents' | 'projects' | 'sessions'>;
+
+  /** Get one from `Habitat.getOrCreateHabitatAgent`. @internal */
+  constructor(agentId: string, services: Pick<Services, 'agents' | 'projects' | 'sessions'>) {
+    this.agentId = agentId;
+    this.#services = services;
+  }
+
+  /**
+   * Runs one turn and returns the answer, or throws why there is none. Asks to one project run in
+   * order. Nobody can approve anything here, so a call that needs approval is refused.
+   */
+  async ask(message: string, { signal }: { signal?: AbortSignal } = {}): Promise<string> {
+    const { agents, projects } = this.#services;
+    const scope = {
+      turnId: randomUUID(),
+      resumed: false,
+      signal: signal ?? new AbortController().signal,
+    };
+    return agents.askProject(projects.get(this.agentId), message, scope);
+  }
+
+  getSessionId(): string {
+    return this.#services.sessions.liveId(projectSessionName(this.agentId));
+  }
+}
+
+/** What a project's sub-agent is told about it. Without a habitat, the project has to be local. */
+export async function buildAgentStimulus(
+  agent: AgentEntry,
+  habitat?: { stimulusOf?(agent: AgentEntry): Promise<Stimulus> },
+): Promise<Stimulus> {
+  if (habitat?.stimulusOf) return habitat.stimulusOf(agent);
+
+  const { buildProjectStimulus } = await import('./projects/stimulus.ts');
+  const { LocalSource } = await import('./projects/local-source.ts');
+  return buildProjectStimulus(agent, new LocalSource(agent.projectPath));
+}

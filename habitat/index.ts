@@ -1,0 +1,10 @@
+// The library's public surface. Every export is a promise to keep it working.
+export { BridgeAgent } from './bridge/bridge-agent.ts';
+export { HabitatBridgeClient } from './bridge/client.ts';
+export { buildAgentStimulus, HabitatAgent } from './habitat-agent.ts';
+export { Habitat } from './habitat.ts';
+export { standardToolSets } from './tool-sets.ts';
+export { createAgentRunnerTools, type AgentRunnerToolsContext } from './tools/agent-runner.ts';
+
+export type { HabitatOptions } from './options.ts';
+export type { AgentEntry } from './workspace/schema/config.ts';

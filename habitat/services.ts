@@ -1,0 +1,95 @@
+// Builds the running parts of Jeeves, and hands each the others that it needs.
+import { join } from 'node:path';
+import { Agents } from './agent/agents.ts';
+import { AllowedHosts } from './agent/allowed-hosts.ts';
+import { Models } from './agent/models.ts';
+import { systemClock, type Clock } from './base/clock.ts';
+import { createFileLogger } from './base/logger.ts';
+import { Bridges } from './bridge/bridges.ts';
+import { Background } from './conversation/background.ts';
+import { Conversations } from './conversation/conversations.ts';
+import type { Feature } from './conversation/feature.ts';
+import type { Services } from './conversation/services.ts';
+import { createFeatures } from './features.ts';
+import type { HabitatOptions } from './options.ts';
+import { logApprovals } from './projects/logs/approvals.ts';
+import { logSources } from './projects/logs/sources.ts';
+import { Projects } from './projects/projects.ts';
+import { Approvals } from './store/approvals.ts';
+import { CallJournal } from './store/calls.ts';
+import { Database, DATABASE_FILE } from './store/database.ts';
+import { Sessions } from './store/sessions.ts';
+import { Workspace } from './workspace/workspace.ts';
+
+export interface ServiceOptions extends HabitatOptions {
+  clock?: Clock;
+  /** Carries the requests to Telegram, the model and GitHub. */
+  fetch?: typeof fetch;
+  /**
+   * The one seam for tests: called before each write to the database or a transcript. Throwing here
+   * stands for a full disk or, when every later call throws too, for a crash.
+   */
+  beforeWrite?: () => void;
+  /** More tools and commands, after Jeeves's own. */
+  features?: Feature[];
+}
+
+/** `habitat` gives the object that a work-dir tool's factory is handed. */
+export function assembleServices(options: ServiceOptions, habitat: () => object): Services {
+  const { clock = systemClock, fetch = globalThis.fetch, beforeWrite } = options;
+  const workspace = new Workspace(options);
+  // A broken config is reported before anything is created on its word.
+  workspace.config.current();
+
+  const { stateDir, sessionsDir, masker } = workspace;
+  const logger = createFileLogger(join(stateDir, 'logs', 'jeeves.log'), clock, masker);
+  const database = new Database(join(stateDir, DATABASE_FILE), { beforeWrite });
+  const sessions = new Sessions(sessionsDir, { clock, logger, beforeWrite });
+  const projects: Projects = new Projects(workspace, (project) => bridges.remoteSource(project));
+  const base = { clock, logger, fetch, workspace, database, sessions, projects };
+
+  const bridges = new Bridges(base);
+  const models = new Models({
+    ...base,
+    chosen: { provider: options.provider, model: options.model },
+  });
+  const allowedHosts = new AllowedHosts(database, workspace);
+  const journal = new CallJournal(database, clock);
+  const approvals = new Approvals(database, clock);
+
+  const features = (): Feature[] => allFeatures;
+  const core = { ...base, models, allowedHosts, journal, approvals, features };
+  const agents = new Agents({ ...core, contributions: features });
+  const conversations = new Conversations({ ...core, agents });
+  const stores = [conversations.inbox, conversations.outbox, journal, approvals, sessions];
+  const background = new Background({ ...core, stores });
+
+  const close = async (): Promise<void> => {
+    await conversations.close();
+    await background.stop();
+    await bridges.close();
+    database.close();
+  };
+  let closing: Promise<void> | undefined;
+
+  const services: Services = {
+    ...base,
+    bridges,
+    models,
+    agents,
+    allowedHosts,
+    conversations,
+    logSources: logSources(base),
+    logApprovals: logApprovals(base),
+    statusLines: async (project) =>
+      (
+        await Promise.all(features().map(async (part) => (await part.statusLines?.(project)) ?? []))
+      ).flat(),
+    startBackground: () => background.start(),
+    close: () => (closing ??= close()),
+  };
+
+  const extensionOptions = { ...options, habitat };
+  const allFeatures = [...createFeatures(services, extensionOptions), ...(options.features ?? [])];
+  return services;
+}
