@@ -18,9 +18,6 @@ interface Context {
 
 const SHORTEST_SHORT_ID = 8;
 
-/** Short enough that a page of a result which was too large is not itself too large. */
-const LONGEST_PAGE = 12_000;
-
 /** A reset adds the time in milliseconds to a session's name. */
 const RESET_SUFFIX = /-\d{13}$/;
 
@@ -117,7 +114,7 @@ export const sessionToolSet: ToolSet<Context> = {
         const mask = (text: string): string => context.workspace.masker.text(text);
 
         const { readPage } = await import('../projects/pages.ts');
-        const page = { offset, limit, mask, maxCharacters: LONGEST_PAGE, signal: call.signal };
+        const page = { offset, limit, mask, signal: call.signal };
         return { sessionId, path, ...(await readPage(source, path, page)) };
       },
     }),

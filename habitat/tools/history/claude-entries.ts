@@ -1,5 +1,5 @@
 import { parseEntry, textOf, type Entry, type Usage } from '../../store/entries.ts';
-import { linesOf } from './lines.ts';
+import { linesOf } from '../../store/transcript.ts';
 
 /** What Claude Code keeps on a line besides the fields that our own transcripts share with it. */
 interface ClaudeLine {

@@ -7,8 +7,8 @@ import { stampOf } from '../../base/files.ts';
 import { Database } from '../../store/database.ts';
 import { parseEntry, type Entry } from '../../store/entries.ts';
 import type { Sessions } from '../../store/sessions.ts';
+import { linesOf } from '../../store/transcript.ts';
 import { speechOf } from './digest.ts';
-import { linesOf } from './lines.ts';
 
 const SCHEMA = `
   CREATE TABLE transcripts (
