@@ -1,7 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, vi } from 'vitest';
-import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { MINUTE } from '../../habitat/base/clock.ts';
 import { redirectCheck } from '../../habitat/tools/web/urls.ts';
 import { createJeeves } from '../support/habitat.ts';
