@@ -1,3 +1,5 @@
+import { inspect } from 'node:util';
+
 /** A failure that a person can act on: the message names the cause and the remedy. */
 export class JeevesError extends Error {
   readonly code: string;
@@ -27,7 +29,12 @@ export function toErrorResult(error: unknown, fallbackCode = 'TOOL_FAILED'): Err
 export function messageOf(error: unknown): string {
   if (error instanceof Error) return error.message;
   if (typeof error !== 'object' || error === null) return String(error);
-  return 'message' in error ? String(error.message) : JSON.stringify(error);
+  if ('message' in error) return String(error.message);
+  try {
+    return JSON.stringify(error);
+  } catch {
+    return inspect(error);
+  }
 }
 
 /** The `code` of a system error, such as `ENOENT`, or of a JeevesError. */

@@ -42,8 +42,8 @@ export function isInside(folder: string, path: string): boolean {
   return route !== '..' && !route.startsWith(`..${sep}`) && !isAbsolute(route);
 }
 
-const ENV_FILE = /^\.env(rc|[.\-_~].*)?$|\.env$/;
-const ENV_EXAMPLE = /[.\-_](example|sample|template|dist)(\.env)?$/;
+const ENV_FILE = /^\.\.?env(rc|[.\-_~].*)?$|\.env(~|\.(bak|backup|old|orig|save|swp|local))?$/;
+const ENV_EXAMPLE = /(^|[.\-_])(example|sample|template|dist)(\.env)?$/;
 const KEY_FILE = /^id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)|\.(pem|key|p8|p12|pfx|ppk|jks|keystore)$/;
 const CREDENTIAL_FILE =
   /^(secrets\.json|jeeves\.db)|^\.(netrc|pgpass|git-credentials|npmrc|pypirc)$/;
@@ -52,7 +52,7 @@ const CREDENTIAL_FOLDERS = new Set(['.ssh', '.gnupg', '.aws']);
 /** Whether a path names a file that no tool may read or write: the trust table's second row. */
 export function isSecretPath(path: string): boolean {
   const parts = path.toLowerCase().split(/[\\/]/);
-  const name = parts.at(-1) ?? '';
+  const name = parts.findLast((part) => part !== '' && part !== '.') ?? '';
   if (parts.some((part) => CREDENTIAL_FOLDERS.has(part))) return true;
   if (ENV_FILE.test(name)) return !ENV_EXAMPLE.test(name);
   return KEY_FILE.test(name) || CREDENTIAL_FILE.test(name);

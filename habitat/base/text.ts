@@ -52,6 +52,22 @@ export function decodeText(bytes: Uint8Array): string | undefined {
   return decodeBytes(bytes, encoding).replace(/\r\n?/g, '\n');
 }
 
+/** The way back: text in the encoding and line ends of the file that it is to replace, if any. */
+export function encodeLike(saved: Buffer | undefined, text: string): Buffer {
+  const encoding = saved && detectEncoding(saved);
+  if (!saved || !encoding || encoding === 'binary') return Buffer.from(text);
+
+  const lineEnd = /\r\n?|\n/.exec(decodeBytes(saved, encoding))?.[0] ?? '\n';
+  const hasBom = /^(efbbbf|fffe|feff)/.test(saved.toString('hex', 0, 3));
+  let styled = lineEnd === '\n' ? text : text.replace(/\r?\n/g, lineEnd);
+  if (hasBom && !styled.startsWith('\ufeff')) styled = `\ufeff${styled}`;
+
+  if (encoding === 'utf-16le') return Buffer.from(styled, 'utf16le');
+  if (encoding === 'utf-16be') return Buffer.from(styled, 'utf16le').swap16();
+  const staysLatin1 = !isUtf8(saved) && !/[\u0100-\uffff]/.test(styled);
+  return Buffer.from(styled, staysLatin1 ? 'latin1' : 'utf8');
+}
+
 export function stripColours(text: string): string {
   return text.includes('\u001b') ? stripVTControlCharacters(text) : text;
 }

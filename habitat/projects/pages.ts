@@ -32,7 +32,8 @@ export interface Page {
 }
 
 const PAGE_LINES = 2000;
-const PAGE_CHARACTERS = 30_000;
+/** With its JSON escapes, a page still fits in what a model is shown of one result. */
+const PAGE_CHARACTERS = 13_000;
 const MB = 1024 * 1024;
 const CHUNK_BYTES = MB / 4;
 /** The start of a line that is kept. The rest of it is read past. */

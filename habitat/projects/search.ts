@@ -15,6 +15,7 @@ export interface SearchRequest {
   path: string;
   caseSensitive: boolean;
   maxResults: number;
+  maxCharacters?: number;
   /** One of ripgrep's types, or a file extension. */
   fileType?: string;
   /** Folders and files on this machine that are never searched. */
@@ -36,8 +37,8 @@ export interface Found {
 }
 
 const TIMEOUT_MS = 30 * SECOND;
+const RESULT_CHARACTERS = 14_000;
 const LONGEST_MATCH = 300;
-const RESULT_CHARACTERS = 30_000;
 /** Matches in secret files are dropped afterwards, and must not crowd out the others. */
 const SPARE_LINES = 2000;
 const MATCH = /([^\0]*)\0(\d+):([^\n]*)\n/g;
@@ -55,7 +56,7 @@ export async function search(
     (await searchWithRipgrep(source, request)) ??
     (await (await import('./search-walk.ts')).searchByWalking(source, request, info));
 
-  let room = RESULT_CHARACTERS;
+  let room = request.maxCharacters ?? RESULT_CHARACTERS;
   const matches = found.matches
     .slice(0, request.maxResults)
     .map((match) => {

@@ -79,7 +79,7 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
         statusMaxAge: text,
         healthUrl: text,
       }),
-      repeatable: true,
+      repeatable: false,
       activity: ({ agentId }) => `Updating ${agentId}`,
       gate: async (input) => (await loadChanges()).gateUpdate(context, input),
       run: async (input, call) => (await loadChanges()).updateProject(context, input, call),

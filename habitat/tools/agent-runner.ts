@@ -38,7 +38,8 @@ function runnerTools(context: RunnerContext): ToolDefinition[] {
         name: z.string().max(100).optional(),
         id: z.string().optional(),
       }),
-      repeatable: true,
+      // This also makes the calls that follow it in the same step wait for the project.
+      repeatable: false,
       activity: ({ name }) => `Cloning ${name ?? 'a repository'}`,
       gate: async (input, call) => (await loadClone()).gateClone(context, input, call),
       run: async (input, call) => (await loadClone()).runClone(context, input, call),

@@ -26,7 +26,7 @@ export const fileToolSet: ToolSet<FileToolsContext> = {
       name: 'write_file',
       description: 'Write a whole file. Free under notes/; elsewhere the owner approves the diff.',
       input: z.object({ ...target, content: z.string() }),
-      repeatable: true,
+      repeatable: false,
       activity: ({ path }) => `Writing ${path}`,
       gate: async (input, call) =>
         (await import('./files/write.ts')).gateWrite(context, input, call),

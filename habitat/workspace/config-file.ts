@@ -4,13 +4,9 @@ import * as jsonc from 'jsonc-parser';
 import { JeevesError, messageOf } from '../base/errors.ts';
 import { readTextFile, stampOf, writeFileAtomic } from '../base/files.ts';
 import { withLock } from '../base/locks.ts';
+import { encodeLike } from '../base/text.ts';
+import { applyEdit, parseTree, type ConfigEdit } from './config-edits.ts';
 import { configSchema, type Config } from './schema/config.ts';
-
-/** One change to the file. An undefined value removes the key, and an index of -1 appends. */
-export interface ConfigEdit {
-  path: (string | number)[];
-  value: unknown;
-}
 
 const LARGEST_CONFIG = 2 * 1024 * 1024;
 const EMPTY_CONFIG = '{\n  "agents": []\n}\n';
@@ -58,21 +54,16 @@ export class ConfigFile {
       if (after === before) return;
 
       this.#parse(after, 'The change was not saved.');
-      writeFileAtomic(this.path, this.#inSavedStyle(after));
+      const saved = stampOf(this.path) ? readFileSync(this.path) : undefined;
+      writeFileAtomic(this.path, encodeLike(saved, after));
       this.#stamp = undefined;
     });
   }
 
+  /** A file with nothing in it but comments, or none at all, has no settings yet. */
   #readText(): string {
-    const text = readTextFile(this.path);
-    return text?.trim() ? text : EMPTY_CONFIG;
-  }
-
-  /** Gives text the BOM and the line ends of the file that it replaces. */
-  #inSavedStyle(text: string): string {
-    const saved = stampOf(this.path) ? readFileSync(this.path, 'utf8') : '';
-    const bom = saved.startsWith('\ufeff') ? '\ufeff' : '';
-    return bom + (saved.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
+    const text = readTextFile(this.path) ?? '';
+    return jsonc.stripComments(text).trim() ? text : `${text.trim()}\n${EMPTY_CONFIG}`.trimStart();
   }
 
   #parse(text: string, remedy = 'Correct that line; the file is left as it is.'): Config {
@@ -94,21 +85,20 @@ export class ConfigFile {
       throw invalid(offsetOf(tree, path as jsonc.JSONPath), `${where}: ${message}`);
     }
 
+    const repeated = [
+      repeatedSetting(tree, result.data),
+      ...result.data.agents.map((agent, index) =>
+        repeatedSetting(jsonc.findNodeAtLocation(tree, ['agents', index]), agent),
+      ),
+    ].find(Boolean);
+    if (repeated) throw invalid(repeated.offset, `"${repeated.value}" is given twice`);
+
     const ids = result.data.agents.map((agent) => agent.id.toLowerCase());
     const twin = ids.findIndex((id, index) => ids.indexOf(id) !== index);
     if (twin >= 0) {
       throw invalid(offsetOf(tree, ['agents', twin]), `two projects have the id "${ids[twin]}"`);
     }
     return result.data;
-  }
-}
-
-function parseTree(text: string, errors: jsonc.ParseError[]): jsonc.Node | undefined {
-  try {
-    return jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  } catch (error) {
-    if (error instanceof RangeError) return undefined;
-    throw error;
   }
 }
 
@@ -125,46 +115,11 @@ function offsetOf(tree: jsonc.Node, path: jsonc.JSONPath): number {
   return node?.offset ?? offsetOf(tree, path.slice(0, -1));
 }
 
-function applyEdit(text: string, { path, value }: ConfigEdit): string {
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
-  const formattingOptions = { insertSpaces: indent[0] === ' ', tabSize: indent.length, eol: '\n' };
-  if (value === undefined) return removeValue(text, path);
-
-  // Formatting only what was inserted leaves a neighbour on the same line as its owner wrote it.
-  const [edit] = jsonc.modify(text, path, value, {});
-  if (!edit) return text;
-  const edited = jsonc.applyEdits(text, [edit]);
-  const end = edit.offset + edit.content.length;
-  const layout = jsonc
-    .format(edited, { offset: edit.offset, length: edit.content.length }, formattingOptions)
-    .filter(({ offset, length }) => offset >= edit.offset && offset + length <= end);
-  return jsonc.applyEdits(edited, layout);
-}
-
-/** Cuts out a value and its comma. The library's own removal takes nearby comments with it. */
-function removeValue(text: string, path: jsonc.JSONPath): string {
-  const tree = parseTree(text, []);
-  const found = tree && jsonc.findNodeAtLocation(tree, path);
-  const node = found?.parent?.type === 'property' ? found.parent : found;
-  if (!node?.parent) return text;
-
-  const siblings = node.parent.children ?? [];
-  const previous = siblings[siblings.indexOf(node) - 1];
-  const end = node.offset + node.length;
-  const comma =
-    commaAfter(text, end) ?? (previous && commaAfter(text, previous.offset + previous.length));
-
-  // The line break before it goes too, unless that is what ends a comment.
-  const lead = /\n[ \t]*$/.exec(text.slice(0, node.offset))?.[0].length ?? 0;
-  const start = /^,?[ \t]*\n/.test(text.slice(end)) ? node.offset - lead : node.offset;
-  const cuts = [{ offset: start, length: end - start, content: '' }];
-  if (comma !== undefined) cuts.push({ offset: comma, length: 1, content: '' });
-  return jsonc.applyEdits(text, cuts);
-}
-
-function commaAfter(text: string, offset: number): number | undefined {
-  const scanner = jsonc.createScanner(text, true);
-  scanner.setPosition(offset);
-  scanner.scan();
-  return text[scanner.getTokenOffset()] === ',' ? scanner.getTokenOffset() : undefined;
+/** JSON lets the second of two equal keys win, which would drop the first without a word. */
+function repeatedSetting(object: jsonc.Node | undefined, known: object): jsonc.Node | undefined {
+  const keys = (object?.children ?? []).flatMap((property) => property.children?.[0] ?? []);
+  return keys.find(
+    ({ value }, index) =>
+      Object.hasOwn(known, value) && keys.findIndex((key) => key.value === value) !== index,
+  );
 }

@@ -5,7 +5,7 @@ import { parse, type ParseError } from 'jsonc-parser';
 
 type SecretValues = Readonly<Record<string, string>>;
 
-const SECRET_NAME = /^[A-Za-z_]\w{0,127}$/;
+export const SECRET_NAME = /^(?!__proto__$)[A-Za-z_]\w{0,127}$/;
 const LONGEST_SECRET = 64 * 1024;
 
 /** secrets.json: a map from names to values that only its owner can read. */

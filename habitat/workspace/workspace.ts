@@ -6,6 +6,8 @@ import { expandHome } from '../base/paths.ts';
 import type { Environment } from '../base/processes.ts';
 import { ConfigFile } from './config-file.ts';
 import { resolveLocations, type LocationOptions } from './locations.ts';
+import type { Config } from './schema/config.ts';
+import { credentialsIn } from './schema/extensions.ts';
 import { SecretStore } from './secrets.ts';
 
 /** The credentials that Jeeves itself uses, which no child process inherits. */
@@ -42,7 +44,7 @@ export class Workspace {
 
   readonly #processEnv: Environment;
   readonly #envFiles: (() => Environment)[];
-  #maskSources: object[] = [];
+  #maskSources: (object | undefined)[] = [];
   #maskedValues: string[] = [];
 
   constructor(options: LocationOptions = {}) {
@@ -62,9 +64,11 @@ export class Workspace {
 
   /** A variable from the environment, else `.env`, else secrets.json. An empty one counts as unset. */
   env(name: string): string | undefined {
+    const valueIn = (variables: Environment): string | undefined =>
+      Object.hasOwn(variables, name) ? variables[name] : undefined;
     return (
-      this.#processEnv[name] ||
-      this.#envFiles.map((read) => read()[name]).find(Boolean) ||
+      valueIn(this.#processEnv) ||
+      this.#envFiles.map((read) => valueIn(read())).find(Boolean) ||
       this.secrets.get(name)
     );
   }
@@ -88,36 +92,36 @@ export class Workspace {
   }
 
   #secretValues(): string[] {
-    let sources;
-    try {
-      sources = [
-        this.secrets.all(),
-        this.config.current(),
-        ...this.#envFiles.map((read) => read()),
-      ];
-    } catch {
-      // The error about a broken file must itself be masked and sent, so what is known still serves.
-      return this.#maskSources.length > 0 ? this.#maskedValues : this.#findSecrets([], new Set());
-    }
+    const readers = [() => this.config.current(), this.secrets.all, ...this.#envFiles];
+    const sources = readers.map((read, index) => {
+      try {
+        return read();
+      } catch {
+        // The error about a broken file must itself be masked, so what it last held still serves.
+        return this.#maskSources[index];
+      }
+    });
     if (sources.every((source, index) => source === this.#maskSources[index])) {
       return this.#maskedValues;
     }
 
-    const listed = new Set(this.config.current().agents.flatMap((agent) => agent.secrets ?? []));
-    const inFiles = this.#envFiles.map((read) => read());
+    const [config, secrets, ...files] = sources as [
+      Config?,
+      Environment?,
+      ...(Environment | undefined)[],
+    ];
+    const listed = new Set(config?.agents.flatMap((agent) => agent.secrets ?? []));
+    const inVariables = [this.#processEnv, ...files]
+      .flatMap((variables) => Object.entries(variables ?? {}))
+      .filter(([name]) => LOOKS_SECRET.test(name) || listed.has(name))
+      .map(([, value]) => value);
+
     this.#maskSources = sources;
     this.#maskedValues = [
-      ...Object.values(this.secrets.all()),
-      ...this.#findSecrets(inFiles, listed),
-    ];
+      ...Object.values(secrets ?? {}),
+      ...inVariables,
+      ...credentialsIn(config?.mcpServers ?? {}),
+    ].flatMap((value) => value || []);
     return this.#maskedValues;
-  }
-
-  #findSecrets(files: Environment[], listed: Set<string>): string[] {
-    return [this.#processEnv, ...files]
-      .flatMap((variables) => Object.entries(variables))
-      .flatMap(([name, value]) =>
-        value && (LOOKS_SECRET.test(name) || listed.has(name)) ? value : [],
-      );
   }
 }

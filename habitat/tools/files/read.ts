@@ -6,7 +6,9 @@ import { readPage } from '../../projects/pages.ts';
 import { search } from '../../projects/search.ts';
 import { locate, type FileToolsContext, type Place, type Target } from './places.ts';
 
-const PAGE_ENTRIES = 500;
+const PAGE_ENTRIES = 300;
+/** The owner's own calls fill no model's context, so they may return more. */
+const OWNER_CHARACTERS = 500_000;
 
 export async function readFile(
   context: FileToolsContext,
@@ -17,6 +19,7 @@ export async function readFile(
   const page = await readPage(place.source, place.path, {
     offset: input.offset,
     limit: input.limit,
+    maxCharacters: call.byOwner ? OWNER_CHARACTERS : undefined,
     mask: maskFor(context, place),
     signal: call.signal,
   });
@@ -69,6 +72,7 @@ export async function ripgrep(
     path: place.path,
     caseSensitive,
     maxResults,
+    maxCharacters: call.byOwner ? OWNER_CHARACTERS : undefined,
     fileType,
     closed: context.projects.closedPaths(),
     mask: maskFor(context, place),

@@ -6,7 +6,7 @@ import { explainStorageError, JeevesError } from '../../base/errors.ts';
 import { writeFileAtomic } from '../../base/files.ts';
 import { MASK } from '../../base/masking.ts';
 import { isInside, realPathOf } from '../../base/paths.ts';
-import { decodeBytes, decodeText, detectEncoding, formatBytes } from '../../base/text.ts';
+import { decodeText, encodeLike, formatBytes } from '../../base/text.ts';
 import { unifiedDiff } from '../../projects/diff.ts';
 import { readBytes } from '../../projects/pages.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -46,8 +46,11 @@ export async function writeFile(
   call: CallContext,
 ): Promise<object> {
   const { source, path, realPath, before } = await planWrite(context, input, call);
-  if (realPath) saveLocally(realPath, inSavedStyle(input.content, before));
-  else await source.write?.(path, withLineEnds(input.content, before?.toString() ?? ''));
+
+  // A model reads every file as clean text, so the file's encoding and line ends are kept for it.
+  const bytes = encodeLike(before, input.content);
+  if (realPath) saveLocally(realPath, bytes);
+  else await source.write?.(path, isUtf8(bytes) ? bytes.toString() : input.content);
   return { path: input.path, written: true };
 }
 
@@ -128,23 +131,4 @@ function saveLocally(path: string, bytes: Buffer): void {
   } catch (error) {
     throw explainStorageError(error, path);
   }
-}
-
-/** A model reads every file as clean text, so the file's encoding and line ends are kept for it. */
-function inSavedStyle(content: string, before: Buffer | undefined): Buffer {
-  const encoding = before && detectEncoding(before);
-  if (!before || !encoding || encoding === 'binary') return Buffer.from(content);
-
-  const hasBom = /^(efbbbf|fffe|feff)/.test(before.toString('hex', 0, 3));
-  const body = withLineEnds(content, decodeBytes(before, encoding));
-  const text = hasBom && !body.startsWith('\ufeff') ? `\ufeff${body}` : body;
-
-  if (encoding === 'utf-16le') return Buffer.from(text, 'utf16le');
-  if (encoding === 'utf-16be') return Buffer.from(text, 'utf16le').swap16();
-  const staysLatin1 = !isUtf8(before) && !/[\u0100-\uffff]/.test(text);
-  return Buffer.from(text, staysLatin1 ? 'latin1' : 'utf8');
-}
-
-function withLineEnds(content: string, old: string): string {
-  return /^[^\n]*\r\n/.test(old) ? content.replace(/\r?\n/g, '\r\n') : content;
 }

@@ -10,6 +10,7 @@ import { shellCommandOf } from '../../projects/logs/commands.ts';
 import { isOutsidePattern } from '../../projects/logs/sources.ts';
 import { projectExists, projectIdFor } from '../../projects/project-id.ts';
 import { configSchema, type AgentEntry } from '../../workspace/schema/config.ts';
+import { SECRET_NAME } from '../../workspace/secrets.ts';
 import type { AgentManagementContext as Context } from '../agent-management.ts';
 import { within } from '../files/places.ts';
 import { ApprovedPaths } from './approved-paths.ts';
@@ -21,7 +22,6 @@ type AddInput = Fields & { id: string; name: string; projectPath: string };
 type UpdateInput = Fields & { agentId: string };
 
 const LARGEST_CHANGE = 20_000;
-const SECRET_NAME = /^[A-Za-z_]\w{0,127}$/;
 
 export async function gateAdd(
   context: Context,
