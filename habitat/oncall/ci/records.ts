@@ -54,11 +54,11 @@ const LONGEST_LINE = 64 * 1024;
 const LONGEST_NAME = 200;
 const LONGEST_ACTION = 1000;
 
-/** `jq` without `-c` spreads an object over several lines, and closes it at the left margin. */
-const SPREAD_OBJECT = /^\{[ \t]*\n(?:[ \t].*\n){1,50}\},?[ \t]*$/gm;
+/** `jq` without `-c` spreads an object over several lines, and closes it where it opened it. */
+const SPREAD_OBJECT = /^([ \t]{0,8})\{[ \t]*\n(?:\1[ \t].*\n){1,50}\1\},?[ \t]*$/gm;
 
-/** Reads every line that it can. `firstLine` is the number of the text's first line. */
-export function parseVerification(text: string, firstLine = 1): ParsedFile {
+/** Reads every line that it can.  */
+export function parseVerification(text: string): ParsedFile {
   const parsed: ParsedFile = { records: [], badLines: [] };
 
   for (const [index, content] of foldSpreadObjects(text).split('\n').entries()) {
@@ -66,7 +66,7 @@ export function parseVerification(text: string, firstLine = 1): ParsedFile {
     const trimmed = content.trim().replace(/,$/, '');
     if (/^(?:$|#|\/\/|[[\]]$)/.test(trimmed)) continue;
 
-    const line = firstLine + index;
+    const line = index + 1;
     for (const fields of objectsIn(trimmed)) {
       const record = typeof fields === 'string' ? fields : toRecord(fields);
       if (typeof record === 'string') parsed.badLines.push({ line, problem: record });

@@ -58,7 +58,7 @@ function describeTask(task: Task): Reply {
 
   if (state === 'discarded') return { text: heading.join('\n'), buttons: [] };
   if (state === 'working') {
-    const text = [...heading, `_${stage ?? 'Waiting for its turn'}…_`].join('\n');
+    const text = [...heading, `_${stage ?? 'Starting'}…_`].join('\n');
     return { text, buttons: [[{ label: 'Cancel', command: `/cancel ${id}` }]] };
   }
 

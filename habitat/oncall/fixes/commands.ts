@@ -12,21 +12,22 @@ import { Incidents } from '../watches/incidents.ts';
 import { firstFew, leadingNumber, oneLine } from '../wording.ts';
 import { stateOf, taskCard, titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
-import type { FixJobs } from './jobs.ts';
+
 import type { Task } from './tasks.ts';
-import { Transitions, type NewTask } from './transitions.ts';
+import { Transitions, type NewTask, type Request } from './transitions.ts';
+import { clearTask } from './upkeep.ts';
 
 const MOST_LISTED = 10;
 const LONGEST_INLINE_DIFF = 3000;
 
 export class FixCommands {
   readonly #services: Services;
-  readonly #jobs: FixJobs;
+
   readonly #transitions: Transitions;
 
-  constructor(services: Services, jobs: FixJobs) {
+  constructor(services: Services) {
     this.#services = services;
-    this.#jobs = jobs;
+
     this.#transitions = new Transitions(services);
   }
 
@@ -37,12 +38,12 @@ export class FixCommands {
       return { text, onReply: `/fix ${project.id}`, wantsReply: true };
     }
 
-    const key = context.scope.turnId;
+    const request = requestOf(context);
     const wanted = /^#\d+$/.test(rest)
       ? this.#incident(project.id, Number(rest.slice(1)))
       : { goal: rest };
-    const task = await this.#begin({ ...wanted, key, project, conversation: context.conversation });
-    if (task.key === key) return undefined;
+    const task = await this.#begin({ ...wanted, ...request, project });
+    if (task.key === request.key) return undefined;
 
     const text = `${titleOf(task)} is already on this (${stateOf(task)}).`;
     return { text, buttons: [[{ label: 'Show', command: `/tasks ${task.id}` }]] };
@@ -114,34 +115,33 @@ export class FixCommands {
     const { id, rest } = leadingNumber(context.args, '/tasks');
     if (!rest) throw new JeevesError('INVALID_INPUT', `Say what should change: /revise ${id} what`);
 
-    this.#transitions.revise(id, rest, context.scope.turnId);
-    const isElsewhere = this.#transitions.tasks.get(id).conversation !== context.conversation;
-    return isElsewhere ? `Revising fix ${id}. Its card is in the chat where it began.` : undefined;
+    this.#transitions.revise(id, rest, requestOf(context));
+    return undefined;
   }
 
   cancel(context: CommandContext): Answer {
     const { id } = leadingNumber(context.args, '/tasks');
-    this.#transitions.cancel(id, context.scope.turnId);
-    this.#jobs.recheck(id);
+    this.#transitions.cancel(id, requestOf(context));
+
     return this.#unlessOnCard(context, id, `Cancelled fix ${id}.`);
   }
 
   async discard(context: CommandContext): Promise<Answer> {
     const { id } = leadingNumber(context.args, '/tasks');
-    this.#transitions.discard(id, context.scope.turnId);
-    await this.#jobs.clear(this.#transitions.tasks.get(id));
+    this.#transitions.discard(id, requestOf(context));
+    await clearTask(this.#services, this.#transitions.tasks.get(id));
     return this.#unlessOnCard(context, id, `Discarded fix ${id}.`);
   }
 
   push(context: CommandContext): Answer {
     const { id, rest } = leadingNumber(context.args, '/tasks');
-    this.#transitions.requestPush(id, rest, context.scope.turnId);
+    this.#transitions.requestPush(id, rest, requestOf(context));
     return this.#unlessOnCard(context, id, `Pushing fix ${id}.`);
   }
 
   prove(context: CommandContext): Answer {
     const { id, rest } = leadingNumber(context.args, '/tasks');
-    this.#transitions.prove(id, rest, context.scope.turnId);
+    this.#transitions.prove(id, rest, requestOf(context));
     return `Running the tests of fix ${id}. Its card will show the result.`;
   }
 
@@ -162,4 +162,8 @@ export class FixCommands {
   #unlessOnCard({ tappedCard }: CommandContext, id: number, text: string): Answer {
     return tappedCard?.startsWith(`fix-${id}-`) ? undefined : text;
   }
+}
+
+function requestOf({ scope, conversation }: CommandContext): Request {
+  return { key: scope.turnId, conversation };
 }

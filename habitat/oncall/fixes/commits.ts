@@ -1,6 +1,6 @@
-// The host's own copy of a project's fixes. Work leaves a sandbox only as a bundle, which is data,
+// The host's own copy of a task's commits. Work leaves a sandbox only as a bundle, which is data,
 // and all that a card says about a commit is read here, where no sandbox can write.
-import { existsSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MINUTE } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
@@ -21,28 +21,29 @@ export class TaskCommits {
   readonly repository: string;
   readonly bundle: string;
   readonly #workspace: Workspace;
-  readonly #taskId: number;
   readonly #signal: AbortSignal | undefined;
 
-  constructor(workspace: Workspace, { id, projectId }: Task, signal?: AbortSignal) {
-    this.repository = join(workspace.stateDir, 'fixes', `${projectId}.git`);
+  constructor(workspace: Workspace, { id }: Task, signal?: AbortSignal) {
+    this.repository = join(workspace.stateDir, 'fixes', `${id}.git`);
     this.bundle = join(workspace.stateDir, 'fixes', `${id}.bundle`);
     this.#workspace = workspace;
-    this.#taskId = id;
+
     this.#signal = signal;
   }
 
-  /** Takes a copy of the commit that the task starts from, so that no rebase can lose it. */
+  /** Copies the history that the task starts from, by hard links, so that no rebase can lose it. */
   async keepBase(mirror: string, commit: string): Promise<void> {
-    makePrivateFolder(this.repository);
-    await this.#git(['init', '--quiet', '--bare', '--template=']);
+    this.forget();
+    makePrivateFolder(dirname(this.repository));
+    await this.#run(['clone', '--quiet', '--bare', '--template=', mirror, this.repository]);
+    await this.#git(['remote', 'remove', 'origin']);
     await this.#fetch(mirror, commit, 'base');
   }
 
   /** Checks and unpacks the bundle that a sandbox gave. Returns the tree at its tip. */
   async receive(): Promise<string> {
     await this.#fetch(this.bundle, 'HEAD', 'received');
-    return this.treeOf(this.#ref('received'));
+    return this.treeOf('refs/fix/received');
   }
 
   async treeOf(commit: string): Promise<string> {
@@ -56,7 +57,7 @@ export class TaskCommits {
   async commit(tree: string, parent: string, message: string): Promise<string> {
     const args = [...IDENTITY, 'commit-tree', '--no-gpg-sign', '-p', parent, tree];
     const commit = (await this.#git(args, message)).trim();
-    await this.#git(['update-ref', this.#ref(commit), commit]);
+    await this.#git(['update-ref', `refs/fix/${commit}`, commit]);
     return commit;
   }
 
@@ -115,31 +116,24 @@ export class TaskCommits {
     ]);
   }
 
-  async forget(): Promise<void> {
-    rmSync(this.bundle, { force: true });
-    if (!existsSync(join(this.repository, 'HEAD'))) return;
-
-    const deletions = await this.#git([
-      'for-each-ref',
-      '--format=delete %(refname)',
-      this.#ref(''),
-    ]);
-    await this.#git(['update-ref', '--stdin'], deletions);
-  }
-
-  #ref(name: string): string {
-    return `refs/tasks/${this.#taskId}/${name}`;
+  forget(): void {
+    for (const path of [this.bundle, this.repository])
+      rmSync(path, { recursive: true, force: true });
   }
 
   async #fetch(from: string, what: string, name: string): Promise<void> {
     // Only the base, which is the owner's own history, is spared the check: old commits often fail it.
     const check = ['-c', `fetch.fsckObjects=${name !== 'base'}`];
     const flags = ['--quiet', '--no-tags', '--update-shallow', '--recurse-submodules=no'];
-    await this.#git([...check, 'fetch', ...flags, from, `+${what}:${this.#ref(name)}`]);
+    await this.#git([...check, 'fetch', ...flags, from, `+${what}:refs/fix/${name}`]);
   }
 
   #git(args: string[], input?: string): Promise<string> {
-    return runGit(['--git-dir', this.repository, ...args], {
+    return this.#run(['--git-dir', this.repository, ...args], input);
+  }
+
+  #run(args: string[], input?: string): Promise<string> {
+    return runGit(args, {
       env: this.#workspace.childEnv(),
       cwd: dirname(this.repository),
       input,

@@ -2,12 +2,12 @@ import * as z from 'zod';
 import { defineTool } from '../../agent/tool.ts';
 import { MINUTE } from '../../base/clock.ts';
 import type { Command } from '../../conversation/command.ts';
-import type { Feature } from '../../conversation/feature.ts';
+import type { Feature, JobHandler } from '../../conversation/feature.ts';
 import type { Services } from '../../conversation/services.ts';
 import { once } from '../once.ts';
 import { Repeater } from '../repeater.ts';
 import type { FixCommands } from './commands.ts';
-import { Tasks } from './tasks.ts';
+
 import { Transitions, type WorkOrder } from './transitions.ts';
 
 type CommandName = Exclude<keyof FixCommands, 'startFromTool'>;
@@ -63,13 +63,17 @@ const COMMANDS: (Omit<Command, 'run'> & { name: CommandName })[] = [
 /** Fixes with proof: numbered tasks that a model works on in the background, and the owner pushes. */
 export function fixesFeature(services: Services): Feature {
   const transitions = new Transitions(services);
-  const jobs = once(async () => new (await import('./jobs.ts')).FixJobs(services));
-  const commands = once(
-    async () => new (await import('./commands.ts')).FixCommands(services, await jobs()),
-  );
+  const commands = once(async () => new (await import('./commands.ts')).FixCommands(services));
+  const upkeep = once(async () => new (await import('./upkeep.ts')).Upkeep(services));
+
+  // The task's card tells of a failure, so the job itself has nothing to add.
+  const abandon: JobHandler['abandon'] = ({ payload }, why) => {
+    transitions.abandon(payload as WorkOrder, why);
+    return [];
+  };
 
   const repeater = new Repeater(services, 'Looking after fixes', async (signal) => {
-    if (new Tasks(services).any()) await (await jobs()).lookAfter(signal);
+    if (transitions.tasks.any()) await (await upkeep()).lookAfter(signal);
     return MINUTE;
   });
 
@@ -95,12 +99,14 @@ export function fixesFeature(services: Services): Feature {
     })),
     jobs: {
       fix: {
-        run: async (job) => (await jobs()).work(job),
-        abandon: (job, why) => void transitions.abandon(job.payload as WorkOrder, why),
+        run: async ({ payload, scope }) =>
+          (await import('./work.ts')).workOnTask(services, payload as WorkOrder, scope),
+        abandon,
       },
       push: {
-        run: async (job) => (await jobs()).push(job),
-        abandon: (job, why) => void transitions.abandon(job.payload as WorkOrder, why),
+        run: async ({ payload, scope }) =>
+          (await import('./push.ts')).pushTask(services, payload as WorkOrder, scope.signal),
+        abandon,
       },
     },
     start: () => repeater.start(MINUTE),

@@ -19,16 +19,20 @@ export interface WorkOrder {
   allowed?: string;
 }
 
-export interface NewTask {
+export interface Request {
+  /** Stays the same when the request runs again after a crash. */
   key: string;
-  project: AgentEntry;
   conversation: string;
+}
+
+export interface NewTask extends Request {
+  project: AgentEntry;
   goal: string;
   incidentId?: number;
 }
 
 const LONGEST_REQUEST = 8000;
-const MOST_WORKING = 5;
+const MOST_WORKING = 3;
 const MOST_ROUNDS = 20;
 const OPEN = new Set<TaskState>(['working', 'ready', 'pushing']);
 
@@ -65,13 +69,14 @@ export class Transitions {
         incidentId,
         branch: `jeeves/fix-${id}`,
         round: 1,
+        request: key,
       }));
-      return this.#order(task, { key });
+      return this.#startWork({ id: task.id, key });
     });
   }
 
-  revise(id: number, text: string, key: string): void {
-    this.#onRequest(id, key, (task) => {
+  revise(id: number, text: string, request: Request): void {
+    this.#onRequest(id, request, (task) => {
       requireShort(text);
       requireAtRest(task);
       if (task.round >= MOST_ROUNDS) {
@@ -79,45 +84,46 @@ export class Transitions {
         throw new JeevesError('TOO_MANY_ROUNDS', message);
       }
       this.#services.conversations.post(task.conversation, supersededCard(task));
-      this.#order(this.tasks.update(id, { round: task.round + 1, revision: text }), { key });
+      this.tasks.update(id, { round: task.round + 1, revision: text });
+      this.#startWork({ id, key: request.key });
     });
   }
 
   /** Runs the tests of a commit that has not had them. */
-  prove(id: number, commit: string, key: string): void {
-    this.#onRequest(id, key, (task) => {
+  prove(id: number, commit: string, request: Request): void {
+    this.#onRequest(id, request, (task) => {
       requireAtRest(task);
-      this.#order(task, { key, allowed: requireCommit(task, commit) });
+      this.#startWork({ id, key: request.key, allowed: requireCommit(task, commit) });
     });
   }
 
-  requestPush(id: number, commit: string, key: string): void {
-    this.#onRequest(id, key, (task) => {
+  requestPush(id: number, commit: string, request: Request): void {
+    this.#onRequest(id, request, (task) => {
       requireAtRest(task);
       requireCommit(task, commit);
       if (task.state === 'pushed' && !task.problem) {
         throw new JeevesError('ALREADY_PUSHED', `Fix ${id} is already pushed, to ${task.branch}.`);
       }
-      this.show(id, { state: 'pushing', request: key, pushStarted: false, problem: undefined });
-      this.#submit('push', task, { id, key }, `push-${id}`);
+      const pushing = this.show(id, { state: 'pushing', pushStarted: false, problem: undefined });
+      this.#submit('push', pushing, { id, key: request.key });
     });
   }
 
-  cancel(id: number, key: string): void {
-    this.#onRequest(id, key, (task) => {
+  cancel(id: number, request: Request): void {
+    this.#onRequest(id, request, (task) => {
       if (task.state !== 'working') {
         throw new JeevesError('NOT_WORKING', `Fix ${id} is not under way (${stateOf(task)}).`);
       }
-      this.tasks.update(id, { request: key });
+      this.#services.conversations.cancelLane(laneOf(id));
       this.endRound(id, 'cancelled', task.change ? 'The work was cancelled.' : undefined);
     });
   }
 
-  discard(id: number, key: string): void {
-    this.#onRequest(id, key, (task) => {
+  discard(id: number, request: Request): void {
+    this.#onRequest(id, request, (task) => {
       if (task.state === 'discarded') return;
       requireAtRest(task);
-      this.show(id, { state: 'discarded', request: key });
+      this.show(id, { state: 'discarded' });
     });
   }
 
@@ -153,30 +159,32 @@ export class Transitions {
     });
   }
 
-  /** A command that runs again after a crash finds its request already made. */
-  #onRequest(id: number, key: string, change: (task: Task) => void): void {
+  /**
+   * A command that runs again after a crash finds its request already made. The task follows the
+   * request to its conversation, since the terminal where it began may be closed by now.
+   */
+  #onRequest(id: number, { key, conversation }: Request, change: (task: Task) => void): void {
     this.#services.database.transaction(() => {
       const task = this.tasks.get(id);
-      if (task.request !== key) change(task);
+      if (task.request === key) return;
+      this.tasks.update(id, { request: key, conversation });
+      change(task);
     });
   }
 
-  /** The fixes of one project take turns, which bounds the sandboxes that run at once. */
-  #order(task: Task, order: Omit<WorkOrder, 'id'>): Task {
-    const { id, projectId } = task;
-    const working = this.show(id, {
-      state: 'working',
-      request: order.key,
-      stage: undefined,
-      problem: undefined,
-    });
-    this.#submit('fix', task, { id, ...order }, `fixes-${projectId}`);
-    return working;
+  #startWork(order: WorkOrder): Task {
+    const task = this.show(order.id, { state: 'working', stage: undefined, problem: undefined });
+    this.#submit('fix', task, order);
+    return task;
   }
 
-  #submit(kind: string, { conversation }: Task, payload: WorkOrder, lane: string): void {
-    this.#services.conversations.submit({ kind, payload, conversation, lane });
+  #submit(kind: string, { id, conversation }: Task, payload: WorkOrder): void {
+    this.#services.conversations.submit({ kind, payload, conversation, lane: laneOf(id) });
   }
+}
+
+function laneOf(id: number): string {
+  return `fix-${id}`;
 }
 
 /** Whether the order is still the one that its task waits for. */

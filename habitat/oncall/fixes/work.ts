@@ -25,7 +25,7 @@ const NETWORK_NOT_CUT =
   "This sandbox cannot cut the network, so the model's code runs only when you tap Run tests.";
 
 /** Thrown when a task has been cancelled, or asked for something newer, under its job. */
-export class Superseded extends Error {}
+class Superseded extends Error {}
 
 export function sandboxOf(
   { bridges }: Services,
@@ -36,7 +36,20 @@ export function sandboxOf(
   return bridges.taskSandbox(project, { name: `fix-${task.id}`, branch: task.branch, base });
 }
 
-export class Round {
+/** A failure is thrown, and reaches the job's `abandon`. */
+export async function workOnTask(
+  services: Services,
+  order: WorkOrder,
+  scope: TurnScope,
+): Promise<undefined> {
+  try {
+    await new Round(services, order, scope).run();
+  } catch (error) {
+    if (!(error instanceof Superseded)) throw error;
+  }
+}
+
+class Round {
   readonly #services: Services;
   readonly #order: WorkOrder;
   readonly #scope: TurnScope;
@@ -141,11 +154,7 @@ export class Round {
     const { text, outcome, ok } = await agents.run({
       session: `habitat-fix-${id}-${this.#task.createdAt}`,
       projectId: this.#project.id,
-      scope: {
-        ...scope,
-        turnId: `${scope.turnId}-${name}`,
-        job: scope.job && { ...scope.job, showText: undefined },
-      },
+      scope: { ...scope, turnId: `${scope.turnId}-${name}` },
       message,
       prompt: fixPrompt(this.#project),
       tools: sandboxTools(bridges, this.#project, sandbox),
