@@ -16,6 +16,8 @@ const KEEP_OLD_CHUNKS_MS = 30 * DAY;
 const ENTRY_POINTS = {
   main: 'bot/main.ts',
   index: 'habitat/index.ts',
+  supervisor: 'habitat/bridge/supervisor.ts',
+  'dagger-worker': 'habitat/bridge/runtimes/dagger-worker.ts',
   'selftest-suite': 'bot/selftest/suite-process.ts',
 };
 

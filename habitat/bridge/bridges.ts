@@ -44,7 +44,12 @@ export class Bridges {
     options: RunOptions = {},
   ): Promise<CommandResult> {
     const sandboxes = await this.sandboxes();
-    return sandboxes.withFresh(project, revision, (sandbox) => sandbox.run(command, options));
+    return sandboxes.withFresh(
+      project,
+      revision,
+      (sandbox) => sandbox.run(command, options),
+      options,
+    );
   }
 
   /** The owner's current commit, and a bare repository with it that no sandbox can write. */
@@ -72,8 +77,10 @@ export class Bridges {
   /** The live files of a project that is on another machine. */
   async remoteSource(project: AgentEntry): Promise<FileSource> {
     const { RemoteSource } = await import('./remote-source.ts');
-    const { remoteClient } = await import('./runtimes/remote.ts');
-    return new RemoteSource(remoteClient(project, this.#context.workspace), project.projectPath);
+    const { remoteBridge } = await import('./runtimes/remote.ts');
+    const { clientOf } = await import('./client.ts');
+    const client = clientOf(remoteBridge(project, this.#context.workspace));
+    return new RemoteSource(client, project.projectPath);
   }
 
   /** Whether a bridge that is meant to be up answers. It starts nothing. */

@@ -62,7 +62,7 @@ export interface ExecuteOptions {
 export type ExecuteResult = CommandResult & { durationMs: number };
 
 /** The most that one request moves. It stays under the server's 4 MiB once it is base64. */
-export const CHUNK_BYTES = 2 * 1024 * 1024;
+const CHUNK_BYTES = 2 * 1024 * 1024;
 const LARGEST_TEXT_FILE = 16 * 1024 * 1024;
 const COMMAND_TIMEOUT_MS = 60_000;
 
@@ -222,6 +222,13 @@ export class HabitatBridgeClient {
     const timeoutMs = this.#timeoutMs + workMs;
     return callMethod(this.#endpoint, method, params, { timeoutMs, signal });
   }
+}
+
+export function clientOf(
+  { endpoint }: { endpoint: Endpoint },
+  timeout?: number,
+): HabitatBridgeClient {
+  return new HabitatBridgeClient({ ...endpoint, url: endpoint.url.href, timeout });
 }
 
 function failureOf({ content, _meta }: BridgeToolResult): JeevesError {

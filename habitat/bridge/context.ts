@@ -1,6 +1,7 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
+import { PACKAGE_ROOT } from '../base/paths.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -25,4 +26,11 @@ export function recordPath(workspace: Workspace, project: AgentEntry): string {
 
 export function sandboxesFolder(workspace: Workspace): string {
   return join(workspace.stateDir, 'sandboxes');
+}
+
+/** A module of this folder that runs as a process: its source, or its own file in a build. */
+export function programPath(name: 'supervisor' | 'runtimes/dagger-worker'): string {
+  return import.meta.filename.endsWith('.ts')
+    ? join(import.meta.dirname, `${name}.ts`)
+    : join(PACKAGE_ROOT, 'dist', `${basename(name)}.js`);
 }

@@ -33,7 +33,7 @@ export async function callMethod<Result>(
   options: RequestOptions,
 ): Promise<Result> {
   const request = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
-  const { status, body } = await post(endpoint, request, options);
+  const { status, body } = await sendRequest(endpoint, request, options);
   const place = endpoint.url.origin;
 
   if (status === 401) {
@@ -60,12 +60,12 @@ function parseAnswer<Result>(body: string): { result?: Result; error?: unknown }
 }
 
 /** Ending the request, by the signal or the time limit, also ends the command that it runs. */
-export async function post(
+export async function sendRequest(
   { url, socketPath, token }: Endpoint,
   body: string | Buffer,
-  { timeoutMs, signal }: RequestOptions,
+  { timeoutMs, signal, method = 'POST' }: RequestOptions & { method?: string },
 ): Promise<HttpAnswer> {
-  const { request: send } = url.protocol === 'https:' ? await import('node:https') : http;
+  const { request: open } = url.protocol === 'https:' ? await import('node:https') : http;
   const headers = {
     'content-type': 'application/json',
     accept: 'application/json, text/event-stream',
@@ -80,7 +80,7 @@ export async function post(
       reject(signal?.aborted ? signal.reason : new JeevesError('BRIDGE_UNREACHABLE', message));
     };
 
-    const request = send(url, { method: 'POST', socketPath, headers, signal }, (response) => {
+    const request = open(url, { method, socketPath, headers, signal }, (response) => {
       const chunks: Buffer[] = [];
       let size = 0;
       response.on('error', fail);

@@ -1,0 +1,144 @@
+// The bridge is an MCP server that runs beside a project, in a sandbox or on the project's own
+// machine. It reads and writes files in one workspace, and runs commands there.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	tokenVariable = "BRIDGE_TOKEN"
+	shutdownGrace = 3 * time.Second
+)
+
+type options struct {
+	host, socket string
+	port         int
+	token        string
+	noAuth       bool
+	workspace    string
+	allowed      []string
+	readOnly     bool
+	maxProcesses uint64
+	maxFileBytes uint64
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+
+	opts, err := parseOptions(os.Args[1:], os.Getenv(tokenVariable), os.Stderr)
+	if err == nil {
+		// Commands inherit the environment, and have no use for the token.
+		os.Unsetenv(tokenVariable)
+		err = serve(ctx, opts, os.Stdout, os.Stderr)
+	}
+	if err != nil && !errors.Is(err, flag.ErrHelp) {
+		fmt.Fprintln(os.Stderr, "bridge-server:", err)
+		os.Exit(1)
+	}
+}
+
+func parseOptions(args []string, token string, usage io.Writer) (options, error) {
+	opts := options{token: strings.TrimSpace(token)}
+	flags := flag.NewFlagSet("bridge-server", flag.ContinueOnError)
+	flags.SetOutput(usage)
+
+	flags.StringVar(&opts.workspace, "workspace", "/workspace", "the project's `folder`")
+	flags.Func("allow", "another `folder` that the file tools may use (repeatable)", func(path string) error {
+		opts.allowed = append(opts.allowed, path)
+		return nil
+	})
+	flags.BoolVar(&opts.readOnly, "read-only", false, "refuse to write files and to run commands")
+	flags.StringVar(&opts.host, "host", "127.0.0.1", "the `address` to listen on")
+	flags.IntVar(&opts.port, "port", 8080, "the port to listen on; 0 picks a free one")
+	flags.StringVar(&opts.socket, "socket", "", "listen on this unix socket `path` instead")
+	tokenFile := flags.String("token-file", "", "a `file` with the bearer token, in place of $"+tokenVariable)
+	flags.BoolVar(&opts.noAuth, "no-auth", false, "ask for no token (loopback only)")
+	flags.Uint64Var(&opts.maxProcesses, "max-processes", 0, "limit the number of processes")
+	flags.Uint64Var(&opts.maxFileBytes, "max-file-bytes", 0, "limit the size of a written file")
+
+	if err := flags.Parse(args); err != nil {
+		return opts, err
+	}
+	if flags.NArg() > 0 {
+		return opts, fmt.Errorf("unexpected argument %q. Name the folder with --workspace", flags.Arg(0))
+	}
+	if *tokenFile != "" {
+		saved, err := os.ReadFile(*tokenFile)
+		if err != nil {
+			return opts, fmt.Errorf("cannot read the token: %w", err)
+		}
+		opts.token = strings.TrimSpace(strings.TrimPrefix(string(saved), "\ufeff"))
+	}
+	if opts.noAuth {
+		opts.token = ""
+	}
+	return opts, nil
+}
+
+// serve runs until ctx ends. Its one line on stdout says that it is ready, and where.
+func serve(ctx context.Context, opts options, stdout, stderr io.Writer) error {
+	files, err := openWorkspace(opts.workspace, opts.allowed)
+	if err != nil {
+		return err
+	}
+	defer files.close()
+
+	listener, address, err := listen(opts)
+	if err != nil {
+		return err
+	}
+	applyLimits(opts)
+
+	b := &bridge{files: files, readOnly: opts.readOnly, log: &journal{out: stderr}, started: time.Now()}
+	server := &http.Server{
+		Handler:           guard(b.handler(), opts.token),
+		ReadHeaderTimeout: 30 * time.Second,
+		IdleTimeout:       5 * time.Minute,
+		// Requests end with ctx, which ends the commands that they run.
+		BaseContext: func(net.Listener) context.Context { return ctx },
+	}
+
+	b.log.add("info", "serving %s on %s", files.home(), address)
+	fmt.Fprintln(stdout, "listening on", address)
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
+		defer cancel()
+		if server.Shutdown(grace) != nil {
+			return server.Close()
+		}
+		return nil
+	}
+}
+
+// applyLimits binds this process and all that it starts. A limit that cannot be set is higher than
+// the one in force, so the failure is harmless.
+func applyLimits(opts options) {
+	const rlimitProcesses = 6 // RLIMIT_NPROC on Linux, which package syscall does not name.
+
+	set := func(resource int, value uint64) {
+		if value > 0 {
+			_ = syscall.Setrlimit(resource, &syscall.Rlimit{Cur: value, Max: value})
+		}
+	}
+	set(rlimitProcesses, opts.maxProcesses)
+	set(syscall.RLIMIT_FSIZE, opts.maxFileBytes)
+}

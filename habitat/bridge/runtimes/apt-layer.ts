@@ -1,0 +1,55 @@
+// apt packages without root and without touching the host: they are downloaded, unpacked into a
+// folder, and laid over /usr. Their install scripts do not run.
+import { existsSync } from 'node:fs';
+import { JeevesError } from '../../base/errors.ts';
+import type { CommandResult } from '../../base/processes.ts';
+import { stepFailed } from './runtime.ts';
+
+export const APT_MOUNTS: string[] = ['/etc/apt', '/etc/dpkg', '/var/lib/dpkg'].flatMap((path) => [
+  '--ro-bind',
+  path,
+  path,
+]);
+
+/** Unpacks into /layer the packages in its arguments, and those of their needs that the host lacks. */
+export const APT_SCRIPT = String.raw`
+set -e
+mkdir -p /layer/usr /layer/.apt/lists/partial /layer/.apt/archives/partial
+apt() {
+  apt-get -qq -o Dir::State::Lists=/layer/.apt/lists -o Dir::Cache=/layer/.apt \
+    -o Dir::Log=/tmp -o Debug::NoLocking=1 "$@"
+}
+# One source that is out of reach should not stop packages that come from another.
+apt update || true
+apt install --yes --download-only --no-install-recommends --no-upgrade "$@"
+for package in /layer/.apt/archives/*.deb; do
+  [ ! -e "$package" ] || dpkg -x "$package" /layer
+done
+for folder in bin sbin lib lib64; do
+  [ ! -d /layer/$folder ] || cp -a /layer/$folder /layer/usr/
+done
+rm -rf /layer/.apt /layer/bin /layer/sbin /layer/lib /layer/lib64
+`;
+
+export function requireApt(packages: string[]): void {
+  if (existsSync('/usr/bin/apt-get') && existsSync('/var/lib/dpkg/status')) return;
+  throw new JeevesError(
+    'BRIDGE_START_FAILED',
+    `This machine has no apt, so ${packages.join(', ')} cannot be added to the sandbox. Install ` +
+      'the same on the host and take them out of aptPackages, or use Dagger.',
+  );
+}
+
+const UNAVAILABLE = /Unable to locate package (\S+)|Package '(\S+)' has no installation candidate/g;
+
+export function explainAptFailure(result: CommandResult): JeevesError {
+  const missing = [...result.stderr.matchAll(UNAVAILABLE)].map(([, a, b]) => a ?? b);
+  if (missing.length === 0) return stepFailed('Fetching the apt packages', result);
+
+  const isOffline = /Failed to fetch/.test(result.stderr);
+  return new JeevesError(
+    'BRIDGE_START_FAILED',
+    `This machine's apt sources have no package ${[...new Set(missing)].join(', ')}. Correct ` +
+      `aptPackages in config.json${isOffline ? ', or check the network: a source did not answer' : ''}.`,
+  );
+}

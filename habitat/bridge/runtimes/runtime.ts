@@ -1,0 +1,90 @@
+import { JeevesError } from '../../base/errors.ts';
+import type { CommandResult } from '../../base/processes.ts';
+import { clipMiddle, stripColours } from '../../base/text.ts';
+import type { Provisioning } from '../../workspace/schema/bridges.ts';
+import type { Waiting } from '../context.ts';
+import type { Endpoint } from '../protocol.ts';
+
+export type RuntimeName = 'bubblewrap' | 'dagger';
+
+/** A bridge that answers, whatever hosts it. */
+export interface RunningBridge {
+  endpoint: Endpoint;
+  /** What the owner should know about it, such as a setting that it ignores. */
+  notes: string[];
+  /** Resolves when it is known to have gone, for whatever reason. */
+  ended: Promise<void>;
+  /** Makes the commits that the host's repository has gained visible at `PATHS.source`. */
+  showNewCommits?(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/**
+ * Builds sandboxes. A runtime first makes an image: the owner's commit, checked out and set up with
+ * the network and without secrets. Then it starts the bridge on a /workspace that lasts, with the
+ * image beside it. Nothing that a sandbox has changed ever reaches an image.
+ */
+export interface Runtime {
+  readonly name: RuntimeName;
+  /** Whether a sandbox can be kept off the network. */
+  readonly isolatesNetwork: boolean;
+  start(spec: SandboxSpec, report: Report): Promise<RunningBridge>;
+}
+
+export interface SandboxSpec {
+  /** On the host, for this sandbox alone. */
+  folder: string;
+  /** On the host, for what the project's sandboxes share. */
+  sharedFolder: string;
+  /** Whether its files outlast the bridge. */
+  persistent: boolean;
+  /** A bare repository on the host. The scratch sandbox has none. */
+  source?: { repository: string; commit: string };
+  provisioning: Provisioning;
+  /** Changes when the image has to be made again. */
+  imageKey: string;
+  skills: { folder: string; containerPath: string }[];
+  secrets: Record<string, string>;
+  network: boolean;
+}
+
+export interface Report extends Waiting {
+  /** Adds to the bridge's log file. */
+  log: (text: string) => void;
+}
+
+/** Where things are, inside every sandbox. */
+export const PATHS = {
+  workspace: '/workspace',
+  server: '/opt/bridge/bridge-server',
+  source: '/opt/jeeves/source',
+  image: '/opt/jeeves/image',
+  skills: '/opt/skills',
+};
+
+export const SANDBOX_VARIABLES = {
+  GIT_AUTHOR_NAME: 'Jeeves',
+  GIT_AUTHOR_EMAIL: 'jeeves@localhost',
+  GIT_COMMITTER_NAME: 'Jeeves',
+  GIT_COMMITTER_EMAIL: 'jeeves@localhost',
+  GIT_TERMINAL_PROMPT: '0',
+  DEBIAN_FRONTEND: 'noninteractive',
+  // Test runners take this as a sign to run once and exit.
+  CI: 'true',
+};
+
+export function aptPackagesOf({ aptPackages = [], skillRepos = [] }: Provisioning): string[] {
+  const ofSkills = skillRepos.flatMap((repo) => repo.aptPackages ?? []);
+  return [...new Set([...aptPackages, ...ofSkills])].sort();
+}
+
+/** A step of building that went wrong, with the output that says why. */
+export function stepFailed(
+  step: string,
+  result: Pick<CommandResult, 'stdout' | 'stderr' | 'exitCode'> & { timedOut?: boolean },
+  remedy = 'Correct bridgeProvisioning in config.json, or ask for a diagnosis.',
+): JeevesError {
+  const how = result.timedOut ? 'took too long' : `exited with ${result.exitCode}`;
+  const output = clipMiddle(stripColours(result.stdout + result.stderr).trim(), 3000);
+  return new JeevesError('BRIDGE_START_FAILED', `${step} ${how}. ${remedy}\n${output}`.trim());
+}

@@ -1,0 +1,281 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { MINUTE } from '../base/clock.ts';
+import { codeOf, JeevesError } from '../base/errors.ts';
+import { writeFileAtomic } from '../base/files.ts';
+import { KeyedQueue } from '../base/locks.ts';
+import type { CommandResult } from '../base/processes.ts';
+import { formatBytes } from '../base/text.ts';
+import { shellQuote } from '../projects/git.ts';
+import { clientOf, type HabitatBridgeClient } from './client.ts';
+import type { BridgeContext, Waiting } from './context.ts';
+import { copySkill } from './copying.ts';
+import { holdingLock, keyOf, removeFolder } from './folders.ts';
+import { openLogFile, type LogFile } from './log-file.ts';
+import {
+  PATHS,
+  stepFailed,
+  type Report,
+  type RunningBridge,
+  type Runtime,
+  type SandboxSpec,
+} from './runtimes/runtime.ts';
+import * as scripts from './working-copy.ts';
+
+const IDLE_MS = 10 * MINUTE;
+const LONGEST_SCRIPT_MS = 30 * MINUTE;
+const LARGEST_BUNDLE = 256 * 1024 * 1024;
+
+const BEHIND_NOTE =
+  'The sandbox is behind the project, because its own changes conflict with newer commits. ' +
+  'Commit them and run `git merge origin/live`, or drop them with `git reset --hard origin/live`.';
+
+export interface RunOptions extends Waiting {
+  timeoutMs?: number;
+  maxOutputBytes?: number;
+  cwd?: string;
+  /** The caller sees to its approval. */
+  network?: boolean;
+}
+
+export interface SandboxPlan {
+  /** Names its log files. */
+  id: string;
+  folder: string;
+  branch: string;
+  runtime(): Promise<Runtime>;
+  /** What it should be made of, as things stand. */
+  spec(waiting: Waiting): Promise<SandboxSpec>;
+}
+
+/** One run of a sandbox's bridge. */
+export interface Session {
+  runtime: Runtime;
+  spec: SandboxSpec;
+  bridge: RunningBridge;
+  client: HabitatBridgeClient;
+  log: LogFile;
+  /** The commit that its clone has caught up with. */
+  commit?: string;
+}
+
+/** A working copy in a sandbox. Its bridge starts on use and stops when idle. Its files stay. */
+export class Sandbox {
+  readonly #context: BridgeContext;
+  readonly #plan: SandboxPlan;
+  readonly #queue = new KeyedQueue();
+  #stopping = new AbortController();
+  #session: Session | undefined;
+  #users = 0;
+  #pins = 0;
+  #cancelIdleStop = (): void => {};
+
+  constructor(context: BridgeContext, plan: SandboxPlan) {
+    this.#context = context;
+    this.#plan = plan;
+  }
+
+  /** The running bridge, if there is one. */
+  get session(): Session | undefined {
+    return this.#session;
+  }
+
+  /** Set while the sandbox's own work keeps it from the project's latest commit. */
+  get warning(): string | undefined {
+    const session = this.#session;
+    return session && session.commit !== session.spec.source?.commit ? BEHIND_NOTE : undefined;
+  }
+
+  /** Does work with the bridge, which is first started and brought up to date. */
+  async use<T>(
+    work: (client: HabitatBridgeClient, session: Session) => Promise<T>,
+    waiting: Waiting = {},
+  ): Promise<T> {
+    const signal = AbortSignal.any([this.#stopping.signal, waiting.signal ?? []].flat());
+    const enter = async (): Promise<Session> => {
+      const session = await this.#ready({ ...waiting, signal });
+      this.#users++;
+      return session;
+    };
+
+    const session = await this.#queue.run('', enter, signal).finally(() => this.#stopWhenIdle());
+    try {
+      return await work(session.client, session);
+    } catch (error) {
+      // The next use then starts a new one.
+      if (codeOf(error) === 'BRIDGE_UNREACHABLE') await this.#end(session);
+      throw error;
+    } finally {
+      this.#users--;
+      this.#stopWhenIdle();
+    }
+  }
+
+  run(command: string, options: RunOptions = {}): Promise<CommandResult> {
+    const { timeoutMs: timeout, maxOutputBytes, cwd, signal, network } = options;
+    const execution = { timeout, maxOutputBytes, cwd, signal };
+
+    return this.use(async (client, { runtime, spec, log }) => {
+      const needsOther = network && runtime.isolatesNetwork && !spec.network;
+      if (!needsOther) return client.execute(command, execution);
+
+      // The network goes to a second bridge on the same files, which ends with the command.
+      const online = await runtime.start({ ...spec, network: true }, { signal, log: log.write });
+      return clientOf(online)
+        .execute(command, execution)
+        .finally(() => online.stop());
+    }, options);
+  }
+
+  /** Copies a folder of the host's to `/opt/skills/<name>`, until the bridge next stops. */
+  copyIn(hostFolder: string, name: string, waiting?: Waiting): Promise<string> {
+    const target = `${PATHS.skills}/${name.replace(/[^\w-]/g, '_')}`;
+    return this.use(async (client) => {
+      await client.execute(`rm -rf ${shellQuote(target)}`);
+      await copySkill(client, hostFolder, target);
+      return target;
+    }, waiting);
+  }
+
+  /** Commits whatever has changed. Returns the id of HEAD. */
+  commitAll(message: string, waiting?: Waiting): Promise<string> {
+    return this.use((client) => runGitScript(client, scripts.commitScript(message)), waiting);
+  }
+
+  /** Writes the commits since the owner's to a bundle, whose ref is HEAD. Returns the id of HEAD. */
+  exportBundle(hostPath: string, waiting?: Waiting): Promise<string> {
+    return this.use(async (client, { commit = '' }) => {
+      const head = await runGitScript(client, scripts.bundleScript(commit));
+      const { size } = await client.stat(scripts.BUNDLE_PATH);
+      if (size > LARGEST_BUNDLE) {
+        const message = `The commits take ${formatBytes(size)}. Take the large files out of them.`;
+        throw new JeevesError('FILE_TOO_LARGE', message);
+      }
+      writeFileAtomic(hostPath, (await client.readBytes(scripts.BUNDLE_PATH, 0, size)).bytes);
+      return head;
+    }, waiting);
+  }
+
+  /** Moves the working copy to a commit from a bundle, and drops its edits. */
+  importBundle(hostPath: string, commit: string, waiting?: Waiting): Promise<void> {
+    return this.use(async (client) => {
+      await client.writeFile(scripts.BUNDLE_PATH, await readFile(hostPath));
+      await runGitScript(client, scripts.unbundleScript(commit));
+    }, waiting);
+  }
+
+  /** Keeps the bridge from stopping when idle, until the returned function is called. */
+  pin(): () => void {
+    this.#pins++;
+    return () => {
+      this.#pins--;
+      this.#stopWhenIdle();
+    };
+  }
+
+  /** Ends the bridge and all that runs in it, or a start that is under way. */
+  async stop(): Promise<void> {
+    this.#stopping.abort(new JeevesError('BRIDGE_STOPPED', 'The sandbox was stopped.'));
+    this.#stopping = new AbortController();
+    await this.#queue.run('', () => this.#end(this.#session));
+  }
+
+  /** Stops the bridge and deletes the sandbox's files. */
+  async discard(): Promise<void> {
+    await this.stop();
+    await removeFolder(this.#plan.folder);
+  }
+
+  async #ready(waiting: Waiting): Promise<Session> {
+    // Nothing changes under a command that is running.
+    if (this.#session && this.#users > 0) return this.#session;
+
+    const runtime = await this.#plan.runtime();
+    const spec = await this.#plan.spec(waiting);
+    const running = this.#session;
+    const isStale = running && (running.runtime !== runtime || !isSameBuild(running.spec, spec));
+    if (isStale || !existsSync(spec.folder)) await this.#end(running);
+
+    const session = this.#session ?? (await this.#start(runtime, spec, waiting));
+    try {
+      await this.#catchUp(session, spec, waiting);
+    } catch (error) {
+      await this.#end(session);
+      throw error;
+    }
+    return session;
+  }
+
+  async #start(runtime: Runtime, spec: SandboxSpec, waiting: Waiting): Promise<Session> {
+    const log = openLogFile(this.#context, this.#plan.id);
+    const report: Report = {
+      signal: waiting.signal,
+      log: log.write,
+      progress: (text) => {
+        log.write(text);
+        waiting.progress?.(text);
+      },
+    };
+
+    report.progress?.(`Starting the sandbox on ${runtime.name}`);
+    const bridge = await runtime.start(spec, report).catch((error: Error) => {
+      log.write(error.message);
+      throw error;
+    });
+    bridge.notes.forEach(log.write);
+
+    const session = { runtime, spec, bridge, log, client: clientOf(bridge) };
+    void bridge.ended.then(() => this.#end(session));
+    return (this.#session = session);
+  }
+
+  async #catchUp(session: Session, spec: SandboxSpec, { signal }: Waiting): Promise<void> {
+    const { source } = spec;
+    const isNew = source?.commit !== session.spec.source?.commit;
+    session.spec = spec;
+    if (!source || session.commit === source.commit) return;
+    if (isNew) await session.bridge.showNewCommits?.();
+
+    // It takes no signal, because git should not be cut off halfway through moving someone's work.
+    const script = scripts.prepareScript(spec.imageKey, source.commit, this.#plan.branch);
+    const result = await holdingLock(join(spec.folder, 'lock'), signal, () =>
+      session.client.execute(script, { timeout: LONGEST_SCRIPT_MS }),
+    );
+    session.log.write(result.stderr);
+    if (result.exitCode === 0) session.commit = source.commit;
+    else if (result.exitCode !== scripts.LEFT_BEHIND) {
+      const remedy = `To start afresh, delete ${spec.folder}.`;
+      throw stepFailed("Updating the sandbox's clone", result, remedy);
+    }
+  }
+
+  async #end(session: Session | undefined): Promise<void> {
+    if (this.#session === session) {
+      this.#session = undefined;
+      this.#cancelIdleStop();
+    }
+    await session?.bridge.stop();
+  }
+
+  #stopWhenIdle(): void {
+    this.#cancelIdleStop();
+    const isIdle = (): boolean => this.#users === 0 && this.#pins === 0;
+    if (!this.#session || !isIdle()) return;
+
+    this.#cancelIdleStop = this.#context.clock.after(IDLE_MS, () => {
+      void this.#queue.run('', async () => (isIdle() ? this.#end(this.#session) : undefined));
+    });
+  }
+}
+
+function isSameBuild(a: SandboxSpec, b: SandboxSpec): boolean {
+  return keyOf([a.imageKey, a.secrets, a.network]) === keyOf([b.imageKey, b.secrets, b.network]);
+}
+
+/** Returns the last line that the script printed. */
+async function runGitScript(client: HabitatBridgeClient, script: string): Promise<string> {
+  const result = await client.execute(script, { timeout: LONGEST_SCRIPT_MS });
+  if (result.exitCode === 0) return result.stdout.trim().split('\n').at(-1) ?? '';
+  throw new JeevesError('GIT_FAILED', stepFailed('Git in the sandbox', result, 'It said:').message);
+}

@@ -1,0 +1,206 @@
+import { randomBytes } from 'node:crypto';
+import { renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { JeevesError } from '../base/errors.ts';
+import type { Provisioning } from '../workspace/schema/bridges.ts';
+import type { AgentEntry } from '../workspace/schema/config.ts';
+import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
+import { buildOnce, keyOf } from './folders.ts';
+import { affectsSetup } from './manifests.ts';
+import { Mirror } from './mirror.ts';
+import { chooseRuntime } from './runtimes/choose.ts';
+import { aptPackagesOf, type Runtime, type SandboxSpec } from './runtimes/runtime.ts';
+import { Sandbox } from './sandbox.ts';
+
+/** No project can have this id. */
+export const SCRATCH = '.scratch';
+
+export interface Task {
+  name: string;
+  branch: string;
+  /** The owner's commit that it starts from, as `prepareSource` gave it. */
+  base: string;
+}
+
+export interface Revision {
+  /** The owner's commit, on which the sandbox is provisioned. */
+  base: string;
+  /** A bundle on the host, with the commits that lead from `base` to `commit`. */
+  bundle?: string;
+  commit?: string;
+  /** Takes the place of the saved provisioning, to try it out. */
+  provisioning?: Provisioning;
+}
+
+interface Recipe extends Partial<Revision> {
+  name: string;
+  branch?: string;
+  isFresh?: boolean;
+}
+
+/** The sandboxes of this process, and what each is made of. */
+export class Sandboxes {
+  readonly #context: BridgeContext;
+  readonly #sandboxes = new Map<string, Sandbox>();
+  readonly #mirrors = new Map<string, Mirror>();
+  readonly #setupKeys = new Map<string, { inputs: string; key: string }>();
+  #chosen: { named: string | undefined; runtime: Promise<Runtime> } | undefined;
+
+  constructor(context: BridgeContext) {
+    this.#context = context;
+  }
+
+  /** A choice holds until the config names another. A failure does not, so an install helps. */
+  runtime(): Promise<Runtime> {
+    const named = this.#context.workspace.config.current().bridgeRuntime;
+    if (!this.#chosen || this.#chosen.named !== named) {
+      this.#chosen = { named, runtime: chooseRuntime(this.#context) };
+      this.#chosen.runtime.catch(() => (this.#chosen = undefined));
+    }
+    return this.#chosen.runtime;
+  }
+
+  of(project: AgentEntry | undefined): Sandbox {
+    return this.#sandbox(project?.id ?? SCRATCH, { name: 'main' });
+  }
+
+  forTask({ id }: AgentEntry, { name, branch, base }: Task): Sandbox {
+    if (!/^\w[\w-]*$/.test(name)) throw new Error(`"${name}" cannot name a sandbox.`);
+    return this.#sandbox(id, { name: `task-${name}`, branch, base });
+  }
+
+  async withFresh<T>(
+    { id }: AgentEntry,
+    revision: Revision,
+    work: (sandbox: Sandbox) => Promise<T>,
+    waiting?: Waiting,
+  ): Promise<T> {
+    const { base, bundle, commit = base } = revision;
+    if (commit !== base && !bundle) throw new Error(`${commit} has to come in a bundle.`);
+
+    const name = `fresh-${randomBytes(6).toString('hex')}`;
+    const sandbox = this.#sandbox(id, { ...revision, name, isFresh: true });
+    try {
+      if (bundle && commit !== base) await sandbox.importBundle(bundle, commit, waiting);
+      return await work(sandbox);
+    } finally {
+      this.#sandboxes.delete(this.#folderOf(id, name));
+      await sandbox.discard();
+    }
+  }
+
+  mirrorOf({ id }: AgentEntry): Mirror {
+    const path = join(sandboxesFolder(this.#context.workspace), id, 'source.git');
+    const mirror = this.#mirrors.get(id) ?? new Mirror(this.#context, path);
+    this.#mirrors.set(id, mirror);
+    return mirror;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#sandboxes.values()].map((sandbox) => sandbox.stop()));
+  }
+
+  #folderOf(id: string, name: string): string {
+    return join(sandboxesFolder(this.#context.workspace), id, 'copies', name);
+  }
+
+  #sandbox(id: string, recipe: Recipe): Sandbox {
+    const folder = this.#folderOf(id, recipe.name);
+    const sandbox =
+      this.#sandboxes.get(folder) ??
+      new Sandbox(this.#context, {
+        id: id === SCRATCH ? 'scratch' : id,
+        folder,
+        branch: recipe.branch ?? 'sandbox',
+        runtime: () => this.runtime(),
+        spec: (waiting) => this.#specOf(id, recipe, waiting),
+      });
+    this.#sandboxes.set(folder, sandbox);
+    return sandbox;
+  }
+
+  /** Reads the config anew each time, so that a sandbox follows edits to it. */
+  async #specOf(id: string, recipe: Recipe, waiting: Waiting): Promise<SandboxSpec> {
+    const { workspace, projects } = this.#context;
+    const sharedFolder = join(sandboxesFolder(workspace), id);
+    const places = {
+      folder: this.#folderOf(id, recipe.name),
+      sharedFolder,
+      persistent: !recipe.isFresh,
+    };
+    if (id === SCRATCH) {
+      return { ...places, provisioning: {}, imageKey: '', skills: [], secrets: {}, network: false };
+    }
+
+    const project = projects.get(id);
+    const mirror = this.mirrorOf(project);
+    const latest =
+      recipe.base && mirror.has(recipe.base) ? undefined : await mirror.update(project, waiting);
+    const commit = recipe.base ?? latest ?? '';
+    if (!mirror.has(commit)) {
+      const message = `Jeeves no longer has commit ${commit} of ${id}. Start the task again.`;
+      throw new JeevesError('BRIDGE_START_FAILED', message);
+    }
+
+    const provisioning = recipe.provisioning ?? project.bridgeProvisioning ?? {};
+    return {
+      ...places,
+      source: { repository: mirror.path, commit },
+      provisioning,
+      imageKey: await this.#imageKey(mirror, commit, provisioning, waiting),
+      skills: await this.#fetchSkills(sharedFolder, provisioning, waiting),
+      secrets: this.#secretsOf(project),
+      network: project.sandboxNetwork === true,
+    };
+  }
+
+  /** A new commit calls for a new image only when it changes what the setup commands read. */
+  async #imageKey(
+    mirror: Mirror,
+    commit: string,
+    provisioning: Provisioning,
+    waiting: Waiting,
+  ): Promise<string> {
+    const { baseImage, setupCommands = [], skillRepos, analyzedAt } = provisioning;
+    const recipe = [baseImage, aptPackagesOf(provisioning), setupCommands, skillRepos, analyzedAt];
+    if (setupCommands.length === 0) return keyOf(recipe);
+
+    const inputs = keyOf([commit, recipe]);
+    const known = this.#setupKeys.get(mirror.path);
+    if (known?.inputs === inputs) return known.key;
+
+    const tree = await mirror.listTree(commit, waiting);
+    const key = keyOf([recipe, tree.filter(({ path }) => affectsSetup(path, setupCommands))]);
+    this.#setupKeys.set(mirror.path, { inputs, key });
+    return key;
+  }
+
+  /** They are cloned on the host, where the owner's credentials are. */
+  async #fetchSkills(
+    sharedFolder: string,
+    { skillRepos = [], analyzedAt }: Provisioning,
+    { signal, progress }: Waiting,
+  ): Promise<SandboxSpec['skills']> {
+    const skills = [];
+    for (const { name, gitRepo, containerPath = `/opt/${name}` } of skillRepos) {
+      const folder = join(sharedFolder, 'skills', keyOf([gitRepo, analyzedAt]));
+      await buildOnce(folder, signal, async (draft) => {
+        progress?.(`Cloning the skill ${name}`);
+        const { cloneRepository } = await import('../projects/clone.ts');
+        const url = /^\w[\w-]*\/[\w.-]+$/.test(gitRepo) ? `https://github.com/${gitRepo}` : gitRepo;
+        const env = this.#context.workspace.childEnv();
+        await cloneRepository(url, join(draft, 'files'), { env, signal, depth: 1 });
+        // Only the files go in: the repository's config could name a credential.
+        renameSync(join(draft, 'files/.git'), join(draft, 'git'));
+      });
+      skills.push({ folder: join(folder, 'files'), containerPath });
+    }
+    return skills;
+  }
+
+  /** A listed secret that has no value yet is left out. */
+  #secretsOf({ secrets = [] }: AgentEntry): Record<string, string> {
+    const values = secrets.map((name) => [name, this.#context.workspace.env(name)]);
+    return Object.fromEntries(values.filter(([, value]) => value !== undefined));
+  }
+}
