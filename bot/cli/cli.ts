@@ -1,0 +1,121 @@
+import {
+  clip,
+  isOnboarded,
+  openServices,
+  prepareWorkDir,
+  Workspace,
+  type LocationOptions,
+  type Services,
+} from '../../habitat/internal.ts';
+
+export type Bin = 'jeeves' | 'habitat';
+
+/** The flags that every command takes. */
+export interface GlobalFlags {
+  workDir?: string;
+  sessionsDir?: string;
+  provider?: string;
+  model?: string;
+  envPrefix?: string;
+  skipOnboard?: boolean;
+  onboard?: boolean;
+}
+
+const PLACES: Record<Bin, LocationOptions> = {
+  jeeves: {
+    envPrefix: 'JEEVES',
+    defaultWorkDirName: '.jeeves',
+    defaultSessionsDirName: '.jeeves-sessions',
+  },
+  habitat: { envPrefix: 'HABITAT' },
+};
+
+/** What a command has to work with. Nothing is read or opened until the command asks for it. */
+export class Cli {
+  /** The exit code of a command that was stopped before its end, as shells report Ctrl+C. */
+  static readonly INTERRUPTED = 130;
+
+  readonly bin: Bin;
+  /** Fires on SIGINT, SIGTERM and SIGHUP. */
+  readonly signal: AbortSignal;
+  /** Whether someone is there to answer a question. */
+  readonly interactive = Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  flags: GlobalFlags = {};
+
+  #showsProgress = false;
+  #workspace: Workspace | undefined;
+  #services: Services | undefined;
+
+  constructor(bin: Bin, signal: AbortSignal) {
+    this.bin = bin;
+    this.signal = signal;
+  }
+
+  get workspace(): Workspace {
+    return (this.#workspace ??= new Workspace(this.#locations()));
+  }
+
+  /** Opens the Habitat. A work dir that is missing is first set up with defaults. */
+  async services(): Promise<Services> {
+    if (this.#services) return this.#services;
+
+    const { provider, model, skipOnboard } = this.flags;
+    if (!skipOnboard && !isOnboarded(this.workspace)) prepareWorkDir(this.workspace);
+    return (this.#services = await openServices({ ...this.#locations(), provider, model }));
+  }
+
+  /** Guides a person at a terminal through their first launch. */
+  async interviewIfNew(): Promise<void> {
+    if (!this.interactive || this.flags.skipOnboard || isOnboarded(this.workspace)) return;
+    const { interview } = await import('./onboarding/interview.ts');
+    await interview(this);
+  }
+
+  /** A command as this person would type it. In a checkout, the bin may not be on the PATH. */
+  command(args: string): string {
+    const viaNpm = ['start', 'cli'].includes(process.env.npm_lifecycle_event ?? '');
+    if (!viaNpm) return `${this.bin} ${args}`.trim();
+    if (this.bin === 'habitat') return `npm run cli -- habitat ${args}`.trim();
+    return args ? `npm run cli -- ${args}` : 'npm start';
+  }
+
+  /** The command's result, on stdout. */
+  print(text: string): void {
+    this.showProgress('');
+    process.stdout.write(`${text}\n`);
+  }
+
+  printJson(value: unknown): void {
+    this.print(JSON.stringify(value, null, 2));
+  }
+
+  /** Advice and warnings, on stderr, so that a pipe gets the result alone. */
+  say(text: string): void {
+    this.showProgress('');
+    process.stderr.write(`${text}\n`);
+  }
+
+  /** One line that the next output replaces. Only a person at a terminal sees it. */
+  showProgress(text: string): void {
+    if (!process.stderr.isTTY || (!text && !this.#showsProgress)) return;
+    this.#showsProgress = text !== '';
+    const line = clip(text.replace(/\s+/g, ' '), (process.stderr.columns || 80) - 1);
+    process.stderr.write(`\r\u001b[K${line}`);
+  }
+
+  reportFailure(text: string, error: unknown): void {
+    this.#services?.logger.error('The command failed', { error });
+    const masker = (this.#services?.workspace ?? this.#workspace)?.masker;
+    this.say(`${this.bin}: ${masker?.text(text) ?? text}`);
+  }
+
+  async close(): Promise<void> {
+    await this.#services?.close();
+  }
+
+  #locations(): LocationOptions {
+    const places = PLACES[this.bin];
+    const { workDir, sessionsDir, envPrefix = places.envPrefix } = this.flags;
+    return { ...places, workDir, sessionsDir, envPrefix };
+  }
+}

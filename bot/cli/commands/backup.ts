@@ -1,0 +1,63 @@
+import * as fs from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import * as tar from 'tar';
+import {
+  expandHome,
+  explainStorageError,
+  formatBytes,
+  isOnboarded,
+  JeevesError,
+  PRIVATE_FILE,
+} from '../../../habitat/internal.ts';
+import { MANIFEST, SESSIONS, WORK } from '../backup/archive.ts';
+import { BACKUP_PREFIX, takeSnapshot } from '../backup/snapshot.ts';
+import type { Cli } from '../cli.ts';
+
+/** Prints the archive's path. */
+export async function backup(cli: Cli, given = '.'): Promise<void> {
+  const { workspace, signal } = cli;
+  if (!isOnboarded(workspace)) {
+    const message = `There is nothing to back up in ${workspace.workDir}. Name another with -w.`;
+    throw new JeevesError('NOT_ONBOARDED', message);
+  }
+
+  const archive = archivePath(resolve(expandHome(given, workspace.home)));
+  const staging = fs.mkdtempSync(join(dirname(archive), BACKUP_PREFIX));
+  try {
+    await takeSnapshot(workspace, staging, signal);
+
+    // Only a whole archive gets the name.
+    const draft = join(staging, 'archive');
+    await pipeline(
+      tar.create({ cwd: staging, gzip: true, strict: true }, [MANIFEST, WORK, SESSIONS]),
+      fs.createWriteStream(draft, { mode: PRIVATE_FILE, flush: true }),
+      { signal },
+    );
+    fs.renameSync(draft, archive);
+  } catch (error) {
+    signal.throwIfAborted();
+    const isRead = (error as { path?: string }).path?.startsWith(staging) === false;
+    throw isRead ? error : explainStorageError(error, archive);
+  } finally {
+    fs.rmSync(staging, { recursive: true, force: true });
+  }
+
+  cli.print(archive);
+  cli.say(`${formatBytes(fs.statSync(archive).size)}. It holds your secrets, so keep it private.`);
+}
+
+/** A folder gets a file that is named by the time. */
+function archivePath(path: string): string {
+  const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
+  const isFolder = fs.statSync(path, { throwIfNoEntry: false })?.isDirectory();
+  const archive = isFolder ? join(path, `${BACKUP_PREFIX}${time}.tar.gz`) : path;
+
+  if (fs.existsSync(archive)) {
+    throw new JeevesError('FILE_EXISTS', `${archive} exists already. Choose another name.`);
+  }
+  if (!fs.existsSync(dirname(archive))) {
+    throw new JeevesError('FILE_NOT_FOUND', `There is no folder ${dirname(archive)}. Create it.`);
+  }
+  return archive;
+}

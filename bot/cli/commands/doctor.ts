@@ -1,0 +1,79 @@
+import { isOnboarded, plural, unlessAborted } from '../../../habitat/internal.ts';
+import { isBotRunning } from '../bot-lock.ts';
+import type { Cli } from '../cli.ts';
+import { BOT_TOKEN } from '../credentials.ts';
+import { examine, fail, type Finding } from '../doctor/finding.ts';
+import { checkModel, checkProject, checkSandbox } from '../doctor/habitat.ts';
+import { checkConfig, checkDisk, checkGit, checkPermissions } from '../doctor/machine.ts';
+import { checkBotToken, checkOwner, checkPolling, checkQueue } from '../doctor/telegram.ts';
+import { harmless, paint } from '../terminal/render.ts';
+
+const MARKS = {
+  ok: paint('green', 'ok  '),
+  warn: paint('yellow', 'warn'),
+  fail: paint('red', 'FAIL'),
+};
+
+/** Exits with 1 when a check fails. A warning is no failure. */
+export async function doctor(cli: Cli, { json }: { json?: boolean }): Promise<number> {
+  cli.showProgress('Checking…');
+  const findings = cli.workspace.masker.value(await unlessAborted(examineAll(cli), cli.signal));
+  const count = (wanted: string): number =>
+    findings.filter(({ status }) => status === wanted).length;
+
+  if (json) {
+    cli.printJson(findings);
+  } else {
+    const width = Math.max(...findings.map(({ check }) => check.length));
+    for (const { check, status, detail, remedy } of findings) {
+      cli.print(`${MARKS[status]}  ${check.padEnd(width)}  ${harmless(detail)}`);
+      if (remedy) cli.print(`${' '.repeat(width + 8)}→ ${harmless(remedy)}`);
+    }
+    cli.print(`\n${count('ok')} ok, ${plural(count('warn'), 'warning')}, ${count('fail')} failed`);
+  }
+  return count('fail') > 0 ? 1 : 0;
+}
+
+async function examineAll(cli: Cli): Promise<Finding[]> {
+  const { workspace } = cli;
+  const missing = fail(`${workspace.config.path} does not exist.`, cli.command('onboard'));
+  const config = await examine('Config', () =>
+    isOnboarded(workspace) ? checkConfig(workspace) : missing,
+  );
+
+  const [machine, habitat] = await Promise.all([
+    Promise.all([
+      examine('Permissions', () => checkPermissions(workspace)),
+      examine('Disk', () => checkDisk(workspace)),
+      examine('Git', () => checkGit(workspace)),
+    ]),
+    config.status === 'ok' ? examineHabitat(cli) : [],
+  ]);
+  return [config, ...machine, ...habitat];
+}
+
+async function examineHabitat(cli: Cli): Promise<Finding[]> {
+  const queue = await examine('Queue', async () => checkQueue(await cli.services()));
+  // Nothing else can be checked when the database does not open.
+  if (queue.status === 'fail') return [queue];
+
+  const services = await cli.services();
+  const hasBot = cli.workspace.env(BOT_TOKEN.variable) || isBotRunning(cli.workspace);
+  const checksOfBot = () => [
+    examine('Owner', () => checkOwner(cli, services)),
+    examine('Bot', () => checkPolling(cli, services)),
+  ];
+
+  return Promise.all([
+    examine('Model', () => checkModel(cli, services)),
+    examine('Bot token', () => checkBotToken(cli)),
+    ...(hasBot ? checksOfBot() : []),
+    Promise.resolve(queue),
+    examine('Sandbox', () => checkSandbox(services)),
+    ...services.projects
+      .list()
+      .map((project) =>
+        examine(`Project ${project.id}`, () => checkProject(cli, services, project)),
+      ),
+  ]);
+}

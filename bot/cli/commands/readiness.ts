@@ -1,0 +1,19 @@
+import { loadReadiness } from '../../../habitat/internal.ts';
+import type { Cli } from '../cli.ts';
+import { renderPlain } from '../terminal/render.ts';
+
+export async function readiness(
+  cli: Cli,
+  id: string,
+  { json }: { json?: boolean },
+): Promise<number> {
+  const services = await cli.services();
+  const { reportReadiness, describeReadiness } = await loadReadiness();
+  const report = services.workspace.masker.value(
+    await reportReadiness(services, services.projects.get(id)),
+  );
+
+  if (json) cli.printJson(report);
+  else cli.print(renderPlain(describeReadiness(report)));
+  return report.blocked ? 1 : 0;
+}

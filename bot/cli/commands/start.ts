@@ -1,0 +1,19 @@
+import type { Cli } from '../cli.ts';
+import type { Outcome } from '../program.ts';
+
+/** The bare program: set-up if it is needed, then the bot if there is a token, else the chat. */
+export async function start(cli: Cli, fallback?: 'chat'): Promise<Outcome> {
+  if (cli.flags.onboard) return (await import('./onboard.ts')).onboard(cli, {});
+  // The interview comes before the choice, because it is where a token comes from.
+  await cli.interviewIfNew();
+
+  if (fallback !== 'chat' && cli.workspace.env('TELEGRAM_BOT_TOKEN')) {
+    return (await import('./telegram.ts')).telegram(cli, {});
+  }
+  if (fallback !== 'chat') {
+    cli.say(
+      `There is no bot token, so this is the terminal chat. "${cli.command('onboard')}" adds one.`,
+    );
+  }
+  return (await import('./chat.ts')).chat(cli, {});
+}

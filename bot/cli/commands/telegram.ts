@@ -1,0 +1,45 @@
+import { once } from 'node:events';
+import { JeevesError } from '../../../habitat/internal.ts';
+import { startTelegram } from '../../telegram/bot.ts';
+import type { Cli } from '../cli.ts';
+
+interface Flags {
+  token?: string;
+  webhook?: string;
+  port?: number;
+  host?: string;
+}
+
+const DEFAULT_PORT = 8443;
+
+/** Runs the bot until a signal stops it, or Telegram refuses its token. */
+export async function telegram(
+  cli: Cli,
+  { token, webhook: url, port, host }: Flags,
+): Promise<void> {
+  if ((port || host) && !url) {
+    throw new JeevesError(
+      'INVALID_INPUT',
+      '--port and --host are for a webhook. Add --webhook URL.',
+    );
+  }
+  await cli.interviewIfNew();
+  const services = await cli.services();
+  if (cli.signal.aborted) return;
+
+  const webhook = url ? { url, port: port ?? DEFAULT_PORT, host } : undefined;
+  const bot = startTelegram(services, { token, webhook, onNotice: (text) => cli.print(text) });
+  services.startBackground();
+  const announced = bot.ready.then(({ username, pairingLink, port: bound }) => {
+    cli.print(`Jeeves is listening as @${username}.${cli.interactive ? ' Ctrl+C stops it.' : ''}`);
+    if (bound) cli.print(`Pass ${url} on to http://${host ?? '127.0.0.1'}:${bound}`);
+    if (pairingLink)
+      cli.print(`Open this link to become its owner. It works once:\n${pairingLink}`);
+  });
+
+  try {
+    await Promise.race([Promise.all([announced, bot.done]), once(cli.signal, 'abort')]);
+  } finally {
+    await bot.stop();
+  }
+}

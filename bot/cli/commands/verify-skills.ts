@@ -1,0 +1,20 @@
+import { loadExtensionReport, plural } from '../../../habitat/internal.ts';
+import type { Cli } from '../cli.ts';
+import { columns } from '../terminal/columns.ts';
+
+export async function verifySkills(cli: Cli): Promise<number> {
+  const services = await cli.services();
+  const { inspectExtensions } = await loadExtensionReport();
+  const { skills, tools, problems } = await inspectExtensions(services);
+
+  const rows = [
+    ...skills.map(({ name, source }) => ['ok', 'skill', name, source]),
+    ...tools.map(({ name, source }) => ['ok', 'tool', name, source]),
+    ...problems.map(({ kind, name, message }) => ['FAIL', kind, name, message]),
+  ];
+  for (const line of columns(rows)) cli.print(services.workspace.masker.text(line));
+
+  const loaded = `${plural(skills.length, 'skill')} and ${plural(tools.length, 'added tool')} loaded`;
+  cli.print(`${loaded}, ${plural(problems.length, 'problem')}.`);
+  return problems.length > 0 ? 1 : 0;
+}

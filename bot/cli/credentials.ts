@@ -1,0 +1,64 @@
+// Tries a key or a token on its real service, with a call that is free and changes nothing.
+import { codeOf, messageOf, SECOND, systemClock, type Workspace } from '../../habitat/internal.ts';
+import { checkToken } from '../telegram/api.ts';
+
+export interface Verdict {
+  /** `unknown` when the service could not be reached, which says nothing about the value. */
+  result: 'accepted' | 'refused' | 'unknown';
+  detail: string;
+}
+
+export interface Credential {
+  variable: string;
+  title: string;
+  /** Where a person gets one. */
+  source: string;
+  verify(value: string, workspace: Workspace): Promise<Verdict>;
+}
+
+const GEMINI_URL = 'https://generativelanguage.googleapis.com/v1beta';
+
+export const GEMINI_KEY: Credential = {
+  variable: 'GOOGLE_GENERATIVE_AI_API_KEY',
+  title: 'Gemini key',
+  source: 'https://aistudio.google.com/apikey',
+
+  async verify(key, workspace) {
+    if (!/^[!-~]+$/.test(key)) {
+      return { result: 'refused', detail: 'That is no key: it holds a space or an odd character.' };
+    }
+    const root = (workspace.env('GOOGLE_GENERATIVE_AI_BASE_URL') ?? GEMINI_URL).replace(/\/+$/, '');
+    try {
+      const response = await fetch(`${root}/models?pageSize=1`, {
+        headers: { 'x-goog-api-key': key },
+        signal: AbortSignal.timeout(10 * SECOND),
+      });
+      if ([400, 401, 403].includes(response.status)) {
+        return { result: 'refused', detail: `Google refused the key (${response.status}).` };
+      }
+      // A hotel's log-in page answers 200 as well.
+      if (!(await response.text()).includes('"models"')) throw new Error(`HTTP ${response.status}`);
+      return { result: 'accepted', detail: 'Google accepts the key.' };
+    } catch (error) {
+      const cause = codeOf((error as Error).cause) ?? messageOf(error);
+      return { result: 'unknown', detail: `Cannot reach Gemini (${cause}). Check the network.` };
+    }
+  },
+};
+
+export const BOT_TOKEN: Credential = {
+  variable: 'TELEGRAM_BOT_TOKEN',
+  title: 'Telegram bot token',
+  source: 'https://t.me/BotFather (send /newbot)',
+
+  async verify(token, workspace) {
+    const apiRoot = workspace.env('TELEGRAM_API_ROOT');
+    try {
+      const { username } = await checkToken({ token, apiRoot, fetch, clock: systemClock });
+      return { result: 'accepted', detail: `The token belongs to @${username}.` };
+    } catch (error) {
+      const isRefused = codeOf(error) === 'TELEGRAM_TOKEN_INVALID';
+      return { result: isRefused ? 'refused' : 'unknown', detail: messageOf(error) };
+    }
+  },
+};

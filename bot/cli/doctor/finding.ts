@@ -1,0 +1,42 @@
+import { messageOf, SECOND, unlessAborted } from '../../../habitat/internal.ts';
+
+/** A warning is something optional that is missing, or something that will soon be a failure. */
+export interface Verdict {
+  status: 'ok' | 'warn' | 'fail';
+  detail: string;
+  remedy?: string;
+}
+
+export interface Finding extends Verdict {
+  check: string;
+}
+
+export const ok = (detail: string): Verdict => ({ status: 'ok', detail });
+
+export const warn = (detail: string, remedy?: string): Verdict => ({
+  status: 'warn',
+  detail,
+  remedy,
+});
+
+export const fail = (detail: string, remedy?: string): Verdict => ({
+  status: 'fail',
+  detail,
+  remedy,
+});
+
+const TIME_LIMIT_MS = 15 * SECOND;
+
+/** A check that throws has failed, and Jeeves's errors carry their own remedy. */
+export async function examine(
+  check: string,
+  judge: () => Verdict | Promise<Verdict>,
+): Promise<Finding> {
+  const limit = AbortSignal.timeout(TIME_LIMIT_MS);
+  try {
+    return { check, ...(await unlessAborted(Promise.try(judge), limit)) };
+  } catch (error) {
+    if (limit.aborted) return { check, ...fail('No answer in time.', 'Check the network.') };
+    return { check, ...fail(messageOf(error)) };
+  }
+}

@@ -1,0 +1,61 @@
+// The checks of what Jeeves works with: its model, its projects and its sandbox.
+import { existsSync } from 'node:fs';
+import {
+  codeOf,
+  messageOf,
+  providerOf,
+  type AgentEntry,
+  type Services,
+} from '../../../habitat/internal.ts';
+import type { Cli } from '../cli.ts';
+import { GEMINI_KEY } from '../credentials.ts';
+import { fail, ok, warn, type Verdict } from './finding.ts';
+
+export async function checkModel(cli: Cli, { models, workspace }: Services): Promise<Verdict> {
+  const choice = models.choiceFor();
+  const name = `${choice.provider}/${choice.model}`;
+  const { keyVariable } = providerOf(choice);
+  const remedy = cli.command(`secrets set ${keyVariable}`);
+  try {
+    await models.load(choice);
+  } catch (error) {
+    if (codeOf(error) !== 'NO_API_KEY') throw error;
+    return warn(`${name} has no key, so only slash commands work.`, remedy);
+  }
+  if (keyVariable !== GEMINI_KEY.variable) return ok(`${name} is set up. It was not called.`);
+
+  const key = workspace.env(keyVariable) ?? '';
+  const { result, detail } = await GEMINI_KEY.verify(key, workspace);
+  if (result === 'accepted') return ok(`${name}. ${detail}`);
+  if (result === 'unknown') return fail(detail);
+
+  const isSaved = key === workspace.secrets.get(keyVariable);
+  return fail(detail, isSaved ? remedy : `Correct ${keyVariable} in your environment or .env.`);
+}
+
+export async function checkProject(
+  cli: Cli,
+  { workspace, projects }: Services,
+  project: AgentEntry,
+): Promise<Verdict> {
+  const { id, projectPath, remote, secrets = [] } = project;
+  if (!remote && !existsSync(projectPath)) {
+    const remedy = `Correct its projectPath in config.json, or: ${cli.command(`agent remove ${id}`)}`;
+    return fail(`${projectPath} does not exist.`, remedy);
+  }
+  const source = await projects.sourceOf(project);
+  await source.list('.');
+
+  const missing = secrets.find((name) => !workspace.env(name));
+  if (missing)
+    return warn(`It needs the secret ${missing}.`, cli.command(`secrets set ${missing}`));
+  return ok(remote ? `Its bridge answers at ${remote.url}` : projectPath);
+}
+
+export async function checkSandbox({ bridges }: Services): Promise<Verdict> {
+  try {
+    return ok(await bridges.runtimeName());
+  } catch (error) {
+    return warn('None, so Jeeves can neither run commands nor fix anything.', messageOf(error));
+  }
+}

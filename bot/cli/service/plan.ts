@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { delimiter, isAbsolute, join, resolve } from 'node:path';
+import { expandHome, PACKAGE_ROOT, type Environment } from '../../../habitat/internal.ts';
+import type { Cli } from '../cli.ts';
+import type { ServicePlan } from './manager.ts';
+
+/** The sockets of an agent that was forwarded, or started for one shell, go away with it. */
+const SHORT_LIVED_SOCKET = /\/ssh-[^/]+\/agent\.\d+$|\/\.ssh\/agent\/s\./;
+
+/** Runs the bot as this command line would: the same program, folders and model. */
+export function planService({ bin, flags, workspace }: Cli, env: Environment): ServicePlan {
+  const { workDir, sessionsDir, home, envPrefix, config } = workspace;
+  const { provider, model } = flags;
+  const command = [
+    ...[process.execPath, ...entryOf(bin), 'telegram'],
+    ...['--work-dir', workDir, '--sessions-dir', sessionsDir],
+    ...(flags.envPrefix ? ['--env-prefix', envPrefix] : []),
+    ...(provider ? ['--provider', provider] : []),
+    ...(model ? ['--model', model] : []),
+  ];
+
+  const variables: Record<string, string> = { PATH: lastingPath(env.PATH) };
+  if (config.path !== join(workDir, 'config.json')) {
+    variables[`${envPrefix}_CONFIG_PATH`] = config.path;
+  }
+  const envFile = env[`${envPrefix}_ENV_FILE`];
+  if (envFile !== undefined) {
+    variables[`${envPrefix}_ENV_FILE`] = envFile && resolve(expandHome(envFile, home));
+  }
+  if (env.SSH_AUTH_SOCK && !SHORT_LIVED_SOCKET.test(env.SSH_AUTH_SOCK)) {
+    variables.SSH_AUTH_SOCK = env.SSH_AUTH_SOCK;
+  }
+
+  const suffix = createHash('sha256').update(workDir).digest('hex').slice(0, 8);
+  const name = workDir === join(home, '.jeeves') ? 'jeeves' : `jeeves-${suffix}`;
+  return { name, command, variables, workDir, home };
+}
+
+/** A checkout starts as `npm start` does, so that a restart after `git pull` rebuilds it. */
+function entryOf(bin: Cli['bin']): string[] {
+  const runner = join(PACKAGE_ROOT, 'scripts/run.js');
+  if (!existsSync(runner)) return [join(PACKAGE_ROOT, 'scripts/bin', `${bin}.js`)];
+  return bin === 'jeeves' ? [runner, 'start'] : [runner, 'cli', bin];
+}
+
+/** The owner's PATH, without what npm put in front of it for this run. */
+function lastingPath(path = ''): string {
+  const folders = path
+    .split(delimiter)
+    .filter((folder) => isAbsolute(folder) && !/node_modules\/\.bin$|node-gyp-bin$/.test(folder));
+  return [...new Set(folders)].join(delimiter);
+}

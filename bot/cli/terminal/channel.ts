@@ -1,0 +1,91 @@
+import { randomBytes } from 'node:crypto';
+import {
+  codeBlock,
+  inlineCode,
+  OWNER,
+  type Button,
+  type LiveEvent,
+  type OutboxItem,
+  type Reply,
+  type Services,
+} from '../../../habitat/internal.ts';
+
+export interface Listener {
+  onReply(item: OutboxItem): void;
+  onEvent(event: LiveEvent): void;
+}
+
+/** One conversation in a terminal, as a channel of the same core that serves Telegram. */
+export class TerminalChannel {
+  readonly conversation: string;
+  readonly #conversations: Services['conversations'];
+  readonly #listener: Listener;
+
+  /** With no `session`, the conversation is a new one. Throws ALREADY_RUNNING. */
+  constructor(services: Services, session: string | undefined, listener: Listener) {
+    const name = session ?? `${services.clock.now()}-${randomBytes(3).toString('hex')}`;
+    this.conversation = `cli-${name}`;
+    this.#conversations = services.conversations;
+    this.#listener = listener;
+
+    // The name becomes that of a lock file too, so it is checked first.
+    services.sessions.folderOf(this.conversation);
+    this.#conversations.open({
+      name: this.conversation,
+      deliver: () => this.#deliver(),
+      show: (event) => listener.onEvent(event),
+    });
+  }
+
+  /** Returns false when it was answered on the spot, and so starts no work. */
+  send(text: string): boolean {
+    const { conversation } = this;
+    return this.#conversations.accept({ conversation, sender: OWNER, text }).id !== undefined;
+  }
+
+  tap({ command: text }: Button, { card }: Reply): void {
+    const { conversation } = this;
+    this.#conversations.accept({ conversation, sender: OWNER, text, tap: { card } });
+  }
+
+  /** Returns whether there was anything to stop. */
+  stop(): boolean {
+    return this.#conversations.stop(this.conversation);
+  }
+
+  /** Resolves when all the work is done, or waits for approval, and its replies have been shown. */
+  async settled(): Promise<void> {
+    await this.#conversations.idle(this.conversation);
+    this.#deliver();
+  }
+
+  /** Ends all its work, in the background and waiting for approval too. */
+  async abandon(): Promise<void> {
+    const items = this.#conversations.inbox.unfinished(this.conversation);
+    this.stop();
+    this.#conversations.withdrawApprovals(this.conversation);
+    for (const { lane, priority } of items) {
+      if (priority === 'background') this.#conversations.cancelLane(lane);
+    }
+    await this.settled();
+  }
+
+  #deliver(): void {
+    const { outbox } = this.#conversations;
+    for (let item; (item = outbox.next(this.conversation));) {
+      this.#listener.onReply(item);
+      outbox.markSent(item.id);
+    }
+  }
+}
+
+/** Whether a reply asks for approval, or records the answer to such a request. */
+export function isApprovalCard({ card }: Reply): boolean {
+  return card?.startsWith('approval-') ?? false;
+}
+
+/** A reply with its file. A terminal has room for a text, and can open any other by its path. */
+export function markdownOf({ text, file }: Reply): string {
+  if (!file) return text;
+  return `${text}\n\n${'content' in file ? codeBlock(file.content) : inlineCode(file.path)}`;
+}

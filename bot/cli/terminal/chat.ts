@@ -1,0 +1,41 @@
+import { codeOf, type Command, type Services } from '../../../habitat/internal.ts';
+import { TerminalChannel, type Listener } from './channel.ts';
+import { Choices } from './choices.ts';
+
+const USUAL_SESSION = 'chat';
+
+/** What a chat does with a line, whether a person typed it or a pipe brought it. */
+export class Chat {
+  readonly channel: TerminalChannel;
+  readonly choices = new Choices();
+
+  /** Goes on with the usual conversation, as Telegram does. A second terminal gets a new one. */
+  constructor(services: Services, session: string | undefined, listener: Listener) {
+    try {
+      this.channel = new TerminalChannel(services, session ?? USUAL_SESSION, listener);
+    } catch (error) {
+      if (session || codeOf(error) !== 'ALREADY_RUNNING') throw error;
+      this.channel = new TerminalChannel(services, undefined, listener);
+    }
+    services.conversations.addCommands([EXIT]);
+  }
+
+  /** Returns false when the line asks to leave. */
+  take(line: string): boolean {
+    if (/^\/(exit|quit)$/i.test(line.trim())) return false;
+    if (!line.trim()) return true;
+
+    const meant = this.choices.read(line);
+    if (typeof meant === 'string') this.channel.send(meant);
+    else this.channel.tap(meant.button, meant.reply);
+    return true;
+  }
+}
+
+/** For /help. The bare command never gets this far, or it would end the next chat after a crash. */
+const EXIT: Command = {
+  name: 'exit',
+  description: 'Leave the chat',
+  effect: 'read',
+  run: () => 'Type /exit by itself to leave.',
+};

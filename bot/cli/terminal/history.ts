@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+import { readTextFile, writeFileAtomic, type Services } from '../../../habitat/internal.ts';
+
+/** What was typed in earlier chats, for the up arrow. It is a convenience, so it never fails. */
+export class InputHistory {
+  readonly #services: Pick<Services, 'workspace' | 'conversations' | 'logger'>;
+  readonly #path: string;
+
+  constructor(services: Pick<Services, 'workspace' | 'conversations' | 'logger'>) {
+    this.#services = services;
+    this.#path = join(services.workspace.stateDir, 'chat-history');
+  }
+
+  /** Newest first. */
+  load(): string[] {
+    try {
+      return (readTextFile(this.#path) ?? '').split('\n').filter(Boolean);
+    } catch (error) {
+      this.#services.logger.warn('Could not read the input history', { error });
+      return [];
+    }
+  }
+
+  /** Saves the lines, and first takes the newest out of them if it holds a secret. */
+  save(lines: string[]): void {
+    if (this.#isSensitive(lines[0] ?? '')) lines.shift();
+    try {
+      const text = this.#services.workspace.masker.text(lines.join('\n'));
+      writeFileAtomic(this.#path, `${text}\n`, { flush: false });
+    } catch (error) {
+      this.#services.logger.warn('Could not save the input history', { error });
+    }
+  }
+
+  #isSensitive(line: string): boolean {
+    const typed = /^\s*\/(\w+)/.exec(line)?.[1]?.toLowerCase();
+    const commands = this.#services.conversations.commands();
+    return commands.some(({ name, sensitive }) => sensitive && name === typed);
+  }
+}

@@ -1,0 +1,76 @@
+import { messageOf, type Services } from '../../../habitat/internal.ts';
+import { Chat } from './chat.ts';
+import { InputHistory } from './history.ts';
+import { LiveView } from './live-view.ts';
+import { harmless, paint } from './render.ts';
+import { Screen } from './screen.ts';
+
+const GREETING = `${paint('bold', 'Jeeves')}, at your service. /help lists the commands, /reset starts afresh, /exit leaves.`;
+
+/** The chat for a person at a terminal. Resolves when they leave, or the signal fires. */
+export async function chatOnScreen(
+  services: Services,
+  session: string | undefined,
+  signal: AbortSignal,
+): Promise<void> {
+  const left = Promise.withResolvers<void>();
+  const view = new LiveView((text) => screen.print(text));
+  const redraw = (): void => {
+    const { live } = view;
+    screen.setPrompt(live === undefined ? paint('bold', chat.choices.prompt) : `${live}\n`);
+  };
+
+  const chat: Chat = new Chat(services, session, {
+    onEvent(event) {
+      view.show(event);
+      redraw();
+    },
+    onReply(item) {
+      view.finish(item);
+      const buttons = chat.choices.offer(item.reply).map((row) => paint('yellow', harmless(row)));
+      screen.print([...buttons, ''].join('\n'));
+      redraw();
+    },
+  });
+
+  /** A full disk refuses one line, and does not end the chat. */
+  const attempt = (staysOpen: () => boolean): void => {
+    try {
+      if (!staysOpen()) return left.resolve();
+    } catch (error) {
+      screen.print(paint('red', harmless(messageOf(error))));
+    }
+    redraw();
+  };
+
+  const history = new InputHistory(services);
+  const screen: Screen = new Screen({
+    history: history.load(),
+    onHistory: (lines) => history.save(lines),
+    completions: (line) => completionsOf(line, services),
+    onInput: (text) => attempt(() => chat.take(text)),
+    onInterrupt: () => attempt(() => chat.channel.stop() || chat.choices.cancel()),
+    onClose: left.resolve,
+  });
+  signal.addEventListener('abort', () => left.resolve());
+
+  try {
+    screen.print(`${GREETING}\n`);
+    redraw();
+    services.startBackground();
+    if (!signal.aborted) await left.promise;
+    // Whoever leaves by choice does not expect the turn to go on when they come back.
+    if (!signal.aborted) chat.channel.stop();
+  } finally {
+    screen.close();
+  }
+}
+
+/** Tab completes a command, and then a project. */
+function completionsOf(line: string, { conversations, projects }: Services): string[] {
+  const [, command] = /^(\/\w+ )/.exec(line) ?? [];
+  const lines = command
+    ? projects.list().map(({ id }) => `${command}${id} `)
+    : conversations.commands().flatMap(({ name, hidden }) => (hidden ? [] : `/${name} `));
+  return lines.filter((whole) => whole.startsWith(line));
+}
