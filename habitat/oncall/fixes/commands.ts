@@ -10,12 +10,12 @@ import type { Services } from '../../conversation/services.ts';
 import { shortCommit } from '../checkout.ts';
 import { Incidents } from '../watches/incidents.ts';
 import { firstFew, leadingNumber, oneLine } from '../wording.ts';
+import { clearTask } from './belongings.ts';
 import { stateOf, taskCard, titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
 
 import type { Task } from './tasks.ts';
 import { Transitions, type NewTask, type Request } from './transitions.ts';
-import { clearTask } from './upkeep.ts';
 
 const MOST_LISTED = 10;
 const LONGEST_INLINE_DIFF = 3000;

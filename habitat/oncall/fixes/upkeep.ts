@@ -1,10 +1,9 @@
 // Looking after fixes once their jobs are over.
 import { DAY } from '../../base/clock.ts';
 import type { Services } from '../../conversation/services.ts';
-import { TaskCommits } from './commits.ts';
+import { clearTask } from './belongings.ts';
 import { Aftermath } from './live.ts';
-import { Tasks, type Task } from './tasks.ts';
-import { sandboxOf } from './work.ts';
+import { Tasks } from './tasks.ts';
 
 const FOLLOW_MS = 30 * DAY;
 const KEEP_MS = 90 * DAY;
@@ -40,13 +39,4 @@ export class Upkeep {
       }
     }
   }
-}
-
-/** Deletes a task's sandbox and its commits. */
-export async function clearTask(services: Services, task: Task): Promise<void> {
-  const project = services.projects.find(task.projectId);
-  if (project && task.base)
-    await (await sandboxOf(services, project, task, task.base.commit)).discard();
-  new TaskCommits(services.workspace, task).forget();
-  new Tasks(services).update(task.id, { cleared: true });
 }

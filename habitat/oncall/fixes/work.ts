@@ -9,6 +9,7 @@ import type { Sandbox } from '../../bridge/sandbox.ts';
 import type { Services } from '../../conversation/services.ts';
 import { sandboxTools } from '../../tools/bridge-sandbox.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
+import { sandboxOf } from './belongings.ts';
 import { commitMessage, fixPrompt, openingMessage } from './briefs.ts';
 import { TaskCommits } from './commits.ts';
 import { describeBase } from './live.ts';
@@ -26,15 +27,6 @@ const NETWORK_NOT_CUT =
 
 /** Thrown when a task has been cancelled, or asked for something newer, under its job. */
 class Superseded extends Error {}
-
-export function sandboxOf(
-  { bridges }: Services,
-  project: AgentEntry,
-  task: Task,
-  base: string,
-): Promise<Sandbox> {
-  return bridges.taskSandbox(project, { name: `fix-${task.id}`, branch: task.branch, base });
-}
 
 /** A failure is thrown, and reaches the job's `abandon`. */
 export async function workOnTask(
