@@ -2,7 +2,7 @@ import type { LanguageModelV4 } from '@ai-sdk/provider';
 import { JeevesError } from '../base/errors.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { PROVIDERS, type Provider } from './providers.ts';
+import { PROVIDERS, type Provider, type ProviderSettings } from './providers.ts';
 
 export interface ModelChoice {
   /** A name from `PROVIDERS`, or the URL of an OpenAI-compatible server. */
@@ -35,74 +35,114 @@ export class Models {
 
     const { workspace, chosen } = this.#context;
     const config = workspace.config.current();
-    const provider = this.#defaultProvider();
+    const named = this.#namedProvider();
+    const provider = named ?? DEFAULT_PROVIDER;
 
     // The config's model belongs to the config's provider, so it does not outlive a `-p`.
     const saved = provider === (config.defaultProvider ?? DEFAULT_PROVIDER) && config.defaultModel;
-    const model =
-      chosen.model ||
-      workspace.env(`${workspace.envPrefix}_MODEL`) ||
-      saved ||
-      providerOf({ provider }).defaultModel;
-    if (!model) {
-      const message = `Name a model for ${provider}, with -m or as defaultModel in config.json.`;
-      throw new JeevesError('NO_MODEL', message);
-    }
-    return { provider, model };
+    const model = chosen.model || workspace.env(`${workspace.envPrefix}_MODEL`) || saved;
+    if (!model) return defaultOf(provider);
+
+    // A named provider may have slashes in its models' names, as OpenRouter does.
+    return named ? { provider, model } : this.parse(model);
   }
 
   /** The model to use, then those to try when it is out of service. */
   lineUp(project?: AgentEntry): ModelChoice[] {
     const first = this.choiceFor(project);
-    const fallbacks = this.#context.workspace.config
-      .current()
-      .fallbackModels.map((name) => this.parse(name))
-      .filter(({ provider, model }) => provider !== first.provider || model !== first.model);
+    const fallbacks = this.fallbacks().filter(
+      (choice) => nameOf(choice) !== nameOf(first) && !this.lackOf(choice),
+    );
     return [first, ...fallbacks];
   }
 
-  /** Reads `provider/model`. A name with no known provider is a model of the default one. */
+  /** Those in the config, whether or not they have been set up. */
+  fallbacks(): ModelChoice[] {
+    return this.#context.workspace.config.current().fallbackModels.map((name) => this.parse(name));
+  }
+
+  /** Reads `provider/model`, a provider alone, or a model of the default provider. */
   parse(name: string): ModelChoice {
-    const [, provider = '', model = ''] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
-    if (Object.hasOwn(PROVIDERS, provider)) return { provider, model };
-    return { provider: this.#defaultProvider(), model: name };
+    const [, prefix = name, model] = /^([^/]+)\/(.+)$/.exec(name) ?? [];
+    if (Object.hasOwn(PROVIDERS, prefix)) {
+      return { provider: prefix, model: model ?? PROVIDERS[prefix]?.defaultModel ?? '' };
+    }
+
+    // One maker never serves another's models, so `claude-…` need not say whose it is.
+    const usual = this.#namedProvider() ?? DEFAULT_PROVIDER;
+    const maker = Object.keys(PROVIDERS).find((known) => PROVIDERS[known]?.family?.test(name));
+    return { provider: (PROVIDERS[usual]?.family && maker) ?? usual, model: name };
+  }
+
+  /** What has to be set up before a model can be used, if anything. */
+  lackOf(choice: ModelChoice): JeevesError | undefined {
+    const { label, keyVariable, urlVariable, selfHosted } = providerOf(choice);
+    const { apiKey, baseURL } = this.#settingsFor(choice);
+
+    if (!choice.model) return noModel(choice.provider);
+    if (!apiKey && !selfHosted) {
+      return new JeevesError(
+        'NO_API_KEY',
+        `I have no ${label} key yet, so only commands work (see /help). To add one, ` +
+          `${choice.provider === DEFAULT_PROVIDER ? 'run `jeeves onboard`, or ' : ''}` +
+          `send \`/secret ${keyVariable} your-key\`.`,
+      );
+    }
+    if (baseURL ? !SERVER_URL.test(baseURL) : choice.provider === 'openai-compatible') {
+      const message = `Set \`${urlVariable}\` to the address of the model server, with its http:// or https://.`;
+      return new JeevesError('NO_MODEL', message);
+    }
+    return undefined;
   }
 
   /** Throws NO_API_KEY, with the remedy, when the provider has not been set up. */
   async load(choice: ModelChoice): Promise<LanguageModelV4> {
-    const { workspace, fetch } = this.#context;
-    const provider = providerOf(choice);
-    const { keyVariable, urlVariable } = provider;
-    const apiKey = keyVariable && workspace.env(keyVariable);
-    const baseURL = SERVER_URL.test(choice.provider) ? choice.provider : workspace.env(urlVariable);
+    const lack = this.lackOf(choice);
+    if (lack) throw lack;
 
-    if (!apiKey && !provider.selfHosted) {
-      throw new JeevesError(
-        'NO_API_KEY',
-        `I have no ${provider.label} key yet, so only commands work (see /help). To add one, run ` +
-          `\`jeeves onboard\`, or send \`/secret ${keyVariable} your-key\`.`,
-      );
-    }
-    if (!baseURL && choice.provider === 'openai-compatible') {
-      throw new JeevesError('NO_MODEL', `Set ${urlVariable} to the address of the model server.`);
-    }
-
-    const identity = JSON.stringify([choice.provider, choice.model, apiKey, baseURL]);
+    const settings = this.#settingsFor(choice);
+    const identity = JSON.stringify([nameOf(choice), settings.apiKey, settings.baseURL]);
     const model =
-      this.#loaded.get(identity) ?? (await provider.load(choice.model, { apiKey, baseURL, fetch }));
+      this.#loaded.get(identity) ?? (await providerOf(choice).load(choice.model, settings));
     this.#loaded.set(identity, model);
     return model;
   }
 
-  #defaultProvider(): string {
+  #settingsFor(choice: ModelChoice): ProviderSettings {
+    const { workspace, fetch } = this.#context;
+    const { keyVariable, urlVariable } = providerOf(choice);
+    return {
+      apiKey: keyVariable && workspace.env(keyVariable),
+      baseURL: SERVER_URL.test(choice.provider) ? choice.provider : workspace.env(urlVariable),
+      fetch,
+    };
+  }
+
+  #namedProvider(): string | undefined {
     const { workspace, chosen } = this.#context;
     return (
       chosen.provider ||
       workspace.env(`${workspace.envPrefix}_PROVIDER`) ||
       workspace.config.current().defaultProvider ||
-      DEFAULT_PROVIDER
+      undefined
     );
   }
+}
+
+/** `provider/model`, as the owner writes it. */
+export function nameOf({ provider, model }: ModelChoice): string {
+  return `${provider}/${model}`;
+}
+
+function defaultOf(provider: string): ModelChoice {
+  const model = providerOf({ provider }).defaultModel;
+  if (!model) throw noModel(provider);
+  return { provider, model };
+}
+
+function noModel(provider: string): JeevesError {
+  const message = `Name a model for ${provider}, with /model, -m, or defaultModel in config.json.`;
+  return new JeevesError('NO_MODEL', message);
 }
 
 export function providerOf({ provider: name }: Pick<ModelChoice, 'provider'>): Provider {
