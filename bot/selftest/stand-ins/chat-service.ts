@@ -1,0 +1,264 @@
+/**
+ * What the stand-ins for Anthropic's and OpenAI's wire formats share: a script of answers, a record
+ * of requests, and the rules about tools that all of those services hold to.
+ */
+import { asFetch, serveOnLoopback, type LoopbackServer } from './loopback.ts';
+
+export interface ChatAnswer {
+  text?: string;
+  /** The id is made up unless it is given. */
+  calls?: { name: string; args?: unknown; id?: string }[];
+  /** Reasoning, which the service signs and wants to see again unchanged. */
+  thinking?: string;
+  /** Fails the request in place of answering. */
+  error?: { status: number; message: string; code?: string; retrySeconds?: number };
+  /** Cached tokens are part of the input, and thoughts are part of the output. */
+  usage?: Partial<Tokens>;
+}
+
+export interface Tokens {
+  input: number;
+  output: number;
+  cached: number;
+  cacheWrite: number;
+  thoughts: number;
+}
+
+/** An answer with nothing left open, for a wire format to write out. */
+export interface FullAnswer {
+  id: string;
+  model: string;
+  text: string;
+  thinking: string | undefined;
+  calls: { id: string; name: string; json: string }[];
+  tokens: Tokens;
+}
+
+/** A conversation is a flat list of these, whichever format it came in. */
+export type Item =
+  | { type: 'user' | 'assistant'; text: string }
+  | { type: 'call'; id: string; name: string }
+  | { type: 'result'; id: string; content: string };
+
+export interface Conversation {
+  model: string;
+  system: string;
+  tools: { name: string; schema: Record<string, unknown> }[];
+  items: Item[];
+}
+
+export interface WireFormat {
+  /** Throws a Refusal for what the real service refuses. */
+  read(body: unknown): Conversation;
+  /** The data of each server-sent event. */
+  write(answer: FullAnswer, body: unknown): (object | string)[];
+}
+
+/** A request that passed the rules, with the things that a script or a check looks for. */
+export interface ChatRequest {
+  path: string;
+  model: string;
+  body: Record<string, unknown>;
+  system: string;
+  toolNames: string[];
+  /** The text of the last user message. */
+  userText: string;
+  /** The text of every message, oldest first, without the system prompt and tool results. */
+  historyText: string;
+  /** The results of the calls since the last user message. */
+  results: { name: string; result: unknown }[];
+}
+
+export type ChatResponder = (request: ChatRequest) => ChatAnswer | string;
+export type ChatStep = ChatAnswer | string | ChatResponder;
+
+export class Refusal extends Error {}
+
+export function refuseUnless(condition: unknown, message: string): asserts condition {
+  if (!condition) throw new Refusal(message);
+}
+
+export abstract class ChatService {
+  /** The requests that passed the rules, oldest first. */
+  readonly requests: ChatRequest[] = [];
+  /** What the rules refused. A failure that the script asked for is not among them. */
+  readonly refusals: { status: number; message: string }[] = [];
+  /** Answers once the script has run out. Without it such a request is refused. */
+  respond: ChatResponder | undefined;
+  readonly fetch = asFetch((request) => this.handle(request));
+
+  readonly #script: ChatStep[] = [];
+
+  /** The format that is served at a path. */
+  protected abstract formatAt(path: string): WireFormat | undefined;
+  protected abstract isAuthorised(headers: Headers): boolean;
+  protected abstract errorBody(error: NonNullable<ChatAnswer['error']>): object;
+  /** The variables that point Jeeves at this stand-in. */
+  abstract envFor(baseUrl: string): Record<string, string>;
+
+  /** Queues answers. Each request takes the next one. A string is short for `{ text }`. */
+  script(...steps: ChatStep[]): this {
+    this.#script.push(...steps);
+    return this;
+  }
+
+  /** Serves on loopback. `env` points Jeeves at it. */
+  async listen(): Promise<LoopbackServer & { baseUrl: string; env: Record<string, string> }> {
+    const server = await serveOnLoopback((request) => this.handle(request));
+    const baseUrl = `${server.url}/v1`;
+    return { ...server, baseUrl, env: this.envFor(baseUrl) };
+  }
+
+  async handle(request: Request): Promise<Response> {
+    const path = new URL(request.url).pathname;
+    const format = request.method === 'POST' ? this.formatAt(path) : undefined;
+    if (!format) return this.#refuse(404, `No such route: ${request.method} ${path}`);
+    if (!this.isAuthorised(request.headers)) return this.#refuse(401, 'Invalid API key.');
+
+    try {
+      const body = (await request.json()) as Record<string, unknown>;
+      const conversation = format.read(body);
+      checkTools(conversation);
+      checkPairs(conversation);
+
+      const step = this.#script.shift() ?? this.respond;
+      refuseUnless(step !== undefined, 'The stand-in has no answer left.');
+      const seen = describe(conversation, path, body);
+      this.requests.push(seen);
+
+      const given = typeof step === 'function' ? step(seen) : step;
+      const answer = typeof given === 'string' ? { text: given } : given;
+      if (answer.error) return this.#fail(answer.error);
+      return toEventStream(format.write(complete(answer, seen, this.requests.length), body));
+    } catch (error) {
+      if (!(error instanceof Refusal || error instanceof SyntaxError)) throw error;
+      return this.#refuse(400, error.message);
+    }
+  }
+
+  #refuse(status: number, message: string): Response {
+    this.refusals.push({ status, message });
+    return this.#fail({ status, message });
+  }
+
+  #fail(error: NonNullable<ChatAnswer['error']>): Response {
+    const headers = error.retrySeconds ? { 'retry-after': String(error.retrySeconds) } : undefined;
+    return Response.json(this.errorBody(error), { status: error.status, headers });
+  }
+}
+
+function checkTools({ tools }: Conversation): void {
+  refuseUnless(
+    new Set(tools.map(({ name }) => name)).size === tools.length,
+    'Tool names must be unique.',
+  );
+  for (const { name, schema } of tools) {
+    refuseUnless(/^[\w-]{1,64}$/.test(name), `Invalid tool name: ${name}.`);
+    refuseUnless(schema?.type === 'object', `The schema of ${name} must have type object.`);
+    refuseUnless(
+      !(schema.anyOf ?? schema.oneOf ?? schema.allOf),
+      `The schema of ${name} cannot have anyOf, oneOf or allOf at the top level.`,
+    );
+  }
+}
+
+/** Each call has one result, and nobody speaks until they are all in. */
+function checkPairs({ items }: Conversation): void {
+  const used = new Set<string>();
+  const open = new Set<string>();
+
+  for (const item of items) {
+    if (item.type === 'call') {
+      refuseUnless(!used.has(item.id), `Tool call ids must be unique: ${item.id}.`);
+      used.add(item.id);
+      open.add(item.id);
+    } else if (item.type === 'result') {
+      refuseUnless(open.delete(item.id), `A result has no call right before it: ${item.id}.`);
+    } else if (item.type === 'user') {
+      refuseUnless(open.size === 0, `A call has no result right after it: ${[...open].join()}.`);
+    }
+  }
+  refuseUnless(open.size === 0, `A call has no result right after it: ${[...open].join()}.`);
+  refuseUnless(items.length > 0, 'At least one message is required.');
+}
+
+function describe(
+  conversation: Conversation,
+  path: string,
+  body: ChatRequest['body'],
+): ChatRequest {
+  const { model, system, tools, items } = conversation;
+  const turn = items.slice(
+    Math.max(
+      0,
+      items.findLastIndex(({ type }) => type === 'user'),
+    ),
+  );
+  const names = new Map(
+    items.flatMap((item) => (item.type === 'call' ? [[item.id, item.name]] : [])),
+  );
+
+  return {
+    path,
+    model,
+    body,
+    system,
+    toolNames: tools.map(({ name }) => name),
+    userText: turn[0]?.type === 'user' ? turn[0].text : '',
+    historyText: items.flatMap((item) => ('text' in item ? item.text : [])).join('\n'),
+    results: turn
+      .filter((item) => item.type === 'result')
+      .map(({ id, content }) => ({ name: names.get(id) ?? '', result: parsed(content) })),
+  };
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+function complete(answer: ChatAnswer, { model, body }: ChatRequest, serial: number): FullAnswer {
+  const { text = '', thinking, calls = [], usage } = answer;
+  const estimate = (value: unknown): number => Math.ceil(JSON.stringify(value).length / 4);
+  const tokens = { input: estimate(body), output: estimate([text, calls]) };
+
+  return {
+    id: String(serial),
+    model,
+    text,
+    thinking,
+    calls: calls.map(({ name, args = {}, id }, index) => ({
+      id: id ?? `call_${serial}_${index}`,
+      name,
+      json: JSON.stringify(args),
+    })),
+    tokens: { ...tokens, cached: 0, cacheWrite: 0, thoughts: 0, ...usage },
+  };
+}
+
+function toEventStream(events: (object | string)[]): Response {
+  const lines = events.map((event) => {
+    if (typeof event === 'string') return `data: ${event}\n\n`;
+    const name = 'type' in event ? `event: ${String(event.type)}\n` : '';
+    return `${name}data: ${JSON.stringify(event)}\n\n`;
+  });
+  return new Response(ReadableStream.from(lines.map((line) => Buffer.from(line))), {
+    headers: { 'content-type': 'text/event-stream' },
+  });
+}
+
+/** Text and arguments arrive in pieces, so a client has to join them. */
+export function halves(text: string): string[] {
+  const characters = Array.from(text);
+  const middle = Math.ceil(characters.length / 2);
+  return [characters.slice(0, middle).join(''), characters.slice(middle).join('')].filter(Boolean);
+}
+
+/** The text of a message's content, which is a string or a list of parts. */
+export function textIn(content: string | { text?: string }[] | null | undefined): string {
+  if (typeof content === 'string') return content;
+  return (content ?? []).flatMap(({ text }) => text ?? []).join('\n');
+}
