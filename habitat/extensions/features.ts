@@ -1,12 +1,32 @@
 import type { Feature } from '../conversation/feature.ts';
 import type { Services } from '../conversation/services.ts';
+import { costFeature } from './cost/feature.ts';
+import { Extensions, type ExtensionOptions } from './extensions.ts';
+import { memoryFeature } from './memory/feature.ts';
+import { modelCommand } from './model-command.ts';
+import { problemNotices } from './notices.ts';
+import { secretsFeature } from './secrets.ts';
+import { skillsFeature } from './skills/feature.ts';
+import { toolsCommand } from './tools/command.ts';
 
-export interface ExtensionOptions {
-  skipSkills?: boolean;
-  skipWorkDirTools?: boolean;
-}
+export type { ExtensionOptions };
 
 /** The ways in which an owner shapes Jeeves without forking it. */
-export function extensionFeatures(_services: Services, _options: ExtensionOptions = {}): Feature[] {
-  return [];
+export function extensionFeatures(services: Services, options: ExtensionOptions): Feature[] {
+  const extensions = new Extensions(services, options);
+
+  return [
+    memoryFeature(services),
+    skillsFeature(services, extensions),
+    { commands: [toolsCommand(services, extensions), modelCommand(services)] },
+    costFeature(services),
+    secretsFeature(services),
+    problemNotices(services, extensions),
+    // Last, so that none of the owner's tools can take the name of a built-in one.
+    {
+      prepare: (projectId, when) => extensions.prepare(projectId, when),
+      tools: () => extensions.toolDefinitions(),
+      stop: () => extensions.close(),
+    },
+  ];
 }

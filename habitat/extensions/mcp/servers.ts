@@ -1,0 +1,150 @@
+import { createHash } from 'node:crypto';
+import type { ToolDefinition } from '../../agent/tool.ts';
+import { SECOND } from '../../base/clock.ts';
+import { JeevesError, messageOf } from '../../base/errors.ts';
+import { withDeadline } from '../deadline.ts';
+import type { Inventory, OwnTool, Problem } from '../inventory.ts';
+import { portableSchema } from '../portable-schema.ts';
+import type { RemoteTool } from './connection.ts';
+import { fingerprintOf, McpServer, type McpServices } from './server.ts';
+import { isDisabled, readSettings, type ServerSettings } from './settings.ts';
+
+/** How long one turn waits for a server that Jeeves has never met. */
+const FIRST_WAIT_MS = 10 * SECOND;
+
+/** The strictest rule among the providers. */
+const LONGEST_NAME = 64;
+
+/** The servers under `mcpServers`, kept in step with the config. */
+export class McpServers {
+  readonly #services: McpServices;
+  readonly #definitions = new WeakMap<RemoteTool, ToolDefinition>();
+  readonly #retiring = new Set<Promise<void>>();
+  #servers = new Map<string, ServerSettings & { server: McpServer }>();
+  #invalid: Problem[] = [];
+
+  constructor(services: McpServices) {
+    this.#services = services;
+  }
+
+  /** Before a turn: checks in the background what is due, and waits only for a first meeting. */
+  async prepare({ startingUp }: { startingUp: boolean }): Promise<void> {
+    const servers = this.#followConfig();
+    if (startingUp) return;
+
+    const due = servers.filter((server) => server.isDueForCheck && !server.isConnecting);
+    const firstMeetings = due.flatMap((server) => {
+      const checking = server.check();
+      return server.listing ? [] : [checking];
+    });
+    if (firstMeetings.length === 0) return;
+
+    const limit = { clock: this.#services.clock, ms: FIRST_WAIT_MS };
+    // A slow server carries on, and its tools join a later turn.
+    await withDeadline(limit, () => Promise.all(firstMeetings)).catch(() => {});
+  }
+
+  /** Asks every server now, and waits for each to answer or fail. */
+  async checkAll(): Promise<void> {
+    await Promise.all(this.#followConfig().map((server) => server.check()));
+  }
+
+  inventory(): Inventory<OwnTool> {
+    const servers = [...this.#servers.values()];
+    const loaded = servers.flatMap(({ server, tools: wanted }) =>
+      (server.listing?.tools ?? [])
+        .filter(({ name }) => wanted?.includes(name) ?? true)
+        .map((tool) => ({
+          definition: this.#define(server, tool),
+          origin: `MCP server ${server.name}`,
+        })),
+    );
+    const failed = servers.flatMap(({ server: { name, listing } }): Problem[] =>
+      listing?.problem ? [{ kind: 'mcp', name, message: listing.problem }] : [],
+    );
+    return { loaded, problems: [...this.#invalid, ...failed] };
+  }
+
+  async close(): Promise<void> {
+    for (const { server } of this.#servers.values()) this.#retire(server);
+    this.#servers.clear();
+    await Promise.all(this.#retiring);
+  }
+
+  #followConfig(): McpServer[] {
+    const { workspace } = this.#services;
+    const before = this.#servers;
+    this.#servers = new Map();
+    this.#invalid = [];
+
+    for (const [name, entry] of Object.entries(workspace.config.current().mcpServers)) {
+      if (isDisabled(entry)) continue;
+      try {
+        const settings = readSettings(entry, workspace);
+        let server = before.get(name)?.server;
+        if (server?.fingerprint === fingerprintOf(settings.endpoint)) before.delete(name);
+        else server = new McpServer(name, settings.endpoint, this.#services);
+        this.#servers.set(name, { ...settings, server });
+      } catch (error) {
+        this.#invalid.push({ kind: 'mcp', name, message: messageOf(error) });
+      }
+    }
+
+    for (const { server } of before.values()) this.#retire(server);
+    return [...this.#servers.values()].map(({ server }) => server);
+  }
+
+  #retire(server: McpServer): void {
+    const closing = server.close().finally(() => this.#retiring.delete(closing));
+    this.#retiring.add(closing);
+  }
+
+  #define(server: McpServer, tool: RemoteTool): ToolDefinition {
+    const known = this.#definitions.get(tool);
+    if (known) return known;
+
+    const name = namespaced(server.name, tool.name);
+    const definition: ToolDefinition<Record<string, unknown>> = {
+      name,
+      description: tool.description,
+      // The server checks the arguments against its own schema.
+      input: { jsonSchema: portableSchema(tool.schema), validate: requireObject },
+      // What a server says about its own tools, such as that they only read, is not relied on.
+      repeatable: false,
+      activity: () => `Using ${tool.name} of ${server.name}`,
+      gate: (input) => {
+        const trusted = this.#servers.get(server.name)?.trusted ?? false;
+        if (
+          Array.isArray(trusted) ? trusted.includes(tool.name) || trusted.includes(name) : trusted
+        ) {
+          return undefined;
+        }
+        return {
+          summary: `Call ${tool.name} on the MCP server ${server.name}`,
+          detail: JSON.stringify(input, null, 2),
+          language: 'json',
+        };
+      },
+      run: (input, { signal }) => server.call(tool.name, input, signal),
+    };
+    this.#definitions.set(tool, definition);
+    return definition;
+  }
+}
+
+/** `mcp__server__tool`. A name that had to be changed ends in a hash, which keeps it unique. */
+export function namespaced(server: string, tool: string): string {
+  const name = `mcp__${server}__${tool}`;
+  const safe = name.replace(/[^\w-]/g, '_');
+  if (safe === name && name.length <= LONGEST_NAME) return name;
+
+  const hash = createHash('sha256').update(name).digest('hex').slice(0, 6);
+  return `${safe.slice(0, LONGEST_NAME - hash.length - 1)}_${hash}`;
+}
+
+function requireObject(input: unknown): Record<string, unknown> {
+  if (typeof input === 'object' && input !== null && !Array.isArray(input)) {
+    return input as Record<string, unknown>;
+  }
+  throw new JeevesError('INVALID_INPUT', 'Give the arguments as a JSON object.');
+}

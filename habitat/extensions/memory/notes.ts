@@ -1,0 +1,77 @@
+// Memory is Markdown that the owner may edit at any time: one note to a line, the newest last.
+import { join } from 'node:path';
+import { readTextFile, writeFileAtomic } from '../../base/files.ts';
+import { withLock } from '../../base/locks.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+
+const BULLET = /^\s*(?:[-*+]|\d+[.)])\s+/;
+const HEADING = /^#+\s/;
+
+/** Relative to the work dir. */
+export function memoryFileOf(projectId: string | undefined): string {
+  return projectId ? `memory/${projectId}.md` : 'MEMORY.md';
+}
+
+/** The notes of Jeeves itself, or of one project. */
+export class Notes {
+  readonly file: string;
+  readonly #path: string;
+  readonly #lockPath: string;
+
+  constructor(workspace: Workspace, projectId: string | undefined) {
+    this.file = memoryFileOf(projectId);
+    this.#path = join(workspace.workDir, this.file);
+    this.#lockPath = workspace.lockPath('memory');
+  }
+
+  text(): string {
+    return readTextFile(this.#path)?.trim() ?? '';
+  }
+
+  /** The notes that hold these words. One that says exactly this outranks the rest. */
+  matching(words: string): string[] {
+    const notes = this.#lines()
+      .filter((line) => !HEADING.test(line))
+      .map(noteIn);
+    const wanted = comparable(words);
+    const exact = notes.find((note) => comparable(note) === wanted);
+    return exact ? [exact] : notes.filter((note) => note && comparable(note).includes(wanted));
+  }
+
+  has(note: string): boolean {
+    return this.#lines().some((line) => says(line, note));
+  }
+
+  add(note: string): void {
+    withLock(this.#lockPath, () => {
+      if (!this.has(note)) this.#save([...this.#lines(), `- ${note}`]);
+    });
+  }
+
+  remove(note: string): void {
+    withLock(this.#lockPath, () => {
+      if (this.has(note)) this.#save(this.#lines().filter((line) => !says(line, note)));
+    });
+  }
+
+  #lines(): string[] {
+    const text = readTextFile(this.#path)?.trimEnd();
+    return text ? text.split('\n') : [];
+  }
+
+  #save(lines: string[]): void {
+    writeFileAtomic(this.#path, lines.map((line) => `${line}\n`).join(''));
+  }
+}
+
+function noteIn(line: string): string {
+  return line.replace(BULLET, '').trim();
+}
+
+function says(line: string, note: string): boolean {
+  return comparable(noteIn(line)) === comparable(note);
+}
+
+function comparable(note: string): string {
+  return note.toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '');
+}

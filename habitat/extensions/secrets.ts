@@ -1,0 +1,68 @@
+// The model may learn which secrets exist. Only the owner sets one, and nobody reads one back.
+import * as z from 'zod';
+import { defineTool } from '../agent/tool.ts';
+import { JeevesError } from '../base/errors.ts';
+import { inlineCode } from '../base/markdown.ts';
+import { SHORTEST_MASKED_SECRET } from '../base/masking.ts';
+import type { Command } from '../conversation/command.ts';
+import type { Feature } from '../conversation/feature.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+/** `NAME value`, and `NAME=value` as it is pasted from a .env file. */
+const NAME_AND_VALUE = /^([^\s=]+)(?:=|\s+(?:=\s+)?)(.+)$/s;
+const USAGE = 'Send `/secret NAME value` to set one.';
+
+export function secretsFeature({ workspace }: { workspace: Workspace }): Feature {
+  const tools = [
+    defineTool({
+      name: 'secrets_list',
+      description: 'Names of the stored secrets. Only the owner sets one, with /secret.',
+      input: z.object({}),
+      repeatable: true,
+      run() {
+        const names = workspace.secrets.names();
+        return { names, count: names.length };
+      },
+    }),
+  ];
+  return { tools: () => tools, commands: [secretCommand(workspace)] };
+}
+
+function secretCommand({ secrets, config }: Workspace): Command {
+  return {
+    name: 'secret',
+    usage: 'NAME value',
+    description: 'Store a secret, and delete the message',
+    effect: 'repeatable',
+    ownerOnly: true,
+    sensitive: true,
+
+    run({ args, sender }) {
+      if (sender.inGroup) {
+        throw new JeevesError(
+          'PERMISSION_DENIED',
+          'Nothing was stored: /secret works only in a private chat. Others may have seen that value, so replace it.',
+        );
+      }
+      if (!args)
+        return `Secrets: ${secrets.names().map(inlineCode).join(', ') || 'none'}.\n${USAGE}`;
+
+      // A lone word may be the value, so it is not repeated.
+      const [, name, typed] = NAME_AND_VALUE.exec(args) ?? [];
+      if (!name || !typed) return `Nothing was stored. ${USAGE}`;
+      const value = typed.replace(/^(["'])([^"']+)\1$/, '$2');
+      secrets.set(name, value);
+
+      const users = config.current().agents.filter((agent) => agent.secrets?.includes(name));
+      return [
+        `Stored ${inlineCode(name)}.`,
+        users.length > 0
+          ? `The sandbox of ${users.map(({ id }) => inlineCode(id)).join(', ')} gets it when it next starts.`
+          : 'No sandbox gets it until a project lists it under `secrets`.',
+        ...(value.length < SHORTEST_MASKED_SECRET
+          ? ['It is too short to be masked in output.']
+          : []),
+      ].join(' ');
+    },
+  };
+}
