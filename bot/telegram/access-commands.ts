@@ -1,11 +1,12 @@
 import { escapeMarkdown, JeevesError } from '../../habitat/internal.ts';
 import type { Button, Command, Reply } from '../../habitat/internal.ts';
 import { USER_ID, type Access, type Person } from './access.ts';
+import { conversationAt } from './address.ts';
+import type { BotContext } from './context.ts';
 
 const MOST_OFFERED = 5;
 
-/** `onRevoke` ends what a person has running, and whatever would go on reaching them. */
-export function accessCommands(access: Access, onRevoke: (id: number) => void): Command[] {
+export function accessCommands({ access, conversations }: BotContext): Command[] {
   const allow: Command = {
     name: 'allow',
     usage: '[user id]',
@@ -43,7 +44,10 @@ export function accessCommands(access: Access, onRevoke: (id: number) => void): 
 
       const name = nameOf(access, id);
       if (access.roleOf(id) === 'stranger') return `${name} has no access.`;
-      onRevoke(id);
+
+      const theirChat = conversationAt({ chat_id: id });
+      conversations.stop(theirChat);
+      conversations.bind(theirChat, undefined);
       access.setRole({ id }, 'stranger');
       return `${name} no longer has access.`;
     },

@@ -1,9 +1,8 @@
 // Who may talk to the bot. The owner is the first id in TELEGRAM_ALLOWED_USERS or, while that is
 // empty, whoever opened the pairing link.
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
-import { JeevesError } from '../../habitat/internal.ts';
-import { conversationAt } from './address.ts';
-import type { BotServices } from './context.ts';
+import { JeevesError, type Reply, type Sender, type Services } from '../../habitat/internal.ts';
+import { conversationAt, isGroup, type Address } from './address.ts';
 import { KEPT_FOR_MS } from './records.ts';
 
 export interface Person {
@@ -11,18 +10,20 @@ export interface Person {
   name?: string | null;
 }
 
+type AccessServices = Pick<Services, 'clock' | 'workspace' | 'database' | 'conversations'>;
 type Role = 'owner' | 'allowed' | 'stranger';
 
 export const USER_ID = /^[1-9]\d{0,15}$/;
+const REFUSAL = 'This is a private bot. To be let in, give its owner your Telegram id:';
 const PAIRING_CODE = 'telegram.pairingCode';
 /** Past this many, strangers get no refusal, so that a flood of them cannot fill the disk. */
 const MOST_STRANGERS = 1000;
 
 export class Access {
-  readonly #services: BotServices;
+  readonly #services: AccessServices;
   #listed: string[] = [];
 
-  constructor(services: BotServices) {
+  constructor(services: AccessServices) {
     this.#services = services;
     this.listed();
     const wrong = this.#listed.findIndex((entry) => !USER_ID.test(entry));
@@ -56,6 +57,17 @@ export class Access {
 
     const stored = this.#storedRole(id) ?? 'stranger';
     return stored === 'owner' && listed.length > 0 ? 'stranger' : stored;
+  }
+
+  /** Who a person is to the core. Undefined for a stranger. */
+  admit({ id, name }: Person, address: Address): Sender | undefined {
+    const role = this.roleOf(id);
+    if (role === 'stranger') return undefined;
+    // The owner can change while the bot runs, by pairing or by an edit of .env.
+    if (role === 'owner') this.updateHome();
+
+    const isOwner = role === 'owner';
+    return { id: String(id), name: name ?? undefined, isOwner, inGroup: isGroup(address) };
   }
 
   /** The latest first. */
@@ -113,10 +125,8 @@ export class Access {
 
   /** Points alerts at the owner's private chat. */
   updateHome(): void {
-    const { conversations } = this.#services;
     const owner = this.owner();
-    const home = owner && conversationAt({ chat_id: owner });
-    if (home && conversations.home() !== home) conversations.setHome(home);
+    if (owner) this.#services.conversations.setHome(conversationAt({ chat_id: owner }));
   }
 
   prune(): void {
@@ -129,6 +139,15 @@ export class Access {
     const sql = 'SELECT role FROM telegram_users WHERE id = ?';
     return this.#services.database.get<{ role: Role }>(sql, id)?.role;
   }
+}
+
+/** All that a stranger ever hears. */
+export function refusalFor(id: number): string {
+  return `${REFUSAL} ${id}.`;
+}
+
+export function isRefusalOfStranger({ text }: Reply): boolean {
+  return text === refusalFor(Number.parseInt(text.slice(REFUSAL.length)));
 }
 
 /** Takes as long wherever the two differ, so that timing gives nothing away. */

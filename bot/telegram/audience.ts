@@ -14,11 +14,17 @@ const COMMAND = /^\/(\w+)(?:@(\w+))?(?=\s|$)/;
 /** Telegram dates a message to the second. */
 const SEQUEL_SECONDS = 3;
 
+interface Taken {
+  /** It is the start of a paste or an album. */
+  expectsMore: boolean;
+  isSecret: boolean;
+}
+
 export class Audience {
   readonly #context: BotContext;
   readonly #me: UserFromGetMe;
-  /** The latest group message that was for the bot, by conversation and sender. */
-  readonly #latest = new Map<string, { date: number; expectsMore: boolean }>();
+  /** The latest message that was for the bot, by conversation and sender. */
+  readonly #latest = new Map<string, Taken & Pick<Message, 'date' | 'message_id'>>();
 
   constructor(context: BotContext, me: UserFromGetMe) {
     this.#context = context;
@@ -30,22 +36,38 @@ export class Audience {
 
     const { conversations } = this.#context;
     const text = message.forward_origin ? '' : (message.text ?? message.caption ?? '');
-    const [, command, bot] = COMMAND.exec(text) ?? [];
+    const bot = COMMAND.exec(text)?.[2];
     if (bot) return this.#isMe(bot) ? 'direct' : undefined;
 
     // A bare command that Jeeves does not have is probably another bot's.
-    const isKnown = conversations.commands().some(({ name }) => name === command?.toLowerCase());
     const isReply = repliedTo(message)?.from?.id === this.#me.id;
-    if (isKnown || isReply || this.#mentionsMe(message, text)) return 'direct';
+    if (this.isKnownCommand(text) || isReply || this.#mentionsMe(message, text)) return 'direct';
 
+    // Only the first piece of a paste or an album has the mention, as has the comment on a forward.
+    const isSequel =
+      this.pieceBefore(message) ?? (message.forward_origin && this.#justBefore(message));
     const isBound = conversations.boundProject(conversationAt(addressOfMessage(message)));
-    return isBound || this.#isSequel(message) ? 'implied' : undefined;
+    return isBound || isSequel ? 'implied' : undefined;
   }
 
-  /** Only the first piece of a paste or an album has the mention, as has the comment on a forward. */
-  noteTaken(message: Message, expectsMore: boolean): void {
-    if (message.chat.type === 'private') return;
-    this.#latest.set(keyOf(message), { date: message.date, expectsMore });
+  isKnownCommand(text: string): boolean {
+    const name = COMMAND.exec(text)?.[1]?.toLowerCase();
+    if (!name) return false;
+    return this.#context.conversations.commands().some((command) => command.name === name);
+  }
+
+  noteTaken(message: Message, taken: Taken): void {
+    this.#latest.set(keyOf(message), {
+      ...taken,
+      date: message.date,
+      message_id: message.message_id,
+    });
+  }
+
+  /** The start of the paste or album that this message goes on with, if it does. */
+  pieceBefore(message: Message): Taken | undefined {
+    const before = this.#justBefore(message);
+    return before?.expectsMore ? before : undefined;
   }
 
   /** `/status@this_bot api` and `@this_bot /status api` both become `/status api`. */
@@ -55,10 +77,10 @@ export class Audience {
       .replace(COMMAND, (all, name: string, bot = '') => (this.#isMe(bot) ? `/${name}` : all));
   }
 
-  #isSequel(message: Message): boolean {
+  #justBefore(message: Message): Taken | undefined {
     const latest = this.#latest.get(keyOf(message));
-    if (!latest || message.date - latest.date > SEQUEL_SECONDS) return false;
-    return latest.expectsMore || message.forward_origin !== undefined;
+    if (!latest || latest.message_id >= message.message_id) return undefined;
+    return message.date - latest.date <= SEQUEL_SECONDS ? latest : undefined;
   }
 
   #mentionsMe(message: Message, text: string): boolean {

@@ -4,7 +4,7 @@ import { setMaxListeners } from 'node:events';
 import { clip, DAY, JeevesError, messageOf, MINUTE, SECOND } from '../../habitat/internal.ts';
 import { accessCommands } from './access-commands.ts';
 import { Access } from './access.ts';
-import { CHANNEL, conversationAt } from './address.ts';
+import { CHANNEL } from './address.ts';
 import { BotApi } from './api.ts';
 import { download } from './attachments.ts';
 import type { BotContext, BotServices } from './context.ts';
@@ -37,7 +37,7 @@ export interface Readiness {
 const STOP_GRACE_MS = 3 * SECOND;
 const MOST_MENU_COMMANDS = 100;
 
-/** Starts the bot, and returns at once. */
+/** Starts the bot, and returns at once. Throws for a bad setting, or when a bot runs already. */
 export function startTelegram(services: BotServices, options: TelegramOptions = {}): TelegramBot {
   return new TelegramBot(services, options);
 }
@@ -49,7 +49,6 @@ export class TelegramBot {
   readonly done: Promise<void>;
 
   readonly #context: BotContext;
-  readonly #access: Access;
   readonly #delivery: Delivery;
   readonly #previews: Previews;
   readonly #health: HealthMonitor;
@@ -69,10 +68,11 @@ export class TelegramBot {
     // Every chat that is waiting listens for the stop.
     setMaxListeners(0, this.#stopping.signal);
     this.#context = createContext(services, token, this.#stopping.signal, options.onNotice);
-    this.#access = new Access(services);
     this.#delivery = new Delivery(this.#context);
     this.#previews = new Previews(this.#context);
     this.#health = new HealthMonitor(this.#context, options.webhook ? 'webhook' : 'polling');
+
+    this.#openChannel();
 
     const ready = Promise.withResolvers<Readiness>();
     this.ready = ready.promise;
@@ -98,9 +98,8 @@ export class TelegramBot {
     webhook: WebhookOptions | undefined,
     ready: PromiseWithResolvers<Readiness>,
   ): Promise<void> {
-    let closeChannel: (() => void) | undefined;
     try {
-      closeChannel = this.#openChannel();
+      this.#doChores();
       const identified = this.#identify();
       const intake = identified.then((found) => found.intake);
 
@@ -122,52 +121,44 @@ export class TelegramBot {
       this.#stopping.abort();
       this.#cancelChores?.();
       await Promise.all([this.#delivery.stop(this.#graceMs), this.#previews.stop()]);
-      closeChannel?.();
     }
   }
 
-  #openChannel(): () => void {
-    const { conversations } = this.#context;
-    const cutOff = (user: number): void => conversations.release(conversationAt({ chat_id: user }));
-    conversations.addCommands(accessCommands(this.#access, cutOff));
-    this.#access.updateHome();
-
-    const close = conversations.open({
+  #openChannel(): void {
+    const { access, conversations } = this.#context;
+    conversations.open({
       name: CHANNEL,
       deliver: (conversation) => this.#delivery.wake(conversation),
       show: (event) => this.#previews.show(event),
       download: (attachment, signal) => download(this.#context, attachment, signal),
     });
-    this.#doChores();
-    return close;
+    conversations.addCommands(accessCommands(this.#context));
+    access.updateHome();
   }
 
   async #identify(): Promise<{ intake: Intake; readiness: Readiness }> {
-    const { api, stopping } = this.#context;
+    const { access, api, stopping } = this.#context;
     const me = await untilAnswered(this.#context, this.#health, () =>
       api.call('getMe', undefined, { signal: stopping }),
     );
     return {
-      intake: new Intake(this.#context, this.#access, this.#previews, me),
-      readiness: { username: me.username, pairingLink: this.#access.pairingLink(me.username) },
+      intake: new Intake(this.#context, this.#previews, me),
+      readiness: { username: me.username, pairingLink: access.pairingLink(me.username) },
     };
   }
 
   /** Runs at the start, and then each minute. */
   #doChores(): void {
-    const { conversations, records, clock, logger } = this.#context;
+    const { access, records, clock, logger } = this.#context;
     this.#cancelChores = clock.after(MINUTE, () => this.#doChores());
     try {
-      for (const waiting of conversations.outbox.conversationsWaiting(CHANNEL)) {
-        this.#delivery.wake(waiting);
-      }
       if (!this.#hasMenu) void this.#publishMenu();
       this.#previews.sweep();
 
       if (clock.now() - this.#prunedAt < DAY) return;
       this.#prunedAt = clock.now();
       records.prune();
-      this.#access.prune();
+      access.prune();
     } catch (error) {
       logger.warn("The Telegram bot's chores failed", { error });
     }
@@ -192,27 +183,18 @@ export class TelegramBot {
 }
 
 function createContext(
-  { clock, logger, fetch, workspace, database, conversations }: BotServices,
+  services: BotServices,
   token: string,
   stopping: AbortSignal,
   onNotice?: (text: string) => void,
 ): BotContext {
+  const { clock, logger, fetch, workspace, database, sessions, conversations } = services;
   const api = new BotApi({ token, apiRoot: workspace.env('TELEGRAM_API_ROOT'), fetch, clock });
   const records = new Records(database, clock, api.botId);
   const notify = (text: string): void => {
     logger.warn(text);
     onNotice?.(workspace.masker.text(text));
   };
-  return {
-    clock,
-    logger,
-    fetch,
-    workspace,
-    database,
-    conversations,
-    api,
-    records,
-    stopping,
-    notify,
-  };
+  const own = { api, access: new Access(services), records, stopping, notify };
+  return { clock, logger, fetch, workspace, database, sessions, conversations, ...own };
 }

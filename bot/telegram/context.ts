@@ -1,15 +1,17 @@
 import type { Services } from '../../habitat/internal.ts';
+import type { Access } from './access.ts';
 import type { BotApi } from './api.ts';
 import type { Records } from './records.ts';
 
 export type BotServices = Pick<
   Services,
-  'clock' | 'logger' | 'fetch' | 'workspace' | 'database' | 'conversations'
+  'clock' | 'logger' | 'fetch' | 'workspace' | 'database' | 'sessions' | 'conversations'
 >;
 
 /** What the parts of one running bot share. */
 export interface BotContext extends BotServices {
   api: BotApi;
+  access: Access;
   records: Records;
   /** Fires when the bot begins to stop. */
   stopping: AbortSignal;

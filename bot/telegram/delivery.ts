@@ -1,13 +1,14 @@
 // Drains the outbox. Each conversation has its own loop, so its replies keep their order and a chat
 // that has to wait holds up no other. A part is marked as in flight before it is sent: if that mark
 // is still there at the next try, nobody knows whether it arrived, and it goes out as a repeat.
-import { DAY, escapeMarkdown, messageOf, sleep, type OutboxItem } from '../../habitat/internal.ts';
-import { addressOf, conversationAt } from './address.ts';
+import { DAY, escapeMarkdown, sleep, type OutboxItem } from '../../habitat/internal.ts';
+import { isRefusalOfStranger } from './access.ts';
+import { addressOf, conversationAt, isGroup } from './address.ts';
 import { isRefusal, retryDelay, TelegramError } from './api.ts';
 import type { BotContext } from './context.ts';
 import { partsOf } from './format/parts.ts';
 import type { MessageId } from './records.ts';
-import { isChatClosed, PartSender, type Outgoing } from './sending.ts';
+import { PartSender, type Outgoing } from './sending.ts';
 
 export class Delivery {
   readonly #context: BotContext;
@@ -57,7 +58,8 @@ export class Delivery {
       while (!stopping.aborted) {
         const item = conversations.outbox.next(conversation);
         if (!item) break;
-        await this.#deliver(conversation, item, () => (failures = 0));
+        if (this.#isForStranger(item)) this.#giveUp(item, 'that person has no access');
+        else await this.#deliver(item, () => (failures = 0));
       }
       this.#draining.delete(conversation);
     } catch (error) {
@@ -69,9 +71,9 @@ export class Delivery {
     }
   }
 
-  async #deliver(conversation: string, item: OutboxItem, onProgress: () => void): Promise<void> {
+  async #deliver(item: OutboxItem, onProgress: () => void): Promise<void> {
     const { conversations, database, records, stopping } = this.#context;
-    const { id, reply, partsSent } = item;
+    const { id, conversation, reply, partsSent } = item;
     const parts = await partsOf(reply);
 
     try {
@@ -104,7 +106,7 @@ export class Delivery {
         const moved = conversationAt({ chat_id: error.movedTo });
         conversations.move(conversation, moved);
         this.wake(moved);
-      } else if (isRefusal(error, 400, 403, 413)) this.#giveUp(conversation, id, error);
+      } else if (isRefusal(error, 400, 403, 413)) this.#giveUp(item, error.message);
       else throw error;
     }
   }
@@ -127,19 +129,37 @@ export class Delivery {
     }
   }
 
-  /** Trying again cannot help. The owner is told, once a day for each chat. */
-  #giveUp(conversation: string, id: number, error: unknown): void {
-    const { conversations, database, clock, notify } = this.#context;
-    const { chat_id } = addressOf(conversation);
-    const remedy = isChatClosed(error) ? ' Start or unblock the bot there, or add it again.' : '';
-    const problem = `A message to chat ${chat_id} was not delivered (${messageOf(error)}).${remedy}`;
+  /** Someone whose access has ended may still have answers, alerts or schedules on their way. */
+  #isForStranger({ conversation, reply }: OutboxItem): boolean {
+    const address = addressOf(conversation);
+    if (isGroup(address) || isRefusalOfStranger(reply)) return false;
+    return this.#context.access.roleOf(address.chat_id) === 'stranger';
+  }
 
+  /** Trying again cannot help. The owner is told once a day, and gets the chat's alerts from now on. */
+  #giveUp({ id, conversation, reply }: OutboxItem, cause: string): void {
+    const { conversations, database, clock, notify } = this.#context;
+    if (isRefusalOfStranger(reply)) return conversations.outbox.markFailed(id, cause);
+
+    const { chat_id } = addressOf(conversation);
+    const home = conversations.home();
+    if (!home || addressOf(home).chat_id === chat_id) {
+      conversations.outbox.markFailed(id, cause);
+      return notify(`A message to the owner was lost (${cause}). Open the bot, and press Start.`);
+    }
+
+    const problem = `I cannot write to chat ${chat_id} (${escapeMarkdown(cause)}).`;
+    const today = Math.floor(clock.now() / DAY);
     database.transaction(() => {
-      conversations.outbox.markFailed(id, problem);
-      const home = conversations.home();
-      const key = `telegram-undelivered:${chat_id}:${Math.floor(clock.now() / DAY)}`;
-      if (home && chat_id < 0) conversations.post(home, { text: escapeMarkdown(problem) }, key);
+      conversations.outbox.markFailed(id, cause);
+      conversations.post(
+        home,
+        `${problem} Its alerts come here instead.`,
+        `closed:${chat_id}:${today}`,
+      );
+      if (conversations.boundProject(conversation)) conversations.bind(conversation, undefined);
+      // What has buttons asks for someone's attention, as an alert or an approval does.
+      if (reply.buttons?.length) conversations.post(home, reply);
     });
-    notify(problem);
   }
 }

@@ -1,90 +1,110 @@
 // From updates to the inbox. `take` is synchronous: when it returns, whatever the update needs is on
 // disk and Telegram may be told so. When it throws, the update has to stay unconfirmed.
-import type { CallbackQuery, Message, Update, User, UserFromGetMe } from 'grammy/types';
+import { existsSync } from 'node:fs';
+import type { Message, Update, UserFromGetMe } from 'grammy/types';
 import { codeOf, escapeMarkdown, messageOf, type Sender } from '../../habitat/internal.ts';
-import type { Access } from './access.ts';
+import { refusalFor, type Person } from './access.ts';
 import { addressOfMessage, conversationAt, isGroup, type Address } from './address.ts';
 import { Audience } from './audience.ts';
 import type { BotContext } from './context.ts';
 import { nameOf, readMessage, repliedTo, unreadableKind, type Content } from './message.ts';
 import type { Previews } from './previews.ts';
+import { takeStop, takeTap } from './taps.ts';
 
 export const WANTED_UPDATES = ['message', 'callback_query', 'stopped_message_generation'] as const;
 
 const TRIES_BEFORE_SETTING_ASIDE = 5;
-const EXPIRED = 'This button has expired. Send the command again for a fresh one.';
+const SECRET_CUT =
+  'Telegram cut that secret in two, so what I saved is not whole. Set it with `jeeves secrets set`.';
+const SECRET_LEFT = 'I could not delete your message with the secret. Please delete it yourself.';
 
 export class Intake {
   readonly #context: BotContext;
-  readonly #access: Access;
   readonly #previews: Previews;
   readonly #audience: Audience;
   #stuck: { updateId: number; tries: number } | undefined;
 
-  constructor(context: BotContext, access: Access, previews: Previews, me: UserFromGetMe) {
+  constructor(context: BotContext, previews: Previews, me: UserFromGetMe) {
     this.#context = context;
-    this.#access = access;
     this.#previews = previews;
     this.#audience = new Audience(context, me);
   }
 
   take(update: Update): void {
+    const { message, callback_query: tap, stopped_message_generation: stop } = update;
     try {
-      if (update.message) this.#onMessage(update.message);
-      else if (update.callback_query) this.#onTap(update.callback_query);
-      else this.#onStopButton(update);
+      if (message?.migrate_to_chat_id) this.#onMove(message.chat.id, message.migrate_to_chat_id);
+      else if (message) this.#onMessage(message);
+      else if (tap) takeTap(this.#context, tap);
+      else if (stop) takeStop(this.#context, this.#previews, stop);
     } catch (error) {
       this.#onFailure(update, error);
     }
   }
 
-  #onMessage(message: Message): void {
-    const { conversations } = this.#context;
-    const address = addressOfMessage(message);
-    const conversation = conversationAt(address);
-    if (message.migrate_to_chat_id) {
-      return conversations.move(
-        conversation,
-        conversationAt({ chat_id: message.migrate_to_chat_id }),
-      );
-    }
+  /** Anyone can add a bot to a group, so only a group that Jeeves has served is followed. */
+  #onMove(oldId: number, newId: number): void {
+    const { conversations, sessions } = this.#context;
+    const from = conversationAt({ chat_id: oldId });
+    const isKnown = conversations.boundProject(from) || existsSync(sessions.folderOf(from));
+    if (isKnown) conversations.move(from, conversationAt({ chat_id: newId }));
+  }
 
+  #onMessage(message: Message): void {
+    const { access } = this.#context;
     const { from } = message;
     const addressed = from && !from.is_bot && this.#audience.addressed(message);
-    const content = readMessage(message);
+    const content = addressed && readMessage(message);
     const unreadable = unreadableKind(message);
     if (!addressed || (!content && !unreadable)) return;
 
-    const key = this.#keyOf(`${address.chat_id}:${message.message_id}`);
-    if (!isGroup(address)) this.#tryPairing(from, content?.text ?? '');
-    const sender = this.#senderOf(from, address);
-    if (!sender) {
-      const refuse = (): void =>
-        void conversations.post(conversation, { text: refusal(from) }, key);
-      if (addressed === 'direct')
-        this.#access.refuseOnce({ id: from.id, name: nameOf(from) }, refuse);
-    } else if (content) {
-      const accepted = conversations.accept({
-        conversation,
-        key,
-        sender,
-        messageRef: String(message.message_id),
-        ...this.#asMeant(content, message),
-      });
-      this.#audience.noteTaken(message, content.holdMs !== undefined);
-      if (accepted.sensitive) void this.#deleteSecret(address, message.message_id, key);
-    } else if (addressed === 'direct') {
-      const text = `I cannot read ${unreadable}. Send text, a photo, a file or a voice note.`;
-      conversations.post(conversation, { text }, key);
+    const address = addressOfMessage(message);
+    const person = { id: from.id, name: nameOf(from) };
+    if (content && !isGroup(address)) this.#tryPairing(person, content.text);
+
+    const sender = access.admit(person, address);
+    if (sender && content) return this.#accept(message, sender, content);
+    if (addressed !== 'direct') return;
+
+    if (!sender) access.refuseOnce(person, () => this.#answer(message, refusalFor(person.id)));
+    else
+      this.#answer(
+        message,
+        `I cannot read ${unreadable}. Send text, a photo, a file or a voice note.`,
+      );
+  }
+
+  #accept(message: Message, sender: Sender, content: Content): void {
+    if (this.#audience.pieceBefore(message)?.isSecret) {
+      this.#answer(message, SECRET_CUT);
+      return void this.#deleteSecret(message);
     }
+
+    const { sensitive } = this.#context.conversations.accept({
+      conversation: conversationAt(addressOfMessage(message)),
+      key: this.#keyOf(message),
+      sender,
+      ...this.#asMeant(content, message),
+    });
+    this.#audience.noteTaken(message, {
+      expectsMore: Boolean(content.holdMs),
+      isSecret: sensitive,
+    });
+    if (sensitive) void this.#deleteSecret(message);
   }
 
   /** Turns Telegram's ways of saying a thing into the command or text that the core knows. */
   #asMeant(content: Content, message: Message): Content {
     const text = this.#audience.withoutMyName(content.text);
     const replied = repliedTo(message);
+    const isCommand = this.#audience.isKnownCommand(text);
+
     // What follows /start is a pairing code, which has no business in the inbox.
     if (/^\/start\s/.test(text)) return { text: '/start' };
+    // A paste can be cut before a line such as "/health 200", which is no command.
+    if (text.startsWith('/') && !isCommand && this.#audience.pieceBefore(message)) {
+      return { ...content, text: `…\n${text}` };
+    }
     if (!replied || message.forward_origin) return { ...content, text };
 
     const isAboutPerson = /^\/(allow|revoke)$/.test(text) && replied.from?.is_bot === false;
@@ -92,84 +112,27 @@ export class Intake {
 
     const repliedId = { chat_id: message.chat.id, message_id: replied.message_id };
     const { onReply } = this.#context.records.purposeOf(repliedId);
-    if (!onReply || /^\/\w+(\s|$)/.test(text)) return { ...content, text };
-    return { ...content, text: `${onReply} ${text}`.trimEnd() };
+    return { ...content, text: onReply && !isCommand ? `${onReply} ${text}`.trimEnd() : text };
   }
 
-  #onTap({ id, from, message, data = '' }: CallbackQuery): void {
-    const { conversations, records, api, logger, stopping } = this.#context;
-    const answer = (text?: string): void => {
-      const params = { callback_query_id: id, text, show_alert: text !== undefined };
-      api.call('answerCallbackQuery', params, { signal: stopping }).catch((error: unknown) => {
-        // The button spins a little longer, and the tap has counted all the same.
-        logger.info('Could not acknowledge a tap', { error });
-      });
-    };
-
-    const address = message ? addressOfMessage(message) : { chat_id: from.id };
-    const sender = this.#senderOf(from, address);
-    if (!sender) {
-      const isFirst = this.#access.refuseOnce({ id: from.id, name: nameOf(from) });
-      return answer(isFirst ? refusal(from) : undefined);
-    }
-
-    const command = records.commandFor(data);
-    if (!message || !command) return answer(EXPIRED);
-
-    const tapped = { chat_id: address.chat_id, message_id: message.message_id };
-    const purpose = records.purposeOf(tapped);
-    const shown = purpose.card ? records.findCard(purpose.card) : undefined;
-    // After a repeated send there are two copies, and the answer belongs on the one in view.
-    if (shown && shown.message_id !== tapped.message_id) records.save(tapped, purpose);
-
-    conversations.accept({
-      conversation: conversationAt(address),
-      key: this.#keyOf(`tap:${id}`),
-      sender,
-      text: command,
-      tap: { card: purpose.card },
-    });
-    answer();
-  }
-
-  #onStopButton({ update_id, stopped_message_generation: stopped }: Update): void {
-    if (!stopped) return;
-
-    const address = { chat_id: stopped.chat.id, message_thread_id: stopped.message_thread_id };
-    const conversation = conversationAt(address);
-    const sender = this.#senderOf({ ...stopped.chat, is_bot: false }, address);
-    // A press that arrives after its turn has ended must not stop the next one.
-    if (!sender || !this.#previews.isLive(conversation, stopped.draft_id)) return;
-
-    const key = this.#keyOf(`stop:${update_id}:${stopped.draft_id}`);
-    this.#context.conversations.accept({ conversation, key, sender, text: '/stop' });
-  }
-
-  #tryPairing(from: User, text: string): void {
+  #tryPairing(person: Person, text: string): void {
+    const { access, notify } = this.#context;
     const code = /^\/start\s+(\S+)$/.exec(text)?.[1];
-    if (!code || !this.#access.pair({ id: from.id, name: nameOf(from) }, code)) return;
-    this.#context.notify(`Paired with ${nameOf(from)} (id ${from.id}), who is now the owner.`);
+    if (code && access.pair(person, code)) {
+      notify(`Paired with ${person.name} (id ${person.id}), who is now the owner.`);
+    }
   }
 
-  /** Undefined for a stranger. */
-  #senderOf(user: User, address: Address): Sender | undefined {
-    const role = this.#access.roleOf(user.id);
-    if (role === 'stranger') return undefined;
-    if (role === 'owner') this.#access.updateHome();
-
-    const id = String(user.id);
-    return { id, name: nameOf(user), isOwner: role === 'owner', inGroup: isGroup(address) };
-  }
-
-  async #deleteSecret(address: Address, message_id: number, key: string): Promise<void> {
-    const { api, conversations, logger } = this.#context;
+  async #deleteSecret(message: Message): Promise<void> {
+    const { api, logger, stopping } = this.#context;
+    const params = { chat_id: message.chat.id, message_id: message.message_id };
     try {
-      await api.call('deleteMessage', { chat_id: address.chat_id, message_id });
+      await api.call('deleteMessage', params, { signal: stopping });
     } catch (error) {
+      // After a restart the update comes again, when its message is gone already.
       if (/not found/i.test(messageOf(error))) return;
       try {
-        const text = 'I could not delete your message with the secret. Please delete it yourself.';
-        conversations.post(conversationAt(address), { text }, `${key}:undeleted`);
+        this.#answer(message, SECRET_LEFT, 'undeleted');
       } catch (cause) {
         logger.error('A message with a secret is still in the chat', { error, cause });
       }
@@ -178,13 +141,17 @@ export class Intake {
 
   /** Throws the error again, unless the update is past hope and would leave the bot deaf. */
   #onFailure(update: Update, error: unknown): void {
-    const { api, conversations, logger, workspace, stopping } = this.#context;
+    const { access, api, conversations, logger, workspace, stopping } = this.#context;
     const tries = this.#stuck?.updateId === update.update_id ? this.#stuck.tries + 1 : 1;
     this.#stuck = { updateId: update.update_id, tries };
     if (tries === 1) logger.error('Could not store an update', { id: update.update_id, error });
 
-    const address = this.#whereToExplain(update);
+    const from = (update.message ?? update.callback_query)?.from;
+    const place = update.message ?? update.callback_query?.message;
+    const isAllowed = from && access.roleOf(from.id) !== 'stranger';
+    const address = isAllowed && place?.chat ? addressOfMessage(place) : undefined;
     const cause = workspace.masker.text(messageOf(error));
+
     if (codeOf(error) === 'STORAGE_FAILED') {
       // The outbox is on the same disk, so this is the one message that goes round it.
       const text = `I cannot store your message. ${cause} I will answer once that is mended.`;
@@ -196,23 +163,17 @@ export class Intake {
 
     if (tries < TRIES_BEFORE_SETTING_ASIDE) throw error;
     const text = `I could not take in one of your messages (${escapeMarkdown(cause)}). Send it again.`;
-    const key = this.#keyOf(`failed:${update.update_id}`);
-    if (address) conversations.post(conversationAt(address), { text }, key);
+    if (address) conversations.post(conversationAt(address), text);
   }
 
-  #whereToExplain({ message, callback_query: tap }: Update): Address | undefined {
-    const from = message?.from ?? tap?.from;
-    const place = message ?? tap?.message;
-    if (!from || !place?.chat || this.#access.roleOf(from.id) === 'stranger') return undefined;
-    return addressOfMessage(place);
+  /** Answers a message without the core, once however often it is delivered. */
+  #answer(message: Message, text: string, kind = 'answer'): void {
+    const conversation = conversationAt(addressOfMessage(message));
+    this.#context.conversations.post(conversation, text, `${kind}:${this.#keyOf(message)}`);
   }
 
-  /** Keys come from message ids, because update ids start again at random after a quiet week. */
-  #keyOf(arrival: string): string {
-    return `telegram:${this.#context.api.botId}:${arrival}`;
+  /** Not from the update's id, since those start again at random after a quiet week. */
+  #keyOf({ chat, message_id }: Message): string {
+    return `telegram:${this.#context.api.botId}:${chat.id}:${message_id}`;
   }
-}
-
-function refusal({ id }: User): string {
-  return `This is a private bot. Your Telegram id is ${id}, should its owner wish to let you in.`;
 }

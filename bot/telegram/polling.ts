@@ -114,7 +114,7 @@ export class Poller {
     try {
       const home = conversations.home();
       const key = `telegram-conflict:${Math.floor(clock.now() / DAY)}`;
-      if (home) conversations.post(home, { text: problem }, key);
+      if (home) conversations.post(home, problem, key);
     } catch (error) {
       logger.warn('Could not tell the owner of the conflict', { error });
     }

@@ -157,7 +157,8 @@ export class Previews {
 
   async #update(preview: Preview): Promise<void> {
     const { address, work } = preview;
-    const [itemId, progress] = [...work].at(-1) ?? [];
+    const all = [...work];
+    const [itemId, progress] = all.findLast(([, one]) => hasContent(one)) ?? all[0] ?? [];
     if (itemId === undefined || !progress) return;
 
     const asDraft = !isGroup(address) && !this.#withoutDrafts.has(address.chat_id);

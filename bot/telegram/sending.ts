@@ -33,7 +33,7 @@ export interface Outgoing {
 type Form = () => Promise<Message>;
 
 /** Whether the chat takes no message at all: the bot is blocked there, removed, or never started. */
-export function isChatClosed(error: unknown): boolean {
+function isChatClosed(error: unknown): boolean {
   return isRefusal(error, 403) || (isRefusal(error, 400) && CHAT_GONE.test(error.message));
 }
 

@@ -45,6 +45,7 @@ export const METHODS: Record<string, Method> = {
   getWebhookInfo: ({ updates }) => ({
     url: updates.webhook?.url ?? '',
     pending_update_count: updates.pending.length,
+    last_error_message: updates.webhook?.last_error_message,
   }),
   setWebhook: (state, params) => state.updates.setWebhook({ url: '', ...params }),
   deleteWebhook: (state) => void (state.updates.webhook = undefined),

@@ -14,6 +14,7 @@ interface Poll {
 interface Webhook {
   url: string;
   secret_token?: string;
+  last_error_message?: string;
   allowed_updates?: string[];
 }
 

@@ -14,10 +14,12 @@ export interface Fault {
   /**
    * - `flood`: 429 with `retryAfter`. `server`: a proxy's 502 page. `conflict`: 409.
    * - `refuse`: 400 with `description`.
+   * - `offline`: no connection is made. On loopback it is the same as `drop-before`.
    * - `drop-before`, `drop-after`: the connection is cut before or after the call takes effect.
    * - `hang`: no effect and no answer, until the caller gives up.
    */
-  kind: 'flood' | 'server' | 'conflict' | 'refuse' | 'drop-before' | 'drop-after' | 'hang';
+  kind:
+    'flood' | 'server' | 'conflict' | 'refuse' | 'offline' | 'drop-before' | 'drop-after' | 'hang';
   /** Default: `sendMessage`. A file's download is `download`. */
   method?: string | RegExp;
   chat?: number;
@@ -167,7 +169,8 @@ async function playFault(fault: Fault, signal?: AbortSignal): Promise<WireRespon
   if (fault.kind === 'hang') {
     await new Promise((resolve) => signal?.addEventListener('abort', resolve));
   }
-  throw Object.assign(new Error('socket hang up'), { code: 'ECONNRESET' });
+  const code = fault.kind === 'offline' ? 'ECONNREFUSED' : 'ECONNRESET';
+  throw new TypeError('fetch failed', { cause: Object.assign(new Error(code), { code }) });
 }
 
 function refuse({ status, message, parameters }: Refusal): WireResponse {
