@@ -1,4 +1,5 @@
 // The rule kept here: an inbox item is marked done in the same transaction that stores its answer.
+import { setImmediate } from 'node:timers/promises';
 import { AwaitingApproval, ShuttingDown } from '../agent/interruptions.ts';
 import type { JobLink } from '../agent/tool.ts';
 import { unlessAborted } from '../base/clock.ts';
@@ -66,7 +67,11 @@ export class JobRunner {
       return () => this.#finish(item, answer);
     } catch (error) {
       if (signal.reason instanceof ShuttingDown) return () => inbox.release(itemId);
-      if (signal.aborted) return await this.#abandon(item, job, STOPPED);
+      if (signal.aborted) {
+        // An aborted turn records its ending within this tick. The transcript comes before the queue.
+        await setImmediate();
+        return await this.#abandon(item, job, STOPPED);
+      }
       if (error instanceof AwaitingApproval) return () => desk.park(item);
       return await this.#abandon(item, job, this.#explain(error, item));
     } finally {
