@@ -6,19 +6,39 @@ import type { CommandResult } from '../base/processes.ts';
 import type { FileSource } from '../projects/file-source.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import { BridgeAgent } from './bridge-agent.ts';
-import { recordPath, type BridgeContext, type Waiting } from './context.ts';
-import type { Endpoints, Probe, ServeOptions } from './endpoints.ts';
+import {
+  findProgram,
+  hasDaggerEngine,
+  recordPath,
+  sandboxesFolder,
+  type BridgeContext,
+  type ServeOptions,
+  type Waiting,
+} from './context.ts';
+import type { Endpoints, Probe } from './endpoints.ts';
 import type { RuntimeName } from './runtimes/runtime.ts';
 import type { RunOptions, Sandbox } from './sandbox.ts';
 import type { Revision, Sandboxes, Task } from './sandboxes.ts';
 
 export class Bridges {
   readonly #context: BridgeContext;
+  #isInstalled: boolean | undefined;
   #sandboxes: Promise<Sandboxes> | undefined;
   #endpoints: Promise<Endpoints> | undefined;
 
   constructor(context: BridgeContext) {
     this.#context = context;
+  }
+
+  /** A cheap guess, for deciding which tools to declare. It starts no process. */
+  mayHaveSandbox(): boolean {
+    const { workspace } = this.#context;
+    this.#isInstalled ??= ['bwrap', 'docker'].some((name) =>
+      findProgram(name, workspace.childEnv()),
+    );
+    return (
+      this.#isInstalled || hasDaggerEngine(workspace) || !!workspace.config.current().bridgeRuntime
+    );
   }
 
   /** The runtime that hosts sandboxes here. Throws NO_SANDBOX, with what to install. */
@@ -97,6 +117,12 @@ export class Bridges {
     );
     await agent.start();
     return agent;
+  }
+
+  /** Deletes old logs, and images that no sandbox has used for a while. */
+  async prune(now: number): Promise<void> {
+    if (!existsSync(sandboxesFolder(this.#context.workspace))) return;
+    await (await import('./pruning.ts')).prune(this.#context, now);
   }
 
   sandboxes(): Promise<Sandboxes> {

@@ -1,7 +1,9 @@
-import { basename, join } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, delimiter, isAbsolute, join } from 'node:path';
 import type { Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
 import { PACKAGE_ROOT } from '../base/paths.ts';
+import type { Environment } from '../base/processes.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -19,6 +21,11 @@ export interface Waiting {
   progress?: (text: string) => void;
 }
 
+export interface ServeOptions extends Waiting {
+  /** Off, the loopback port asks for no token. */
+  auth?: boolean;
+}
+
 /** Exists for as long as the project's bridge is meant to be up. */
 export function recordPath(workspace: Workspace, project: AgentEntry): string {
   return join(workspace.stateDir, 'bridges', `${project.id}.json`);
@@ -33,4 +40,25 @@ export function programPath(name: 'supervisor' | 'runtimes/dagger-worker'): stri
   return import.meta.filename.endsWith('.ts')
     ? join(import.meta.dirname, `${name}.ts`)
     : join(PACKAGE_ROOT, 'dist', `${basename(name)}.js`);
+}
+
+const ENGINE_VARIABLES = ['DAGGER_SESSION_PORT', '_EXPERIMENTAL_DAGGER_RUNNER_HOST'];
+export const DAGGER_VARIABLES: string[] = [
+  ...ENGINE_VARIABLES,
+  'DAGGER_SESSION_TOKEN',
+  '_EXPERIMENTAL_DAGGER_CLI_BIN',
+];
+
+export function hasDaggerEngine(workspace: Workspace): boolean {
+  return ENGINE_VARIABLES.some((name) => workspace.env(name));
+}
+
+export function foldersOnPath(env: Environment): string[] {
+  return (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((folder) => isAbsolute(folder));
+}
+
+export function findProgram(name: string, env: Environment): string | undefined {
+  return foldersOnPath(env)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
 }

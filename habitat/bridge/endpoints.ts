@@ -1,23 +1,18 @@
-// Bridges that have been started by name, and so have a URL. The process that serves one holds a
-// lock and writes a record. The record says what should be up: only a probe says what is.
+// Bridges that have been started by name, and so have a URL.
 import { randomBytes } from 'node:crypto';
-import { rmSync } from 'node:fs';
-import { HOUR, SECOND, sleep, systemClock } from '../base/clock.ts';
+import { HOUR } from '../base/clock.ts';
 import { JeevesError, messageOf } from '../base/errors.ts';
-import { readTextFile, writeFileAtomic } from '../base/files.ts';
-import { tryLock, type Release } from '../base/locks.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { ServedBridge } from './bridge-agent.ts';
 import { clientOf, HabitatBridgeClient } from './client.ts';
-import { recordPath, type BridgeContext, type Waiting } from './context.ts';
+import type { BridgeContext, ServeOptions } from './context.ts';
 import { holdingLock } from './folders.ts';
 import { openFrontDoor } from './front-door.ts';
 import { sendRequest } from './protocol.ts';
+import { PROBE_TIMEOUT_MS, Registration, type BridgeRecord } from './registration.ts';
 import { remoteBridge } from './runtimes/remote.ts';
 import type { Sandboxes } from './sandboxes.ts';
-
-const PROBE_TIMEOUT_MS = 10 * SECOND;
-const STOP_GRACE_MS = 30 * SECOND;
+import { startSupervisor } from './supervision.ts';
 
 export interface Probe {
   /** `stopped` means that none is meant to be up. */
@@ -25,21 +20,17 @@ export interface Probe {
   problem?: string;
 }
 
-export interface ServeOptions extends Waiting {
-  /** Off, the loopback port asks for no token. */
-  auth?: boolean;
-}
+const STATUS_OF = { up: 'running', down: 'down', stopped: 'stopped' } as const;
 
-export interface BridgeRecord {
-  port: number;
-  mcpUrl: string;
-  token?: string;
-  controlToken: string;
-  runtime: string;
-  logFile: string;
-  notes: string[];
-  /** Set when the process serves this bridge and does nothing else. */
-  supervisorPid?: number;
+export interface BridgeSummary {
+  agentId: string;
+  status: 'running' | 'down' | 'stopped';
+  problem?: string;
+  runtime?: string;
+  /** A bridge that was started on demand has neither a port nor a URL. */
+  port?: number;
+  mcpUrl?: string;
+  logFile?: string;
 }
 
 export class Endpoints {
@@ -53,8 +44,7 @@ export class Endpoints {
   }
 
   record(project: AgentEntry): BridgeRecord | undefined {
-    const text = readTextFile(recordPath(this.#context.workspace, project));
-    return text ? (JSON.parse(text) as BridgeRecord) : undefined;
+    return new Registration(this.#context.workspace, project).read();
   }
 
   async probe(project: AgentEntry): Promise<Probe> {
@@ -63,9 +53,9 @@ export class Endpoints {
         await clientOf(remoteBridge(project, this.#context.workspace), PROBE_TIMEOUT_MS).health();
         return { state: 'up' };
       }
-      const record = this.record(project);
-      if (!record) return { state: 'stopped' };
-      await this.#control(project, record, 'GET');
+      const registration = new Registration(this.#context.workspace, project);
+      if (!registration.read()) return { state: 'stopped' };
+      await registration.check();
       return { state: 'up' };
     } catch (error) {
       return { state: 'down', problem: messageOf(error) };
@@ -81,14 +71,40 @@ export class Endpoints {
 
     const starting = this.#context.workspace.lockPath(`bridge-start.${project.id}`);
     return holdingLock(starting, options.signal, async () => {
-      const isUp = (await this.probe(project)).state === 'up';
-      const running = isUp ? this.record(project) : undefined;
-      const fits = options.auth === undefined || options.auth === Boolean(running?.token);
-      if (running && fits) return this.#describe(project, running);
+      const running = await this.#findRunning(project, options);
+      if (running) return this.#describe(project, running);
 
       if (this.record(project)) await this.stop(project);
       return this.#describe(project, await this.#open(project, options));
     });
+  }
+
+  /** Like `serve`, but a new bridge gets a process of its own, and outlasts this one. */
+  async serveDetached(
+    project: AgentEntry,
+    options: ServeOptions,
+  ): Promise<ServedBridge & { wasRunning: boolean }> {
+    if (project.remote) return { ...(await this.#reachRemote(project)), wasRunning: true };
+
+    const running = await this.#findRunning(project, options);
+    if (!running) await startSupervisor(this.#context.workspace, project, options);
+    const record = running ?? this.record(project);
+    if (!record) throw new JeevesError('BRIDGE_START_FAILED', 'The bridge was stopped at once.');
+    return { ...this.#describe(project, record), wasRunning: Boolean(running) };
+  }
+
+  /** Probes each project's bridge that is meant to be up, and finds those started on demand here. */
+  async list(projects: AgentEntry[]): Promise<BridgeSummary[]> {
+    return Promise.all(projects.map((project) => this.#summarise(project)));
+  }
+
+  /** A client of the bridge that the project has now, if it has one. */
+  clientOf(project: AgentEntry): HabitatBridgeClient | undefined {
+    if (project.remote) return clientOf(remoteBridge(project, this.#context.workspace));
+    const record = this.record(project);
+    return record
+      ? this.#describe(project, record).client
+      : this.#sandboxes.of(project).session?.client;
   }
 
   /** Stops the project's bridge, whichever process serves it. Returns whether there was one. */
@@ -97,13 +113,7 @@ export class Endpoints {
     const sandbox = this.#sandboxes.of(project);
     const wasThere = Boolean(record ?? sandbox.session);
 
-    if (record) {
-      // Its server may close the port before it has answered.
-      await this.#control(project, record, 'DELETE').catch(() => {});
-      const release = await this.#takeOver(project, record);
-      rmSync(recordPath(this.#context.workspace, project), { force: true });
-      release();
-    }
+    if (record) await new Registration(this.#context.workspace, project).evict();
     await sandbox.stop();
     return wasThere;
   }
@@ -112,12 +122,40 @@ export class Endpoints {
     await Promise.all([...this.#stops].map((stop) => stop()));
   }
 
+  async #findRunning(
+    project: AgentEntry,
+    { auth }: ServeOptions,
+  ): Promise<BridgeRecord | undefined> {
+    const record = (await this.probe(project)).state === 'up' ? this.record(project) : undefined;
+    return auth === undefined || auth === Boolean(record?.token) ? record : undefined;
+  }
+
+  async #summarise(project: AgentEntry): Promise<BridgeSummary> {
+    const { state, problem } = await this.probe(project);
+    const summary = { agentId: project.id, status: STATUS_OF[state], problem };
+    if (project.remote) return { ...summary, runtime: 'remote', mcpUrl: project.remote.url };
+
+    const record = this.record(project);
+    if (record) {
+      const { port, mcpUrl, runtime, logFile } = record;
+      return { ...summary, runtime, port, mcpUrl, logFile };
+    }
+    const { session } = this.#sandboxes.of(project);
+    if (!session) return summary;
+    return {
+      ...summary,
+      status: 'running',
+      runtime: session.runtime.name,
+      logFile: session.log.path,
+    };
+  }
+
   async #open(
     project: AgentEntry,
     { auth = true, onEnd, ...waiting }: ServeOptions & { onEnd?: () => void },
   ): Promise<BridgeRecord> {
-    const path = recordPath(this.#context.workspace, project);
-    const release = await this.#takeOver(project, undefined);
+    const registration = new Registration(this.#context.workspace, project);
+    const release = await registration.claim();
     const sandbox = this.#sandboxes.of(project);
     const unpin = sandbox.pin();
     let door: Awaited<ReturnType<typeof openFrontDoor>> | undefined;
@@ -128,7 +166,6 @@ export class Endpoints {
         await door?.close();
         unpin();
         await sandbox.stop();
-        rmSync(path, { force: true });
         release();
         this.#stops.delete(stop);
         if (door) onEnd?.();
@@ -164,7 +201,7 @@ export class Endpoints {
         notes: [...bridge.notes, sandbox.warning ?? []].flat(),
         supervisorPid: onEnd && process.pid,
       };
-      writeFileAtomic(path, JSON.stringify(record));
+      registration.write(record);
       return record;
     } catch (error) {
       await stop();
@@ -192,45 +229,5 @@ export class Endpoints {
   #describe(project: AgentEntry, record: BridgeRecord): ServedBridge {
     const client = new HabitatBridgeClient({ host: '127.0.0.1', ...record });
     return { ...record, client, stop: async () => void (await this.stop(project)) };
-  }
-
-  /** Without the lock's holder, the port may be anyone's by now, and so is left alone. */
-  async #control(project: AgentEntry, record: BridgeRecord, method: string): Promise<void> {
-    const release = tryLock(this.#lockOf(project));
-    release?.();
-    if (release) throw new Error('The process that served it has ended.');
-
-    const endpoint = {
-      url: new URL(`http://127.0.0.1:${record.port}/control`),
-      token: record.controlToken,
-    };
-    const { status, body } = await sendRequest(endpoint, '', {
-      method,
-      timeoutMs: PROBE_TIMEOUT_MS,
-    });
-    if (status !== 200) throw new Error(body);
-  }
-
-  /** Waits for the lock of a bridge's server. A supervisor that hangs is ended. */
-  async #takeOver(project: AgentEntry, record: BridgeRecord | undefined): Promise<Release> {
-    let pid = record?.supervisorPid;
-    for (let deadline = systemClock.now() + STOP_GRACE_MS; ;) {
-      const release = tryLock(this.#lockOf(project));
-      if (release) return release;
-
-      if (systemClock.now() > deadline) {
-        if (!pid) {
-          const message = `Another Jeeves process serves the bridge of ${project.id}. Stop that.`;
-          throw new JeevesError('BUSY', message);
-        }
-        process.kill(pid, 'SIGKILL');
-        [pid, deadline] = [undefined, systemClock.now() + STOP_GRACE_MS];
-      }
-      await sleep(systemClock, 25);
-    }
-  }
-
-  #lockOf({ id }: AgentEntry): string {
-    return this.#context.workspace.lockPath(`bridge.${id}`);
   }
 }

@@ -69,6 +69,10 @@ export class Mirror {
     );
   }
 
+  readBlob(id: string, waiting: Waiting): Promise<string> {
+    return this.#git(['cat-file', 'blob', id], waiting);
+  }
+
   #checkoutOf({ remote, projectPath }: AgentEntry): string | undefined {
     if (remote || !existsSync(join(projectPath, '.git'))) return undefined;
     if (isInside(realPathOf(this.#context.workspace.stateDir), realPathOf(projectPath))) {

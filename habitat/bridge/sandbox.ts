@@ -76,6 +76,9 @@ export class Sandbox {
     this.#plan = plan;
   }
 
+  /** Hides known secrets, for a caller that has to cut the sandbox's text short. */
+  readonly mask = (text: string): string => this.#context.workspace.masker.text(text);
+
   /** The running bridge, if there is one. */
   get session(): Session | undefined {
     return this.#session;

@@ -4,9 +4,7 @@ import { JeevesError, type ErrorResult } from '../base/errors.ts';
 import type { LocationOptions } from '../workspace/locations.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
-import { programPath } from './context.ts';
-import type { ServeOptions } from './endpoints.ts';
-import { DAGGER_VARIABLES } from './runtimes/dagger.ts';
+import { DAGGER_VARIABLES, programPath, type ServeOptions } from './context.ts';
 
 export interface SupervisorRequest {
   id: string;

@@ -20,7 +20,7 @@ function send(message: SupervisorMessage): Promise<void> {
 const [{ id, auth, locations }] = (await once(process, 'message')) as [SupervisorRequest];
 const workspace = new Workspace(locations);
 const logger = createFileLogger(
-  join(workspace.sessionsDir, 'logs/jeeves.log'),
+  join(workspace.stateDir, 'logs/jeeves.log'),
   clock,
   workspace.masker,
 );

@@ -1,9 +1,10 @@
 // What a process under bubblewrap can see. It starts from nothing: whatever is not named here does
 // not exist for it.
 import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { isInside, realPathOf } from '../../base/paths.ts';
 import { runProcess, type Environment } from '../../base/processes.ts';
+import { findProgram, foldersOnPath } from '../context.ts';
 import { SANDBOX_VARIABLES } from './runtime.ts';
 import { findToolchains } from './toolchains.ts';
 
@@ -73,9 +74,7 @@ const ISOLATION = [
 /** Finds bubblewrap and tries it. The error says what to install or allow. */
 export async function probeBubblewrap(env: Environment): Promise<Bubblewrap> {
   if (process.platform !== 'linux') throw new Error('bubblewrap works on Linux only.');
-  const program = foldersOnPath(env)
-    .map((folder) => join(folder, 'bwrap'))
-    .find((path) => existsSync(path));
+  const program = findProgram('bwrap', env);
   if (!program) throw new Error('Install bubblewrap (apt install bubblewrap).');
 
   const trial = [
@@ -203,8 +202,4 @@ function networkVariables(hostEnv: Environment): Record<string, string> {
       : MIRROR_VARIABLES.test(name) && !value.includes('@'),
   );
   return Object.fromEntries(passed) as Record<string, string>;
-}
-
-function foldersOnPath(env: Environment): string[] {
-  return (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((folder) => isAbsolute(folder));
 }

@@ -2,10 +2,10 @@ import { SECOND } from '../../base/clock.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
 import { runProcess } from '../../base/processes.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { BridgeContext } from '../context.ts';
+import { hasDaggerEngine, type BridgeContext } from '../context.ts';
 import { probeBubblewrap } from './bubblewrap-jail.ts';
 import { BubblewrapRuntime } from './bubblewrap.ts';
-import { DaggerRuntime, hasDaggerEngine } from './dagger.ts';
+import { DaggerRuntime } from './dagger.ts';
 import type { Runtime } from './runtime.ts';
 
 /** The runtime that the config names, else the best one here. The host itself is never one. */

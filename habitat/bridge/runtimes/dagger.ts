@@ -17,7 +17,7 @@ import { readTextFile, writeFileAtomic } from '../../base/files.ts';
 import { killGroup } from '../../base/processes.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { clientOf, type HabitatBridgeClient } from '../client.ts';
-import { programPath } from '../context.ts';
+import { DAGGER_VARIABLES, programPath } from '../context.ts';
 import { listFiles } from '../copying.ts';
 import type { BuildRequest, WorkerMessage } from './dagger-pipeline.ts';
 import {
@@ -28,20 +28,9 @@ import {
   type SandboxSpec,
 } from './runtime.ts';
 
-const ENGINE_VARIABLES = ['DAGGER_SESSION_PORT', '_EXPERIMENTAL_DAGGER_RUNNER_HOST'];
-export const DAGGER_VARIABLES: string[] = [
-  ...ENGINE_VARIABLES,
-  'DAGGER_SESSION_TOKEN',
-  '_EXPERIMENTAL_DAGGER_CLI_BIN',
-];
-
 const LONGEST_SILENCE_MS = 30 * MINUTE;
 const LONGEST_POLL_MS = MINUTE;
 const STOP_GRACE_MS = 20 * SECOND;
-
-export function hasDaggerEngine(workspace: Workspace): boolean {
-  return ENGINE_VARIABLES.some((name) => workspace.env(name));
-}
 
 /** Sandboxes that are containers on a Dagger engine, here or elsewhere. */
 export class DaggerRuntime implements Runtime {

@@ -1,0 +1,70 @@
+// `agent start`, `agent stop` and `agent status`.
+import type { Cli } from '../cli.ts';
+
+const HEALTH_CALL = JSON.stringify({
+  jsonrpc: '2.0',
+  id: 1,
+  method: 'tools/call',
+  params: { name: 'bridge_health', arguments: {} },
+});
+
+export async function start(cli: Cli, id: string, { auth }: { auth: boolean }): Promise<void> {
+  const { bridges, projects } = await cli.services();
+  const project = projects.get(id);
+  const endpoints = await bridges.endpoints();
+
+  const { problem } = project.remote ? {} : await bridges.probe(project);
+  if (problem) cli.say(`The last bridge is dead, and will be rebuilt. ${problem}`);
+
+  const { mcpUrl, token, logFile, notes, wasRunning } = await endpoints.serveDetached(project, {
+    auth,
+    signal: cli.signal,
+    progress: (text) => cli.say(`${cli.workspace.masker.text(text)}…`),
+  });
+  for (const note of notes) cli.say(`Note: ${note}`);
+
+  // A remote bridge's token is a lasting secret, so it is named and not shown.
+  const shown = project.remote ? token && `$${project.remote.tokenSecret}` : token;
+  const header = shown ? ` -H "Authorization: Bearer ${shown}"` : '';
+  cli.print(`The bridge of ${project.id} is ${wasRunning ? 'already ' : ''}running at ${mcpUrl}`);
+  cli.print(`curl -s ${mcpUrl}${header} -H "Content-Type: application/json" -d '${HEALTH_CALL}'`);
+
+  if (!logFile) return;
+  cli.say(`Log: ${logFile}`);
+  cli.say(`Stop it with: ${cli.command(`agent stop ${project.id}`)}`);
+}
+
+export async function stop(cli: Cli, id: string): Promise<void> {
+  const { bridges, projects } = await cli.services();
+  const project = projects.get(id);
+
+  if (await (await bridges.endpoints()).stop(project)) {
+    cli.print(`Stopped the bridge of ${project.id}.`);
+  } else if (project.remote) {
+    cli.print(`The bridge of ${project.id} is on another machine. Stop it there.`);
+  } else {
+    cli.print(`The bridge of ${project.id} is not running.`);
+  }
+}
+
+/** Exits with 1 when a bridge that should be up is not. */
+export async function status(
+  cli: Cli,
+  id: string | undefined,
+  { json }: { json?: boolean },
+): Promise<number> {
+  const { bridges, projects } = await cli.services();
+  const chosen = id ? [projects.get(id)] : projects.list();
+  const found = await (await bridges.endpoints()).list(chosen);
+
+  if (json) cli.printJson(found);
+  else if (found.length === 0)
+    cli.print(`No projects yet. Add one with ${cli.command('agent add')}.`);
+  else {
+    for (const { agentId, status, runtime, mcpUrl, problem } of found) {
+      const place = mcpUrl ? ` at ${mcpUrl} (${runtime})` : '';
+      cli.print(`${agentId}: ${status}${place}${problem ? `. ${problem}` : ''}`);
+    }
+  }
+  return found.some(({ status }) => status === 'down') ? 1 : 0;
+}

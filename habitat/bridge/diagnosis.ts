@@ -1,0 +1,160 @@
+// Works out what a project's sandbox needs. Code reads the manifests, a model proposes, the owner
+// approves, and only a provisioning that was built and passed its checks is saved.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import type { Agents } from '../agent/agents.ts';
+import { defineTool, type CallContext, type ToolDefinition } from '../agent/tool.ts';
+import { MINUTE } from '../base/clock.ts';
+import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
+import { readTextFile, writeFileAtomic } from '../base/files.ts';
+import { loadPrompt } from '../base/prompts.ts';
+import { provisioningSchema, type Provisioning } from '../workspace/schema/bridges.ts';
+import type { AgentEntry } from '../workspace/schema/config.ts';
+import type { Bridges } from './bridges.ts';
+import { sandboxesFolder, type BridgeContext } from './context.ts';
+import { keyOf } from './folders.ts';
+import { stepFailed } from './runtimes/runtime.ts';
+import { surveyProject } from './survey.ts';
+
+/** The first proposal, and two repairs. */
+const MOST_BUILDS = 3;
+const MOST_STEPS = 20;
+const CHECK_TIMEOUT_MS = 10 * MINUTE;
+const READ_TOOLS = ['read_file', 'list_directory', 'ripgrep'];
+
+export type AgentContext = BridgeContext & { bridges: Bridges; agents: Agents };
+
+const proposalSchema = provisioningSchema.omit({ analyzedAt: true }).extend({
+  checks: z.array(z.string().min(1)).min(1).max(10).describe('Commands that must exit with 0'),
+});
+type Proposal = z.infer<typeof proposalSchema>;
+
+/** Kept on disk, because each approval starts the diagnosis again from the top. */
+interface Progress {
+  builds: string[];
+  saved?: Provisioning;
+}
+
+export async function diagnose(
+  context: AgentContext,
+  project: AgentEntry,
+  call: CallContext,
+): Promise<object> {
+  const { agents, bridges, workspace } = context;
+  const waiting = { signal: call.signal, progress: (text: string) => call.progress(text) };
+  const runtime = await bridges.runtimeName();
+  const run = keyOf(call.key);
+  const trials = new Trials(
+    context,
+    project,
+    join(sandboxesFolder(workspace), project.id, `diagnosis-${run}.json`),
+  );
+
+  // Without a commit to build from, there is no point in asking a model.
+  await bridges.prepareSource(project, waiting);
+  const { text, ok } = await agents.run({
+    scope: call.nested,
+    session: `bridge-diagnosis-${project.id}-${run}`,
+    projectId: project.id,
+    prompt: loadPrompt('bridge-diagnosis', { runtime, builds: MOST_BUILDS }),
+    message: async () => ({ text: await surveyProject(context, project, call.signal) }),
+    tools: [
+      ...agents.toolsFor(project.id).filter(({ name }) => READ_TOOLS.includes(name)),
+      trials.tool(),
+    ],
+    maxSteps: MOST_STEPS,
+  });
+
+  const { saved, builds } = trials.finish();
+  if (!saved && !ok && !trials.proposed) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
+  return {
+    agentId: project.id,
+    saved: Boolean(saved),
+    builds: builds.length,
+    provisioning: saved ?? trials.proposed,
+    summary: text,
+  };
+}
+
+class Trials {
+  /** The latest proposal, whether or not it was approved. */
+  proposed: Provisioning | undefined;
+  readonly #context: AgentContext;
+  readonly #project: AgentEntry;
+  readonly #path: string;
+
+  constructor(context: AgentContext, project: AgentEntry, path: string) {
+    this.#context = context;
+    this.#project = project;
+    this.#path = path;
+  }
+
+  tool(): ToolDefinition {
+    return defineTool({
+      name: 'provision',
+      description:
+        'Once the owner approves: build a sandbox, run the checks, and save if all pass.',
+      input: proposalSchema,
+      audience: 'project',
+      repeatable: true,
+      activity: () => `Building a sandbox for ${this.#project.id}`,
+      gate: (proposal, { key }) => {
+        this.#requireRoom(key);
+        const { checks: _checks, ...provisioning } = proposal;
+        this.proposed = provisioning;
+        return {
+          summary: `Set up the sandbox of ${this.#project.id} with the network, and save this if its checks pass`,
+          detail: JSON.stringify(proposal, null, 1),
+          language: 'json',
+        };
+      },
+      run: (proposal, call) => this.#build(proposal, call),
+    });
+  }
+
+  finish(): Progress {
+    const progress = this.#read();
+    rmSync(this.#path, { force: true });
+    return progress;
+  }
+
+  #requireRoom(key: string): void {
+    const { builds, saved } = this.#read();
+    if (builds.includes(key) || (!saved && builds.length < MOST_BUILDS)) return;
+    const cause = saved ? 'A provisioning is saved already' : `${MOST_BUILDS} builds have failed`;
+    throw new JeevesError('NO_MORE_BUILDS', `${cause}. Give your report now.`);
+  }
+
+  async #build({ checks, ...proposed }: Proposal, call: CallContext): Promise<object> {
+    const { bridges, clock, projects } = this.#context;
+    this.#requireRoom(call.key);
+    const builds = [...new Set([...this.#read().builds, call.key])];
+    writeFileAtomic(this.#path, JSON.stringify({ builds }));
+
+    const provisioning = { ...proposed, analyzedAt: new Date(clock.now()).toISOString() };
+    const waiting = { signal: call.signal, progress: (text: string) => call.progress(text) };
+    const { commit: base } = await bridges.prepareSource(this.#project, waiting);
+    try {
+      await (
+        await bridges.sandboxes()
+      ).withFresh(this.#project, { base, provisioning }, async (sandbox) => {
+        for (const check of checks) {
+          const result = await sandbox.run(check, { ...waiting, timeoutMs: CHECK_TIMEOUT_MS });
+          if (result.exitCode !== 0) throw stepFailed(`The check "${check}"`, result, 'It said:');
+        }
+      });
+    } catch (error) {
+      if (codeOf(error) !== 'BRIDGE_START_FAILED') throw error;
+      return { saved: false, problem: messageOf(error), buildsLeft: MOST_BUILDS - builds.length };
+    }
+
+    projects.update(this.#project.id, { bridgeProvisioning: provisioning });
+    writeFileAtomic(this.#path, JSON.stringify({ builds, saved: provisioning }));
+    return { saved: true };
+  }
+
+  #read(): Progress {
+    return JSON.parse(readTextFile(this.#path) ?? '{"builds":[]}') as Progress;
+  }
+}
