@@ -9,7 +9,7 @@ import { apiUrlOf, repositoryOf } from '../github/repository.ts';
 import { storeCheckRuns, storedCheckRuns } from './check-runs.ts';
 import type { CheckRecord } from './records.ts';
 import { judge, type Verdict } from './verdict.ts';
-import { readVerificationFile } from './verification-file.ts';
+import { VerificationFiles } from './verification-file.ts';
 
 export type CheckServices = Pick<
   Services,
@@ -17,6 +17,7 @@ export type CheckServices = Pick<
 >;
 
 export interface Assessment extends Verdict {
+  /** Without a poll, it is looked up only for a project that has records. */
   checkout?: Head;
   /** Plain sentences about the parts of the file that were skipped. */
   problems: string[];
@@ -33,17 +34,18 @@ export interface AssessOptions {
 /** What a project's CI has said, in its verification file and on GitHub. */
 export class Checks {
   readonly #services: CheckServices;
+  readonly #file: VerificationFiles;
   #github: GitHub | undefined;
 
   constructor(services: CheckServices) {
     this.#services = services;
+    this.#file = new VerificationFiles(services);
   }
 
   /** Throws when the project itself cannot be reached. */
   async assess(project: AgentEntry, { poll, signal }: AssessOptions = {}): Promise<Assessment> {
-    const { clock, database, projects } = this.#services;
+    const { database, projects } = this.#services;
     const source = await projects.sourceOf(project);
-    const checkout = await readHead(source);
     const tasks = new Tasks(this.#services).list({ projectId: project.id });
 
     const failures: ErrorResult[] = [];
@@ -52,13 +54,15 @@ export class Checks {
       failures.push(toErrorResult(error));
     };
 
+    const file = await this.#file.read(project, source).catch(note);
+    const usesCi = poll || file?.records.length || storedCheckRuns(database, project.id).length;
+    const checkout = usesCi ? await readHead(source) : undefined;
+
     if (poll) {
       const awaited = tasks.flatMap((task) => (task.liveAt ? [] : (task.push?.commit ?? [])));
       const commits = new Set(checkout ? [checkout.commit, ...awaited] : awaited);
       await this.#poll(project, source, commits, signal).catch(note);
     }
-    const context = { database, now: clock.now() };
-    const file = await readVerificationFile(context, project, source).catch(note);
 
     const records = mergeByTime(file?.records ?? [], storedCheckRuns(database, project.id));
     const checked = tasks.map(({ id, branch, state, change }) => ({

@@ -58,11 +58,13 @@ export class Monitor {
     try {
       const path = join(project.projectPath, verificationPathOf(project));
       look.stamp = project.remote ? '' : stampOf(path);
-      const hasSource = look.stamp || project.remote || workspace.env('GITHUB_TOKEN');
-      const poll = Boolean(hasSource) && clock.now() - look.at >= FULL_LOOK_MS;
-      if (signal.aborted || (!poll && look.stamp === (last?.stamp ?? ''))) return;
-      if (poll) look.at = clock.now();
+      const hasToken = Boolean(workspace.env('GITHUB_TOKEN'));
+      const hasSource = look.stamp !== '' || project.remote !== undefined || hasToken;
+      const isDue = hasSource && clock.now() - look.at >= FULL_LOOK_MS;
+      if (signal.aborted || (!isDue && look.stamp === (last?.stamp ?? ''))) return;
+      if (isDue) look.at = clock.now();
 
+      const poll = isDue && hasToken;
       const assessment = await unlessAborted(
         this.#checks.assess(project, { poll, signal }),
         signal,

@@ -18,7 +18,10 @@ export async function statusLines(checks: Checks, project: AgentEntry): Promise<
       ...standingsOf(assessment)
         .filter(({ taskId, blockers }) => !taskId || blockers.length > 0)
         .flatMap((one) => standingLines(one.taskId ? `CI on fix ${one.taskId}` : 'CI', one)),
-      ...assessment.failures.map(({ message }) => `⚠️ CI: ${oneLine(message)}`),
+      ...assessment.failures
+        // The card itself says when a project's bridge is down.
+        .filter(({ error }) => error !== 'BRIDGE_UNREACHABLE')
+        .map(({ message }) => `⚠️ CI: ${oneLine(message)}`),
       ...(skipped > 0 ? [`⚠️ CI: ${plural(skipped, 'problem')} in its file. See /readiness.`] : []),
     ];
   } catch (error) {

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { isAbsolute, relative } from 'node:path';
+import type { Clock } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { decodeBytes, detectEncoding, formatBytes } from '../../base/text.ts';
 import type { FileInfo, FileSource } from '../../projects/file-source.ts';
@@ -11,7 +12,7 @@ const DEFAULT_FILE = '.jeeves/verification.jsonl';
 const WINDOW_BYTES = 4 * 1024 * 1024;
 const HEAD_BYTES = 4096;
 
-export interface FileContents {
+interface FileContents {
   records: CheckRecord[];
   /** Plain sentences about what could not be read. */
   problems: string[];
@@ -23,29 +24,44 @@ export function verificationPathOf({ verificationFile, projectPath }: AgentEntry
   return isAbsolute(path) ? relative(projectPath, path) : path;
 }
 
-/** Reads the end of a project's verification file. Jeeves never writes to it. */
-export async function readVerificationFile(
-  { database, now }: { database: Database; now: number },
-  project: AgentEntry,
-  source: FileSource,
-): Promise<FileContents> {
-  const path = verificationPathOf(project);
-  const info = await source.stat(path);
-  if (!info) {
-    const problems = project.verificationFile ? [`${path} does not exist yet.`] : [];
-    return { records: [], problems };
+/** Reads the end of each project's verification file. Jeeves never writes to one. */
+export class VerificationFiles {
+  readonly #clock: Clock;
+  readonly #database: Database;
+  readonly #lastRead = new Map<string, { stamp: string; contents: FileContents }>();
+
+  constructor({ clock, database }: { clock: Clock; database: Database }) {
+    this.#clock = clock;
+    this.#database = database;
   }
 
-  const isCut = info.size > WINDOW_BYTES;
-  const { records, badLines } = parseVerification(await readWindow(source, path, info));
-  const problems = badLines.map(({ line, problem }) => `Line ${line} was skipped: ${problem}.`);
-  if (isCut) {
-    const window = formatBytes(WINDOW_BYTES);
-    problems.unshift(`Only the last ${window} of ${path} are read, and lines count from there.`);
-  }
+  async read(project: AgentEntry, source: FileSource): Promise<FileContents> {
+    const path = verificationPathOf(project);
+    const info = await source.stat(path);
+    if (!info) {
+      const problems = project.verificationFile ? [`${path} does not exist yet.`] : [];
+      return { records: [], problems };
+    }
 
-  const writtenBy = Math.round(Math.min(now, info.modifiedAt));
-  return { records: withTimes(database, project.id, records, writtenBy), problems };
+    const stamp = JSON.stringify([project.projectPath, path, info]);
+    const last = this.#lastRead.get(project.id);
+    if (last?.stamp === stamp) return last.contents;
+
+    const { records, badLines } = parseVerification(await readWindow(source, path, info));
+    const problems = badLines.map(({ line, problem }) => `Line ${line} was skipped: ${problem}.`);
+    if (info.size > WINDOW_BYTES) {
+      const window = formatBytes(WINDOW_BYTES);
+      problems.unshift(`Only the last ${window} of ${path} are read, and lines count from there.`);
+    }
+
+    const writtenBy = Math.round(Math.min(this.#clock.now(), info.modifiedAt));
+    const contents = {
+      records: withTimes(this.#database, project.id, records, writtenBy),
+      problems,
+    };
+    this.#lastRead.set(project.id, { stamp, contents });
+    return contents;
+  }
 }
 
 async function readWindow(source: FileSource, path: string, { size }: FileInfo): Promise<string> {

@@ -97,10 +97,12 @@ export class Aftermath {
     const incident = task.incidentId ? incidents.get(task.incidentId) : undefined;
     if (!incident || clock.now() < liveAt + GRACE_MS) return;
 
-    const seen = incidents.seenSince(incident.id, liveAt + GRACE_MS);
-    if (seen === false && clock.now() < liveAt + GRACE_MS + QUIET_MS) return;
-
+    // An app that is restarted late goes quiet late, so "it goes on" is not the last word.
+    const quietSince = clock.now() - QUIET_MS;
+    const seen = incidents.seenSince(incident.id, task.aftermath ? quietSince : liveAt + GRACE_MS);
     const aftermath = seen === undefined ? 'unknown' : seen ? 'continues' : 'stopped';
+    if (aftermath === task.aftermath || (seen === false && quietSince < liveAt + GRACE_MS)) return;
+
     const live = `${titleOf(task)} is in the live checkout`;
     const verdict = {
       stopped: `✅ ${live}, and the error has stopped: none for ${QUIET_MS / MINUTE} min.`,

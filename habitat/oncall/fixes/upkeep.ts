@@ -26,7 +26,8 @@ export class Upkeep {
     for (const task of this.#tasks.list()) {
       if (signal.aborted) return;
       const age = clock.now() - task.updatedAt;
-      const isFollowed = task.state === 'pushed' && !task.aftermath && age < FOLLOW_MS;
+      const isSettled = task.aftermath === 'stopped' || task.aftermath === 'unknown';
+      const isFollowed = task.state === 'pushed' && !isSettled && age < FOLLOW_MS;
       try {
         if (isFollowed) await this.#aftermath.follow(task);
         if (task.state === 'discarded' && !task.cleared) await clearTask(this.#services, task);
