@@ -36,3 +36,4 @@ export type { Detected } from './projects/detect.ts';
 export { repositoryName } from './projects/git-url.ts';
 export { projectIdFor } from './projects/project-id.ts';
 export const loadExtensionReport = () => import('./extensions/report.ts');
+export const loadBridgeBinary = () => import('./bridge/binary.ts');

@@ -32,6 +32,25 @@ export const SHOP = {
 
 export type Files = Record<string, string | Uint8Array>;
 
+/** For a work dir. */
+export const GREETING_SKILL: Files = {
+  'skills/greeting/SKILL.md':
+    '---\nname: greeting\ndescription: Greets a customer\n---\nWish $ARGUMENTS good morning.\n',
+  'skills/greeting/scripts/greet.sh': 'echo "Good morning, $1"\n',
+};
+
+export const SHOUT_TOOL: Files = {
+  'tools/shout/TOOL.md': '---\ndescription: Says it louder\n---\n',
+  'tools/shout/handler.ts': `import { tool } from 'ai';
+import { z } from 'zod';
+
+export default tool({
+  inputSchema: z.object({ text: z.string() }),
+  execute: ({ text }: { text: string }) => ({ shouted: text.toUpperCase() }),
+});
+`,
+};
+
 export interface Shop {
   /** A checkout, with its logs. */
   path: string;

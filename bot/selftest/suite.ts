@@ -20,7 +20,7 @@ export interface SuitePlan {
   folder: string;
   ciSafe: boolean;
   /** With `--llm`: the owner's model, as variables and config keys. */
-  llm?: { env: Environment; config: object };
+  llm?: { env: Environment; config: { defaultProvider?: string; defaultModel?: string } };
   /** With `--live`: the owner's variables for Telegram and Dagger. */
   live?: Environment;
 }

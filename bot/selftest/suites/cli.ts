@@ -1,7 +1,127 @@
-import { Unavailable, type Suite } from '../suite.ts';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expectNoText, expectShape, expectText } from '../expect.ts';
+import { createShop, GREETING_SKILL, SHOP, SHOUT_TOOL, type Shop } from '../fixture.ts';
+import { Installation } from '../installation.ts';
+import { Model } from '../model.ts';
+import type { Suite } from '../suite.ts';
+import { checkUpkeep } from './cli/upkeep.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  await suite.check('has checks', () => {
-    throw new Unavailable('This suite has no checks yet.', 'Write them.');
+  const shop = createShop(suite.plan.folder);
+  await checkFirstRun(suite);
+  await checkProjects(suite, shop);
+  await checkTalking(suite, shop);
+  await checkUpkeep(suite, shop);
+}
+
+async function checkFirstRun(suite: Suite): Promise<void> {
+  const jeeves = new Installation(suite);
+
+  await suite.check('onboarding writes private starting files, and keeps an edit', async () => {
+    await jeeves.run(['onboard', '--yes']);
+    expectShape(JSON.parse(jeeves.read('config.json')), { agents: [] });
+    expectText(jeeves.read('STIMULUS.md'), 'Jeeves');
+    expectShape({ mode: statSync(jeeves.workDir).mode & 0o777 }, { mode: 0o700 });
+
+    jeeves.write({ 'AGENT.md': 'Call me Ada.' });
+    await jeeves.run(['onboard', '--yes']);
+    expectShape(jeeves.read('AGENT.md'), 'Call me Ada.');
+  });
+
+  await suite.check('with no key, commands work and free text says how to add one', async () => {
+    expectText(await jeeves.ask('/help'), '/status', '/logs');
+    const { stdout, stderr } = await jeeves.try(['ask', 'Hello']);
+    expectText(stdout + stderr, 'GOOGLE_GENERATIVE_AI_API_KEY');
+  });
+
+  await suite.check('the habitat bin and --work-dir keep to their own folders', async () => {
+    const habitat = new Installation(suite, { bin: 'habitat' });
+    await habitat.run(['onboard', '--yes']);
+    await habitat.run(['onboard', '--yes', '--work-dir', 'elsewhere']);
+
+    const has = (name: string): boolean => existsSync(join(habitat.home, name, 'config.json'));
+    expectShape(['habitats', 'elsewhere', '.jeeves'].filter(has), ['habitats', 'elsewhere']);
+  });
+
+  await suite.check('a broken config is explained by its line, and left as it is', async () => {
+    const broken = '{\n  "agents": [\n    oops\n}\n';
+    jeeves.write({ 'config.json': broken });
+
+    expectShape(await jeeves.try(['agent', 'list']), { exitCode: 1, stderr: /line 3/i });
+    expectShape(jeeves.read('config.json'), broken);
+  });
+
+  await suite.check('a mistyped command gets a suggestion and exit code 2', async () => {
+    expectShape(await jeeves.try(['docter']), { exitCode: 2, stderr: /doctor/ });
+  });
+}
+
+async function checkProjects(suite: Suite, shop: Shop): Promise<void> {
+  const files = { ...GREETING_SKILL, ...SHOUT_TOOL };
+  const jeeves = new Installation(suite, { files });
+
+  await suite.check('projects are added, cloned, listed and removed', async () => {
+    await jeeves.run(['agent', 'add', shop.path]);
+    await jeeves.run(['agent', 'clone', shop.remote, 'Copy']);
+    expectShape(await jeeves.json(['agent', 'list', '--json']), [
+      { id: SHOP.id, projectPath: shop.path },
+      { id: 'copy' },
+    ]);
+
+    await jeeves.run(['agent', 'remove', SHOP.id]);
+    expectShape(await jeeves.json(['agent', 'list', '--json']), [{ id: 'copy' }]);
+    expectShape(readFileSync(join(shop.path, SHOP.sourceFile), 'utf8'), SHOP.buggySource);
+  });
+
+  await suite.check('a secret is saved privately, listed by name and removed', async () => {
+    await jeeves.run(['secrets', 'set', 'PAYMENT_KEY'], { input: 'payment-key-5520\n' });
+    expectShape(JSON.parse(jeeves.read('secrets.json')), { PAYMENT_KEY: 'payment-key-5520' });
+    expectShape(
+      { mode: statSync(join(jeeves.workDir, 'secrets.json')).mode & 0o777 },
+      { mode: 0o600 },
+    );
+    expectShape(await jeeves.run(['secrets', 'list']), 'PAYMENT_KEY\n');
+
+    await jeeves.run(['secrets', 'remove', 'PAYMENT_KEY']);
+    expectNoText(jeeves.read('secrets.json'), 'payment-key');
+  });
+
+  await suite.check('verify-skills names a broken skill, which stops nothing else', async () => {
+    expectText(await jeeves.run(['verify-skills']), 'greeting', 'shout');
+
+    jeeves.write({ 'skills/torn/SKILL.md': 'No front matter.' });
+    expectShape(await jeeves.try(['verify-skills']), { exitCode: 1, stdout: /FAIL.*torn/ });
+    expectText(await jeeves.run(['tools']), 'shout', 'agent_logs');
+  });
+}
+
+async function checkTalking(suite: Suite, shop: Shop): Promise<void> {
+  const model = await Model.start(suite);
+  const jeeves = new Installation(suite, { config: { agents: [shop.entry] }, env: model.env });
+
+  await suite.check('ask prints the answer alone, and a named session remembers', async () => {
+    model.play('Noted.', 'Lapsang.');
+    expectShape(await jeeves.ask('I drink Lapsang.', '--session', 'tea'), 'Noted.\n');
+    expectShape(await jeeves.ask('What do I drink?', '--session', 'tea'), 'Lapsang.\n');
+    expectText(model.lastRequest.historyText, 'I drink Lapsang.');
+  });
+
+  await suite.check(
+    'the terminal chat takes commands and free text, and /exit ends it',
+    async () => {
+      model.play('Very good, madam.');
+      const chat = jeeves.start(['chat']);
+      chat.write(`/logs ${SHOP.id} 1\nThank you\n`);
+      await chat.waitFor(/Very good, madam\./);
+      chat.write('/exit\n');
+
+      expectShape(await chat.exited, { exitCode: 0 });
+      expectText(chat.output, SHOP.lastLogLine);
+    },
+  );
+
+  await suite.check('with no bot token, the bare program is the terminal chat', async () => {
+    expectText(await jeeves.run([], { input: '/status\n' }), SHOP.status);
   });
 }

@@ -1,7 +1,16 @@
-import { Unavailable, type Suite } from '../suite.ts';
+import { createShop } from '../fixture.ts';
+import type { Suite } from '../suite.ts';
+import { checkExtensions } from './tools/extensions.ts';
+import { checkHistory } from './tools/history.ts';
+import { checkProjects } from './tools/projects.ts';
+import { checkTrust } from './tools/trust.ts';
+import { checkWeb } from './tools/web.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  await suite.check('has checks', () => {
-    throw new Unavailable('This suite has no checks yet.', 'Write them.');
-  });
+  const shop = createShop(suite.plan.folder);
+  await checkProjects(suite, shop);
+  await checkWeb(suite);
+  await checkHistory(suite, shop);
+  await checkExtensions(suite);
+  await checkTrust(suite, shop);
 }

@@ -1,0 +1,101 @@
+import { systemClock, type Environment } from '../../habitat/internal.ts';
+import { expectNone } from './expect.ts';
+import { coverSlashCommand, Installation, type HomeOptions } from './installation.ts';
+import { eventually, type Exit, type Running } from './running.ts';
+import type { Person, Seat } from './stand-ins/telegram-person.ts';
+import type { ChatMessage } from './stand-ins/telegram-state.ts';
+import { TelegramStandIn } from './stand-ins/telegram.ts';
+import type { Suite } from './suite.ts';
+
+type Wanted = string | RegExp;
+
+/** `jeeves telegram` as a real process, polling the Telegram stand-in on loopback. */
+export class Bot {
+  readonly jeeves: Installation;
+  readonly telegram: TelegramStandIn;
+  readonly owner: Chat;
+
+  readonly #suite: Suite;
+  #process: Running | undefined;
+
+  /** Sets up a home for it, and does not start it yet. */
+  static async prepare(suite: Suite, options: HomeOptions): Promise<Bot> {
+    // With Telegram's one message a second, the suites would mostly wait.
+    const telegram = new TelegramStandIn({ clock: systemClock, rateLimits: false });
+    const env = { ...(await telegram.listen()), ...options.env };
+    suite.onEnd(() => telegram.close());
+    suite.addStandIn('Telegram', () => telegram.calls.length);
+    return new Bot(suite, telegram, new Installation(suite, { ...options, env }));
+  }
+
+  constructor(suite: Suite, telegram: TelegramStandIn, jeeves: Installation) {
+    this.#suite = suite;
+    this.telegram = telegram;
+    this.jeeves = jeeves;
+    this.owner = this.chat();
+  }
+
+  async start(args = ['telegram'], env?: Environment): Promise<Running> {
+    await this.stop();
+    const running = (this.#process = this.jeeves.start(args, { env }));
+    await running.waitFor(/listening as @/);
+    return running;
+  }
+
+  async stop(signal?: NodeJS.Signals): Promise<Exit | undefined> {
+    return this.#process?.stop(signal);
+  }
+
+  /** Someone in a chat. By default the owner, in private. */
+  chat(seat?: Partial<Seat>): Chat {
+    return new Chat(this.#suite, this.telegram.person(seat));
+  }
+
+  expectNoRefusals(): string {
+    expectNone('Telegram would refuse these', this.telegram.refusals);
+    return `${this.telegram.calls.length} calls`;
+  }
+}
+
+/** What one person does in one chat. Each action waits for the message that it should bring. */
+export class Chat {
+  readonly person: Person;
+  readonly #suite: Suite;
+
+  constructor(suite: Suite, person: Person) {
+    this.#suite = suite;
+    this.person = person;
+  }
+
+  async say(text: string, wanted: Wanted): Promise<ChatMessage> {
+    const answer = await this.after(() => this.person.send(text), wanted);
+    coverSlashCommand(this.#suite, text);
+    return answer;
+  }
+
+  /** Taps the latest button with the label, or the one on the given message. */
+  async tap(label: Wanted, wanted: Wanted, on?: ChatMessage): Promise<ChatMessage> {
+    const answer = await this.after(() => this.person.tap(label, on), wanted);
+    const tap = this.person.lastUpdate?.callback_query as { data: string };
+    coverSlashCommand(this.#suite, tap.data);
+    return answer;
+  }
+
+  /** Does something, and waits for a message of the bot's that is new or edited and holds `wanted`. */
+  async after(action: () => unknown, wanted: Wanted): Promise<ChatMessage> {
+    const before = new Map(this.person.replies.map(({ id, edits }) => [id, edits]));
+    await action();
+
+    const isWanted = ({ id, edits, text }: ChatMessage): boolean =>
+      before.get(id) !== edits &&
+      (typeof wanted === 'string' ? text.includes(wanted) : wanted.test(text));
+    const complaint = (): string =>
+      `the bot to say ${wanted}. The chat ends:\n${this.person.screen(100).slice(-1500)}`;
+    return eventually(complaint, () => this.person.replies.find(isWanted));
+  }
+
+  /** How many of the bot's messages hold the text. */
+  count(text: string): number {
+    return this.person.texts.filter((said) => said.includes(text)).length;
+  }
+}

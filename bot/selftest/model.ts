@@ -1,0 +1,64 @@
+import { isErrorResult } from '../../habitat/internal.ts';
+import { expectNone } from './expect.ts';
+import { GeminiStandIn, type GeminiRequest, type Step } from './stand-ins/gemini.ts';
+import type { Suite } from './suite.ts';
+
+/** The Gemini stand-in on loopback, playing what the current check has scripted. */
+export class Model {
+  /** Points Jeeves at it. */
+  env: Record<string, string> = {};
+
+  readonly #gemini = new GeminiStandIn();
+  #steps: Step[] = [];
+  #firstRequest = 0;
+
+  static async start(suite: Suite): Promise<Model> {
+    const model = new Model();
+    const gemini = model.#gemini;
+    gemini.respond = (request) => {
+      for (const { name, result } of request.results) {
+        if (!isErrorResult(result)) suite.cover('tool', name);
+      }
+      const step = model.#steps.shift() ?? 'The script has run out.';
+      return typeof step === 'function' ? step(request) : step;
+    };
+
+    const server = await gemini.listen();
+    model.env = server.env;
+    suite.onEnd(() => server.close());
+    suite.addStandIn('model', () => gemini.requests.length);
+    return model;
+  }
+
+  /** Replaces the script, so that one check's failure does not spill into the next. */
+  play(...steps: Step[]): void {
+    this.#steps = steps;
+    this.#firstRequest = this.#gemini.requests.length;
+  }
+
+  /** The requests since `play`. */
+  get requests(): GeminiRequest[] {
+    return this.#gemini.requests.slice(this.#firstRequest);
+  }
+
+  get lastRequest(): GeminiRequest {
+    const request = this.requests.at(-1);
+    if (!request) throw new Error('The model was never asked.');
+    return request;
+  }
+
+  /** What the model was last told by each tool that it called in that turn. */
+  get results(): unknown[] {
+    return this.lastRequest.results.map(({ result }) => result);
+  }
+
+  expectNoRefusals(): string {
+    const { refusals, requests } = this.#gemini;
+    expectNone(
+      'Gemini would refuse these',
+      refusals.map(({ message }) => message),
+    );
+    if (requests.length === 0) throw new Error('The model was never asked.');
+    return `${requests.length} requests`;
+  }
+}
