@@ -15,7 +15,7 @@ import { ModelCaller } from './model-caller.ts';
 import { callAsOwner, type OwnerCallOptions, type ToolResult } from './sdk-tools.ts';
 import type { ToolDefinition, TurnScope } from './tool.ts';
 import { TurnRecord } from './turn-record.ts';
-import { Turn, type TurnContext, type TurnResult } from './turn.ts';
+import { answerOf, Turn, type TurnContext, type TurnResult } from './turn.ts';
 
 export interface AgentsContext extends TurnContext {
   sessions: Sessions;
@@ -81,9 +81,7 @@ export class Agents {
 
   /** A sub-agent's answer. Throws AGENT_ASK_FAILED when there is none. */
   async askProject(project: AgentEntry, message: string, scope: TurnScope): Promise<string> {
-    const { text, outcome } = await this.run({ ...seatOf(project.id), scope, message });
-    if (outcome === 'answered' || outcome === 'partial') return text;
-    throw new JeevesError('AGENT_ASK_FAILED', text);
+    return answerOf(await this.run({ ...seatOf(project.id), scope, message }), 'AGENT_ASK_FAILED');
   }
 
   /** Ends a turn that will not run again, so that no later turn takes up its request. */
@@ -125,7 +123,7 @@ export class Agents {
   /** The tools that are declared to a project's sub-agent, or to the orchestrator. */
   toolsFor(projectId?: string): ToolDefinition[] {
     const other = projectId ? 'orchestrator' : 'project';
-    return this.#allTools(projectId)
+    return this.allTools(projectId)
       .filter(({ audience = 'orchestrator' }) => audience !== other)
       .filter((tool) => tool.available?.(projectId) ?? true)
       .filter(({ name }, index, tools) => tools.findIndex((tool) => tool.name === name) === index);
@@ -151,7 +149,7 @@ export class Agents {
   async callAsOwner(name: string, input: unknown, options?: OwnerCallOptions): Promise<ToolResult> {
     await this.prepare();
     // A tool that is not declared here is still found, since it can say best what it lacks.
-    const tools = [...this.toolsFor(), ...this.#allTools(undefined)];
+    const tools = [...this.toolsFor(), ...this.allTools()];
     const tool = tools.find((known) => known.name === name);
     if (tool)
       return callAsOwner(tool, input, { masker: this.#context.workspace.masker, ...options });
@@ -164,7 +162,8 @@ export class Agents {
     return toErrorResult(new JeevesError('TOOL_NOT_FOUND', `There is no tool ${name}. ${remedy}`));
   }
 
-  #allTools(projectId: string | undefined): ToolDefinition[] {
+  /** Every tool that exists, whether or not it can work here. */
+  allTools(projectId?: string): ToolDefinition[] {
     return this.#context.contributions().flatMap((part) => part.tools?.(projectId) ?? []);
   }
 

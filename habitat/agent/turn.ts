@@ -43,6 +43,12 @@ export interface TurnResult {
   ok: boolean;
 }
 
+/** A turn's answer, whole or partial. When there is none, throws its explanation. */
+export function answerOf({ text, outcome }: TurnResult, code = 'TURN_FAILED'): string {
+  if (outcome === 'answered' || outcome === 'partial') return text;
+  throw new JeevesError(code, text);
+}
+
 const MOST_SAME_FAILURES = 3;
 const CUT_NOTICE = '\n\n_The answer was cut off at the length limit. Ask me to go on._';
 const WAITING = JSON.stringify({

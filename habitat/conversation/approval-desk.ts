@@ -5,7 +5,7 @@ import { codeBlock, escapeMarkdown } from '../base/markdown.ts';
 import type { Button, Reply } from '../base/reply.ts';
 import type { Approval, ApprovalRequest, Approvals, Verdict } from '../store/approvals.ts';
 import type { Database } from '../store/database.ts';
-import type { Inbox, InboxItem } from '../store/inbox.ts';
+import type { Inbox, InboxItem, Sender } from '../store/inbox.ts';
 import type { Outbox } from '../store/outbox.ts';
 import type { Channels } from './channels.ts';
 import type { Directory } from './directory.ts';
@@ -43,19 +43,10 @@ export class ApprovalDesk {
     const { approvals, channels, directory, inbox } = this.#context;
     const { id, turnId, sender, conversation } = item;
     const card = `${id}-${item.runs + 1}`;
-    const requests = approvals.putOnCard(turnId, card).map(({ request }) => request);
+    const reply = cardFor(card, approvals.putOnCard(turnId, card), sender);
 
     const isSeenByOwner = sender.isOwner || sender.inGroup;
     const where = (!isSeenByOwner && directory.home()) || conversation;
-    const asker = sender.isOwner
-      ? ''
-      : ` For ${escapeMarkdown(sender.name ?? `user ${sender.id}`)}:`;
-    const reply: Reply = {
-      text: [`**May I?**${asker}`, ...requests.map((request) => describe(request))].join('\n\n'),
-      buttons: buttonsFor(card, requests),
-      card: nameOf(card),
-    };
-
     channels.post(where, reply, { key: nameOf(card), inboxId: id });
     if (where !== conversation) {
       channels.post(conversation, 'That needs approval, so I have asked the owner.', {
@@ -63,6 +54,15 @@ export class ApprovalDesk {
       });
     }
     inbox.park(id);
+  }
+
+  /** The cards that a conversation still waits on, for a terminal that has no scroll-back. */
+  openCards(conversation: string): Reply[] {
+    const { approvals, inbox } = this.#context;
+    return inbox.unfinished(conversation).flatMap(({ turnId, sender }) => {
+      const card = approvals.openCardOf(turnId);
+      return card ? cardFor(card, approvals.onCard(card), sender) : [];
+    });
   }
 
   /** Returns what to tell whoever tapped, when the card itself does not. */
@@ -112,6 +112,16 @@ export class ApprovalDesk {
 
 function nameOf(card: string): string {
   return `approval-${card}`;
+}
+
+function cardFor(card: string, asked: Approval[], sender: Sender): Reply {
+  const requests = asked.map(({ request }) => request);
+  const asker = sender.isOwner ? '' : ` For ${escapeMarkdown(sender.name ?? `user ${sender.id}`)}:`;
+  return {
+    text: [`**May I?**${asker}`, ...requests.map((request) => describe(request))].join('\n\n'),
+    buttons: buttonsFor(card, requests),
+    card: nameOf(card),
+  };
 }
 
 function describe({ summary, detail, language }: ApprovalRequest, longest = Infinity): string {

@@ -21,6 +21,9 @@ interface PostOptions {
   inboxId?: number;
 }
 
+/** `jeeves doctor` holds a channel's lock for an instant, to see whether a bot is running. */
+const PROBE_MS = 300;
+
 /** The channels that this process serves, and the way out to them. Everything said is masked here. */
 export class Channels {
   readonly #context: ChannelsContext;
@@ -33,7 +36,7 @@ export class Channels {
   /** One process at a time serves a channel, so whatever it finds half done is its own to finish. */
   open(channel: Channel): void {
     const { workspace } = this.#context;
-    const release = tryLock(workspace.lockPath(`channel-${channel.name}`));
+    const release = tryLock(workspace.lockPath(`channel-${channel.name}`), PROBE_MS);
     if (!release) {
       const message =
         channel.name === TELEGRAM

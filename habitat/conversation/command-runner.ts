@@ -7,7 +7,7 @@ import type { Channels } from './channels.ts';
 import type { Answer, Command, CommandContext } from './command.ts';
 import type { JobContext, JobHandler } from './feature.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
-import { ChoiceNeeded, chooseProject } from './project-choice.ts';
+import { chooseProject } from './project-choice.ts';
 
 export interface CommandRunnerContext {
   projects: Projects;
@@ -53,12 +53,7 @@ export class CommandRunner implements JobHandler {
       journal.start(job.scope.turnId, { flush: true });
     }
 
-    try {
-      return await this.invoke(command, sent, job);
-    } catch (error) {
-      if (error instanceof ChoiceNeeded) return error.reply;
-      throw error;
-    }
+    return this.invoke(command, sent, job);
   }
 
   require(text: string): Command {

@@ -1,5 +1,6 @@
 import type { Agents } from '../agent/agents.ts';
 import type { AllowedHosts } from '../agent/allowed-hosts.ts';
+import { answerOf } from '../agent/turn.ts';
 import { SECOND, type Clock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import type { Logger } from '../base/logger.ts';
@@ -180,8 +181,7 @@ export class Conversations {
       scope: job.scope,
       message: async () => ({ text, urls: findUrls(text) }),
     });
-    if (result.ok || result.outcome === 'partial') return result.text;
-    throw new JeevesError('TURN_FAILED', result.text);
+    return answerOf(result);
   }
 
   commands(): Command[] {

@@ -45,7 +45,7 @@ export type LiveEvent = { conversation: string; itemId: number } & (
   | { type: 'text'; text: string }
   | { type: 'activity'; text: string }
   /** Comes before the answer is offered for delivery. */
-  | { type: 'ended' }
+  | { type: 'ended'; failed: boolean }
 );
 
 /** Telegram or a terminal, as the conversation core sees it. */

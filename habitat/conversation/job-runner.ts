@@ -17,6 +17,7 @@ import type { Channels } from './channels.ts';
 import type { Answer } from './command.ts';
 import type { Directory } from './directory.ts';
 import type { JobContext, JobHandler } from './feature.ts';
+import { ChoiceNeeded } from './project-choice.ts';
 
 export interface JobRunnerContext {
   logger: Logger;
@@ -33,7 +34,7 @@ export interface JobRunnerContext {
 export const STOPPED = 'Stopped.';
 
 const MOST_CRASHES = 3;
-const SET_ASIDE =
+export const SET_ASIDE =
   'Jeeves went down three times while working on this, so I have set it aside. Part of it may ' +
   'have been done. Send it again if you still want it.';
 
@@ -62,6 +63,7 @@ export class JobRunner {
     if (item.crashes >= MOST_CRASHES) return this.#abandon(item, job, SET_ASIDE);
 
     this.#begin(item, job);
+    let failed = false;
     try {
       const answer = await unlessAborted(this.#handlerOf(item).run(job), signal);
       return () => this.#finish(item, answer);
@@ -73,9 +75,13 @@ export class JobRunner {
         return await this.#abandon(item, job, STOPPED);
       }
       if (error instanceof AwaitingApproval) return () => desk.park(item);
+
+      failed = true;
+      if (error instanceof ChoiceNeeded) return () => this.#finish(item, error.reply);
       return await this.#abandon(item, job, this.#explain(error, item));
     } finally {
-      if (item.priority !== 'background') channels.show({ type: 'ended', conversation, itemId });
+      if (item.priority !== 'background')
+        channels.show({ type: 'ended', conversation, itemId, failed });
     }
   }
 

@@ -67,7 +67,7 @@ it('guards against overflow: four 60 KB results are budgeted, and can be paged',
       { calls },
       ({ results: [{ result }] }) => {
         const { sessionId, path } = result;
-        return { calls: [call('session_read_file', { sessionId, path, offset: 252, limit: 1 })] };
+        return { calls: [call('session_read_file', { sessionId, path, offset: 502, limit: 1 })] };
       },
       ({ results }) => results.at(-1).result.content,
     ),
@@ -129,7 +129,7 @@ it('guards against a hidden cost: /context shows the history, and /compact shrin
   await s.say('word '.repeat(200));
 
   expect(await s.say('/context')).toEqual([expect.stringContaining('History: about 252 tokens')]);
-  expect(await s.say('/compact')).toEqual(['Compacted from about 252 tokens to 16 tokens.']);
+  expect(await s.say('/compact')).toEqual(['Compacted from about 252 tokens to 15 tokens.']);
   expect(await s.say('/compact')).toEqual(['There is nothing new to compact.']);
   await s.assertConsistent();
 });

@@ -3,6 +3,7 @@ import { seatOf } from '../../agent/agents.ts';
 import type { UserMessage } from '../../agent/arrivals.ts';
 import { CHARACTERS_PER_TOKEN, historyTokens } from '../../agent/compaction.ts';
 import { declarationOf } from '../../agent/schemas.ts';
+import { answerOf } from '../../agent/turn.ts';
 import { escapeMarkdown, inlineCode } from '../../base/markdown.ts';
 import { plural } from '../../base/text.ts';
 import type { Command } from '../command.ts';
@@ -37,7 +38,7 @@ function ask({ agents }: ChatServices): Command {
 
       const { scope } = command;
       const message = (): Promise<UserMessage> => command.messageOf(rest);
-      const { text } = await agents.run({ ...seatOf(project.id), scope, message });
+      const text = answerOf(await agents.run({ ...seatOf(project.id), scope, message }));
       return { text, onReply: `/ask ${project.id}` };
     },
   };

@@ -37,9 +37,9 @@ export function helpFeature(services: Pick<Services, 'conversations' | 'projects
         .filter((command) => command !== start && command !== help)
         .map(
           ({ name, usage, description }) =>
-            `/${name}${usage ? ` \`${usage}\`` : ''}\n${description}`,
+            `/${name}${usage ? ` \`${usage}\`` : ''} · ${description}`,
         );
-      return ['Write to me in plain words, or use a command.', ...lines].join('\n\n');
+      return ['Write to me in plain words, or use a command.\n', ...lines].join('\n');
     },
   };
 
