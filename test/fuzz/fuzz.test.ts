@@ -1,0 +1,65 @@
+// FUZZ_RUNS sets the number of sequences. To replay a failure, set FUZZ_SEED, FUZZ_PATH and
+// FUZZ_REPLAY to the seed, path and replayPath that it printed.
+import * as fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { DAY, HOUR } from '../../habitat/base/clock.ts';
+import { ALWAYS, AT_REST, check, query } from '../scenarios/framework/consistency.ts';
+import { scenario as newScenario, type Scenario } from '../scenarios/framework/scenario.ts';
+import { sequences } from './actions.ts';
+import { AFTER_EACH_STEP, AT_THE_END } from './invariants.ts';
+import { CHATS, Ledger, personIn } from './ledger.ts';
+import { puppet } from './puppet.ts';
+
+const { FUZZ_RUNS, FUZZ_SEED, FUZZ_PATH } = process.env;
+const numRuns = Number(FUZZ_RUNS ?? 40);
+// The short run is the same every time. The long one explores.
+const seed = Number(FUZZ_SEED ?? (FUZZ_RUNS ? Date.now() % 2 ** 31 : 1));
+
+/** Ends all faults, and lets every approval expire. */
+async function recover(scenario: Scenario) {
+  scenario.telegram.clearFaults();
+  scenario.killAfterWrites(Infinity);
+  scenario.isDiskFull = false;
+  await scenario.settle();
+  if (!scenario.isRunning) await scenario.restart();
+  await scenario.finishWork();
+
+  const isParked = () => query(scenario, "SELECT 1 FROM inbox WHERE state = 'parked'").length > 0;
+  for (let days = 0; days < 5 && isParked(); days++) {
+    await scenario.jump(DAY + HOUR);
+    await scenario.finishWork();
+  }
+}
+
+async function play(steps: Iterable<fc.AsyncCommand<Ledger, Scenario>>) {
+  const scenario = newScenario()
+    .withProject('api', { 'app.log': '' }, { logPatterns: ['app.log'], watch: true })
+    .withConfig({ compactAtTokens: 1000 })
+    .build();
+  const ledger = new Ledger();
+  scenario.model(puppet());
+
+  try {
+    await scenario.restart();
+    await fc.asyncModelRun(() => ({ model: ledger, real: scenario }), steps);
+    await recover(scenario);
+    check({ ...ALWAYS, ...AT_REST }, scenario);
+    check({ ...AFTER_EACH_STEP, ...AT_THE_END }, { scenario, ledger });
+  } catch (error) {
+    const screens = CHATS.map(
+      (chat) => `${chat}:\n${personIn(scenario, chat).screen(100).slice(0, 3000)}`,
+    );
+    throw new Error(`${error.message}\n\n${screens.join('\n\n')}`, { cause: error });
+  } finally {
+    await scenario.dispose();
+  }
+}
+
+it(
+  `keeps its invariants through ${numRuns} sequences from seed ${seed}`,
+  { timeout: DAY },
+  async () => {
+    expect.hasAssertions();
+    await fc.assert(fc.asyncProperty(sequences, play), { numRuns, seed, path: FUZZ_PATH });
+  },
+);
