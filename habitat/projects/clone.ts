@@ -1,4 +1,4 @@
-import { mkdtemp, rename, rm } from 'node:fs/promises';
+import { mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pathspec, simpleGit } from 'simple-git';
@@ -20,6 +20,7 @@ export interface CloneOptions {
   silenceMs?: number;
 }
 
+const PROGRESS = /(Receiving|Resolving|Updating) \w+: +(\d+%)/g;
 const LONGEST_SILENCE_MS = 90 * SECOND;
 const LONGEST_CLONE_MS = 30 * MINUTE;
 
@@ -34,6 +35,7 @@ export async function cloneRepository(
 
   let scratch: string | undefined;
   try {
+    await clearDrafts(dirname(folder));
     scratch = await mkdtemp(join(dirname(folder), `.${basename(folder)}.cloning-`));
     const draft = join(scratch, 'checkout');
     await download(gitUrl.trim(), draft, options);
@@ -47,6 +49,17 @@ export async function cloneRepository(
     throw explainStorageError(error, folder);
   } finally {
     if (scratch) await rm(scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
+/** A draft that is older than any clone may run belongs to a process that was killed. */
+async function clearDrafts(parent: string): Promise<void> {
+  for (const name of (await readdir(parent)).filter((entry) => /^\..+\.cloning-/.test(entry))) {
+    const path = join(parent, name);
+    const stats = await stat(path).catch(() => undefined);
+    if (stats && Date.now() - stats.mtimeMs > 2 * LONGEST_CLONE_MS) {
+      await rm(path, { recursive: true, force: true });
+    }
   }
 }
 
@@ -65,14 +78,18 @@ async function download(url: string, folder: string, options: CloneOptions): Pro
     allowEnvironment: Object.keys(env),
     abort: signal ? AbortSignal.any([signal, deadline]) : deadline,
     timeout: { block: silenceMs },
-    progress: ({ stage, progress }) => {
-      if (!stage.startsWith('remote')) onProgress?.(`${stage} ${progress}%`);
-    },
     // Left to itself, the library takes a failure that printed nothing for a success.
     errors: (error, { exitCode }) => error ?? (exitCode ? Buffer.from(`exit ${exitCode}`) : error),
   })
     .env(env)
-    .outputHandler((_command, stdout, stderr) => pipes.push(stdout, stderr));
+    .outputHandler((_command, stdout, stderr) => {
+      pipes.push(stdout, stderr);
+      // The library's own parser sees only the oldest figure of those that arrive together.
+      stderr.on('data', (chunk: Buffer) => {
+        const [, stage, percent] = [...chunk.toString().matchAll(PROGRESS)].at(-1) ?? [];
+        if (stage) onProgress?.(`${stage.toLowerCase()} ${percent}`);
+      });
+    });
 
   const flags = ['--progress', '--origin=origin', '--no-hardlinks'];
   if (depth) flags.push(`--depth=${depth}`);

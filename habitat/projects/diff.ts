@@ -13,7 +13,15 @@ export async function unifiedDiff(name: string, before: string, after: string): 
         ...lines,
       ])
     : [...marked('-', before), ...marked('+', after)];
-  return [`--- ${name}`, `+++ ${name}`, ...body].join('\n');
+  return [`--- ${name}`, `+++ ${name}`, ...body].map(showHidden).join('\n');
+}
+
+/** A carriage return, an escape code or a change of direction could hide part of a line. */
+function showHidden(line: string): string {
+  return line.replace(
+    /(?!\t)[\p{Cc}\p{Bidi_Control}\u{e0000}-\u{e007f}]/gu,
+    (character) => `<U+${character.codePointAt(0)?.toString(16).toUpperCase()}>`,
+  );
 }
 
 function marked(sign: string, text: string): string[] {

@@ -35,6 +35,7 @@ export interface Changes {
 const DEFAULT_COMMITS = 20;
 const MOST_FILES = 200;
 const LARGEST_DIFF = 40_000;
+const TIME_UNITS = ['second', 'minute', 'hour', 'day', 'week', 'month', 'year'];
 const EMPTY_TREE = ['hash-object', '-t', 'tree', '/dev/null'];
 
 /** `--relative` keeps a project that is one folder of a larger repository to that folder. */
@@ -57,7 +58,8 @@ export async function gitLog(
   if (since) args.push(`--since=${startOf(since)}`);
   if (ref) args.push(await resolveRange(source, ref, signal));
   args.push('--');
-  if (query.path) args.push(await pathspecOf(source, query.path));
+  // At the top of a repository, `.` would hide merges and empty commits.
+  if (query.path || !(await source.stat('.git'))) args.push(await pathspecOf(source, query.path));
 
   const output = await readGit(source, args, { signal }).catch((error: unknown) => {
     if (messageOf(error).includes('does not have any commits yet')) return '';
@@ -104,7 +106,13 @@ export async function gitShow(
   };
 }
 
-export const PULL: string[] = ['pull', '--ff-only', '--no-rebase', '--no-recurse-submodules'];
+export const PULL: string[] = [
+  'pull',
+  '--ff-only',
+  '--no-rebase',
+  '--no-autostash',
+  '--no-recurse-submodules',
+];
 
 /** Moves the branch up to its upstream, and never merges. Returns the commits that came. */
 export async function gitPull(source: FileSource, signal?: AbortSignal): Promise<object> {
@@ -121,7 +129,7 @@ async function changesOf(
   query: HistoryQuery,
 ): Promise<Changes> {
   const { signal } = query;
-  const scope = await pathspecOf(source, query.path ?? '.');
+  const scope = await pathspecOf(source, query.path);
   const listing = await readGit(
     source,
     [...DIFF, '--name-only', '--no-renames', '-z', ...ends, '--', scope],
@@ -162,15 +170,16 @@ function startOf(since: string): string {
   if (text === 'yesterday' || /^\d{4}-\d\d-\d\d$/.test(text)) return `${text} 00:00`;
 
   // Git reads any other text as "now", and would find nothing without saying why.
-  const ago = /^(\d+|last)[ .]?(second|minute|hour|day|week|month|year)s?([ .]ago)?$/.exec(text);
-  if (ago) return `${ago[1] === 'last' ? 1 : ago[1]} ${ago[2]}s ago`;
+  const [, count, short = ''] = /^(\d+|last)[ .]?([a-z]+?)s?(?:[ .]ago)?$/.exec(text) ?? [];
+  const unit = short && TIME_UNITS.find((name) => name.startsWith(short));
+  if (unit) return `${count === 'last' ? 1 : count} ${unit}s ago`;
   if (/^\d{4}-\d\d-\d\d[ t]\d\d:\d\d/.test(text)) return since;
   const message = 'Give since as "today", "yesterday", "3 days ago", a date or an ISO time.';
   throw new JeevesError('INVALID_INPUT', message);
 }
 
 /** Asking the source first refuses a path that is secret or outside the project. */
-async function pathspecOf(source: FileSource, path: string): Promise<string> {
+async function pathspecOf(source: FileSource, path = '.'): Promise<string> {
   await source.stat(path);
   return `:(literal)${posix.normalize(path)}`;
 }

@@ -32,8 +32,8 @@ export interface Page {
 }
 
 const PAGE_LINES = 2000;
-/** With its JSON escapes, a page still fits in what a model is shown of one result. */
-const PAGE_CHARACTERS = 13_000;
+/** Counted as JSON, so that a page fits in what a model is shown of one result. */
+const PAGE_CHARACTERS = 15_000;
 const MB = 1024 * 1024;
 const CHUNK_BYTES = MB / 4;
 /** The start of a line that is kept. The rest of it is read past. */
@@ -65,12 +65,14 @@ export async function readPage(
 
       const text = stripColours(batch.decode(raw));
       const line = options.mask?.(text) ?? text;
-      isFull = lines.length >= limit || (lines.length > 0 && line.length > room);
+      const cost = JSON.stringify(line).length;
+      isFull = lines.length >= limit || (lines.length > 0 && cost > room);
       if (isFull) continue;
 
-      if (line.length > room) note = `Line ${seen} is very long, and was cut.`;
-      lines.push(clip(line, Math.max(room, 1)));
-      room -= line.length + 1;
+      const isCut = cost > room || raw.length >= LONGEST_LINE;
+      if (isCut) note = `Line ${seen} is very long, and was cut.`;
+      lines.push(cost > room ? clip(line, Math.ceil((line.length * room) / cost)) : line);
+      room -= cost;
     }
     endsWithBreak = batch.endsWithBreak;
     if (isFull && !counts) break;

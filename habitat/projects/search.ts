@@ -4,7 +4,7 @@ import { SECOND } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import { isInside, isSecretPath, realPathOf } from '../base/paths.ts';
 import type { CommandResult } from '../base/processes.ts';
-import { clip, stripColours } from '../base/text.ts';
+import { clip, stripColours, type Encoding } from '../base/text.ts';
 import type { FileSource } from './file-source.ts';
 import { shellQuote } from './git.ts';
 import { textEncodingOf } from './pages.ts';
@@ -41,6 +41,22 @@ const RESULT_CHARACTERS = 14_000;
 const LONGEST_MATCH = 300;
 /** Matches in secret files are dropped afterwards, and must not crowd out the others. */
 const SPARE_LINES = 2000;
+const FLAGS = [
+  '--no-config',
+  '--no-messages',
+  '--hidden',
+  '--iglob=!.git',
+  '--crlf',
+  '--sort=path',
+  '--max-columns=1000',
+  '--max-columns-preview',
+  '--color=never',
+  '--no-heading',
+  '--with-filename',
+  '--null',
+  '--line-number',
+];
+/** What those flags make of a match. Ripgrep's JSON would hold a long line whole. */
 const MATCH = /([^\0]*)\0(\d+):([^\n]*)\n/g;
 
 export async function search(
@@ -50,10 +66,12 @@ export async function search(
   const { path } = request;
   const info = await source.stat(path);
   if (!info) throw new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
-  if (!info.isDirectory) textEncodingOf(await source.read(path, 0, 4096), path, info.size);
+  const encoding = info.isDirectory
+    ? 'utf-8'
+    : textEncodingOf(await source.read(path, 0, 4096), path, info.size);
 
   const found =
-    (await searchWithRipgrep(source, request)) ??
+    (await searchWithRipgrep(source, request, encoding)) ??
     (await (await import('./search-walk.ts')).searchByWalking(source, request, info));
 
   let room = request.maxCharacters ?? RESULT_CHARACTERS;
@@ -73,9 +91,10 @@ export async function search(
 async function searchWithRipgrep(
   source: FileSource,
   request: SearchRequest,
+  encoding: Encoding,
 ): Promise<Found | undefined> {
   const mostLines = request.maxResults + SPARE_LINES;
-  const command = await commandFor(source, request, mostLines);
+  const command = await commandFor(source, request, encoding, mostLines);
 
   let result: CommandResult;
   try {
@@ -114,15 +133,16 @@ async function searchWithRipgrep(
 async function commandFor(
   source: FileSource,
   request: SearchRequest,
+  encoding: Encoding,
   mostLines: number,
 ): Promise<string> {
   const { pattern, path, caseSensitive, fileType, maxResults } = request;
   const args = [
-    ...['--no-config', '--no-messages', '--hidden', '--crlf', '--sort=path', '--color=never'],
-    ...['--null', '--line-number', '--with-filename', '--no-heading'],
-    ...['--max-columns=1000', '--max-columns-preview', `--max-count=${maxResults + 1}`],
+    ...FLAGS,
+    `--encoding=${encoding === 'utf-8' ? 'auto' : encoding}`,
+    `--max-count=${maxResults + 1}`,
     caseSensitive ? '--case-sensitive' : '--ignore-case',
-    ...['--iglob=!.git', ...closedGlobs(source, request.closed)],
+    ...closedGlobs(source, request.closed),
     ...spellingsOf(pattern).map((spelling) => `--regexp=${spelling}`),
   ];
   // A home folder that is itself a repository often ignores everything in it.

@@ -48,18 +48,22 @@ export async function projectStatus(
   };
 }
 
+/** A project's files, once its folder is known to be there. */
+export async function openProject(project: AgentEntry, sources: LogSources): Promise<FileSource> {
+  const source = await sources.sourceOf(project);
+  if ((await source.stat('.'))?.isDirectory) return source;
+
+  const message = `The folder ${project.projectPath} is missing. Correct its projectPath.`;
+  throw new JeevesError('FILE_NOT_FOUND', message);
+}
+
 async function liveParts(
   project: AgentEntry,
   sources: LogSources,
   now: number,
   signal?: AbortSignal,
 ): Promise<Partial<ProjectStatus>> {
-  const source = await sources.sourceOf(project);
-  if (!(await source.stat('.'))?.isDirectory) {
-    const message = `The folder ${project.projectPath} is missing. Correct its projectPath.`;
-    throw new JeevesError('FILE_NOT_FOUND', message);
-  }
-
+  const source = await openProject(project, sources);
   const [git, statusFile, logs] = await Promise.all([
     gitState(source, signal).catch((error: unknown) => ({ error: messageOf(error) })),
     project.statusFile && readStatusFile(source, project.statusFile, sources, now),

@@ -40,9 +40,9 @@ describe('decoding', () => {
 });
 
 describe('shortening', () => {
-  it('stays within the limit and never splits a character', () => {
+  it('stays within the limit and never splits a character', async () => {
     const texts = fc.string({ unit: 'binary', maxLength: 40 });
-    fc.assert(
+    await fc.assert(
       fc.property(texts, fc.integer({ min: 1, max: 30 }), (text, limit) => {
         expect(clip(text, limit).length).toBeLessThanOrEqual(limit);
         expect(clip(text, limit).isWellFormed()).toBe(true);
@@ -78,8 +78,8 @@ describe('Markdown', () => {
   const line = words.map((parts) => parts.join(''));
   const firstBlock = (markdown) => fromMarkdown(markdown).children[0];
 
-  it('keeps any line as the text that it was', () => {
-    fc.assert(
+  it('keeps any line as the text that it was', async () => {
+    await fc.assert(
       fc.property(line, (text) => {
         expect(firstBlock(escapeMarkdown(text)).children).toMatchObject([
           { type: 'text', value: text },
@@ -89,8 +89,8 @@ describe('Markdown', () => {
     );
   });
 
-  it('lets no text close its own code block', () => {
-    fc.assert(
+  it('lets no text close its own code block', async () => {
+    await fc.assert(
       fc.property(fc.array(line, { minLength: 1 }), (lines) => {
         const { children } = fromMarkdown(codeBlock(lines.join('\n')));
         expect(children).toMatchObject([{ type: 'code', value: lines.join('\n') }]);

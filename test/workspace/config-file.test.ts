@@ -131,7 +131,7 @@ describe('saving config.json', () => {
     expect(config.current().agents).toHaveLength(46);
   });
 
-  it('keeps every other value and comment, for any layout and any run of edits', () => {
+  it('keeps every other value and comment, for any layout and any run of edits', async () => {
     const { config, path, text } = open('');
     const gap = fc.constantFrom(
       '',
@@ -154,7 +154,7 @@ describe('saving config.json', () => {
       value: fc.string({ minLength: 1, unit: 'grapheme' }),
     });
 
-    fc.assert(
+    await fc.assert(
       fc.property(layout, fc.array(step, { minLength: 1, maxLength: 5 }), (style, steps) => {
         const before = layOut(style);
         writeFileSync(path, before);

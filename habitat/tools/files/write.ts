@@ -10,7 +10,7 @@ import { decodeText, encodeLike, formatBytes } from '../../base/text.ts';
 import { unifiedDiff } from '../../projects/diff.ts';
 import { readBytes } from '../../projects/pages.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { holds, locate, type FileToolsContext, type Place, type Target } from './places.ts';
+import { locate, type FileToolsContext, type Place, type Target } from './places.ts';
 
 interface WriteInput extends Target {
   content: string;
@@ -22,6 +22,8 @@ interface Write extends Place {
 }
 
 const LARGEST_FILE = 1024 * 1024;
+/** Any of these may be a link into notes/. */
+const PROMPT_PATHS = ['STIMULUS.md', 'AGENT.md', 'MEMORY.md', 'memory', 'prompts', 'skills'];
 
 export async function gateWrite(
   context: FileToolsContext,
@@ -68,9 +70,6 @@ async function planWrite(
   if (parts.split('/').includes('.git')) throw refusal(input.path, "is git's own");
   if (realPath) refuseOwnFiles(context.workspace, realPath, input.path);
 
-  if (realPath && !project && !holds(context.workspace.workDir, realPath)) {
-    throw refusal(input.path, 'belongs to a session');
-  }
   if (!realPath && !source.write) throw refusal(input.path, 'is behind a bridge that only reads');
 
   const info = await source.stat(path);
@@ -91,13 +90,13 @@ async function planWrite(
 }
 
 function refuseOwnFiles(workspace: Workspace, realPath: string, name: string): void {
-  const { config, workDir, stateDir } = workspace;
+  const { config, workDir, stateDir, sessionsDir } = workspace;
   if (isUnder([config.path, join(workDir, 'config.json')], realPath)) {
     throw refusal(name, 'is the config (agents_update changes a project)');
   }
   const toolFolders = ['tools', config.current().toolsDir].map((dir) => workspace.resolvePath(dir));
   if (isUnder(toolFolders, realPath)) throw refusal(name, 'is code that Jeeves would run');
-  if (isUnder([stateDir], realPath)) throw refusal(name, "is Jeeves's own state");
+  if (isUnder([stateDir, sessionsDir], realPath)) throw refusal(name, "is Jeeves's own record");
 }
 
 /** Whether a file is in notes/, and the config has not made it part of a prompt. */
@@ -107,9 +106,12 @@ function isNote(workspace: Workspace, realPath: string): boolean {
 
   const { stimulusFile, memoryFiles, skillsDirs, skillsCacheDir } = workspace.config.current();
   const feedsPrompt = [
-    ...['STIMULUS.md', 'AGENT.md', 'MEMORY.md', 'memory', 'prompts', 'skills'],
-    ...[stimulusFile, memoryFiles?.journalFile, ...(memoryFiles?.files ?? [])],
-    ...[...skillsDirs, skillsCacheDir],
+    ...PROMPT_PATHS,
+    stimulusFile,
+    memoryFiles?.journalFile,
+    ...(memoryFiles?.files ?? []),
+    ...skillsDirs,
+    skillsCacheDir,
   ].flatMap((path) => (path ? workspace.resolvePath(path) : []));
   return !isUnder(feedsPrompt, realPath);
 }

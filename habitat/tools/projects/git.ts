@@ -2,6 +2,7 @@ import type { ApprovalRequest, CallContext } from '../../agent/tool.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { refuseSecretPath } from '../../base/paths.ts';
 import { gitDiff, gitLog, gitPull, gitShow, PULL } from '../../projects/git-history.ts';
+import { openProject } from '../../projects/status.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { within } from '../files/places.ts';
 import type { RunnerContext } from './context.ts';
@@ -36,7 +37,7 @@ export async function runGitAction(
   const { action, ref, since, limit } = input;
   const project =
     action === 'pull' ? projectToPull(context, input) : context.getAgent(input.agentId);
-  const source = await context.sources.sourceOf(project);
+  const source = await openProject(project, context.sources);
   if (action === 'pull') return { agentId: project.id, ...(await gitPull(source, signal)) };
 
   const path = input.path ? within(project, input.path) : undefined;
