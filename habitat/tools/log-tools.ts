@@ -6,6 +6,7 @@ import {
   type CallContext,
   type ToolDefinition,
 } from '../agent/tool.ts';
+import type { Clock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import { expandHome } from '../base/paths.ts';
 import type { LogApprovals } from '../projects/logs/approvals.ts';
@@ -24,6 +25,7 @@ export interface LogToolsContext {
 
 export const MOST_LINES = 1000;
 export const LONGEST_FILTER = 500;
+const MOST_GROUPS = 5000;
 
 interface Target {
   agentId: string;
@@ -58,6 +60,39 @@ export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
         agentId: request.project.id,
         ...(logs.length > 0 && { logs }),
         ...(notes.length > 0 && { message: notes.join(' ') }),
+      };
+    },
+  });
+}
+
+export function createAgentDigestTool(context: LogToolsContext, clock: Clock): ToolDefinition {
+  return defineTool({
+    name: 'agent_digest',
+    description:
+      "The last 16 MB of a project's logs as counted patterns. Use it first to find what is failing.",
+    input: z.object({
+      agentId: z.string(),
+      pattern: z.string().optional(),
+      level: z.enum(['error', 'warn', 'all']).default('error'),
+      limit: z.number().int().min(1).max(MOST_GROUPS).default(20),
+    }),
+    audience: 'both',
+    repeatable: true,
+    activity: ({ agentId }) => `Going through the logs of ${agentId}`,
+    gate: (input, call) => gateOutsidePattern(context, input, call),
+
+    async run({ level, limit, ...target }, call) {
+      const request = await openRequest(context, target, call);
+      const { digestLogs } = await import('../projects/logs/digest.ts');
+      const options = { level, limit, now: clock.now() };
+      const { unread, notes, ...digest } = await digestLogs(request, options);
+
+      const remarks = [...unread.map(({ message }) => message), ...notes];
+      return {
+        agentId: request.project.id,
+        ...digest,
+        ...(digest.totalGroups > limit && { truncated: true }),
+        ...(remarks.length > 0 && { message: remarks.join(' ') }),
       };
     },
   });

@@ -18,7 +18,9 @@ export interface Incident {
   sample: string;
   count: number;
   details: IncidentDetails;
+  /** When the trouble began, and when Jeeves noticed. */
   startedAt: number;
+  raisedAt: number;
   /** For an absence that is over, when it ended. */
   lastSeenAt: number;
   mutedUntil: number;
@@ -26,23 +28,39 @@ export interface Incident {
   shownAt: number;
 }
 
-interface IncidentDetails {
-  /** The commits just before it began, newest first. Unset until they have been looked up. */
-  commits?: { id: string; subject: string; at: number }[];
-  /** For a storm: how many patterns it holds, and the commonest of them. */
-  patterns?: number;
-  top?: { template: string; count: number }[];
-  /** Set when it was closed because its watch ended, and not because the trouble did. */
-  unwatched?: boolean;
+export interface Commit {
+  id: string;
+  subject: string;
+  at: number;
 }
 
-type NewIncident = Pick<Incident, 'projectId' | 'kind' | 'title' | 'source' | 'sample'>;
+interface IncidentDetails {
+  /** The commits just before it began, newest first. Unset until they have been looked up. */
+  commits?: Commit[];
+  /** For a storm: how many patterns it holds, the commonest, and when it last gained one. */
+  patterns?: number;
+  top?: { template: string; count: number }[];
+  grewAt?: number;
+  /** For a spike: the rate before it. */
+  usualPerMinute?: number;
+  /** For an absence: whether it came soon after the last one ended. */
+  flapping?: boolean;
+  /** Set when it was closed because its watch ended, and not because the trouble did. */
+  unwatched?: boolean;
+  /** Set when it was closed because a spike of its pattern has taken over. */
+  superseded?: boolean;
+}
+
+type NewIncident = Pick<
+  Incident,
+  'projectId' | 'kind' | 'title' | 'source' | 'sample' | 'startedAt' | 'raisedAt'
+>;
 type Row = Omit<Incident, 'details'> & { details: string };
 
 const SELECT = `
   SELECT id, project AS projectId, kind, state, title, source, sample, count, details,
     started_at AS startedAt, last_seen_at AS lastSeenAt, muted_until AS mutedUntil,
-    shown_at AS shownAt
+    raised_at AS raisedAt, shown_at AS shownAt
   FROM incidents`;
 
 export function isAboutErrors({ kind }: Pick<Incident, 'kind'>): boolean {
@@ -68,9 +86,24 @@ export class Incidents {
       : this.#select(`WHERE state = 'open' AND project = ? ORDER BY id DESC`, projectId);
   }
 
-  /** The open incidents whose card is behind, and the closed ones that have not said so. */
-  changed(projectId: string): Incident[] {
-    return this.#select('WHERE changed AND project = ? ORDER BY id', projectId);
+  /** Newest first. */
+  raisedSince(projectId: string, time: number): Incident[] {
+    return this.#select('WHERE project = ? AND raised_at > ? ORDER BY id DESC', projectId, time);
+  }
+
+  /** The newest incident of this kind about this source. */
+  latest(projectId: string, kind: IncidentKind, source: string): Incident | undefined {
+    const clauses = 'WHERE project = ? AND kind = ? AND source = ? ORDER BY id DESC LIMIT 1';
+    return this.#select(clauses, projectId, kind, source)[0];
+  }
+
+  muted(now: number): Incident[] {
+    return this.#select('WHERE muted_until > ? ORDER BY id DESC', now);
+  }
+
+  /** Those whose card is behind, oldest first. */
+  changed(): Incident[] {
+    return this.#select('WHERE changed ORDER BY id');
   }
 
   /**
@@ -86,7 +119,10 @@ export class Incidents {
       ? this.#database.get(
           `SELECT 1 FROM error_patterns
            WHERE project = ? AND (incident = ? OR template = ?) AND last_seen_at > ?`,
-          ...[projectId, id, title, time],
+          projectId,
+          id,
+          title,
+          time,
         )
       : state === 'open';
     if (seen || lastSeenAt > time) return true;
@@ -95,10 +131,17 @@ export class Incidents {
       : undefined;
   }
 
-  add({ projectId, kind, title, source, sample }: NewIncident, startedAt: number): Incident {
+  add({ projectId, kind, title, source, sample, startedAt, raisedAt }: NewIncident): Incident {
     const { id } = this.#database.run(
-      `INSERT INTO incidents VALUES (NULL, ?, ?, 'open', ?, ?, ?, 0, '{}', ?, ?, 0, 0, 1)`,
-      ...[projectId, kind, title, source, sample, startedAt, startedAt],
+      `INSERT INTO incidents VALUES (NULL, ?, ?, 'open', ?, ?, ?, 0, '{}', ?, ?, ?, 0, 0, 1)`,
+      projectId,
+      kind,
+      title,
+      source,
+      sample,
+      startedAt,
+      raisedAt,
+      startedAt,
     );
     return this.get(id) as Incident;
   }
@@ -109,12 +152,33 @@ export class Incidents {
       `UPDATE incidents SET kind = ?, state = ?, title = ?, count = ?, details = ?,
          last_seen_at = ?, muted_until = ?, changed = 1
        WHERE id = ?`,
-      ...[kind, state, title, count, JSON.stringify(details), lastSeenAt, mutedUntil, id],
+      kind,
+      state,
+      title,
+      count,
+      JSON.stringify(details),
+      lastSeenAt,
+      mutedUntil,
+      id,
     );
   }
 
   markShown(id: number, now: number): void {
     this.#database.run('UPDATE incidents SET shown_at = ?, changed = 0 WHERE id = ?', now, id);
+  }
+
+  /** Closes an incident that nothing looks at any longer. */
+  abandon(incident: Incident): void {
+    this.save({ ...incident, state: 'closed', details: { ...incident.details, unwatched: true } });
+  }
+
+  /** Forgets what ended before `time`, unless it is still muted. */
+  prune(time: number, now: number): void {
+    this.#database.run(
+      `DELETE FROM incidents WHERE state = 'closed' AND last_seen_at < ? AND muted_until <= ?`,
+      time,
+      now,
+    );
   }
 
   #select(clauses: string, ...values: (string | number)[]): Incident[] {

@@ -2,8 +2,20 @@ import { readPlain, type Entry } from './header.ts';
 import { levelNamed, levelNumbered, type Level } from './levels.ts';
 
 const LEVEL_KEYS = [
-  ...['level_name', 'levelname', 'level', 'severity', 'lvl', 'log.level', 'loglevel'],
-  ...['severity_text', 'severityText', 'Level', 'LogLevel', '@l', '@level', 's'],
+  'level_name',
+  'levelname',
+  'level',
+  'severity',
+  'lvl',
+  'log.level',
+  'loglevel',
+  'severity_text',
+  'severityText',
+  'Level',
+  'LogLevel',
+  '@l',
+  '@level',
+  's',
 ];
 const MESSAGE_KEYS = ['msg', 'message', 'Message', '@mt', '@m', '@message', 'event', 'log', 'body'];
 const CAUSE_KEYS = ['err', 'error', 'exception'];

@@ -33,7 +33,7 @@ const SETTING =
   /(?<!(?:err|error|reason|cause|code|event|msg|message|status|result|desc|type|action))=(?:"[^"]*"|'[^']*'|[A-Za-z][^\s=,;:()[\]{}<>"']*(?![^\s,;)\]}]))/gi;
 
 const ERROR_NAME = /(?:Error|Exception)$/;
-const VALUE = /\d|^[~.]*\/.|\/.*\/|\\.|.@.|^(?:true|false|null|nil|[a-f]{8,})$/i;
+const VALUE = /\d|^[~.]*\/.|\/.*\/|\\.|.@.|^(?:true|false|[a-f]{8,})$/i;
 /** A host or a file. A class ends in a capital, and `user.created` in a whole word. */
 const DOTTED_NAME = /^[\w-]+(?:(?:\.[\w-]+)+\.[a-z]\w*|\.(?:[a-z]{2,3}|json|html|ya?ml|local))$/;
 const UNIT =
