@@ -14,6 +14,10 @@ const COMMAND = /^\/(\w+)(?:@(\w+))?(?=\s|$)/;
 /** Telegram dates a message to the second. */
 const SEQUEL_SECONDS = 3;
 
+const PRIVACY_MODE =
+  'Unless I am an admin here, Telegram shows me only commands and replies. Make me one, or turn ' +
+  'off privacy mode with @BotFather and add me again.';
+
 interface Taken {
   /** It is the start of a paste or an album. */
   expectsMore: boolean;
@@ -68,6 +72,16 @@ export class Audience {
   pieceBefore(message: Message): Taken | undefined {
     const before = this.#justBefore(message);
     return before?.expectsMore ? before : undefined;
+  }
+
+  /** Under privacy mode a topic that has just been bound would stay silent, with no hint why. */
+  warnIfDeaf(message: Message): void {
+    const isBinding = /^\/switch(@\w+)?\s+(?!main$)/i.test(message.text ?? '');
+    if (!isBinding || message.chat.type === 'private' || this.#me.can_read_all_group_messages)
+      return;
+
+    const conversation = conversationAt(addressOfMessage(message));
+    this.#context.conversations.post(conversation, PRIVACY_MODE, `privacy-mode:${message.chat.id}`);
   }
 
   /** `/status@this_bot api` and `@this_bot /status api` both become `/status api`. */

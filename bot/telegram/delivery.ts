@@ -55,11 +55,15 @@ export class Delivery {
   async #drain(conversation: string, failures: number): Promise<void> {
     const { conversations, clock, logger, stopping } = this.#context;
     try {
+      let lastAnswered: number | undefined;
       while (!stopping.aborted) {
         const item = conversations.outbox.next(conversation);
         if (!item) break;
+
+        const isSequel = item.inboxId !== undefined && item.inboxId === lastAnswered;
         if (this.#isForStranger(item)) this.#giveUp(item, 'that person has no access');
-        else await this.#deliver(item, () => (failures = 0));
+        else await this.#deliver(item, isSequel, () => (failures = 0));
+        lastAnswered = item.inboxId;
       }
       this.#draining.delete(conversation);
     } catch (error) {
@@ -71,7 +75,7 @@ export class Delivery {
     }
   }
 
-  async #deliver(item: OutboxItem, onProgress: () => void): Promise<void> {
+  async #deliver(item: OutboxItem, isSequel: boolean, onProgress: () => void): Promise<void> {
     const { conversations, database, records, stopping } = this.#context;
     const { id, conversation, reply, partsSent } = item;
     const parts = await partsOf(reply);
@@ -86,7 +90,7 @@ export class Delivery {
           reply,
           part,
           isRepeat,
-          isSilent: index > 0,
+          isSilent: isSequel || index > 0,
         });
         database.transaction(() => {
           // Any part may be replied to, and the main one alone is the card.

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import type { Message, Update, UserFromGetMe } from 'grammy/types';
 import { codeOf, escapeMarkdown, messageOf, type Sender } from '../../habitat/internal.ts';
 import { refusalFor, type Person } from './access.ts';
-import { addressOfMessage, conversationAt, isGroup, type Address } from './address.ts';
+import { addressOfMessage, conversationAt, isGroup } from './address.ts';
 import { Audience } from './audience.ts';
 import type { BotContext } from './context.ts';
 import { nameOf, readMessage, repliedTo, unreadableKind, type Content } from './message.ts';
@@ -35,7 +35,7 @@ export class Intake {
     try {
       if (message?.migrate_to_chat_id) this.#onMove(message.chat.id, message.migrate_to_chat_id);
       else if (message) this.#onMessage(message);
-      else if (tap) takeTap(this.#context, tap);
+      else if (tap) takeTap(this.#context, this.#previews, tap);
       else if (stop) takeStop(this.#context, this.#previews, stop);
     } catch (error) {
       this.#onFailure(update, error);
@@ -91,6 +91,7 @@ export class Intake {
       isSecret: sensitive,
     });
     if (sensitive) void this.#deleteSecret(message);
+    this.#audience.warnIfDeaf(message);
   }
 
   /** Turns Telegram's ways of saying a thing into the command or text that the core knows. */

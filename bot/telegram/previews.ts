@@ -1,13 +1,11 @@
 // Shows an answer while it is being written: as a draft with a Stop button in a private chat, and
 // elsewhere as a message that is edited and then deleted. All of it is best-effort, and the answer
 // never waits for any of it.
-import { clip, SECOND, type LiveEvent } from '../../habitat/internal.ts';
+import { SECOND, type LiveEvent } from '../../habitat/internal.ts';
 import { addressOf, isGroup, type Address } from './address.ts';
 import { isRefusal, TelegramError } from './api.ts';
 import type { BotContext } from './context.ts';
-import { formatText } from './format/format.ts';
-import { isBlank, join, plain, styled, type Formatted } from './format/formatted.ts';
-import { splitMessage } from './format/split.ts';
+import { advance, hasContent, render, type Progress } from './preview-text.ts';
 import type { MessageId } from './records.ts';
 import { NO_LINK_PREVIEW } from './sending.ts';
 
@@ -22,14 +20,7 @@ const DRAFT_REFRESH_MS = 20 * SECOND;
 const TYPING_REFRESH_MS = 4.5 * SECOND;
 const AFTER_FAILURE_MS = 3 * SECOND;
 
-const LONGEST_TEXT = 3500;
-const LONGEST_ACTIVITY = 200;
 const STOP_BUTTON = { inline_keyboard: [[{ text: 'Stop', callback_data: '/stop' }]] };
-
-interface Progress {
-  text: string;
-  activity: string;
-}
 
 /** A conversation has one preview, which shows the work that was heard from last. */
 interface Preview {
@@ -53,6 +44,7 @@ export class Previews {
   /** When each chat may have its next call. The topics of a chat share its limit. */
   readonly #nextCallAt = new Map<number, number>();
   readonly #withoutDrafts = new Set<number>();
+  readonly #taps = new Set<number>();
   readonly #calls = new Set<Promise<unknown>>();
 
   constructor(context: BotContext) {
@@ -65,18 +57,15 @@ export class Previews {
     if (this.#context.stopping.aborted) return;
 
     const preview = this.#live.get(conversation) ?? this.#begin(conversation);
-    const { text = '', activity = '' } = preview.work.get(itemId) ?? {};
+    const progress = advance(event, preview.work.get(itemId));
     preview.work.delete(itemId);
-    preview.work.set(itemId, {
-      text: event.type === 'text' ? event.text : text,
-      activity:
-        event.type === 'activity'
-          ? event.text
-          : event.type === 'text' && event.text
-            ? ''
-            : activity,
-    });
+    preview.work.set(itemId, progress);
     if (!preview.isStale) this.#markStale(preview);
+  }
+
+  /** A tap is often answered by an edit, and only a new message takes a draft off the screen. */
+  noteTap(itemId: number): void {
+    this.#taps.add(itemId);
   }
 
   isLive(conversation: string, itemId: number): boolean {
@@ -123,6 +112,7 @@ export class Previews {
 
   #end(conversation: string, itemId: number): void {
     const preview = this.#live.get(conversation);
+    this.#taps.delete(itemId);
     if (!preview?.work.delete(itemId)) return;
     if (preview.work.size > 0) return this.#markStale(preview);
 
@@ -161,7 +151,8 @@ export class Previews {
     const [itemId, progress] = all.findLast(([, one]) => hasContent(one)) ?? all[0] ?? [];
     if (itemId === undefined || !progress) return;
 
-    const asDraft = !isGroup(address) && !this.#withoutDrafts.has(address.chat_id);
+    const takesDrafts = !isGroup(address) && !this.#withoutDrafts.has(address.chat_id);
+    const asDraft = takesDrafts && !this.#taps.has(itemId);
     Object.assign(preview, { isStale: false, isCalling: true, refreshAt: Infinity });
     try {
       if (asDraft) await this.#showDraft(preview, itemId, progress);
@@ -245,19 +236,4 @@ export class Previews {
       .finally(() => this.#calls.delete(call));
     this.#calls.add(call);
   }
-}
-
-function hasContent({ text, activity }: Progress): boolean {
-  return !isBlank(text + activity);
-}
-
-/** The newest text, and under it the line that says what is happening. */
-async function render({ text, activity }: Progress): Promise<Formatted> {
-  const written =
-    text.length <= LONGEST_TEXT
-      ? await formatText(text)
-      : plain(`…${text.slice(-LONGEST_TEXT).replace(/^[\udc00-\udfff]/, '')}`);
-  const line = styled('italic', plain(clip(activity.replace(/\s+/g, ' '), LONGEST_ACTIVITY)));
-  const pieces = [written, line].filter((piece) => !isBlank(piece.text));
-  return splitMessage(join(pieces, '\n\n')).at(-1) ?? plain('');
 }

@@ -1,7 +1,7 @@
 // Puts one part of a reply in a chat. When Telegram refuses the part as it is, a plainer form goes
 // in its place, and the last of those forms says what went wrong.
 import { readFile, stat } from 'node:fs/promises';
-import type { Message } from 'grammy/types';
+import type { ForceReply, InlineKeyboardMarkup, Message } from 'grammy/types';
 import { InputFile } from 'grammy/web';
 import { clip, codeOf, formatBytes, messageOf } from '../../habitat/internal.ts';
 import type { Reply, ReplyFile } from '../../habitat/internal.ts';
@@ -26,8 +26,13 @@ export interface Outgoing {
   part: Part;
   /** An earlier try may have arrived. */
   isRepeat: boolean;
-  /** Only the first part of a reply makes a sound. */
+  /** Only the first message of an answer makes a sound. */
   isSilent: boolean;
+}
+
+interface Envelope extends Address {
+  reply_markup?: InlineKeyboardMarkup | ForceReply;
+  disable_notification?: boolean;
 }
 
 type Form = () => Promise<Message>;
@@ -143,14 +148,11 @@ export class PartSender {
     return this.#text(to, { ...outgoing, part: { content } }, join(text, '\n\n'));
   }
 
-  #envelope(to: Address, { reply, part, isSilent }: Outgoing): Address & object {
-    const prompt = { force_reply: true };
-    const markup = !part.isMain
-      ? undefined
-      : reply.wantsReply
-        ? prompt
-        : this.#context.records.keyboardFor(reply.buttons);
-    return { ...to, ...{ reply_markup: markup, disable_notification: isSilent || undefined } };
+  #envelope(to: Address, { reply, part, isSilent }: Outgoing): Envelope {
+    const envelope = { ...to, disable_notification: isSilent || undefined };
+    if (!part.isMain) return envelope;
+    if (reply.wantsReply) return { ...envelope, reply_markup: { force_reply: true } };
+    return { ...envelope, reply_markup: this.#context.records.keyboardFor(reply.buttons) };
   }
 }
 

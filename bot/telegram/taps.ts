@@ -8,7 +8,7 @@ import type { Previews } from './previews.ts';
 
 const EXPIRED = 'This button has expired. Send the command again for a fresh one.';
 
-export function takeTap(context: BotContext, query: CallbackQuery): void {
+export function takeTap(context: BotContext, previews: Previews, query: CallbackQuery): void {
   const { access, api, conversations, records } = context;
   const { id, from, message, data = '' } = query;
   const person = { id: from.id, name: nameOf(from) };
@@ -28,13 +28,14 @@ export function takeTap(context: BotContext, query: CallbackQuery): void {
   // After a repeated send there are two copies, and the answer belongs on the one in view.
   if (shown && shown.message_id !== tapped.message_id) records.save(tapped, purpose);
 
-  conversations.accept({
+  const accepted = conversations.accept({
     conversation: conversationAt(address),
     key: `telegram:${api.botId}:tap:${id}`,
     sender,
     text: command,
     tap: { card: purpose.card },
   });
+  if (accepted.id) previews.noteTap(accepted.id);
   acknowledge(context, id);
 }
 

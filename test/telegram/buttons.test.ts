@@ -147,6 +147,17 @@ describe("a project's card", () => {
     expect(jeeves.owner.texts).toEqual([expect.stringContaining('Deploying now')]);
   });
 
+  it('comes for each project after /agents, with one sound for them all', async () => {
+    const jeeves = await createBot({ projects: ['api', 'web'] });
+
+    await jeeves.say('/agents');
+
+    expect(jeeves.owner.replies).toMatchObject([
+      { text: expect.stringMatching(/^api/), silent: undefined },
+      { text: expect.stringMatching(/^web/), silent: true },
+    ]);
+  });
+
   it("sends the answer to Ask to the project's sub-agent", async () => {
     const jeeves = await createBot({ projects: ['api'] });
     await jeeves.say('/status api');

@@ -102,6 +102,18 @@ describe('a topic', () => {
     expect(await jeeves.say('not for the bot', owner)).toEqual([]);
   });
 
+  it('that is bound under privacy mode gets one word on why it may stay silent', async () => {
+    const jeeves = await createBot({ projects: ['api'], start: false });
+    const owner = jeeves.telegram.person({ group: SUPERGROUP, topic: 5 });
+    jeeves.telegram.state.reportsPrivacyMode = true;
+    await jeeves.start();
+
+    await jeeves.say('/switch api', owner);
+    await jeeves.say('/switch api', owner);
+
+    expect(owner.texts.filter((text) => text.includes('privacy mode'))).toHaveLength(1);
+  });
+
   it('that was deleted has its replies sent to the chat itself', async () => {
     const jeeves = await createBot();
 

@@ -63,6 +63,16 @@ describe('an update', () => {
     expect(jeeves.owner.texts).toEqual(['You said: hello']);
   });
 
+  it('that only edits a message is not taken for a new one', async () => {
+    const jeeves = await createBot();
+    await jeeves.say('helo');
+
+    jeeves.owner.edit(jeeves.owner.messages[0], 'hello');
+    await jeeves.settle();
+
+    expect(jeeves.inbox()).toHaveLength(1);
+  });
+
   it('counts when its id is lower than any before, or the same, as after a quiet week', async () => {
     const jeeves = await createBot();
     await jeeves.say('one');

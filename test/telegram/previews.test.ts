@@ -105,6 +105,28 @@ describe('in a private chat', () => {
     expect(jeeves.owner.draft.text).toMatch(/logs.*api|api.*logs/);
   });
 
+  it('a slow tap that ends in an edit leaves no draft behind', async () => {
+    const { promise, resolve } = Promise.withResolvers();
+    const run = ({ progress }) => (progress('Looking'), promise);
+    const jeeves = await createBot({
+      commands: [{ name: 'slow', description: 'Slow', effect: 'read', run }],
+    });
+    await jeeves.post({
+      text: 'Old',
+      card: 'c',
+      buttons: [[{ label: 'Refresh', command: '/slow' }]],
+    });
+
+    jeeves.owner.tap('Refresh');
+    await jeeves.advance(SECOND);
+    expect(jeeves.owner.texts).toEqual(['Old', 'Looking']);
+    resolve({ text: 'New', card: 'c' });
+    await jeeves.settle();
+
+    expect(jeeves.owner.texts).toEqual(['New']);
+    expect(jeeves.owner.draft).toBeUndefined();
+  });
+
   it('edits take over where drafts are refused', async () => {
     const { jeeves, person, finish } = await whileWriting({}, ({ telegram }) =>
       telegram.fail({ kind: 'refuse', method: 'sendMessageDraft' }),
@@ -133,13 +155,13 @@ describe('in a private chat', () => {
 
   it('a text longer than a message shows its newest part', async () => {
     const jeeves = await createBot();
-    jeeves.gemini.script({ text: [`${'😀'.repeat(3000)} newest`, '.'], chunkDelayMs: MINUTE });
+    jeeves.gemini.script({ text: [`${'😀'.repeat(3000)} here!`, '.'], chunkDelayMs: MINUTE });
     jeeves.owner.send('write');
     await expect.poll(() => jeeves.gemini.requests).toHaveLength(1);
 
     await jeeves.advance(SECOND);
 
-    expect(jeeves.owner.draft.text).toMatch(/^…(😀)+ newest$/u);
+    expect(jeeves.owner.draft.text).toMatch(/^…(😀)+ here!$/u);
   });
 });
 

@@ -40,7 +40,11 @@ const MB = 1024 * 1024;
 const PICTURE_SIGNATURE = /^(89504e47|ffd8ff|47494638|52494646)/;
 
 export const METHODS: Record<string, Method> = {
-  getMe: () => ({ ...BOT, can_join_groups: true, has_topics_enabled: true }),
+  getMe: (state) => ({
+    ...BOT,
+    can_read_all_group_messages: !state.reportsPrivacyMode,
+    has_topics_enabled: true,
+  }),
   getUpdates: (state, params, signal) => state.updates.poll(params, signal),
   getWebhookInfo: ({ updates }) => ({
     url: updates.webhook?.url ?? '',

@@ -84,6 +84,8 @@ export class TelegramState {
   /** Taps that the bot has not answered yet, so that their buttons still spin. */
   readonly openTaps = new Map<string, Chat>();
   menu: MenuCommand[] = [];
+  /** Only `getMe` heeds it: the bot still gets every message, as an admin does. */
+  reportsPrivacyMode = false;
   #lastId = 0;
 
   constructor(clock: Clock) {

@@ -1,7 +1,8 @@
 // A strict stand-in for Telegram's Bot API. It runs in process through `fetch`, on any clock, or
 // on loopback through `listen`.
 import type { Clock } from '../../../habitat/internal.ts';
-import { asFetch, serve, type WireRequest, type WireResponse } from './telegram-http.ts';
+import { asFetch, serveOnLoopback } from './loopback.ts';
+import { readParams } from './telegram-params.ts';
 import { METHODS, type Params } from './telegram-methods.ts';
 import { Person, type Seat } from './telegram-person.ts';
 import { badRequest, RateLimits, Refusal, tooManyRequests } from './telegram-rules.ts';
@@ -64,7 +65,7 @@ export class TelegramStandIn {
   async listen(): Promise<
     Record<'TELEGRAM_API_ROOT' | 'TELEGRAM_BOT_TOKEN' | 'TELEGRAM_ALLOWED_USERS', string>
   > {
-    const server = await serve((request) => this.#handle(request));
+    const server = await serveOnLoopback((request) => this.#handle(request));
     this.#server = server;
     return {
       TELEGRAM_API_ROOT: server.url,
@@ -110,7 +111,12 @@ export class TelegramStandIn {
     return this.calls.filter((call) => call.method === method);
   }
 
-  async #handle({ path, params, signal }: WireRequest): Promise<WireResponse> {
+  async #handle(request: Request): Promise<Response> {
+    const { signal } = request;
+    const params = await readParams(request);
+    signal.throwIfAborted();
+
+    const path = new URL(request.url).pathname;
     const [, isFile, token, rest = ''] = /^\/(file\/)?bot([^/]*)\/([^?]*)/.exec(path) ?? [];
     if (token === undefined) return refuse(new Refusal(404, 'Not Found'));
     if (token !== this.token) return refuse(new Refusal(401, 'Unauthorized'));
@@ -122,17 +128,18 @@ export class TelegramStandIn {
     const fault = this.#takeFault(call);
     if (fault && fault.kind !== 'drop-after') return playFault(fault, signal);
     const answer = isFile ? this.#download(rest) : await this.#run(call, signal);
+    signal.throwIfAborted();
     return fault ? playFault(fault, signal) : answer;
   }
 
-  async #run({ method, params, at }: Call, signal?: AbortSignal): Promise<WireResponse> {
+  async #run({ method, params, at }: Call, signal?: AbortSignal): Promise<Response> {
     try {
       const run = Object.hasOwn(METHODS, method) ? METHODS[method] : undefined;
       if (!run) throw new Refusal(404, 'Not Found: method not found');
       if (RATE_LIMITED.test(method)) this.#rateLimits?.spend(Number(params.chat_id), at);
 
       const result = (await run(this.state, params, signal)) ?? true;
-      return { status: 200, body: JSON.stringify({ ok: true, result }) };
+      return Response.json({ ok: true, result });
     } catch (error) {
       const refusal = error instanceof Refusal ? error : badRequest(String(error));
       if ([400, 404, 413].includes(refusal.status)) {
@@ -142,9 +149,9 @@ export class TelegramStandIn {
     }
   }
 
-  #download(path: string): WireResponse {
+  #download(path: string): Response {
     const file = this.state.files.get(path.replace('files/', ''));
-    return file ? { status: 200, body: file.bytes } : refuse(new Refusal(404, 'Not Found'));
+    return file ? new Response(Buffer.from(file.bytes)) : refuse(new Refusal(404, 'Not Found'));
   }
 
   #takeFault({ method, params }: Call): Fault | undefined {
@@ -160,11 +167,11 @@ export class TelegramStandIn {
   }
 }
 
-async function playFault(fault: Fault, signal?: AbortSignal): Promise<WireResponse> {
+async function playFault(fault: Fault, signal?: AbortSignal): Promise<Response> {
   if (fault.kind === 'flood') return refuse(tooManyRequests(fault.retryAfter ?? 1));
   if (fault.kind === 'conflict') return refuse(pollConflict());
   if (fault.kind === 'refuse') return refuse(badRequest(fault.description ?? 'refused'));
-  if (fault.kind === 'server') return { status: 502, body: '<html>502 Bad Gateway</html>' };
+  if (fault.kind === 'server') return new Response('<html>502 Bad Gateway</html>', { status: 502 });
 
   if (fault.kind === 'hang') {
     await new Promise((resolve) => signal?.addEventListener('abort', resolve));
@@ -173,7 +180,7 @@ async function playFault(fault: Fault, signal?: AbortSignal): Promise<WireRespon
   throw new TypeError('fetch failed', { cause: Object.assign(new Error(code), { code }) });
 }
 
-function refuse({ status, message, parameters }: Refusal): WireResponse {
+function refuse({ status, message, parameters }: Refusal): Response {
   const body = { ok: false, error_code: status, description: message, parameters };
-  return { status, body: JSON.stringify(body) };
+  return Response.json(body, { status });
 }

@@ -100,38 +100,13 @@ describe('a long reply', () => {
 
 describe('for any input', () => {
   const RUNS = { numRuns: Number(process.env.FORMAT_RUNS ?? 250), seed: 4 };
+  const marks = '** * _ __ ~~ ` ``` \\ < > & [ ] ](https://example.com/a_b) ](x) ![ | <br>';
+  const blocks = '```js\n,```log\n,```\n,> ,- ,  - ,- [x] ,1. ,# ,---\n,|-|-|\n,| a | b |\n,\n,';
+  const oddities = ['\r\n', ' ', '    ', '\t', '👨‍👩‍👧', '🇬🇧', '東', '\u200b', '\ud83d', '\0'];
   const syntax = fc.constantFrom(
-    ...[
-      '**',
-      '*',
-      '_',
-      '__',
-      '~~',
-      '`',
-      '```',
-      '\n```js\n',
-      '\n```log\n',
-      '\n```\n',
-      '\\',
-      '<',
-      '>',
-    ],
-    ...[
-      '\n',
-      '\n\n',
-      '\r\n',
-      ' ',
-      '    ',
-      '\n> ',
-      '\n- ',
-      '\n  - ',
-      '\n1. ',
-      '\n# ',
-      '\n---\n',
-      '&',
-    ],
-    ...['[', ']', '](https://example.com/a_b)', '](x)', '![', '|', '\n|-|-|\n', '\n| a | b |\n'],
-    ...['👨‍👩‍👧', '🇬🇧', '東', '\u200b', '\ud83d', '\0', '\t', '<br>', '- [x] '],
+    ...marks.split(' '),
+    ...blocks.split(',').map((start) => `\n${start}`),
+    ...oddities,
   );
   const word = fc.stringMatching(/^[A-Z]{1,12}$/);
   const repeated = (piece, most) =>
@@ -167,7 +142,7 @@ describe('for any input', () => {
     await fc.assert(property, RUNS);
   });
 
-  it('every letter is shown, in order', async () => {
+  it('every letter is shown, in its order', async () => {
     const property = fc.asyncProperty(markdown, async (source) => {
       const { text, entities } = await formatText(source);
       // The word after a fence names the language. Stacked tables repeat their headings.
