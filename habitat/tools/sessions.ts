@@ -26,7 +26,7 @@ const target = z.object({ sessionId: z.string().min(1) });
 const loadDigest = () => import('./history/digest.ts');
 
 export const sessionToolSet: ToolSet<Context> = {
-  name: 'sessions',
+  name: 'session-management',
   description: 'Read and search past conversations',
 
   createTools: (context) => [
