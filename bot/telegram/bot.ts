@@ -1,6 +1,5 @@
 // Telegram as a channel of the conversation core: updates go in through the intake, and replies
 // come out through the delivery. This file only puts the parts together.
-import { setMaxListeners } from 'node:events';
 import { clip, DAY, JeevesError, messageOf, MINUTE, SECOND } from '../../habitat/internal.ts';
 import { accessCommands } from './access-commands.ts';
 import { Access } from './access.ts';
@@ -65,8 +64,6 @@ export class TelegramBot {
       throw new JeevesError('TELEGRAM_TOKEN_MISSING', message);
     }
 
-    // Every chat that is waiting listens for the stop.
-    setMaxListeners(0, this.#stopping.signal);
     this.#context = createContext(services, token, this.#stopping.signal, options.onNotice);
     this.#delivery = new Delivery(this.#context);
     this.#previews = new Previews(this.#context);

@@ -3,8 +3,9 @@ import { isBlank, plain, type Formatted } from './formatted.ts';
 /** Anything that the parser could take for syntax. */
 const MARKUP = /[\\`*[|]|~~|<\S+>|&#?\w+;|(?<![A-Za-z\d])_|^[ \t]*(\d+[.)][ \t]+)*([#>+=-])/m;
 
-/** The parser's time grows with the square of the marks, and of the nesting, in one text. */
+/** The parser's time grows with the square of the marks, list items and nesting in one text. */
 const MOST_MARKS = 4000;
+const MOST_LIST_ITEMS = 1500;
 const DEEP_NESTING = /^(?:[ \t]*(?:>|[-+*][ \t]|\d+[.)][ \t])){24}|^[ \t]{200}[-+*\d]/m;
 
 /** Never fails: what cannot be parsed stays as it was written. */
@@ -26,6 +27,10 @@ export async function formatText(markdown: string): Promise<Formatted> {
 }
 
 function isTooTangled(source: string): boolean {
-  const marks = source.match(/(?<![\\\w])_|(?<!\\)[*~[\]]/g)?.length ?? 0;
-  return marks > MOST_MARKS || DEEP_NESTING.test(source);
+  const count = (pattern: RegExp): number => source.match(pattern)?.length ?? 0;
+  return (
+    count(/(?<![\\\w])_|(?<!\\)(_(?!\w)|[*~[\]])/g) > MOST_MARKS ||
+    count(/^[ \t]*([-+*]|\d+[.)]) /gm) > MOST_LIST_ITEMS ||
+    DEEP_NESTING.test(source)
+  );
 }

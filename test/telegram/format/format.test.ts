@@ -84,6 +84,15 @@ describe('formatting', () => {
     },
   );
 
+  it.each(['a_b_ ', '*a ', '- a\n', '> '])(
+    'leaves thousands of %j as written, since parsing them would stall the bot',
+    async (unit) => {
+      const text = `${unit.repeat(5000)}**end**`;
+
+      expect(await shown(text)).toEqual({ text, styles: [] });
+    },
+  );
+
   it('shows text from a log as it is, once it has been escaped', async () => {
     const line = '# **x** [a](https://evil.example) <i> &amp; `y` | ~~z~~ \\';
 
