@@ -1,5 +1,5 @@
 // The program's entry point. scripts/launch.js calls `main`; `node bot/main.ts` runs it from source.
-import { JeevesError, messageOf, SECOND, systemClock } from '../habitat/internal.ts';
+import { codeOf, JeevesError, messageOf, SECOND, systemClock } from '../habitat/internal.ts';
 import { Cli, type Bin } from './cli/cli.ts';
 import { runProgram } from './cli/program.ts';
 
@@ -11,6 +11,9 @@ interface Invocation {
 }
 
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** The exit code of a command that was stopped before its end, as shells report Ctrl+C. */
+const INTERRUPTED = 130;
 
 /** Unfinished work is on disk, so waiting longer than this for a tidy end gains nothing. */
 const SHUTDOWN_LIMIT_MS = 8 * SECOND;
@@ -43,7 +46,7 @@ function watchForStop(): AbortSignal {
 
 /** Says what went wrong, and gives the exit code. */
 function report(cli: Cli, error: unknown): number {
-  if (cli.signal.aborted && error === cli.signal.reason) return Cli.INTERRUPTED;
+  if (error === cli.signal.reason || codeOf(error) === 'CANCELLED') return INTERRUPTED;
 
   const isExplained = error instanceof JeevesError || (error instanceof Error && 'errno' in error);
   const stack = error instanceof Error && !isExplained ? error.stack : undefined;

@@ -54,7 +54,7 @@ async function bundle(): Promise<esbuild.OutputFile[]> {
     keepNames: true,
     // Bundled CommonJS code still calls `require` for Node's own modules.
     banner: {
-      js: "const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);",
+      js: "const require = globalThis.process.getBuiltinModule('node:module').createRequire(import.meta.url);",
     },
     plugins: [leaveOtherLibraries],
     logLevel: 'warning',

@@ -32,9 +32,6 @@ const PLACES: Record<Bin, LocationOptions> = {
 
 /** What a command has to work with. Nothing is read or opened until the command asks for it. */
 export class Cli {
-  /** The exit code of a command that was stopped before its end, as shells report Ctrl+C. */
-  static readonly INTERRUPTED = 130;
-
   readonly bin: Bin;
   /** Fires on SIGINT, SIGTERM and SIGHUP. */
   readonly signal: AbortSignal;
@@ -61,7 +58,7 @@ export class Cli {
 
     const { provider, model, skipOnboard } = this.flags;
     if (!skipOnboard && !isOnboarded(this.workspace)) prepareWorkDir(this.workspace);
-    return (this.#services = await openServices({ ...this.#locations(), provider, model }));
+    return (this.#services = openServices({ ...this.#locations(), provider, model }));
   }
 
   /** Guides a person at a terminal through their first launch. */

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import {
   expandHome,
@@ -39,7 +40,7 @@ export async function add(cli: Cli, path: string, flags: AddFlags): Promise<void
 export async function clone(cli: Cli, gitUrl: string, naming: Naming): Promise<void> {
   const { name = naming.id ?? repositoryName(gitUrl), id } = naming;
   // A relative path means where the person stands, and a tool would start it at the work dir.
-  const url = /^\.\.?(\/|$)/.test(gitUrl) ? resolve(gitUrl) : gitUrl;
+  const url = existsSync(gitUrl) ? resolve(gitUrl) : gitUrl;
 
   type Cloned = { agent: AgentEntry; detected?: Detected };
   const { agent, detected } = await succeed<Cloned>(cli, 'agent_clone', { gitUrl: url, name, id });
@@ -83,7 +84,7 @@ async function offer(cli: Cli, id: string, detected: Detected): Promise<void> {
   if (findings.length === 0) return;
 
   cli.say(harmless(['Found in it:', ...findings].join('\n  ')));
-  if (!cli.interactive) return cli.say('To use these, ask Jeeves to, or add them to config.json.');
+  if (!cli.interactive) return cli.say(`To use these, send /detect ${id} in the chat.`);
 
   const { askYesOrNo } = await import('../questions.ts');
   const { projects } = await cli.services();

@@ -2,12 +2,11 @@ import {
   JeevesError,
   unlessAborted,
   type LiveEvent,
-  type OutboxItem,
   type Reply,
 } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { readStdin } from '../stdin.ts';
-import { isApprovalCard, markdownOf, TerminalChannel } from '../terminal/channel.ts';
+import { isApprovalCard, markdownOf, TerminalChannel, type Delivery } from '../terminal/channel.ts';
 import { harmless, renderPlain, renderStyled } from '../terminal/render.ts';
 
 /** One turn or slash command. Exits with 1 when it fails, or needs an approval that nobody gives. */
@@ -62,7 +61,7 @@ class Printer {
     if (event.type === 'ended') this.failed = event.failed;
   }
 
-  onReply({ reply, inboxId }: OutboxItem): void {
+  onReply({ reply, inboxId }: Delivery): void {
     if (this.isDone) return;
     const isApproval = isApprovalCard(reply);
     if (isApproval && reply.buttons?.length) this.approvals.push(reply);

@@ -23,12 +23,14 @@ export async function telegram(
       '--port and --host are for a webhook. Add --webhook URL.',
     );
   }
+  // As a variable it is masked like any other key, and kept from child processes.
+  if (token) process.env.TELEGRAM_BOT_TOKEN = token;
   await cli.interviewIfNew();
   const services = await cli.services();
   if (cli.signal.aborted) return;
 
   const webhook = url ? { url, port: port ?? DEFAULT_PORT, host } : undefined;
-  const bot = startTelegram(services, { token, webhook, onNotice: (text) => cli.print(text) });
+  const bot = startTelegram(services, { webhook, onNotice: (text) => cli.print(text) });
   services.startBackground();
   const announced = bot.ready.then(({ username, pairingLink, port: bound }) => {
     cli.print(`Jeeves is listening as @${username}.${cli.interactive ? ' Ctrl+C stops it.' : ''}`);

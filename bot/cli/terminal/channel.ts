@@ -10,8 +10,10 @@ import {
   type Services,
 } from '../../../habitat/internal.ts';
 
+export type Delivery = Pick<OutboxItem, 'reply' | 'inboxId'>;
+
 export interface Listener {
-  onReply(item: OutboxItem): void;
+  onReply(delivery: Delivery): void;
   onEvent(event: LiveEvent): void;
 }
 

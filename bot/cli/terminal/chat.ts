@@ -18,6 +18,11 @@ export class Chat {
       this.channel = new TerminalChannel(services, undefined, listener);
     }
     services.conversations.addCommands([EXIT]);
+
+    // An approval outlives the chat that showed it. The caller needs a moment to get its screen.
+    for (const reply of services.conversations.desk.openCards(this.channel.conversation)) {
+      queueMicrotask(() => listener.onReply({ reply, inboxId: undefined }));
+    }
   }
 
   /** Returns false when the line asks to leave. */

@@ -58,8 +58,8 @@ export class Choices {
   #offerApproval(reply: Reply): string[] {
     const [before] = this.#approvals;
     const isOpen = buttonsOf(reply).length > 0;
+    this.#approvals = this.#approvals.filter(({ card }) => card !== reply.card);
     if (isOpen) this.#approvals.push(reply);
-    else this.#approvals = this.#approvals.filter(({ card }) => card !== reply.card);
 
     const [first] = this.#approvals;
     if (!first || first === before) return isOpen ? ['Answer the earlier request first.'] : [];

@@ -1,5 +1,5 @@
-import { clip, type LiveEvent, type OutboxItem } from '../../../habitat/internal.ts';
-import { markdownOf } from './channel.ts';
+import { clip, type LiveEvent } from '../../../habitat/internal.ts';
+import { markdownOf, type Delivery } from './channel.ts';
 import { harmless, paint, renderStyled } from './render.ts';
 
 interface Draft {
@@ -39,12 +39,12 @@ export class LiveView {
   }
 
   /** Prints a reply, or the rest of it when its start has been streamed. */
-  finish({ reply, inboxId }: OutboxItem): void {
+  finish({ reply, inboxId }: Delivery): void {
     const draft = this.#draft;
     const isStreamed =
       draft && draft.itemId === inboxId && reply.text.startsWith(draft.text.trim());
-    if (!isStreamed && !this.#working.has(draft?.itemId ?? 0)) this.#keepDraft();
     if (isStreamed) this.#dropDraft();
+    else this.#keepLastLines();
 
     const lines = renderStyled(markdownOf(reply)).split('\n');
     this.#print(lines.slice(isStreamed ? draft.printed : 0).join('\n'));
@@ -80,8 +80,15 @@ export class LiveView {
   }
 
   #keepDraft(): void {
-    const rest = this.#lastLine;
+    this.#keepLastLines();
     this.#dropDraft();
+  }
+
+  /** If the answer goes on after all, only its unfinished line is shown a second time. */
+  #keepLastLines(): void {
+    const rest = this.#lastLine;
+    this.#lastLine = '';
+    if (this.#draft) this.#draft.printed += rest.split('\n').length - 1;
     if (rest) this.#print(rest);
   }
 

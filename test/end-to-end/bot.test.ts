@@ -1,0 +1,100 @@
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { createRepository } from '../support/git.ts';
+import { createRunnable } from '../support/running.ts';
+
+describe('the running bot', () => {
+  it('starts with no command in an empty home, and pairs with whoever opens its link', async () => {
+    const jeeves = await createRunnable({ env: { TELEGRAM_ALLOWED_USERS: undefined } });
+    const bot = await jeeves.startBot([]);
+    const [, code] = await bot.waitFor(/https:\/\/t\.me\/\w+\?start=(\w+)\n/);
+    jeeves.gemini.script('Good evening.');
+
+    const refusal = await jeeves.telegram.person({ user: 666 }).ask('hi');
+    await jeeves.owner.ask(`/start ${code}`);
+    await jeeves.owner.ask('hi', 'Good evening.');
+
+    expect(refusal.text).toContain('666');
+    expect(jeeves.gemini.requests).toHaveLength(1);
+    expect(jeeves.readConfig()).toEqual({ agents: [] });
+  });
+
+  it('keeps a second bot out, and goes on answering', async () => {
+    const jeeves = await createRunnable();
+    await jeeves.startBot();
+
+    const second = await jeeves.run(['telegram']);
+
+    expect(second.exitCode).toBe(1);
+    expect(second.stderr).toContain(`Another Jeeves bot is running on ${jeeves.workDir}`);
+    expect(jeeves.telegram.callsTo('getMe')).toHaveLength(1);
+    await jeeves.owner.ask('/help', '/status');
+  });
+
+  it('works beside the command line, and sees its changes at once', async () => {
+    const jeeves = await createRunnable();
+    await jeeves.startBot();
+    jeeves.gemini.respond = ({ userText }) => `You said ${userText}.`;
+    const folders = ['api', 'web'].map((id) => createRepository({}, join(jeeves.home, id)));
+
+    const [asked] = await Promise.all([
+      jeeves.run(['ask', 'terminal']),
+      jeeves.owner.ask('phone', 'You said phone.'),
+      ...folders.map((folder) => jeeves.run(['agent', 'add', folder])),
+    ]);
+
+    expect(asked).toMatchObject({ exitCode: 0, stdout: 'You said terminal.\n' });
+    for (const id of ['api', 'web']) await jeeves.owner.ask(`/status ${id}`, 'Start the project');
+    expect(jeeves.owner.screen()).not.toContain('terminal');
+  });
+
+  it('ends cleanly on SIGTERM in mid-turn, and answers after the next start', async () => {
+    const jeeves = await createRunnable();
+    const bot = await jeeves.startBot();
+    jeeves.gemini.script({ cut: 'stall' }, 'Here I am again.');
+    jeeves.owner.send('hi');
+    await expect.poll(() => jeeves.gemini.requests).toHaveLength(1);
+
+    expect(await bot.stop('SIGTERM')).toMatchObject({ exitCode: 0, stderr: '' });
+    await jeeves.startBot();
+
+    await jeeves.owner.waitFor('Here I am again.');
+  });
+
+  it('prefers --token to the environment, and explains a refused one without showing it', async () => {
+    const jeeves = await createRunnable();
+
+    const { exitCode, stdout, stderr } = await jeeves.run([
+      'telegram',
+      '--token',
+      '1:revoked-token',
+    ]);
+
+    expect(exitCode).toBe(1);
+    expect(stderr).toMatch(/refused the bot token.*BotFather/);
+    expect(stdout + stderr).not.toContain('revoked-token');
+  });
+
+  it('takes updates on a webhook port', async () => {
+    const jeeves = await createRunnable();
+    const bot = await jeeves.startBot([
+      'telegram',
+      '--webhook',
+      'https://bot.invalid/in',
+      '--port',
+      '0',
+    ]);
+    const [local] = await bot.waitFor(/http:\/\/127\.0\.0\.1:\d+(?=\n)/);
+    const { params } = jeeves.telegram.callsTo('setWebhook')[0];
+
+    jeeves.owner.send('/help');
+    const response = await fetch(`${local}/in`, {
+      method: 'POST',
+      headers: { 'x-telegram-bot-api-secret-token': params.secret_token },
+      body: JSON.stringify(jeeves.owner.lastUpdate),
+    });
+
+    expect(response.status).toBe(200);
+    await jeeves.owner.waitFor('/status');
+  });
+});
