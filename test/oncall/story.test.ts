@@ -116,7 +116,6 @@ it('takes an error from the log to a fix that is proved, pushed, passed by CI an
   runApp();
   await hear('the error has stopped', MINUTE);
 
-  if (process.env.SHOW) console.log(owner.screen());
   expect(said('CI blocks')).toHaveLength(1);
   expect(gemini.requests).toHaveLength(2);
   expect([...telegram.refusals, ...gemini.refusals]).toEqual([]);

@@ -69,7 +69,7 @@ function describeTask(task: Task): Reply {
     failingOutput(task),
     task.change ? changeLines(task.change) : [],
     cautionsOf(task),
-    account?.round === round ? [`The model says: ${oneLine(account.text, 500)}`] : [],
+    account?.round === round ? accountLines(account.text) : [],
     [...pushLines(task), `_Reply to this message to ${task.change ? 'revise it' : 'try again'}._`],
   ];
   const text = sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
@@ -88,6 +88,13 @@ export function proofLines({ before, after, change }: Task): string[] {
     `Before: ${result(before)}`,
     `After: ${after?.commit === change.commit ? result(after) : '⚠️ not run'}`,
   ];
+}
+
+function accountLines(text: string): string[] {
+  const lines = clip(text.trim(), 500)
+    .split(/\s*\n\s*/)
+    .slice(0, 8);
+  return ['The model says:', ...lines.map((line) => `> ${escapeMarkdown(line)}`)];
 }
 
 function failingOutput({ after, change }: Task): string[] {

@@ -128,14 +128,19 @@ class Round {
     const task = this.#task;
     const sandbox = await sandboxOf(this.#services, this.#project, task, base);
 
-    // Once the nudge has begun, what is in the sandbox may be half of its work.
-    if (task.nudged !== task.round) {
-      await this.#turn(sandbox, 'work', openingMessage(this.#services, task));
-      if (await this.#collect(sandbox, base)) return true;
-      this.#save({ nudged: task.round });
+    try {
+      // Once the nudge has begun, what is in the sandbox may be half of its work.
+      if (task.nudged !== task.round) {
+        await this.#turn(sandbox, 'work', openingMessage(this.#services, task));
+        if (await this.#collect(sandbox, base)) return true;
+        this.#save({ nudged: task.round });
+      }
+      await this.#turn(sandbox, 'nudge', loadPrompt('fix-nudge'));
+      return await this.#collect(sandbox, base);
+    } finally {
+      // Its files stay for a revision. Whatever the model left running ends here.
+      await sandbox.stop();
     }
-    await this.#turn(sandbox, 'nudge', loadPrompt('fix-nudge'));
-    return this.#collect(sandbox, base);
   }
 
   async #turn(sandbox: Sandbox, name: string, message: string): Promise<void> {

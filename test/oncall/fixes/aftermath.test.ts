@@ -17,7 +17,7 @@ it('knows a squashed fix by its files, and says that the error goes on, then tha
     source: 'app.log',
     sample: '',
   };
-  const incident = incidents.add(fault, clock.now());
+  const incident = incidents.add({ ...fault, startedAt: clock.now(), raisedAt: clock.now() });
 
   await jeeves.say('/watch shop');
   jeeves.gemini.script(...MODEL_FIXES_CART);

@@ -47,7 +47,11 @@ export const ALWAYS: Record<string, (scenario: Scenario) => void> = {
   },
 
   'the state is private to its user'(scenario) {
-    const open = filesOf(scenario).filter(({ stats }) => stats.mode & 0o077);
+    // Repositories keep the modes that git gives them, behind these two private folders.
+    const isInRepository = (path) => /\/state\/(fixes|sandboxes)\/./.test(path);
+    const open = filesOf(scenario).filter(
+      ({ path, stats }) => stats.mode & 0o077 && !isInRepository(path),
+    );
     expect(open.map(({ path }) => path)).toEqual([]);
   },
 
