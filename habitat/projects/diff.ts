@@ -1,19 +1,18 @@
 /** Past this many changed lines, finding the shortest diff takes longer than it is worth. */
 const MOST_EDITS = 2000;
 
-/** The change from one text to another, as a person would approve it. Nothing is left out. */
-export async function unifiedDiff(name: string, before: string, after: string): Promise<string> {
+/** The change from one text to another, as a person would approve it. No changed line is left out. */
+export async function unifiedDiff(before: string, after: string): Promise<string> {
   const { structuredPatch } = await import('diff');
   const options = { context: 3, maxEditLength: MOST_EDITS };
-  const patch = structuredPatch(name, name, before, after, undefined, undefined, options);
+  const hunks = structuredPatch('', '', before, after, '', '', options)?.hunks;
 
-  const body = patch
-    ? patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-        `@@ -${oldLines ? oldStart : 0},${oldLines} +${newLines ? newStart : 0},${newLines} @@`,
-        ...lines,
-      ])
-    : [...marked('-', before), ...marked('+', after)];
-  return [`--- ${name}`, `+++ ${name}`, ...body].map(showHidden).join('\n');
+  // A phone has no rows to spare for headers, or for notes about the final newline.
+  const lines = hunks?.flatMap((hunk) => [
+    ...(hunk.oldStart > 1 ? [`@@ line ${hunk.oldStart} @@`] : []),
+    ...hunk.lines.filter((line) => !line.startsWith('\\')),
+  ]) ?? [...marked('-', before), ...marked('+', after)];
+  return lines.map(showHidden).join('\n');
 }
 
 /** A carriage return, an escape code or a change of direction could hide part of a line. */

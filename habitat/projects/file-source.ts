@@ -28,6 +28,8 @@ export interface RunOptions {
 export interface FileSource {
   /** The project's folder, when it is on this machine. */
   readonly localRoot?: string;
+  /** Where a path really leads on its own machine. The file need not exist. */
+  locate?(path: string): Promise<string> | string;
   /** Undefined when there is no such file. */
   stat(path: string): Promise<FileInfo | undefined>;
   list(path: string): Promise<DirectoryEntry[]>;

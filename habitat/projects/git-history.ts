@@ -211,7 +211,7 @@ async function resolveCommit(
     const args = ['rev-parse', '--verify', '--quiet', `${ref}^{commit}`];
     return (await readGit(source, args, { signal })).trim();
   } catch (error) {
-    const isUnknown = /said: (nothing|error:|fatal: (no upstream|log for|no such))/;
+    const isUnknown = /said: (nothing|error:|no upstream|log for|no such)/;
     throw codeOf(error) === 'GIT_FAILED' && isUnknown.test(messageOf(error)) ? unknown : error;
   }
 }

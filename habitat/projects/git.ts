@@ -175,7 +175,14 @@ export function explainGitFailure(output: string, code: string): JeevesError {
     .split(/[\r\n]+/)
     .map((line) => line.trim())
     .filter((line) => line && !CHATTER.test(line));
-  const said = clip(lines.slice(-4).join(' '), 400) || 'nothing';
+  const said =
+    clip(
+      lines
+        .slice(-4)
+        .join(' ')
+        .replace(/^fatal: /, ''),
+      400,
+    ) || 'nothing';
   const remedy = REMEDIES.find(([sign]) => sign.test(output))?.[1];
   return new JeevesError(code, `${remedy ?? 'Git failed.'} Git said: ${said}`);
 }

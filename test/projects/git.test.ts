@@ -205,6 +205,6 @@ it("runs no program that a repository's own config or hooks name", async () => {
 
 it('shows every line of a rewrite that is too large to diff', async () => {
   const lines = (word) => Array.from({ length: 3000 }, (_, n) => `${word} ${n}\n`).join('');
-  const diff = await unifiedDiff('a', lines('old'), lines('new'));
+  const diff = await unifiedDiff(lines('old'), lines('new'));
   expect([diff.match(/^-old/gm).length, diff.match(/^\+new/gm).length]).toEqual([3000, 3000]);
 });

@@ -51,7 +51,7 @@ export function describeFully({ project, status, extras, now }: Report): string[
   if (problem) return [warning(problem), ...extras];
 
   const lines: string[] = [];
-  if (!git) lines.push('Not a git checkout');
+  if (!git) lines.push(project.remote ? 'On another machine' : 'Not a git checkout');
   else if ('error' in git) lines.push(warning(git.error));
   else lines.push(...describeGit(git, now));
 
@@ -62,7 +62,8 @@ export function describeFully({ project, status, extras, now }: Report): string[
   for (const { file, mtime, size } of recentLogs.slice(0, LISTED_LOGS)) {
     lines.push(`${inlineCode(file)} ${formatBytes(size)}, ${ago(mtime, now)}`);
   }
-  if (!hasLogs(project)) lines.push('No logs are set up.');
+  if (!hasLogs(project))
+    lines.push(`No logs are set up. ${inlineCode(`/detect ${project.id}`)} looks for them.`);
   else if (status.recentLogs?.length === 0) lines.push('No log file matches yet.');
   return lines;
 }

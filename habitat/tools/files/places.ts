@@ -22,8 +22,8 @@ export interface Place {
   source: FileSource;
   /** Relative to the source, with links and `..` resolved where the disk is ours. */
   path: string;
-  /** Set on this machine. */
-  realPath?: string;
+  /** Where it leads, on the machine that holds it. */
+  realPath: string;
   /** The project that it was asked for in, or that holds it. */
   project?: AgentEntry;
 }
@@ -44,11 +44,9 @@ export async function locate(
   const projectId = call.projectId ?? agentId;
   const project = projectId ? context.projects.get(projectId) : undefined;
   if (project?.remote) {
-    return {
-      source: await context.projects.sourceOf(project),
-      path: within(project, path),
-      project,
-    };
+    const route = within(project, path);
+    const source = await context.projects.sourceOf(project);
+    return { source, path: route, realPath: (await source.locate?.(route)) ?? route, project };
   }
 
   try {
@@ -85,7 +83,7 @@ function projectHolding(projects: Projects, realPath: string): AgentEntry | unde
 }
 
 /** A folder that cannot be followed, such as a disk that has gone, holds nothing. */
-export function holds(folder: string, realPath: string): boolean {
+function holds(folder: string, realPath: string): boolean {
   try {
     return isInside(realPathOf(folder), realPath);
   } catch {
@@ -98,6 +96,9 @@ export function within(project: AgentEntry, path: string): string {
   const route = posix.isAbsolute(path)
     ? posix.relative(project.projectPath, path)
     : posix.normalize(path);
-  if (route.split('/')[0] !== '..') return route.replace(/\/$/, '') || '.';
-  throw new JeevesError('OUTSIDE_ALLOWED_PATH', `${path} is outside the project ${project.id}.`);
+  const isPlaced = !posix.isAbsolute(path) || posix.isAbsolute(project.projectPath);
+  if (isPlaced && route.split('/')[0] !== '..') return route.replace(/\/$/, '') || '.';
+
+  const message = `${path} is outside the project ${project.id}. Give a path relative to it.`;
+  throw new JeevesError('OUTSIDE_ALLOWED_PATH', message);
 }

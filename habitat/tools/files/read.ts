@@ -96,6 +96,6 @@ export async function ripgrep(
 
 /** People put tokens in the URLs of their remotes, which git then keeps in its own files. */
 export function maskFor(context: FileToolsContext, place: Place): (text: string) => string {
-  const isGitFile = /(^|\/)\.git(\/|$)/i.test(place.realPath ?? place.path);
+  const isGitFile = /(^|\/)\.git(\/|$)/i.test(place.realPath);
   return (text) => context.workspace.masker.text(isGitFile ? hideCredentials(text) : text);
 }

@@ -31,15 +31,16 @@ export async function gateWrite(
   call: CallContext,
 ): Promise<ApprovalRequest | undefined> {
   const { path, realPath, project, before } = await planWrite(context, input, call);
-  if (realPath && !project && isNote(context.workspace, realPath)) return undefined;
+  if (!project && isNote(context.workspace, realPath)) return undefined;
 
-  const where = `${path} in ${project?.id ?? 'the work dir'}`;
+  // Behind a bridge `path` may still be a link, so the owner is shown where it leads.
+  const where = `${project?.remote ? realPath : path} in ${project?.id ?? 'the work dir'}`;
   const old = before ? decodeText(before) : '';
   let verb = before ? 'Change' : 'Create';
   if (old === undefined) verb = 'Replace the binary file';
 
-  const detail = await unifiedDiff(path, old ?? '', input.content.replaceAll('\r\n', '\n'));
-  return { summary: `${verb} ${where}`, detail, language: 'diff' };
+  const detail = await unifiedDiff(old ?? '', input.content.replaceAll('\r\n', '\n'));
+  return { summary: `${verb} ${where}`.replace(/\p{Cc}/gu, ' '), detail, language: 'diff' };
 }
 
 export async function writeFile(
@@ -51,7 +52,7 @@ export async function writeFile(
 
   // A model reads every file as clean text, so the file's encoding and line ends are kept for it.
   const bytes = encodeLike(before, input.content);
-  if (realPath) saveLocally(realPath, bytes);
+  if (source.localRoot) saveLocally(realPath, bytes);
   else await source.write?.(path, isUtf8(bytes) ? bytes.toString() : input.content);
   return { path: input.path, written: true };
 }
@@ -63,14 +64,15 @@ async function planWrite(
   call: CallContext,
 ): Promise<Write> {
   const place = await locate(context, input, call);
-  const { source, path, realPath, project } = place;
+  const { source, path, realPath } = place;
 
   // A Mac's disk ignores case and invisible characters in a name.
-  const parts = `${input.path}/${realPath ?? path}`.replace(/\p{Cf}/gu, '').toLowerCase();
+  const parts = `${input.path}/${realPath}`.replace(/\p{Cf}/gu, '').toLowerCase();
   if (parts.split('/').includes('.git')) throw refusal(input.path, "is git's own");
-  if (realPath) refuseOwnFiles(context.workspace, realPath, input.path);
+  if (source.localRoot) refuseOwnFiles(context.workspace, realPath, input.path);
 
-  if (!realPath && !source.write) throw refusal(input.path, 'is behind a bridge that only reads');
+  if (!source.localRoot && !source.write)
+    throw refusal(input.path, 'is behind a bridge that only reads');
 
   const info = await source.stat(path);
   if (info?.isDirectory) {

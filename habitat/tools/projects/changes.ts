@@ -68,8 +68,8 @@ export async function gateUpdate(
 
   const keys = Object.keys(changes) as (keyof AgentEntry)[];
   const before = Object.fromEntries(keys.map((key) => [key, project[key]]));
-  const diff = await unifiedDiff(project.id, describe(before), describe(changes));
-  const detail = diff.split('\n').filter((line, index) => index > 1 && !line.startsWith('@@'));
+  const diff = await unifiedDiff(describe(before), describe(changes));
+  const detail = diff.split('\n').filter((line) => !line.startsWith('@@'));
   return {
     summary: `Change ${keys.join(', ')} of ${project.id}`,
     detail: detail.join('\n'),
