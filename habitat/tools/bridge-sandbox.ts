@@ -41,7 +41,7 @@ export function sandboxTools(
     input: z.object(runFields),
     audience: 'project',
     repeatable: false,
-    activity: describeCommand,
+    activity: ({ command }) => describeCommand(command),
     gate: (input) => bridges.commandApproval(project, withFolder(input), input),
     run: async (input, call) => (await work()).runInSandbox(sandbox, input, call),
   });
@@ -60,7 +60,7 @@ export function projectSandboxTools(bridges: Bridges, projects: Projects): ToolD
     input: z.object({ agentId: z.string().optional(), ...runFields }),
     audience: 'both',
     repeatable: false,
-    activity: describeCommand,
+    activity: ({ command }) => describeCommand(command),
     gate: (input) => bridges.commandApproval(find(input.agentId), withFolder(input), input),
     run: async (input, call) =>
       (await work()).runInSandbox(await bridges.sandboxOf(find(input.agentId)), input, call),
@@ -107,7 +107,7 @@ function fileTools(findSandbox: FindSandbox): ToolDefinition[] {
   ];
 }
 
-export function describeCommand({ command }: { command: string }): string {
+export function describeCommand(command: string): string {
   return `Running ${clip(command.trim().split('\n')[0] ?? '', 60)}`;
 }
 

@@ -108,7 +108,7 @@ function accessTools({ bridges, projects, workspace }: AgentContext): ToolDefini
       description: "Run a command through a project's bridge. A remote one needs approval.",
       input: z.object({ agentId, command: commandFields.command, cwd: commandFields.cwd }),
       repeatable: false,
-      activity: describeCommand,
+      activity: ({ command }) => describeCommand(command),
       gate(input) {
         const project = projects.get(input.agentId);
         if (!project.remote) return bridges.commandApproval(project, withFolder(input));

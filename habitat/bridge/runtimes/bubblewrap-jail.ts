@@ -111,6 +111,10 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
   const visible = ['/usr', ...SYSTEM_FOLDERS, ...toolchains.folders];
   const isVisible = (path: string): boolean => visible.some((folder) => isInside(folder, path));
 
+  const hidden = options.hidden
+    .map((folder) => realPathOf(folder))
+    .filter((folder) => isVisible(folder) && !visible.includes(folder) && existsSync(folder));
+
   const args = [
     ...ISOLATION,
     ...(network ? ['--share-net'] : []),
@@ -118,11 +122,7 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
     ...usrFolder(bubblewrap, aptLayer),
     ...systemFolders(),
     ...etcFiles(options),
-    ...toolchains.folders.flatMap((folder) => ['--ro-bind', folder, folder]),
-    ...[...new Set(options.hidden.map((folder) => realPathOf(folder)))]
-      .filter((folder) => isVisible(folder) && existsSync(folder))
-      .filter((folder) => !visible.some((shown) => isInside(folder, shown)))
-      .flatMap((folder) => ['--tmpfs', folder]),
+    ...showAndHide(toolchains.folders, hidden),
   ];
 
   const path = [
@@ -152,6 +152,13 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
 /** A folder in memory, of a limited size where bubblewrap can limit it. */
 export function tmpfs({ hasSizes }: Bubblewrap, path: string): string[] {
   return [...(hasSizes ? ['--size', String(TMP_BYTES)] : []), '--tmpfs', path];
+}
+
+/** A later mount covers an earlier one, so the outer folders come first. */
+function showAndHide(shown: string[], hidden: string[]): string[] {
+  return [...new Set([...shown, ...hidden])]
+    .sort((a, b) => a.length - b.length)
+    .flatMap((path) => (shown.includes(path) ? ['--ro-bind', path, path] : ['--tmpfs', path]));
 }
 
 function usrFolder({ hasOverlays }: Bubblewrap, aptLayer: string | undefined): string[] {

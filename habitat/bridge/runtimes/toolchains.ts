@@ -26,7 +26,7 @@ const MANAGERS: Manager[] = [
   {
     variable: 'RUSTUP_HOME',
     folder: '.rustup',
-    parts: ['toolchains', 'settings.toml'],
+    parts: ['toolchains', 'settings.toml', 'update-hashes', 'downloads', 'tmp'],
     needsVariable: true,
   },
   { variable: 'MISE_DATA_DIR', folder: '.local/share/mise', parts: ['installs'] },

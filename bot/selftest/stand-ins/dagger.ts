@@ -1,0 +1,216 @@
+/**
+ * A stand-in for a Dagger session, for the real SDK to talk to. It knows only the fields that
+ * Jeeves uses, carries the pipeline out, and starts the real bridge, on loopback alone.
+ */
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { messageOf } from '../../../habitat/internal.ts';
+import {
+  bubblewrapArgs,
+  copyAll,
+  digestOf,
+  digestOfFiles,
+  ExecFailure,
+  Layers,
+  type Container,
+} from './dagger-containers.ts';
+import { nest, parseChain, type Field } from './dagger-query.ts';
+import { serveOnLoopback } from './loopback.ts';
+
+const TOKEN = 'stand-in-dagger-token';
+
+interface Files {
+  path: string;
+  digest: string;
+}
+
+interface Service {
+  child: ChildProcess;
+  address: string;
+}
+
+export class DaggerStandIn {
+  /** The steps of each service that was started, in order. */
+  readonly pipelines: Field[][] = [];
+  readonly #folder = mkdtempSync(join(tmpdir(), 'jeeves-dagger-'));
+  readonly #layers = new Layers(this.#folder);
+  readonly #chains = new Map<string, Field[]>();
+  readonly #uploads = new Map<string, Files>();
+  readonly #secrets = new Map<string, string>();
+  readonly #services = new Map<string, Service>();
+
+  /** The commands that ran, and were not served from the cache. */
+  get executed(): string[][] {
+    return this.#layers.executed;
+  }
+
+  get runningServices(): number {
+    return this.#services.size;
+  }
+
+  /** Serves on loopback. `env` points Jeeves at it. */
+  async listen(): Promise<{ env: Record<string, string>; close(): Promise<void> }> {
+    const server = await serveOnLoopback((request) => this.#handle(request));
+    return {
+      env: { DAGGER_SESSION_PORT: String(server.port), DAGGER_SESSION_TOKEN: TOKEN },
+      close: async () => {
+        await server.close();
+        await this.killServices();
+        rmSync(this.#folder, { recursive: true, force: true, maxRetries: 5 });
+      },
+    };
+  }
+
+  async killServices(): Promise<void> {
+    await Promise.all([...this.#services.keys()].map((id) => this.#stop(id)));
+  }
+
+  async #handle(request: Request): Promise<Response> {
+    if (request.headers.get('authorization') !== `Basic ${btoa(`${TOKEN}:`)}`) {
+      return new Response('unauthorized', { status: 401 });
+    }
+    try {
+      const asked = parseChain(((await request.json()) as { query: string }).query);
+      const chain = asked.flatMap((field) =>
+        field.name === 'node' ? this.#find(field.args.id) : field,
+      );
+      return Response.json({ data: nest(asked, await this.#answer(chain)) });
+    } catch (error) {
+      const extensions = error instanceof ExecFailure ? error.extensions : undefined;
+      return Response.json({ data: null, errors: [{ message: messageOf(error), extensions }] });
+    }
+  }
+
+  async #answer(chain: Field[]): Promise<string> {
+    const object = chain.slice(0, -1);
+    const last = object.at(-1);
+    const id = digestOf(object);
+    this.#chains.set(id, object);
+    const serviceId: string = last?.name === 'tunnel' ? last.args.service : id;
+
+    switch (chain.at(-1)?.name) {
+      case 'version':
+        return 'v0.21.9';
+      case 'defaultPlatform':
+        return `linux/${process.arch === 'x64' ? 'amd64' : process.arch}`;
+      case 'id':
+        if (last?.name === 'setSecret') this.#secrets.set(last.args.name, last.args.plaintext);
+        return object[0]?.name === 'host' ? this.#upload(object) : id;
+      case 'sync':
+        await this.#build(object);
+        return id;
+      case 'start':
+        if (!this.#services.has(serviceId)) await this.#start(serviceId);
+        return id;
+      case 'endpoint':
+        return this.#services.get(serviceId)?.address ?? refuse('the service is not running');
+      case 'stop':
+        // Stopping a tunnel leaves the service behind it running.
+        await this.#stop(id);
+        return id;
+      default:
+        return refuse(`Cannot query field "${chain.at(-1)?.name}".`);
+    }
+  }
+
+  /** A session sees a path of the host as it first was, unless it is told not to. */
+  async #upload([, field]: Field[]): Promise<string> {
+    const { path, noCache } = field?.args ?? {};
+    const id = digestOf([path, noCache && digestOfFiles(path)]);
+    if (this.#uploads.has(id)) return id;
+
+    const copy = join(mkdtempSync(join(this.#folder, 'upload-')), 'files');
+    await copyAll(path, copy);
+    this.#uploads.set(id, { path: copy, digest: digestOfFiles(copy) });
+    return id;
+  }
+
+  async #files(id: string): Promise<Files> {
+    const uploaded = this.#uploads.get(id);
+    if (uploaded) return uploaded;
+
+    const chain = this.#find(id);
+    const { root, key } = await this.#build(chain.slice(0, -1));
+    return { path: join(root, chain.at(-1)?.args.path), digest: key };
+  }
+
+  async #build([first, from, ...steps]: Field[]): Promise<Container> {
+    if (first?.name !== 'container' || from?.name !== 'from') return refuse('no image is named');
+
+    let container = await this.#layers.from(from.args.address);
+    for (const step of steps) container = await this.#apply(container, step);
+    return container;
+  }
+
+  async #apply(container: Container, step: Field): Promise<Container> {
+    const { args } = step;
+    const next = { ...container, key: digestOf([container.key, step]) };
+
+    switch (step.name) {
+      case 'withEnvVariable':
+        return { ...next, env: { ...next.env, [args.name]: args.value } };
+      case 'withSecretVariable': {
+        const value = this.#secrets.get(this.#find(args.secret)[0]?.args.name) ?? '';
+        return { ...next, hasSecrets: true, env: { ...next.env, [args.name]: value } };
+      }
+      case 'withWorkdir':
+        return { ...next, workdir: args.path };
+      case 'withExposedPort':
+        return { ...next, port: args.port };
+      case 'withMountedCache': {
+        const volume = join(this.#folder, `volume-${args.cache}`);
+        mkdirSync(volume, { recursive: true });
+        return { ...next, mounts: [...next.mounts, '--bind', volume, args.path] };
+      }
+      case 'withFile':
+      case 'withDirectory':
+        return this.#layers.copy(container, step, await this.#files(args.source));
+      case 'withExec':
+        if (container.hasSecrets) return refuse('a cached step comes after a secret');
+        return this.#layers.exec(container, args.args);
+      default:
+        return refuse(`Cannot query field "${step.name}" on type "Container".`);
+    }
+  }
+
+  async #start(id: string): Promise<void> {
+    const pipeline = this.#find(id);
+    const built = await this.#build(pipeline.slice(0, -1));
+    const container = await this.#layers.change(
+      built,
+      this.pipelines.push(pipeline),
+      async () => {},
+    );
+
+    const command: string[] = pipeline.at(-1)?.args.args ?? [];
+    if (!command.join(' ').includes(`--host 0.0.0.0 --port ${container.port}`)) {
+      refuse('the health check failed: nothing outside the container can reach the exposed port');
+    }
+    const onLoopback = [...command, '--host', '127.0.0.1', '--port', '0'];
+    const child = spawn('bwrap', [...bubblewrapArgs(container), ...onLoopback], {
+      env: container.env,
+      stdio: ['ignore', 'pipe', 'ignore'],
+    });
+
+    const [said] = await Promise.race([once(child.stdout, 'data'), once(child, 'exit')]);
+    const address = /127\.0\.0\.1:\d+/.exec(String(said))?.[0] ?? refuse('the service exited');
+    this.#services.set(id, { child, address });
+    child.once('close', () => this.#services.delete(id));
+  }
+
+  async #stop(id: string): Promise<void> {
+    const child = this.#services.get(id)?.child;
+    if (child) await Promise.all([once(child, 'close'), Promise.resolve(child.kill('SIGKILL'))]);
+  }
+
+  #find(id: string): Field[] {
+    return this.#chains.get(id) ?? refuse(`unknown id ${id}`);
+  }
+}
+
+function refuse(message: string): never {
+  throw new Error(message);
+}
