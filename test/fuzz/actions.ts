@@ -82,6 +82,7 @@ export const ACTIONS = {
     if (label === 'Approve' && !other && card.chat !== 'guest') {
       for (const mark of card.message.text.match(/for-[ms]\d+/g) ?? []) ledger.approved.add(mark);
     }
+    if (label.includes('Stop')) ledger.excuses.push(/Stopped/);
     person.tap(label, card.message);
   },
 
