@@ -137,9 +137,9 @@ function buttonsOf({ id, state, change, before, after, problem, push }: Task): B
     return [problem && !push?.pullRequest ? [diff, forCommit('Pull request', 'push')] : [diff]];
   }
 
-  const isUntested = before && after?.commit !== change.commit;
+  const isUnproven = before && (after?.commit !== change.commit || after.exitCode !== 0);
   return [
     [diff, forCommit('Push', 'push'), discard],
-    ...(isUntested ? [[forCommit('Run tests', 'prove')]] : []),
+    ...(isUnproven ? [[forCommit('Run tests', 'prove')]] : []),
   ];
 }

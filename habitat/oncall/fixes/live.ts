@@ -68,6 +68,8 @@ export class Aftermath {
     if (head === commit) return true;
     if (head === task.base?.commit || this.#lookedAt.get(task.id) === head) return false;
 
+    this.#lookedAt.set(task.id, head);
+
     const ancestry = ['merge-base', '--is-ancestor', commit, head];
     if (
       await readGit(source, ancestry).then(
@@ -87,7 +89,7 @@ export class Aftermath {
       '--',
       ...paths,
     ]);
-    this.#lookedAt.set(task.id, head);
+
     return live === (await new TaskCommits(this.#services.workspace, task).listing(commit, paths));
   }
 

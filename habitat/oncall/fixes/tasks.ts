@@ -13,6 +13,8 @@ export type TaskState =
 export interface TestRun {
   commit: string;
   command: string;
+  /** Stands for the provisioning of its sandbox. */
+  setup: string;
   exitCode: number;
   timedOut: boolean;
   /** The end of what it printed. */

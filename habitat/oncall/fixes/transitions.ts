@@ -89,11 +89,13 @@ export class Transitions {
     });
   }
 
-  /** Runs the tests of a commit that has not had them. */
+  /** Runs the tests on the task's commit, for the first time or once more. */
   prove(id: number, commit: string, request: Request): void {
     this.#onRequest(id, request, (task) => {
       requireAtRest(task);
-      this.#startWork({ id, key: request.key, allowed: requireCommit(task, commit) });
+      const allowed = requireCommit(task, commit);
+      this.tasks.update(id, { after: undefined });
+      this.#startWork({ id, key: request.key, allowed });
     });
   }
 

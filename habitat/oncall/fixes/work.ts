@@ -1,5 +1,6 @@
 // One round of a fix. After a crash it runs again from the top: each step saves its result on the
 // task and is skipped when that is there, and the model's turns resume by themselves.
+import { hash } from 'node:crypto';
 import { MINUTE } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { loadPrompt } from '../../base/prompts.ts';
@@ -22,6 +23,8 @@ const KEPT_ACCOUNT = 4000;
 const MOST_STEPS = 60;
 
 const ONLY_TALKED = 'The model only talked. It changed nothing, even after a nudge.';
+const NOT_PROVISIONED =
+  'No dependencies are installed in the sandbox. If the tests need some, ask me to provision it, and then tap Run tests.';
 const NETWORK_NOT_CUT =
   "This sandbox cannot cut the network, so the model's code runs only when you tap Run tests.";
 
@@ -62,10 +65,14 @@ class Round {
     const base = await this.#findBase();
     const command = this.#project.commands?.test;
 
-    if (command && this.#task.before?.command !== command) {
+    // Red without the dependencies and green with them would prove nothing, so both runs are alike.
+    const { before } = this.#task;
+    if (command && (before?.command !== command || before.setup !== this.#setup)) {
       this.#announce('Running the tests as they are');
       this.#save({ before: await this.#test(command, base, base), after: undefined });
     }
+
+    if (!command) this.#save({ before: undefined, after: undefined });
 
     const hasCommitted = this.#order.allowed || this.#task.change?.round === this.#task.round;
     if (!hasCommitted && !(await this.#makeChange(base))) return this.#end(ONLY_TALKED);
@@ -79,7 +86,12 @@ class Round {
       await this.#commits.pack(base, commit);
       this.#save({ after: await this.#test(command, base, commit) });
     }
-    this.#end();
+    const fails = Boolean(this.#task.after?.exitCode);
+    this.#end(fails && !this.#project.bridgeProvisioning ? NOT_PROVISIONED : undefined);
+  }
+
+  get #setup(): string {
+    return hash('sha1', JSON.stringify(this.#project.bridgeProvisioning ?? {}));
   }
 
   /** The task as it is now. Throws once this job is no longer the one to work on it. */
@@ -116,6 +128,7 @@ class Round {
     return {
       commit,
       command,
+      setup: this.#setup,
       exitCode,
       timedOut,
       output: output.slice(-KEPT_OUTPUT).toWellFormed(),
@@ -129,6 +142,8 @@ class Round {
     const sandbox = await sandboxOf(this.#services, this.#project, task, base);
 
     try {
+      await this.#restoreIfLost(sandbox, base);
+
       // Once the nudge has begun, what is in the sandbox may be half of its work.
       if (task.nudged !== task.round) {
         await this.#turn(sandbox, 'work', openingMessage(this.#services, task));
@@ -141,6 +156,16 @@ class Round {
       // Its files stay for a revision. Whatever the model left running ends here.
       await sandbox.stop();
     }
+  }
+
+  /** A sandbox that had to be made anew starts at the base, and a revision would undo the fix. */
+  async #restoreIfLost(sandbox: Sandbox, base: string): Promise<void> {
+    const { change } = this.#task;
+    const waiting = { signal: this.#scope.signal };
+    if (!change || (await sandbox.commitAll('Work so far', waiting)) !== base) return;
+
+    await this.#commits.pack(base, change.commit);
+    await sandbox.importBundle(this.#commits.bundle, change.commit, waiting);
   }
 
   async #turn(sandbox: Sandbox, name: string, message: string): Promise<void> {

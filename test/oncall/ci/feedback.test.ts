@@ -30,7 +30,7 @@ async function setUp({ project = {}, onGitHub = undefined, env = {}, ...options 
     readiness: () => reportReadiness(jeeves.services, jeeves.services.projects.get('shop')),
 
     /** One look by a monitor that has just started. Returns what it said. */
-    async look() {
+    look: async () => {
       const before = jeeves.replies.length;
       await new Monitor(jeeves.services, new Checks(jeeves.services)).round(AbortSignal.any([]));
       await jeeves.idle();

@@ -24,14 +24,14 @@ export async function setUp({ project = {}, onGitHub = false, env = {}, ...optio
     task: () => new Tasks(jeeves.services).get(1),
 
     /** Asks for a fix, has the model take these steps, and returns the text of the result. */
-    async fix(...steps) {
+    fix: async (...steps) => {
       jeeves.gemini.script(...(steps.length > 0 ? steps : MODEL_FIXES_CART));
       await jeeves.say('/fix shop orders without a coupon crash');
       return card().text;
     },
 
     /** The same for a reply to the card. */
-    async revise(...steps) {
+    revise: async (...steps) => {
       jeeves.gemini.script(...steps);
       await jeeves.say(`${card().onReply} add a note`);
       return card().text;

@@ -1,4 +1,4 @@
-import { existsSync, globSync } from 'node:fs';
+import { existsSync, globSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
@@ -136,6 +136,14 @@ describe('a task', () => {
     expect(task().after.commit).not.toBe(first);
     expect(jeeves.gemini.requests.at(-1).userText).toMatch(/add a note.*Explain it in NOTES/s);
     expect(jeeves.gemini.requests.at(-1).historyText).toContain('without a coupon crash');
+  });
+
+  it('builds on its commit even when its sandbox has been lost', async () => {
+    const { jeeves, fix, revise } = await setUp({ project: { commands: {} } });
+    await fix();
+    rmSync(join(jeeves.workDir, 'state/sandboxes/shop/copies'), { recursive: true });
+
+    expect(await revise(writeFile('NOTES.md', 'Note'), 'Add a note')).toMatch(/2 files.*cart\.js/s);
   });
 
   it('keeps its commit when a revision comes to nothing', async () => {
