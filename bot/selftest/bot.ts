@@ -17,6 +17,7 @@ export class Bot {
 
   readonly #suite: Suite;
   #process: Running | undefined;
+  #verdicts = 0;
 
   /** Sets up a home for it, and does not start it yet. */
   static async prepare(suite: Suite, options: HomeOptions): Promise<Bot> {
@@ -24,7 +25,6 @@ export class Bot {
     const telegram = new TelegramStandIn({ clock: systemClock, rateLimits: false });
     const env = { ...(await telegram.listen()), ...options.env };
     suite.onEnd(() => telegram.close());
-    suite.addStandIn('Telegram', () => telegram.calls.length);
     return new Bot(suite, telegram, new Installation(suite, { ...options, env }));
   }
 
@@ -33,6 +33,7 @@ export class Bot {
     this.telegram = telegram;
     this.jeeves = jeeves;
     this.owner = this.chat();
+    suite.addStandIn('Telegram', () => telegram.calls.length + this.#verdicts);
   }
 
   async start(args = ['telegram'], env?: Environment): Promise<Running> {
@@ -52,6 +53,7 @@ export class Bot {
   }
 
   expectNoRefusals(): string {
+    this.#verdicts++;
     expectNone('Telegram would refuse these', this.telegram.refusals);
     return `${this.telegram.calls.length} calls`;
   }

@@ -19,7 +19,9 @@ export interface CliCommand {
 
 /** They look like slash commands, and are folders, URL paths or commands of BotFather's. */
 const NOT_OURS = new Set(
-  'workspace opt usr tmp etc proc dev home root mcp v1 v1beta newbot setprivacy token'.split(' '),
+  'workspace opt usr tmp etc proc dev home root mcp sse v1 v1beta newbot setprivacy token'.split(
+    ' ',
+  ),
 );
 
 const OUR_VARIABLE =

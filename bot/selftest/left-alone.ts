@@ -16,6 +16,9 @@ import { verdict, type CheckResult } from './results.ts';
 const SUITE = 'isolation';
 const EXIT_WAIT_MS = 5 * SECOND;
 
+/** Loopback, or the path of a unix socket. */
+const ON_THIS_MACHINE = /^(127(\.\d+){3}|::1|localhost|\/.+)$/;
+
 /** Where a fault in the self-test could write, besides the folders that are in use. */
 const IN_HOME = [
   '{.jeeves,habitats}{,-sessions}',
@@ -110,11 +113,11 @@ export async function checkLeftovers(root: string, clock: Clock): Promise<CheckR
 /** `logPath` has a line for each host that a process of the run looked up or connected to. */
 export function checkConnections(logPath: string): CheckResult {
   const hosts = (readTextFile(logPath) ?? '').split('\n').filter(Boolean);
-  const outside = new Set(hosts.filter((host) => !/^(127(\.\d+){3}|::1|localhost)$/.test(host)));
+  const outside = new Set(hosts.filter((host) => !ON_THIS_MACHINE.test(host)));
 
   const faults = [...outside].map((host) => `${host} was contacted.`);
   return judge('no outside service was contacted', faults, {
-    seen: `${plural(hosts.length, 'connection')} by Node processes, all on loopback`,
+    seen: `${plural(hosts.length, 'connection')} by Node processes, all on this machine`,
     remedy: 'Give that client the URL of its stand-in.',
   });
 }

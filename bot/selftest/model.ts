@@ -11,6 +11,7 @@ export class Model {
   readonly #gemini = new GeminiStandIn();
   #steps: Step[] = [];
   #firstRequest = 0;
+  #verdicts = 0;
 
   static async start(suite: Suite): Promise<Model> {
     const model = new Model();
@@ -26,7 +27,7 @@ export class Model {
     const server = await gemini.listen();
     model.env = server.env;
     suite.onEnd(() => server.close());
-    suite.addStandIn('model', () => gemini.requests.length);
+    suite.addStandIn('model', () => gemini.requests.length + model.#verdicts);
     return model;
   }
 
@@ -54,6 +55,7 @@ export class Model {
 
   expectNoRefusals(): string {
     const { refusals, requests } = this.#gemini;
+    this.#verdicts++;
     expectNone(
       'Gemini would refuse these',
       refusals.map(({ message }) => message),

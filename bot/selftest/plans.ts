@@ -23,11 +23,11 @@ const SERVICE_VARIABLES = [
 ];
 
 /** The owner's programs, and nothing of their keys, git settings or `.env` files. */
-export function bareEnvironment(workspace: Workspace): Environment {
-  const { PATH, TMPDIR } = workspace.childEnv();
+export function bareEnvironment(workspace: Workspace, root: string): Environment {
+  const { PATH } = workspace.childEnv();
   return {
     PATH: [dirname(process.execPath), PATH].join(delimiter),
-    TMPDIR,
+    TMPDIR: root,
     TZ: 'UTC',
     NO_COLOR: '1',
     JEEVES_ENV_FILE: '',

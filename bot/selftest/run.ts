@@ -92,7 +92,7 @@ async function runChecks(
   const plans = names.map((name) => ({ ...shared, name, folder: join(root, name) }));
   const outcomes = await runSuites(plans, {
     entry: join(PACKAGE_ROOT, 'dist/selftest-suite.js'),
-    env: { ...bareEnvironment(workspace), ...connections.env },
+    env: { ...bareEnvironment(workspace, root), ...connections.env },
     jobs,
     clock,
     signal,

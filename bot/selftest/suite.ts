@@ -43,7 +43,7 @@ export class Suite {
   readonly plan: SuitePlan;
 
   readonly #send: (message: SuiteMessage) => void;
-  readonly #standIns: { service: Service; requests: () => number }[] = [];
+  readonly #standIns: { service: Service; uses: () => number }[] = [];
   readonly #cleanUps: (() => unknown)[] = [];
   #covered: Surface = {};
 
@@ -59,7 +59,7 @@ export class Suite {
     remedy = this.#faultRemedy(),
   ): Promise<void> {
     const startedAt = systemClock.now();
-    const before = this.#standIns.map(({ requests }) => requests());
+    const before = this.#standIns.map(({ uses }) => uses());
     this.#covered = {};
 
     const outcome = await withinTimeLimit(work).then(
@@ -67,7 +67,7 @@ export class Suite {
       (error: unknown) => this.#outcomeOf(error, remedy),
     );
 
-    const used = this.#standIns.filter(({ requests }, index) => requests() > (before[index] ?? 0));
+    const used = this.#standIns.filter(({ uses }, index) => uses() > (before[index] ?? 0));
     const standIns = [...new Set(used.map(({ service }) => service))];
     const durationMs = systemClock.now() - startedAt;
     this.#send({ result: { suite: this.plan.name, name, ...outcome, standIns, durationMs } });
@@ -83,9 +83,9 @@ export class Suite {
     this.#send({ surface });
   }
 
-  /** A check is reported as using a stand-in when its count of requests grows during the check. */
-  addStandIn(service: Service, requests: () => number): void {
-    this.#standIns.push({ service, requests });
+  /** A check is reported as using a stand-in when its count of uses grows during the check. */
+  addStandIn(service: Service, uses: () => number): void {
+    this.#standIns.push({ service, uses });
   }
 
   /** Runs when the suite ends, however it ends. The latest runs first. */
@@ -114,6 +114,12 @@ export class Suite {
     const again = `jeeves selftest --suite ${this.plan.name}`;
     return `Run \`${again}\` on an idle machine. If it fails again, Jeeves has a fault: report it with this detail.`;
   }
+}
+
+/** For set-up that several checks share. If it fails, or is unavailable, each of them says so. */
+export function once<T>(work: () => Promise<T>): () => Promise<T> {
+  let result: Promise<T> | undefined;
+  return () => (result ??= work());
 }
 
 async function withinTimeLimit<T>(work: () => Promise<T> | T): Promise<T> {

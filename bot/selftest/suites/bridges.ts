@@ -1,7 +1,14 @@
-import { Unavailable, type Suite } from '../suite.ts';
+import { createShop } from '../fixture.ts';
+import type { Suite } from '../suite.ts';
+import { checkDagger } from './bridges/dagger.ts';
+import { checkHostCommands, checkRemote } from './bridges/hosts.ts';
+import { checkSandbox, checkServedBridge } from './bridges/sandbox.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  await suite.check('has checks', () => {
-    throw new Unavailable('This suite has no checks yet.', 'Write them.');
-  });
+  const shop = createShop(suite.plan.folder);
+  await checkServedBridge(suite, shop);
+  await checkSandbox(suite, shop);
+  await checkHostCommands(suite, shop);
+  await checkRemote(suite, shop);
+  await checkDagger(suite, shop);
 }

@@ -6,7 +6,7 @@ import { Bot } from '../bot.ts';
 import * as docs from '../docs.ts';
 import { expectNone } from '../expect.ts';
 import { readManifest } from '../manifest.ts';
-import type { Suite } from '../suite.ts';
+import { once, type Suite } from '../suite.ts';
 import { importLibrary } from './library.ts';
 
 const MEND_DOCS = 'Correct the page, or bring back what it names.';
@@ -15,10 +15,10 @@ const WRITE_DOCS = 'Add each to the manual.';
 export async function run(suite: Suite): Promise<void> {
   const pages = docs.readPages(PACKAGE_ROOT);
   const cliCommands = listCliCommands();
-  let found = { tools: [] as string[], commands: [] as string[], listed: [] as string[] };
+  const surface = once(() => findSurface(suite));
 
   await suite.check('the program lists its tools, commands and exports', async () => {
-    found = await findSurface(suite);
+    const found = await surface();
     suite.declare({
       tool: found.tools,
       'slash command': found.commands,
@@ -28,15 +28,15 @@ export async function run(suite: Suite): Promise<void> {
     return `${found.tools.length} tools, ${found.commands.length} slash commands`;
   });
 
-  const exist = (what: string, faults: () => string[]): Promise<void> =>
+  const exist = (what: string, faults: () => Promise<string[]> | string[]): Promise<void> =>
     suite.check(
       `every documented ${what} exists`,
-      () => expectNone('Unknown', faults()),
+      async () => expectNone('Unknown', await faults()),
       MEND_DOCS,
     );
 
-  await exist('slash command', () =>
-    docs.unknownSlashCommands(pages, [...found.commands, '/quit']),
+  await exist('slash command', async () =>
+    docs.unknownSlashCommands(pages, [...(await surface()).commands, '/quit']),
   );
   await exist('CLI command and flag', () => docs.unknownCliCommands(pages, cliCommands));
   await exist('npm script', () => docs.unknownScripts(pages, Object.keys(readManifest().scripts)));
@@ -44,7 +44,8 @@ export async function run(suite: Suite): Promise<void> {
 
   await suite.check(
     'docs/tools.md lists exactly the tools that there are',
-    () => {
+    async () => {
+      const found = await surface();
       const rows = [...(pages['docs/tools.md'] ?? '').matchAll(/^\| `([a-z_]+)` +\|/gm)];
       const listed = rows.map(([, name = '']) => name);
       expectNone(
@@ -62,8 +63,8 @@ export async function run(suite: Suite): Promise<void> {
 
   await suite.check(
     'every command in /help and --help is documented',
-    () => {
-      const names = [...found.listed, ...cliCommands.flatMap(({ name }) => name || [])];
+    async () => {
+      const names = [...(await surface()).listed, ...cliCommands.flatMap(({ name }) => name || [])];
       expectNone('Not documented', docs.undocumented(pages, names));
       return `${names.length} commands`;
     },

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expectNoText, expectShape, expectText } from '../expect.ts';
 import { createShop, GREETING_SKILL, SHOP, SHOUT_TOOL, type Shop } from '../fixture.ts';
-import { Installation } from '../installation.ts';
+import { coverSlashCommand, Installation } from '../installation.ts';
 import { Model } from '../model.ts';
 import type { Suite } from '../suite.ts';
 import { checkUpkeep } from './cli/upkeep.ts';
@@ -118,10 +118,11 @@ async function checkTalking(suite: Suite, shop: Shop): Promise<void> {
 
       expectShape(await chat.exited, { exitCode: 0 });
       expectText(chat.output, SHOP.lastLogLine);
+      coverSlashCommand(suite, '/exit');
     },
   );
 
   await suite.check('with no bot token, the bare program is the terminal chat', async () => {
-    expectText(await jeeves.run([], { input: '/status\n' }), SHOP.status);
+    expectText(await jeeves.run([], { input: '/status\n/quit\n' }), SHOP.status);
   });
 }

@@ -49,7 +49,7 @@ export async function run(suite: Suite): Promise<void> {
 
   await suite.check('standardToolSets names the groups of tools', () => {
     const names = use('standardToolSets').map(({ name }) => name);
-    const wanted = ['agent-runner', 'agent-management', 'file-operations', 'sessions'];
+    const wanted = ['agent-runner', 'agent-management', 'file-operations', 'session-management'];
     expectNone(
       'Missing',
       wanted.filter((name) => !names.includes(name)),

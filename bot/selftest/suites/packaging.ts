@@ -10,7 +10,7 @@ import { IS_CHECKOUT, requireProgram } from '../machine.ts';
 import { folderOfDependency, readManifest } from '../manifest.ts';
 import { Model } from '../model.ts';
 import { callTool } from '../stand-ins/gemini.ts';
-import { Unavailable, type Suite } from '../suite.ts';
+import { once, Unavailable, type Suite } from '../suite.ts';
 
 const ESSENTIAL = ['README.md', 'env.example', 'dist/main.js', 'prompts/JEEVES_PROMPT.md'];
 const BUILT_FOR_PACKING = [
@@ -123,9 +123,4 @@ async function packAndUnpack(folder: string, root: string): Promise<Packed> {
     symlinkSync(folderOfDependency(name) ?? name, link);
   }
   return packed;
-}
-
-function once<T>(work: () => Promise<T>): () => Promise<T> {
-  let result: Promise<T> | undefined;
-  return () => (result ??= work());
 }

@@ -107,7 +107,7 @@ async function checkCost(suite: Suite): Promise<void> {
   await suite.check('/usage prices the tokens that the model reported', async () => {
     model.play({ text: 'That was dear.', usage: { input: 10_000, output: 1000 } });
     await jeeves.ask('Hello');
-    expectText(await jeeves.ask('/usage'), 'Today: $2.00, 1 request');
+    expectText(await jeeves.ask('/usage'), /Today\W+\$2\.00, 1 request/);
   });
 
   await suite.check('a spent budget stops requests, until it is lifted', async () => {

@@ -104,7 +104,7 @@ export async function run(suite: Suite): Promise<void> {
   });
 
   await suite.check('a second bot on the same work dir refuses to start', async () => {
-    expectShape(await jeeves.try(['telegram']), { exitCode: 1, stderr: /already running/ });
+    expectShape(await jeeves.try(['telegram']), { exitCode: 1, stderr: /Another .*bot .*running/ });
   });
 
   await suite.check('SIGTERM ends the bot cleanly, and a torn transcript is mended', async () => {

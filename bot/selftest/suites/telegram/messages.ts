@@ -58,7 +58,8 @@ export async function checkMessages(suite: Suite, bot: Bot, model: Model): Promi
 
   await suite.check('a write waits for Approve, and Deny leaves the file alone', async () => {
     const write = callTool('write_file', { path: 'AGENT.md', content: 'Answer in verse.\n' });
-    const before = bot.jeeves.read('AGENT.md');
+    const before = 'Answer in prose.\n';
+    bot.jeeves.write({ 'AGENT.md': before });
 
     model.play(write, 'As you wish.');
     await owner.say('Be a poet.', '+Answer in verse.');

@@ -4,6 +4,7 @@ import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { SHOP, writeFiles, type Shop } from '../../fixture.ts';
 import { Installation } from '../../installation.ts';
 import { Model } from '../../model.ts';
+import { callTool } from '../../stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../stand-ins/loopback.ts';
 import type { Suite } from '../../suite.ts';
 
@@ -59,9 +60,8 @@ export async function checkTrust(suite: Suite, shop: Shop): Promise<void> {
       ]);
       expectShape(jeeves.read('config.json'), config);
 
-      expectShape(await attempt(['write_file', { agentId, path: 'new.js', content: '1' }]), [
-        { error: /./ },
-      ]);
+      model.play(callTool('write_file', { agentId, path: 'new.js', content: '1' }));
+      expectShape(await jeeves.try(['ask', 'Try it.']), { exitCode: 1, stderr: /needs approval/ });
       expectShape({ written: existsSync(join(shop.path, 'new.js')) }, { written: false });
     },
   );

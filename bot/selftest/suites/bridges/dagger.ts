@@ -1,0 +1,73 @@
+import type { Environment } from '../../../../habitat/internal.ts';
+import { Bot } from '../../bot.ts';
+import { expectShape } from '../../expect.ts';
+import { SHOP, type Shop } from '../../fixture.ts';
+import { Installation } from '../../installation.ts';
+import { requireSandbox } from '../../machine.ts';
+import { Model } from '../../model.ts';
+import type { Surface } from '../../results.ts';
+import { DaggerStandIn } from '../../stand-ins/dagger.ts';
+import { callTool } from '../../stand-ins/gemini.ts';
+import { Unavailable, type Suite } from '../../suite.ts';
+
+export async function checkDagger(suite: Suite, shop: Shop): Promise<void> {
+  const config = { agents: [shop.entry], bridgeRuntime: 'dagger' };
+  const readInContainer = async (env: Environment): Promise<void> => {
+    const jeeves = new Installation(suite, { config, env });
+    const command = `pwd; cat ${SHOP.sourceFile}`;
+    expectShape(await jeeves.tool('run_bash', { agentId: SHOP.id, command }), {
+      exitCode: 0,
+      stdout: `/workspace\n${SHOP.buggySource}`,
+    });
+  };
+
+  await suite.check('the Dagger SDK builds a sandbox, and stops it afterwards', async () => {
+    const { dagger, env } = await startDagger(suite);
+    await readInContainer(env);
+    expectShape(
+      { built: dagger.pipelines.length, running: dagger.runningServices },
+      { built: 1, running: 0 },
+    );
+  });
+
+  await suite.check("on Dagger, which has the network, a fix's tests wait for a tap", async () => {
+    const { env } = await startDagger(suite, { 'slash command': ['/prove'] });
+    const model = await Model.start(suite);
+    const bot = await Bot.prepare(suite, { config, env: { ...env, ...model.env } });
+    await bot.start();
+
+    const fix = { path: SHOP.sourceFile, content: SHOP.fixedSource };
+    model.play(callTool('sandbox_write', fix), 'Count the quantity');
+    await bot.owner.say(`/fix ${SHOP.id} The total is wrong.`, 'not run');
+    await bot.owner.tap('Run tests', 'After: ✅ exit 0');
+    await bot.stop();
+  });
+
+  await suite.check(
+    "the owner's own Dagger engine builds a sandbox",
+    async () => {
+      const { live } = suite.plan;
+      if (!live) throw new Unavailable('No real engine was used.', 'Add --live.');
+      if (!live.DAGGER_SESSION_PORT && !live._EXPERIMENTAL_DAGGER_RUNNER_HOST) {
+        const remedy = 'Run it in a session: `dagger run jeeves selftest --live`.';
+        throw new Unavailable('No Dagger engine is named.', remedy);
+      }
+      const variables = Object.entries(live).filter(([name]) => name.includes('DAGGER'));
+      await readInContainer(Object.fromEntries(variables));
+    },
+    'Check that the engine runs, and can pull images.',
+  );
+}
+
+/** The stand-in carries each pipeline out under bubblewrap. */
+async function startDagger(
+  suite: Suite,
+  covers?: Surface,
+): Promise<{ dagger: DaggerStandIn; env: Environment }> {
+  await requireSandbox(covers);
+  const dagger = new DaggerStandIn();
+  const session = await dagger.listen();
+  suite.onEnd(() => session.close());
+  suite.addStandIn('Dagger', () => dagger.pipelines.length);
+  return { dagger, env: session.env };
+}
