@@ -1,6 +1,6 @@
 import { createMCPClient, MCPClientError, type MCPClient } from '@ai-sdk/mcp';
 import type { JSONSchema7 } from '@ai-sdk/provider';
-import type { Clock } from '../../base/clock.ts';
+import { SECOND, type Clock } from '../../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../../base/errors.ts';
 import type { Environment } from '../../base/processes.ts';
 import { clip } from '../../base/text.ts';
@@ -23,6 +23,7 @@ interface Surroundings {
 
 const MOST_TOOLS = 1000;
 const LONGEST_DESCRIPTION = 1024;
+const GOODBYE_MS = 2 * SECOND;
 
 /** One session with an MCP server. Whatever goes wrong is thrown as a JeevesError. */
 export class Connection {
@@ -42,7 +43,7 @@ export class Connection {
     const transport =
       endpoint.type === 'stdio'
         ? new StdioTransport({ ...endpoint, env: { ...env, ...endpoint.env } }, clock)
-        : { ...endpoint, fetch };
+        : { ...endpoint, fetch: withBriefGoodbye(fetch) };
     const stdio = transport instanceof StdioTransport ? transport : undefined;
     try {
       const options = { transport, clientName: 'jeeves', initializationOptions: { signal } };
@@ -93,6 +94,15 @@ export class Connection {
     // A server that cannot be told goodbye is gone already.
     await this.#client.close().catch(() => {});
   }
+}
+
+/** A session ends with a DELETE, which the library would wait on for as long as a server hangs. */
+function withBriefGoodbye(send: typeof fetch): typeof fetch {
+  return (url, init) =>
+    send(
+      url,
+      init?.method === 'DELETE' ? { ...init, signal: AbortSignal.timeout(GOODBYE_MS) } : init,
+    );
 }
 
 function explain(error: unknown, stdio: StdioTransport | undefined, signal: AbortSignal): unknown {

@@ -69,7 +69,8 @@ export class McpServer {
       withDeadline({ clock: this.#services.clock, ms: CALL_MS, signal }, async (deadline) => {
         const connection = this.#connection?.isOpen ? this.#connection : await this.#connect();
         return connection.call(tool, input, deadline).catch(async (error: unknown) => {
-          if (codeOf(error)?.match(/^MCP_(REJECTED|UNAVAILABLE)$/)) await this.#drop(connection);
+          if (codeOf(error)?.match(/^(MCP_REJECTED|MCP_UNAVAILABLE|TIMEOUT)$/))
+            await this.#drop(connection);
           throw error;
         });
       });

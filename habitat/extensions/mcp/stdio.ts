@@ -93,8 +93,11 @@ export class StdioTransport implements MCPTransport {
     }
 
     for (const line of lines) {
-      const message = parseMessage(line);
-      if (message) this.onmessage?.(message);
+      try {
+        this.onmessage?.(validateJSONRPCMessage(JSON.parse(line)));
+      } catch {
+        // Servers print banners among their messages, and answer calls that were given up on.
+      }
     }
   }
 
@@ -102,14 +105,5 @@ export class StdioTransport implements MCPTransport {
     const lines = stripColours(this.#stderr).trim().split('\n');
     const line = lines.findLast((text) => /^\s*\w*(error|exception)\b/i.test(text)) ?? lines.at(-1);
     return line ? `: ${clip(line.trim(), 300)}` : '';
-  }
-}
-
-/** Undefined for the banners that some servers print among their messages. */
-function parseMessage(line: string): JSONRPCMessage | undefined {
-  try {
-    return validateJSONRPCMessage(JSON.parse(line));
-  } catch {
-    return undefined;
   }
 }

@@ -3,7 +3,6 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { asSchema, type FlexibleSchema } from 'ai';
 import * as z from 'zod';
 import type { CallContext, ForeignSchema } from '../../agent/tool.ts';
@@ -70,10 +69,10 @@ export async function loadHandler(
 
 async function importDefault(path: string, stamp: string): Promise<unknown> {
   const { importTool } = createRequire(IMPORT_HOOKS)(IMPORT_HOOKS) as {
-    importTool: (url: string, version: string) => Promise<{ default?: unknown }>;
+    importTool: (path: string, version: string) => Promise<{ default?: unknown }>;
   };
   const version = createHash('sha256').update(stamp).digest('hex').slice(0, 12);
-  return (await importTool(pathToFileURL(path).href, version)).default;
+  return (await importTool(path, version)).default;
 }
 
 function isTool(value: unknown): value is SdkTool {
