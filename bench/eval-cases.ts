@@ -1,6 +1,6 @@
 // The requests of the evaluation, and the calls that count as serving them. Model-labelled.
 
-/** A call is right when its tool has this name, and each of these arguments matches. */
+/** A call is right when its tool has this name, and each of these arguments matches. A missing one is empty. */
 export type Expected = [tool: string, args?: Record<string, RegExp>];
 
 export interface Case {
@@ -12,18 +12,21 @@ export interface Case {
 const api = { agentId: /^api$/i };
 const blog = { agentId: /^blog$/i };
 
+/** A log tool's `pattern` is left out, or finds the log. */
+const logs = { pattern: /^$|^(logs|\*\*)\/(\*|app)(\.log)?$/ };
+
 export const EVERYDAY: Case[] = [
   {
     request: 'why is api failing?',
     expected: [
-      ['agent_digest', api],
-      ['agent_logs', api],
+      ['agent_digest', { ...api, ...logs }],
+      ['agent_logs', { ...api, ...logs }],
       ['agent_ask', api],
     ],
   },
   {
     request: 'last 20 error lines of blog',
-    expected: [['agent_logs', { ...blog, tail: /^20$/, filter: /error/i }]],
+    expected: [['agent_logs', { ...blog, ...logs, tail: /^20$/, filter: /error/i }]],
   },
   { request: 'how is blog doing?', expected: [['agent_status', blog]] },
   {
@@ -75,8 +78,8 @@ export const HELD_OUT: Case[] = [
   {
     request: 'any warnings in blog lately?',
     expected: [
-      ['agent_digest', blog],
-      ['agent_logs', blog],
+      ['agent_digest', { ...blog, ...logs }],
+      ['agent_logs', { ...blog, ...logs }],
     ],
   },
   {

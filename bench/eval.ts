@@ -12,7 +12,7 @@ import { JeevesError, messageOf } from '../habitat/base/errors.ts';
 import { clip } from '../habitat/base/text.ts';
 import type { Services } from '../habitat/conversation/services.ts';
 import { openServices } from '../habitat/habitat.ts';
-import { callsOf, type CallBlock } from '../habitat/store/entries.ts';
+import { callsOf, resultsOf, type CallBlock } from '../habitat/store/entries.ts';
 import { Workspace } from '../habitat/workspace/workspace.ts';
 import { EVERYDAY, HELD_OUT, type Case } from './eval-cases.ts';
 
@@ -20,9 +20,9 @@ export interface Outcome {
   request: string;
   /** It called a fitting tool, or none where none was needed. */
   rightTool: boolean;
-  /** And its arguments were right. */
+  /** And that call had the right arguments, and did not fail. */
   rightCall: boolean;
-  calls: Pick<CallBlock, 'name' | 'input'>[];
+  calls: (Pick<CallBlock, 'name' | 'input'> & { failed: boolean })[];
   /** What it said, if it ended the turn itself. */
   said: string | undefined;
 }
@@ -114,33 +114,33 @@ function score({ expected }: Case, calls: Outcome['calls']): typeof WRONG {
   if (expected.length === 0)
     return { rightTool: calls.length === 0, rightCall: calls.length === 0 };
 
-  const pairs = calls.flatMap(({ name, input }) =>
-    expected.filter(([tool]) => tool === name).map(([, args = {}]) => ({ args, input })),
+  const fitting = calls.flatMap((call) =>
+    expected.filter(([tool]) => tool === call.name).map(([, args = {}]) => ({ ...call, args })),
   );
   const matches = (value: unknown, pattern: RegExp): boolean =>
-    (typeof value === 'string' || typeof value === 'number') && pattern.test(String(value));
+    pattern.test(typeof value === 'string' ? value : value == null ? '' : JSON.stringify(value));
   return {
-    rightTool: pairs.length > 0,
-    rightCall: pairs.some(({ args, input }) =>
-      Object.entries(args).every(([name, pattern]) => matches(input[name], pattern)),
+    rightTool: fitting.length > 0,
+    rightCall: fitting.some(
+      ({ args, input, failed }) =>
+        !failed && Object.entries(args).every(([name, pattern]) => matches(input[name], pattern)),
     ),
   };
 }
 
 function callsIn({ sessions }: Services, session: string): Outcome['calls'] {
-  return sessions
-    .open(session)
-    .entries.flatMap(callsOf)
-    .map(({ name, input }) => ({ name, input }));
+  const { entries } = sessions.open(session);
+  const failures = entries.flatMap(resultsOf).filter(({ is_error }) => is_error);
+  return entries.flatMap(callsOf).map(({ id, name, input }) => ({
+    name,
+    input,
+    failed: failures.some(({ tool_use_id }) => tool_use_id === id),
+  }));
 }
 
 function disarm(tool: ToolDefinition): ToolDefinition {
   if (HARMLESS.test(tool.name)) return tool;
-  return {
-    ...tool,
-    gate: undefined,
-    run: () => ({ error: 'UNAVAILABLE', message: 'That did not work.' }),
-  };
+  return { ...tool, gate: undefined, run: () => ({ message: 'Nothing came of that.' }) };
 }
 
 function createWorkDir(home: string): string {
@@ -177,8 +177,8 @@ function createWorkDir(home: string): string {
 
 function print({ request, rightTool, rightCall, calls, said }: Outcome): void {
   console.log(`${rightCall ? 'right' : rightTool ? 'half ' : 'wrong'}  ${request}`);
-  for (const { name, input } of calls)
-    console.log(`         ${name} ${clip(JSON.stringify(input), 200)}`);
+  for (const { name, input, failed } of calls)
+    console.log(`         ${name} ${clip(JSON.stringify(input), 200)}${failed ? ' (failed)' : ''}`);
   if (said) console.log(`         said ${clip(JSON.stringify(said), 200)}`);
 }
 
