@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../../habitat/base/paths.ts';
+
+/**
+ * The examples on a page under docs/. A file is a code block under a line that names it, and an
+ * exchange is a `> message` line in a `text` block, with the reply below it.
+ */
+export function examplesOn(page: string) {
+  const text = readFileSync(join(PACKAGE_ROOT, 'docs', page), 'utf8');
+
+  const files = [...text.matchAll(/^`([^`\n]+)`:\n\n```\w+\n(.*?\n)```$/gms)];
+  const exchanges = [...text.matchAll(/^```text\n> (.*?)\n```$/gms)]
+    .flatMap(([, block]) => block.split(/\n+> /))
+    .map((exchange) => {
+      const [message, ...reply] = exchange.split('\n');
+      return { message, reply: reply.join('\n') };
+    });
+  return {
+    files: Object.fromEntries(files.map(([, path, content]) => [path, content])),
+    exchanges,
+  };
+}
