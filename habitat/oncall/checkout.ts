@@ -10,7 +10,7 @@ export interface Head {
   branch?: string;
 }
 
-export const FULL_COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
+const FULL_COMMIT = /^([0-9a-f]{40}|[0-9a-f]{64})$/;
 
 const LARGEST_GIT_FILE = 1024 * 1024;
 

@@ -27,7 +27,9 @@ export class Repeater {
   start(delayMs: number): void {
     this.#cancelTimer?.();
     if (this.#stopping.signal.aborted) return;
-    this.#cancelTimer = this.#clock.after(delayMs, () => (this.#running = this.#run()));
+    this.#cancelTimer = this.#clock.after(delayMs, () => {
+      this.#running = this.#run();
+    });
   }
 
   /** Brings the next round forward to now. Does nothing in a process that has not started. */

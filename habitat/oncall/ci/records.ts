@@ -22,7 +22,7 @@ export interface CheckRecord {
   at: number;
 }
 
-export interface BadLine {
+interface BadLine {
   line: number;
   problem: string;
 }

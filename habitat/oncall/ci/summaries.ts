@@ -36,7 +36,7 @@ export async function briefing(checks: Checks, project: AgentEntry): Promise<str
 }
 
 /** Failing checks and their advice, fenced as data for a model. Nothing when none fails. */
-export function describeBlockers(standings: Standing[]): string[] {
+function describeBlockers(standings: Standing[]): string[] {
   const lines = standings.flatMap(({ taskId, commit, blockers }) =>
     blockers.map(({ checkName, nextAction, url }) =>
       JSON.stringify({

@@ -132,7 +132,7 @@ function buttonsOf({ id, state, change, before, after, problem, push }: Task): B
     label,
     command: `/${name} ${id} ${change.commit.slice(0, 12)}`,
   });
-  if (state === 'pushing') return [[diff]];
+  if (state === 'pushing') return [[diff, { label: 'Cancel', command: `/cancel ${id}` }]];
   if (state === 'pushed') {
     return [problem && !push?.pullRequest ? [diff, forCommit('Pull request', 'push')] : [diff]];
   }

@@ -113,11 +113,15 @@ export class Transitions {
 
   cancel(id: number, request: Request): void {
     this.#onRequest(id, request, (task) => {
-      if (task.state !== 'working') {
+      if (task.state !== 'working' && task.state !== 'pushing') {
         throw new JeevesError('NOT_WORKING', `Fix ${id} is not under way (${stateOf(task)}).`);
       }
       this.#services.conversations.cancelLane(laneOf(id));
-      this.endRound(id, 'cancelled', task.change ? 'The work was cancelled.' : undefined);
+      if (task.state === 'working') {
+        return this.endRound(id, 'cancelled', task.change ? 'The work was cancelled.' : undefined);
+      }
+      const problem = 'The push was cancelled, and may have landed. Push looks before it sends.';
+      this.show(id, { state: restingState(task), problem });
     });
   }
 

@@ -44,7 +44,13 @@ export class Schedules {
     const { id } = this.#database.run(
       `INSERT INTO schedules (key, conversation, kind, text, cron, time_zone, next_at)
        VALUES (?, ?, ?, ?, ?, ?, ?)`,
-      ...[key, conversation, kind, text, cron, timeZone, nextAt],
+      key,
+      conversation,
+      kind,
+      text,
+      cron,
+      timeZone,
+      nextAt,
     );
     return this.get(id);
   }

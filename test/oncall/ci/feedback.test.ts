@@ -11,7 +11,7 @@ import { commitFiles, git } from '../../support/git.ts';
 import { createJeeves } from '../../support/habitat.ts';
 import { createShop } from '../shop.ts';
 
-async function setUp({ project = {}, onGitHub = undefined, env = {}, ...options } = {}) {
+async function setUp({ project = {}, onGitHub, env = {}, ...options } = {}) {
   const shop = createShop();
   const clock = new FakeClock();
   const hosted = onGitHub && (await shop.moveToGitHub({ now: () => clock.now(), ...onGitHub }));

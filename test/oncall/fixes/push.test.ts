@@ -1,4 +1,4 @@
-import { chmodSync } from 'node:fs';
+import { chmodSync, existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
@@ -52,6 +52,20 @@ describe('Push', () => {
     await jeeves.tap('Push');
     expect(card().text).toMatch(/ready for review.*never forces/s);
     expect(shop.branches()[BRANCH]).toBe(theirs);
+  });
+
+  it('can be cancelled while the remote keeps it waiting, and tapped again', async () => {
+    const { shop, jeeves, card, fix } = await setUp(UNTESTED);
+    await fix();
+    const hook = join(shop.remote, 'hooks/pre-receive');
+    writeFileSync(hook, '#!/bin/sh\nrm "$0"\nexec sleep 100\n', { mode: 0o755 });
+    jeeves.send(card().buttons[0][1].command);
+    await expect.poll(() => existsSync(hook)).toBe(false);
+
+    await jeeves.tap('Cancel');
+    expect(card().text).toContain('The push was cancelled');
+    await jeeves.tap('Push');
+    expect(shop.branches()).toHaveProperty([BRANCH]);
   });
 
   it('warns of unpushed commits, and explains a missing remote', async () => {
