@@ -63,9 +63,11 @@ function gatherFollowers(context: MessageJobContext, job: JobContext): InboxItem
   const [host, ...waiting] = inbox.inLane(job.conversation);
   if (host?.turnId !== job.scope.turnId) return [];
 
-  // After an approval, the conversation may have been switched to another agent.
-  const isSameAgent = directory.boundProject(job.conversation) === job.boundProject;
-  for (const { id, kind, runs, stopped, readyAt } of isSameAgent ? waiting : []) {
+  // After an approval, the conversation may have been switched to another agent. And a turn that
+  // has seen a crash may yet be set aside, along with all that has joined it.
+  const isOpen =
+    host.crashes === 0 && directory.boundProject(job.conversation) === job.boundProject;
+  for (const { id, kind, runs, stopped, readyAt } of isOpen ? waiting : []) {
     if (kind !== MESSAGE || runs > 0 || stopped || readyAt > clock.now()) break;
     inbox.join(id, host.id);
   }

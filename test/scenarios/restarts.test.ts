@@ -83,6 +83,24 @@ it('guards against a poisoned queue: a turn that keeps killing the bot is set as
   await s.assertConsistent();
 });
 
+it('guards against a shared fate: a message sent after a crash is not set aside with its cause', async () => {
+  const s = await scenario().start();
+  s.model(once(silent()));
+  await s.say('poison');
+  s.kill();
+  s.model(script(silent(), silent()));
+  await s.restart();
+  await s.say('are you there?');
+
+  for (let restarts = 0; restarts < 2; restarts++) {
+    s.kill();
+    await s.restart();
+  }
+
+  expect(s.owner.texts).toEqual([expect.stringContaining('set it aside'), 'Very good.']);
+  await s.assertConsistent();
+});
+
 it('guards against blaming the innocent: clean shutdowns do not count as crashes', async () => {
   const s = await scenario().start();
   s.model(script(silent(), silent(), silent(), silent(), 'At last.'));
