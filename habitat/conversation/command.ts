@@ -27,6 +27,8 @@ export interface Command {
   waitsInLine?: boolean;
   /** Its arguments hold a secret. It runs on arrival, is never stored, and its message is deleted. */
   sensitive?: boolean;
+  /** For a command that is sensitive only at times, such as a clone with a token in its URL. */
+  holdsSecret?(text: string): boolean;
   /** A thrown JeevesError becomes the answer. */
   run(context: CommandContext): Promise<Answer> | Answer;
 }

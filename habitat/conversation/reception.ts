@@ -49,7 +49,7 @@ export class Reception {
     const { conversation, key } = incoming;
     const name = parseCommand(incoming.text)?.name;
     const command = name ? commandRunner.find(name) : undefined;
-    const sensitive = command?.sensitive ?? false;
+    const sensitive = Boolean(command?.sensitive || command?.holdsSecret?.(incoming.text));
 
     const answerKey = key && `answer:${key}`;
     const answer = (said: Answer): void => channels.post(conversation, said, { key: answerKey });
@@ -59,7 +59,7 @@ export class Reception {
       const item = this.#toItem(incoming, name, command);
       const refusal = this.#refusalOf(incoming, item);
       if (refusal) answer(refusal);
-      else if (command?.sensitive) this.#runOnTheSpot(command, incoming, answer);
+      else if (command && sensitive) this.#runOnTheSpot(command, incoming, answer);
       else return inbox.add(item);
       return undefined;
     };
