@@ -4,7 +4,7 @@ import { badRequest, checkButtons, checkMenu, checkText, Refusal } from './teleg
 import type { Entity, MenuCommand, ReplyMarkup } from './telegram-rules.ts';
 import { BOT, type Chat, type ChatMessage, type TelegramState } from './telegram-state.ts';
 
-export interface Upload {
+interface Upload {
   name: string;
   bytes: Uint8Array;
 }
