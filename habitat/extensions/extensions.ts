@@ -45,13 +45,17 @@ export class Extensions {
     await Promise.all([
       this.skillLibrary?.prepare(projectId, { startingUp }),
       projectId ? undefined : this.#workDirTools?.prepare(),
-      projectId ? undefined : this.#openMcp().then((mcp) => mcp?.prepare({ startingUp })),
+      projectId ? undefined : this.mcpServers().then((mcp) => mcp?.prepare({ startingUp })),
     ]);
   }
 
-  /** Asks each MCP server afresh, where `prepare` trusts what it said last. */
-  async checkServers(): Promise<void> {
-    await (await this.#openMcp())?.checkAll();
+  /** Undefined until the config names a server, so that nobody else loads the client. */
+  async mcpServers(): Promise<McpServers | undefined> {
+    const { mcpServers } = this.#services.workspace.config.current();
+    if (this.#mcp || Object.keys(mcpServers).length === 0) return this.#mcp;
+
+    const { McpServers } = await import('./mcp/servers.ts');
+    return (this.#mcp ??= new McpServers(this.#services));
   }
 
   skills(projectId: string | undefined): Inventory<Skill> {
@@ -100,13 +104,5 @@ export class Extensions {
       problems.push({ kind: 'tool', name: first.definition.name, message });
     }
     return { loaded, problems };
-  }
-
-  async #openMcp(): Promise<McpServers | undefined> {
-    const { mcpServers } = this.#services.workspace.config.current();
-    if (this.#mcp || Object.keys(mcpServers).length === 0) return this.#mcp;
-
-    const { McpServers } = await import('./mcp/servers.ts');
-    return (this.#mcp ??= new McpServers(this.#services));
   }
 }

@@ -14,7 +14,7 @@ export async function inspectExtensions(
 ): Promise<{ skills: Listed[]; tools: Listed[]; problems: Problem[] }> {
   const extensions = Extensions.of(services);
   const agents = [undefined, ...services.projects.list().map(({ id }) => id)];
-  await extensions.checkServers();
+  await (await extensions.mcpServers())?.checkAll();
   for (const projectId of agents) await extensions.prepare(projectId);
 
   const skills = agents.map((projectId) => extensions.skills(projectId));

@@ -6,7 +6,7 @@ import { OpenAiStandIn } from '../../bot/selftest/stand-ins/openai.ts';
 const call = (name, args = {}) => ({ calls: [{ name, args }] });
 
 async function scoresOf(requests, ...answers) {
-  const standIn = new OpenAiStandIn('ollama').script(...answers);
+  const standIn = new OpenAiStandIn('ollama').script(...answers.flat());
   const server = await standIn.listen();
   onTestFinished(() => server.close());
 
@@ -24,9 +24,9 @@ describe('the evaluation', () => {
   it('tells a right call from wrong arguments, a wrong tool and mere words', async () => {
     const { scores, standIn } = await scoresOf(
       ['why is api', 'last 20', 'how is blog', 'remember', 'thanks'],
-      ...[call('agents_list'), call('agent_digest', { agentId: 'api' })],
-      ...[call('agent_logs', { agentId: 'blog' }), 'Here they are.'],
-      ...[call('agents_remove', { agentId: 'blog' }), call('agents_list')],
+      [call('agents_list'), call('agent_digest', { agentId: 'api' })],
+      [call('agent_logs', { agentId: 'blog' }), 'Here they are.'],
+      [call('agents_remove', { agentId: 'blog' }), call('agents_list')],
       'I will remember that.',
       'Very good.',
     );

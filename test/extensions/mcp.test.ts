@@ -239,7 +239,7 @@ describe('a dead MCP server', () => {
     expect(await jeeves.ask('/tools')).toContain(cause);
   });
 
-  it('that hangs holds up one turn briefly, is ended, and is waited for no more', async () => {
+  it('that hangs holds up one turn briefly, is named once, and is waited for no more', async () => {
     const jeeves = await withServers({ dead: logged('sleep 600') });
     jeeves.gemini.respond = () => 'Yes.';
 
@@ -247,15 +247,34 @@ describe('a dead MCP server', () => {
     await expect.poll(() => pidsOf(jeeves)).toHaveLength(1);
     await jeeves.clock.advance(10 * SECOND);
     await jeeves.idle();
-    expect(jeeves.replies.at(-1).text).toBe('Yes.');
-    expect(await jeeves.ask('Hello')).toBe('Yes.');
+    expect(jeeves.replies.map(({ text }) => text)).toEqual([
+      expect.stringContaining('It is not answering'),
+      'Yes.',
+    ]);
 
     await jeeves.clock.advance(MINUTE);
-    expect(await jeeves.ask('Hello')).toContain('no answer within 60 s');
     await expect.poll(() => isRunning(pidsOf(jeeves)[0])).toBe(false);
+    expect(await jeeves.ask('Hello')).toBe('Yes.');
 
-    jeeves.clock.jump(5 * MINUTE);
+    await jeeves.restart();
     expect(await jeeves.ask('Hello')).toBe('Yes.');
     await expect.poll(() => pidsOf(jeeves)).toHaveLength(2);
+  });
+
+  it.each([
+    ['/tools', (jeeves) => jeeves.say('/tools')],
+    ['a restart', (jeeves) => jeeves.restart()],
+    ['five minutes', (jeeves) => jeeves.clock.jump(5 * MINUTE)],
+  ])('that comes back is found after %s', async (_name, nudge) => {
+    const server = Object.assign(await serveEverything(), { isUp: false });
+    const jeeves = await withServers({ demo: { url: server.url, headers: server.headers } });
+    const echo = () => jeeves.tool('mcp__demo__echo', { message: 'tea' });
+    await echo();
+
+    server.isUp = true;
+    expect(await echo()).toMatchObject({ error: 'TOOL_NOT_FOUND' });
+    await nudge(jeeves);
+
+    await expect.poll(echo).toEqual({ content: 'Echo: tea' });
   });
 });

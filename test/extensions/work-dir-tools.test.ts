@@ -225,6 +225,16 @@ describe('a broken tool', () => {
     ]);
   });
 
+  it('loads once the package that it lacked is installed', async () => {
+    const jeeves = await createJeeves({
+      files: handler('mine', `import tea from 'tea'; ${returning('tea')}`),
+    });
+
+    expect(await jeeves.tool('mine')).toMatchObject({ error: 'TOOL_NOT_FOUND' });
+    writeFiles(jeeves.workDir, { 'node_modules/tea/index.js': "module.exports = 'Assam';" });
+    expect(await jeeves.tool('mine')).toEqual({ result: 'Assam' });
+  });
+
   it.each(['agents_list', 'secrets_list'])('cannot take the name %s', async (name) => {
     const jeeves = await createJeeves({ files: handler(name, returning('1')) });
 

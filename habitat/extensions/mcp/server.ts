@@ -1,7 +1,7 @@
 // A server's list of tools is kept in the database. So the tools are declared without starting it,
 // the start of a request stays the same through its outages, and it runs only once it is called.
 import { createHash } from 'node:crypto';
-import { DAY, MINUTE } from '../../base/clock.ts';
+import { DAY, MINUTE, SECOND } from '../../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../../base/errors.ts';
 import type { Services } from '../../conversation/services.ts';
 import { withDeadline } from '../deadline.ts';
@@ -18,9 +18,14 @@ interface Listing {
   problem?: string;
 }
 
+const BRIEF_WAIT_MS = 10 * SECOND;
 const CONNECT_MS = MINUTE;
 const CALL_MS = 5 * MINUTE;
 const RETRY_AFTER_MS = 5 * MINUTE;
+
+const SILENT =
+  'It is not answering. If it is only slow to start, its tools will follow. ' +
+  'Otherwise check its entry in config.json.';
 
 export function fingerprintOf(endpoint: Endpoint): string {
   return createHash('sha256').update(JSON.stringify(endpoint)).digest('hex');
@@ -49,14 +54,24 @@ export class McpServer {
     if (saved?.fingerprint === this.fingerprint) this.listing = saved;
   }
 
-  get isConnecting(): boolean {
-    return this.#connecting !== undefined;
+  /** Before a turn. A server that works is left alone, but for a look each day in the background. */
+  async prepare(): Promise<void> {
+    const { checkedAt = -Infinity, problem } = this.listing ?? {};
+    // A one-off command would exit before a check in the background had ended.
+    if (!this.listing || (problem && !this.#attempt)) return this.retry();
+
+    const age = this.#services.clock.now() - checkedAt;
+    if (age >= (problem ? RETRY_AFTER_MS : DAY)) void this.check();
   }
 
-  get isDueForCheck(): boolean {
-    if (!this.listing) return true;
-    const age = this.#services.clock.now() - this.listing.checkedAt;
-    return age >= (this.listing.problem ? RETRY_AFTER_MS : DAY);
+  /** Checks a server that is not known to work, and waits briefly, unless it is known to hang. */
+  async retry(): Promise<void> {
+    const { problem, tools = [] } = this.listing ?? {};
+    if (this.listing && !problem) return;
+    if (problem === SILENT) return void this.check();
+
+    const limit = { clock: this.#services.clock, ms: BRIEF_WAIT_MS };
+    await withDeadline(limit, () => this.check()).catch(() => this.#record(tools, SILENT));
   }
 
   /** Brings the listing up to date. A failure is recorded there, and not thrown. */
@@ -103,7 +118,8 @@ export class McpServer {
       .catch((error: unknown) => {
         if (!this.#closing.signal.aborted) {
           logger.warn('An MCP server failed', { server: this.name, error });
-          this.#record(this.listing?.tools ?? [], messageOf(error));
+          const problem = codeOf(error) === 'TIMEOUT' ? SILENT : messageOf(error);
+          this.#record(this.listing?.tools ?? [], problem);
         }
         throw error;
       })

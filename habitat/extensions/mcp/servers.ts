@@ -1,16 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { ToolDefinition } from '../../agent/tool.ts';
-import { SECOND } from '../../base/clock.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
-import { withDeadline } from '../deadline.ts';
 import type { Inventory, OwnTool, Problem } from '../inventory.ts';
 import { portableSchema } from '../portable-schema.ts';
 import type { RemoteTool } from './connection.ts';
 import { fingerprintOf, McpServer, type McpServices } from './server.ts';
 import { isDisabled, readSettings, type ServerSettings } from './settings.ts';
-
-/** How long one turn waits for a server that Jeeves has never met. */
-const FIRST_WAIT_MS = 10 * SECOND;
 
 /** The strictest rule among the providers. */
 const LONGEST_NAME = 64;
@@ -27,21 +22,13 @@ export class McpServers {
     this.#services = services;
   }
 
-  /** Before a turn: checks in the background what is due, and waits only for a first meeting. */
   async prepare({ startingUp }: { startingUp: boolean }): Promise<void> {
     const servers = this.#followConfig();
-    if (startingUp) return;
+    if (!startingUp) await Promise.all(servers.map((server) => server.prepare()));
+  }
 
-    const due = servers.filter((server) => server.isDueForCheck && !server.isConnecting);
-    const firstMeetings = due.flatMap((server) => {
-      const checking = server.check();
-      return server.listing ? [] : [checking];
-    });
-    if (firstMeetings.length === 0) return;
-
-    const limit = { clock: this.#services.clock, ms: FIRST_WAIT_MS };
-    // A slow server carries on, and its tools join a later turn.
-    await withDeadline(limit, () => Promise.all(firstMeetings)).catch(() => {});
+  async retryFailed(): Promise<void> {
+    await Promise.all(this.#followConfig().map((server) => server.retry()));
   }
 
   /** Asks every server now, and waits for each to answer or fail. */

@@ -22,6 +22,7 @@ const OWN_FOLDER = 'skills';
 const PROJECT_FOLDER = '.claude/skills';
 const REPOSITORY_FOLDERS = ['.', 'skills', PROJECT_FOLDER];
 const MOST_SKILLS = 100;
+const MOST_ENTRIES = 500;
 
 /** Finds the skills of the orchestrator and of each sub-agent, and follows edits to them. */
 export class SkillLibrary {
@@ -160,6 +161,10 @@ async function foldersIn(
   if (!(await source.stat(parent))?.isDirectory) return [];
 
   const names = (await source.list(parent)).map(({ name }) => name);
+  if (names.length > MOST_ENTRIES) {
+    const message = `${origin} has over ${MOST_ENTRIES} entries where skills should be. Keep only skills there.`;
+    throw new JeevesError('INVALID_INPUT', message);
+  }
   return names
     .filter((name) => !name.startsWith('.'))
     .sort()

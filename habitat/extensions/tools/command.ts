@@ -17,6 +17,7 @@ export function toolsCommand(
 
     async run(context) {
       const projectId = projectAskedAbout(context);
+      if (!projectId) await (await extensions.mcpServers())?.retryFailed();
       await agents.prepare(projectId);
 
       const { loaded, problems } = projectId ? { loaded: [], problems: [] } : extensions.tools();

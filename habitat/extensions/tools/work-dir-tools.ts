@@ -23,6 +23,7 @@ export class WorkDirTools {
     const { workspace } = this.#host;
     const { toolsDir } = workspace.config.current();
     const root = workspace.resolvePath(toolsDir);
+    const packages = join(workspace.workDir, 'node_modules');
     const before = this.#cache;
     const unreadable: Problem[] = [];
     this.#cache = new Map();
@@ -43,10 +44,9 @@ export class WorkDirTools {
       // A folder with neither holds code that the tools share.
       if (!files.some((file) => /^(tool\.md|handler\.\w+)$/i.test(file))) continue;
 
-      const stamp = files
-        .filter((file) => /\.(md|[cm]?[jt]s)$/.test(file))
-        .map((file) => stampOf(join(folder, file)))
-        .join();
+      // Installing a package may be what mends a tool.
+      const sources = files.filter((file) => /\.(md|[cm]?[jt]s)$|^node_modules$/.test(file));
+      const stamp = [...sources.map((file) => join(folder, file)), packages].map(stampOf).join();
       const known = before.get(folder);
       const outcome =
         known?.stamp === stamp
