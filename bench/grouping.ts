@@ -8,7 +8,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { patternsOf, tallyEvents } from '../habitat/projects/logs/patterns/tally.ts';
 
-interface Measurement {
+export interface Measurement {
   measure: string;
   result: string;
   target: string;

@@ -134,15 +134,17 @@ async function unapprovedPattern(
   call: CallContext,
 ): Promise<string | undefined> {
   const project = projectOf(context, agentId);
-  if (!pattern || project.remote) return undefined;
+  if (!pattern) return undefined;
 
   const { home } = context.sources;
   const { outside, glob } = placePattern(project, pattern, home);
   if (!outside) return undefined;
 
-  const wanted = posix.join(outside, glob);
-  const allowed = (project.logPatterns ?? []).map((own) =>
-    posix.normalize(expandHome(own.pattern, home)),
+  // Leave to read a path on one machine says nothing about another.
+  const machine = project.remote ? `${new URL(project.remote.url).host}:` : '';
+  const wanted = machine + posix.join(outside, glob);
+  const allowed = (project.logPatterns ?? []).map(
+    (own) => machine + posix.normalize(expandHome(own.pattern, home)),
   );
   if (!call.projectId) allowed.push(...(context.approvals?.patterns() ?? []));
 
@@ -153,5 +155,5 @@ async function unapprovedPattern(
     const message = `${pattern} is outside ${project.id}. A sub-agent reads its own project only.`;
     throw new JeevesError('OUTSIDE_ALLOWED_PATH', message);
   }
-  return context.approvals?.isOpen(outside) ? undefined : wanted;
+  return !project.remote && context.approvals?.isOpen(outside) ? undefined : wanted;
 }

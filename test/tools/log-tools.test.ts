@@ -1,7 +1,8 @@
 import { appendFileSync, chmodSync, symlinkSync, truncateSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { logOfOutput } from '../../habitat/projects/logs/log.ts';
 import { tailOf } from '../../habitat/projects/logs/tail.ts';
 import { temporaryFolder } from '../support/folders.ts';
@@ -50,6 +51,21 @@ describe('agent_logs', () => {
     const { lines } = await withLogs({ 'logs/app.log': APP_LOG + 'INFO: busy\n'.repeat(400_000) });
 
     expect(await lines({ filter: 'ERROR', tail: 1 })).toEqual(['ERROR: something failed']);
+  });
+
+  it.each([
+    ['a plain log', 'INFO: busy'],
+    ['a coloured log', '\u001b[32mINFO\u001b[0m: busy'],
+    ['a log full of near misses', 'ERROR: cafe'],
+  ])('finds each match once, far back in %s', async (_name, line) => {
+    const filler = `${line} ${'.'.repeat(200)}\n`.repeat(45_000);
+    const start = '\u001b[31mERROR\u001b[0m: café 1\r\n';
+    const text = `${start}${filler}ERROR: café 2\n${filler}ERROR: café 3\n`;
+    const { lines, jeeves } = await withLogs({ 'logs/app.log': Buffer.from(text, 'latin1') });
+    const expected = ['ERROR: café 1', 'ERROR: café 2', 'ERROR: café 3'];
+
+    expect(await lines({ filter: 'ERROR: café' })).toEqual(expected);
+    expect(await jeeves.ask('/logs api error: café')).toContain(expected.join('\n'));
   });
 
   it('says what is wrong instead of giving nothing', async () => {
@@ -163,7 +179,7 @@ describe('agent_logs', () => {
   it('asks once before a model reads outside the project, even after a restart', async () => {
     const pattern = `${temporaryFolder({ 'nginx.log': 'from outside\n' })}/*.log`;
     const { jeeves } = await withLogs({});
-    const call = { call: 'agent_logs', args: { agentId: 'api', pattern } };
+    const call = callTool('agent_logs', { agentId: 'api', pattern });
     const seenByModel = () => JSON.stringify(jeeves.gemini.requests);
 
     jeeves.gemini.script(call, 'Read.');
@@ -215,8 +231,8 @@ describe('log commands', () => {
     const { jeeves } = await withLogs({});
     const logCommands = [{ command: 'echo from-$((6 * 7))' }];
     jeeves.gemini.script(
-      { call: 'agents_update', args: { agentId: 'api', logCommands } },
-      { call: 'agent_logs', args: { agentId: 'api' } },
+      callTool('agents_update', { agentId: 'api', logCommands }),
+      callTool('agent_logs', { agentId: 'api' }),
       'Done.',
     );
 
@@ -274,7 +290,7 @@ describe('agent_digest', () => {
     const { jeeves } = await withLogs({ 'logs/app.log': log });
     const text = await jeeves.ask('/errors api');
 
-    expect(text).toContain('**2 ×** █▁▁▁▁▁▁▁▁▁▁█ · last 12 min ago\n`order <*> refused`');
+    expect(text).toContain('**2 ×** █▁▁▁▁▁▁▁▁▁▁█ · last 12 min ago\n`order … refused`');
     expect(text).toContain('Read 7 lines of logs/app.log, over 48 min.');
     expect((await jeeves.tap('Warnings'))[0].text).toContain('`slow`');
     expect(await jeeves.ask('/errors api loudly')).toContain('warn, all or nothing');
@@ -283,9 +299,9 @@ describe('agent_digest', () => {
 
 describe('/logs', () => {
   it.each([
-    ['/logs api 2', '```\nINFO: retrying\nINFO: done\n```'],
-    ['/logs api error', '```\nERROR: something failed\n```'],
-    ['/logs api 1 INFO: re', '```\nINFO: retrying\n```'],
+    ['/logs api 2', '```log\nINFO: retrying\nINFO: done\n```'],
+    ['/logs api error', '```log\nERROR: something failed\n```'],
+    ['/logs api 1 INFO: re', '```log\nINFO: retrying\n```'],
     ['/logs api Error', 'has no line with “Error”'],
     ['/logs api "404"', 'has no line with “404”'],
     ['/logs api 0', 'Ask for 1 to 1,000 lines'],

@@ -9,7 +9,7 @@ import { describeGaps } from './logs.ts';
 
 const SHOWN_GROUPS = 10;
 const LONGEST_TEMPLATE = 200;
-const SUBJECTS = { error: 'errors', warn: 'errors or warnings', all: 'lines' };
+const SUBJECTS = { error: 'error', warn: 'error or warning', all: 'line' };
 
 export function createErrorsCommand(sources: LogSources, clock: Clock): Command {
   return {
@@ -31,12 +31,13 @@ export function createErrorsCommand(sources: LogSources, clock: Clock): Command 
       const { groups, totalGroups, windows } = digest;
       if (windows.length === 0) return describeGaps(digest).join('\n\n');
 
-      const found = totalGroups > 0 ? plural(totalGroups, 'pattern') : `no ${SUBJECTS[level]}`;
+      const kinds = (count: number): string => `${plural(count, 'kind')} of ${SUBJECTS[level]}`;
+      const found = totalGroups > 0 ? kinds(totalGroups) : `no ${SUBJECTS[level]} found`;
       const hidden = totalGroups - groups.length;
       const sections = [
         `**${escapeMarkdown(project.id)}**: ${found}`,
         ...groups.map((group) => describeGroup(group, now, level !== 'error', windows.length > 1)),
-        ...(hidden > 0 ? [`…and ${plural(hidden, 'rarer pattern')}.`] : []),
+        ...(hidden > 0 ? [`…and ${plural(hidden, 'rarer kind')}.`] : []),
         windows.map(describeWindow).join('\n'),
         ...describeGaps(digest),
       ];
@@ -68,7 +69,12 @@ function describeGroup(group: Group, now: number, withLevel: boolean, withFile: 
   ];
   // A template with no words says less than its sample.
   const text = /\p{L}/u.test(group.template) ? group.template : group.sample;
-  return `${facts.filter(Boolean).join(' · ')}\n${inlineCode(clip(text, LONGEST_TEMPLATE))}`;
+  return `${facts.filter(Boolean).join(' · ')}\n${showTemplate(text)}`;
+}
+
+/** A pattern as a person reads it, with an ellipsis for each value. */
+export function showTemplate(template: string, longest = LONGEST_TEMPLATE): string {
+  return inlineCode(clip(template.replaceAll('<*>', '…'), longest));
 }
 
 function describeWindow({ file, lines, bytes, wholeLog, from, to }: Window): string {

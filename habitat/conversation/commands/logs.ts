@@ -55,7 +55,8 @@ function parseArguments(args: string): { lines: number; text: string } {
 function describeTail({ file, lines, note }: Tail, filter: string): string {
   const title = `**${escapeMarkdown(file)}**`;
   const empty = filter ? `has no line with “${escapeMarkdown(filter)}”.` : 'is empty.';
-  const body = lines.length > 0 ? `${title}\n${codeBlock(lines.join('\n'))}` : `${title} ${empty}`;
+  const body =
+    lines.length > 0 ? `${title}\n${codeBlock(lines.join('\n'), 'log')}` : `${title} ${empty}`;
   return note ? `${body}\n${note}` : body;
 }
 

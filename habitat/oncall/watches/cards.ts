@@ -2,6 +2,7 @@ import { formatDuration } from '../../base/clock.ts';
 import { codeBlock, escapeMarkdown, inlineCode } from '../../base/markdown.ts';
 import type { Button, Reply } from '../../base/reply.ts';
 import { clip, clipMiddle, plural } from '../../base/text.ts';
+import { showTemplate } from '../../conversation/commands/errors.ts';
 import { isAboutErrors, type Incident, type IncidentKind } from './incidents.ts';
 
 /** A mute with no end. */
@@ -64,7 +65,7 @@ export function incidentLine(incident: Incident, now: number): string {
   const times = isAboutErrors(incident) ? `${plural(count, 'time')} · ` : '';
   const began = `began ${formatDuration(now - startedAt)} ago`;
   const heading = `${markOf(incident, now)} **#${id} ${escapeMarkdown(projectId)}**`;
-  return `${heading} · ${times}${began}\n${inlineCode(clip(title, LONGEST_TITLE))}`;
+  return `${heading} · ${times}${began}\n${showTemplate(title, LONGEST_TITLE)}`;
 }
 
 function markOf({ state, mutedUntil, details }: Incident, now: number): string {
@@ -83,7 +84,7 @@ function evidenceOf({ kind, sample, details }: Incident): string[] {
   return [
     ...top.map(
       ({ count, template }) =>
-        `${plural(count, '×', '×')} ${inlineCode(clip(template, LONGEST_TITLE))}`,
+        `${plural(count, '×', '×')} ${showTemplate(template, LONGEST_TITLE)}`,
     ),
     ...(patterns > top.length
       ? [`…and ${plural(patterns - top.length, 'other')}. One of them:`]

@@ -27,22 +27,17 @@ export async function findLogFiles(
   signal?: AbortSignal,
 ): Promise<Matches> {
   const { glob } = await import('./glob.ts');
-  const placed = placePattern(project, pattern, sources.home);
+  const { outside, glob: within } = placePattern(project, pattern, sources.home);
+  const source =
+    outside && !project.remote
+      ? sources.localSource(outside)
+      : await sources.sourceOf({ ...project, projectPath: outside ?? project.projectPath });
 
-  let source = await sources.sourceOf(project);
-  if (placed.outside && project.remote) {
-    throw new JeevesError(
-      'OUTSIDE_ALLOWED_PATH',
-      `${pattern} is outside the folder that the bridge serves. Read it with a log command.`,
-    );
-  }
-  if (placed.outside) source = sources.localSource(placed.outside);
-
-  const result = await glob(source, placed.glob, signal);
+  const result = await glob(source, within, signal);
   const files = result.files.map((file) => ({
     ...file,
     source,
-    name: posix.join(placed.outside ?? '', file.path),
+    name: posix.join(outside ?? '', file.path),
   }));
   return { ...result, files, localRoot: source.localRoot };
 }

@@ -18,6 +18,7 @@ export class LineFilter {
   readonly #anchor: string;
   readonly #ignoreCase: boolean;
   #needle: Buffer | undefined;
+  #hasSeenColours = false;
 
   constructor({ text, ignoreCase = false }: Filter, log: Pick<Log, 'encoding' | 'format'>) {
     this.#pattern = new RegExp(RegExp.escape(text), ignoreCase ? 'iu' : 'u');
@@ -48,8 +49,20 @@ export class LineFilter {
     return Buffer.concat(lines);
   }
 
+  /** A pattern for ripgrep that lets every matching line through, if there can be one. */
+  sievePattern(): string | undefined {
+    if (this.#anchor === '') return undefined;
+    const letters = [...Buffer.from(this.#anchor)].map((byte) => `\\x${byte.toString(16)}`);
+    // Where colours are rare, it is quicker to let each coloured line through.
+    const pattern = this.#hasSeenColours
+      ? letters.join(COLOUR_CODES)
+      : String.raw`${letters.join('')}|\x1b\[`;
+    return this.#ignoreCase ? `(?i)${pattern}` : pattern;
+  }
+
   #finderIn(bytes: Buffer): (from: number) => number {
     const isColoured = bytes.includes(ESCAPE);
+    this.#hasSeenColours ||= isColoured;
     if (!isColoured && !this.#ignoreCase) {
       const needle = (this.#needle ??= fromRarestByte(Buffer.from(this.#anchor), bytes));
       return (from) => bytes.indexOf(needle, from);

@@ -15,6 +15,8 @@ export interface Log {
   encoding: TextEncoding;
   size: number;
   isRemote: boolean;
+  /** Its real path, when it is a file on this machine. */
+  localPath?: string;
   /** Whether its start is not the start of the log, because a command printed only the end. */
   cut: boolean;
   /** May fill and return `scratch`, which saves a long search from allocating all that it reads. */
@@ -33,9 +35,11 @@ export async function openLogFile(file: LogFile, format: LogFormat): Promise<Log
   }
 
   // The source has just allowed the file. One descriptor keeps it the same file through a rotation.
-  const handle = await open(confine(source.localRoot, path));
+  const localPath = confine(source.localRoot, path);
+  const handle = await open(localPath);
   return {
     ...common,
+    localPath,
     isRemote: false,
     async read(offset, length, scratch = Buffer.allocUnsafe(length)) {
       const { bytesRead } = await handle.read(scratch, 0, length, offset);

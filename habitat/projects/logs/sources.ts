@@ -62,7 +62,7 @@ export function placePattern(project: AgentEntry, pattern: string, home: string)
       `${pattern} leaves the project. For a log that lies elsewhere, give its absolute path.`,
     );
   }
-  if (isInside(project.projectPath, path)) {
+  if (posix.isAbsolute(project.projectPath) && isInside(project.projectPath, path)) {
     return { glob: posix.relative(project.projectPath, path) || '.' };
   }
 
@@ -74,7 +74,7 @@ export function placePattern(project: AgentEntry, pattern: string, home: string)
   };
 }
 
-/** Whether a pattern names files on this machine beyond its project, which a model must ask for. */
+/** Whether a pattern names files beyond its project, which a model must ask for. */
 export function isOutsidePattern(project: AgentEntry, pattern: string, home: string): boolean {
-  return !project.remote && placePattern(project, pattern, home).outside !== undefined;
+  return placePattern(project, pattern, home).outside !== undefined;
 }

@@ -1,8 +1,9 @@
 import { formatBytes, plural } from '../../base/text.ts';
 import type { LogFormat } from '../../workspace/schema/logs.ts';
-import { blocksBackward } from './backward.ts';
+import { blocksBackward, type Block } from './backward.ts';
 import { LineFilter, type Filter } from './filter.ts';
 import { decodeLog, type Log } from './log.ts';
+import { sieve } from './sieve.ts';
 
 export interface TailOptions {
   lines: number;
@@ -23,6 +24,9 @@ export interface Tail {
 const LONGEST_LINE = 2000;
 const LOCAL_SEARCH_BYTES = 8 * 1024 ** 3;
 const REMOTE_SEARCH_BYTES = 64 * 1024 ** 2;
+/** Most searches end within this, sooner than another program could start. */
+const NEAR_END_BYTES = 3 * 1024 ** 2;
+const WORTH_SIEVING_BYTES = 16 * 1024 ** 2;
 
 /** The last lines of a log that pass the filter, read from the end in bounded memory. */
 export async function tailOf(log: Log, options: TailOptions): Promise<Tail> {
@@ -47,7 +51,7 @@ export async function tailOf(log: Log, options: TailOptions): Promise<Tail> {
   // A line longer than a block comes in pieces, last first. Its earliest passing piece is shown.
   let unfinished: { passing?: string } | undefined;
 
-  for await (const { bytes, offset, startsLine } of blocksBackward(log)) {
+  for await (const { bytes, offset, startsLine } of blocksToSearch(log, filter, options.signal)) {
     options.signal?.throwIfAborted();
     const lines = linesIn(filter && !unfinished ? filter.candidates(bytes) : bytes);
 
@@ -73,6 +77,24 @@ export async function tailOf(log: Log, options: TailOptions): Promise<Tail> {
 
   const remarks = notes.size > 0 && { truncated: true as const, note: [...notes].join(' ') };
   return { file: log.name, format: log.format, lines: found.reverse(), ...remarks };
+}
+
+async function* blocksToSearch(
+  log: Log,
+  filter: LineFilter | undefined,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Block> {
+  let path = log.size > WORTH_SIEVING_BYTES && log.size <= LOCAL_SEARCH_BYTES && log.localPath;
+
+  for await (const block of blocksBackward(log)) {
+    yield block;
+    if (!path || !block.startsLine || log.size - block.offset < NEAR_END_BYTES) continue;
+
+    const pattern = filter?.sievePattern();
+    const rest = pattern && (await sieve(path, pattern, block.offset, signal));
+    if (rest) return yield rest;
+    path = false;
+  }
 }
 
 /** Drops the spacing and nothing else: writing the value out again would round large ids. */

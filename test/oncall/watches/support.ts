@@ -76,5 +76,5 @@ export async function createWatch({
 
 /** A word of letters alone, which no mask takes for a value. */
 export function wordFor(number: number) {
-  return [...String(number)].map((digit) => 'ghjkpqvwxz'[digit]).join('') + 'o';
+  return `${number}o`.replace(/\d/g, (digit) => 'ghjkpqvwxz'[digit]);
 }

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { eventsIn } from '../../../habitat/projects/logs/patterns/events.ts';
 import { fingerprintOf, shapeOf } from '../../../habitat/projects/logs/patterns/shape.ts';
@@ -187,6 +187,7 @@ describe('grouping', () => {
         (code) => `call to shop failed: ${code}`,
       ),
     ],
+    [['created', 'updated', 'shipped', 'deleted'].map((verb) => `the order was ${verb}`)],
     [['S3Error: denied', 'Http2Error: denied']],
     [['ERROR [billing] timed out', 'ERROR [mail] timed out', 'WARN [mail] timed out']],
     [['{"level":50,"msg":"died","err":{"message":"a"}}', '{"level":50,"msg":"died","err":"b"}']],
@@ -195,7 +196,7 @@ describe('grouping', () => {
     expect(await templatesOf(lines)).toHaveLength(lines.length);
   });
 
-  it('puts each line that has text in exactly one event, whatever the lines are', () => {
+  it('puts each line that has text in exactly one event, whatever the lines are', async () => {
     const pieces = fc.constantFrom(
       ...'ERROR |Error: a|    at f|Traceback (most recent call last):|  ^|a.js:1|{"level":|<3>|}|| '.split(
         '|',
@@ -203,7 +204,7 @@ describe('grouping', () => {
     );
     const line = fc.array(fc.oneof(pieces, fc.string()), { maxLength: 2 }).map((p) => p.join(''));
 
-    fc.assert(
+    await fc.assert(
       fc.property(fc.array(line), (lines) => {
         const covered = [...eventsIn(lines)].flatMap(({ first, last }) =>
           lines.slice(first, last + 1),

@@ -1,5 +1,6 @@
 // A name looks like any other word, so no mask finds it. It gives itself away by varying: shapes
 // that agree in all but one place, and differ there often enough, are one family.
+import { randomInt } from 'node:crypto';
 import { BLANK, widenedText, type Shape } from './shape.ts';
 
 export interface Family<T> {
@@ -21,10 +22,12 @@ const MANY_FIRST_WORDS = 8;
 /** The words that shapes must share before a difference between them is put down to a value. */
 const LEAST_CONTEXT = 2;
 const MOST_TOKENS = 60;
+/** Sixty of these add up to a whole number that a double still holds. */
+const LARGEST_SHARE = 2 ** 47;
 const ROUNDS = 2;
 
 const INTRODUCES_NAME = /^(?:user|username|account|host|hostname|tenant|customer|as)$/i;
-const VERB = /(?:ed|ing)$|^(?:log(?:in|out)|not|is|was|has)$/;
+const VERB = /[a-z]{3}(?:ed|ing)$|^(?:log(?:in|out)|not|is|was|has)$/;
 /** Words that say what happened stay apart, however many stand in one place. */
 const OUTCOME =
   /(?:Error|Exception)$|^E[A-Z]{4,}$|^(?:[Ff]ail(?:ed|ure)|succe(?:ss|eded)|refused|denied|timeout)$/;
@@ -37,8 +40,10 @@ export function familiesOf<T extends { shape: Shape }>(members: T[]): Family<T>[
   }));
 
   for (let round = 0; round < ROUNDS; round++) {
+    const before = clusters.length;
     const byLength = Map.groupBy(joinEqual(clusters), ({ tokens }) => tokens.length);
     clusters = [...byLength].flatMap(([length, alike]) => widenEachPlace(alike, length));
+    if (clusters.length === before) break;
   }
   return joinEqual(clusters).map(({ model, tokens, members: all }) => ({
     template: tokens === model.tokens ? model.text : widenedText(model, tokens),
@@ -54,18 +59,37 @@ function joinEqual<T>(clusters: Cluster<T>[]): Cluster<T>[] {
 }
 
 function widenEachPlace<T>(alike: Cluster<T>[], length: number): Cluster<T>[] {
-  let clusters = alike;
-  if (length > MOST_TOKENS) return clusters;
+  if (length > MOST_TOKENS || alike.length === 1) return alike;
 
-  for (let place = length - 1; place >= 0 && clusters.length > 1; place--) {
-    const rivals = Map.groupBy(clusters, ({ tokens }) =>
-      OUTCOME.test(tokens[place] ?? '') ? tokens : tokens.with(place, BLANK).join(' '),
-    );
-    clusters = [...rivals.values()].flatMap((group) =>
-      group.length > 1 && holdsValue(group, place) ? join(group, place) : group,
-    );
+  // A cluster's sum, less one token's share, stands for the rest of it without building a string.
+  const shares = Array.from({ length }, () => new Map<string, number>());
+  const shareOf = (token: string, place: number): number => {
+    const known = shares[place] as Map<string, number>;
+    if (!known.has(token)) known.set(token, randomInt(LARGEST_SHARE));
+    return known.get(token) as number;
+  };
+  const summed = (cluster: Cluster<T>) => ({
+    cluster,
+    sum: cluster.tokens.reduce((sum, token, place) => sum + shareOf(token, place), 0),
+  });
+
+  let entries = alike.map(summed);
+  for (let place = length - 1; place >= 0; place--) {
+    if (shares[place]?.size === 1) continue;
+    const rivals = Map.groupBy(entries, ({ cluster: { tokens }, sum }) => {
+      const token = tokens[place] ?? '';
+      return OUTCOME.test(token) ? sum : sum - shareOf(token, place);
+    });
+    if (rivals.size === entries.length) continue;
+
+    entries = [...rivals.values()].flatMap((group) => {
+      const clusters = group.map(({ cluster }) => cluster);
+      return group.length > 1 && holdsValue(clusters, place)
+        ? summed(join(clusters, place))
+        : group;
+    });
   }
-  return clusters;
+  return entries.map(({ cluster }) => cluster);
 }
 
 /** Whether the one place in which these clusters differ holds a value. */
@@ -76,8 +100,9 @@ function holdsValue<T>(rivals: Cluster<T>[], place: number): boolean {
   if (place === 0) return rivals.length >= MANY_FIRST_WORDS;
 
   const words = rivals.map((rival) => rival.tokens[place] ?? '');
+  // A few names end as verbs do. Where half of the words do, they tell of different events.
+  if (2 * words.filter((word) => VERB.test(word)).length >= words.length) return false;
   if (words.length >= MANY_WORDS) return true;
-  if (words.some((word) => VERB.test(word))) return false;
   return INTRODUCES_NAME.test(tokens[place - 1] ?? '') || words.includes(BLANK);
 }
 

@@ -17,12 +17,15 @@ export interface Entry {
 const ISO_TIME = String.raw`\d{4}-\d\d-\d\dT[\d:.,]+(?:Z|[+-][\d:]+)?`;
 const BSD_TIME = String.raw`[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?`;
 const NOT_A_LEVEL = String.raw`(?!\W?(?:${LEVEL_NAMES.join('|')})\b)`;
+/** BusyBox and some syslog set-ups write the priority out, as in `daemon.err`. */
+const FACILITY = String.raw`(?:kern|user|daemon|auth|authpriv|cron|local\d)\.`;
+const AFTER_FACILITY = new RegExp(`(?:^| )${FACILITY}$`);
 const PROCESS = String.raw`[^\s:[]+(?: [^\s:[]+){0,3}\[\d+\](?: \([^)]*\))?`;
 
 /** What syslog, journald, Docker and Compose put before each line that a program prints. */
 const ENVELOPE = new RegExp(
   [
-    String.raw`^(?:\S+ ){0,4}?(?:<\d+>)?${BSD_TIME} ${NOT_A_LEVEL}\S+ (?:${PROCESS}|${NOT_A_LEVEL}\S+): ?`,
+    String.raw`^(?:\S+ ){0,4}?(?:<\d+>)?${BSD_TIME} ${NOT_A_LEVEL}\S+ (?!${FACILITY}\w+ )(?:${PROCESS}|${NOT_A_LEVEL}\S+): ?`,
     String.raw`^(?:<\d+>)?${ISO_TIME} ${NOT_A_LEVEL}\S+ (?:${PROCESS}|kernel): ?`,
     String.raw`^<\d+>1 (?:\S+ ){5}(?:-|(?:\[[^\]]*\])+) `,
     String.raw`^(?:[\w.-]+[-_]\d+ +\| )?${ISO_TIME}(?: std(?:out|err) [FP]|:)?(?: |$)`,
@@ -85,8 +88,7 @@ function declaresLevel(before: string, word: string, after: string): boolean {
   const isCapitals = word === word.toUpperCase();
   const isFenced = /^ *[\]|>]/.test(after) && /[[|<:] *$/.test(before);
   if (!isCapitals && !isFenced) {
-    const isFacility = /(?:^| )(?:kern|user|daemon|auth|authpriv|cron|local\d)\.$/.test(before);
-    if (isFacility) return true;
+    if (AFTER_FACILITY.test(before)) return true;
     if (EVERYDAY_WORD.test(word) || NO_ERROR.test(after)) return false;
     if (!/(?:^|[\s\]])$/.test(before) || /(?:^|\s)0 $/.test(before)) return false;
   }

@@ -68,7 +68,9 @@ function isValue(word: string, isCalled: boolean): boolean {
 }
 
 function tidy(text: string): string {
-  return text.replace(RUN_OF_BLANKS, BLANK).replace(/\s+/g, ' ').trim();
+  // The second pass takes the brackets whose insides the first has joined.
+  const joined = text.replace(RUN_OF_BLANKS, BLANK).replace(RUN_OF_BLANKS, BLANK);
+  return joined.replace(/\s+/g, ' ').trim();
 }
 
 /** A shape's text, blanked wherever `tokens`, which were widened from its own, have a blank. */
