@@ -65,7 +65,7 @@ async function clearDrafts(parent: string): Promise<void> {
 
 async function download(url: string, folder: string, options: CloneOptions): Promise<void> {
   const { signal, onProgress, depth, silenceMs = LONGEST_SILENCE_MS } = options;
-  const env = gitEnvironment(options.env);
+  const env = await withBatchSsh(gitEnvironment(options.env));
   const deadline = AbortSignal.timeout(LONGEST_CLONE_MS);
   const pipes: NodeJS.ReadableStream[] = [];
 
@@ -106,6 +106,15 @@ async function download(url: string, folder: string, options: CloneOptions): Pro
     // A helper of git's that is still waiting on the network must not keep Jeeves from exiting.
     for (const pipe of pipes) (pipe as Readable).destroy();
   }
+}
+
+/** An ssh older than 8.4 would still ask on the terminal. The owner's own ssh command is kept. */
+async function withBatchSsh(env: Environment): Promise<Environment> {
+  const query = ['config', '--default', '', '--get', 'core.sshCommand'];
+  // If git cannot even do this, the clone will say why.
+  const configured = await runGit(query, { env, cwd: '/' }).catch(() => '');
+  if (env.GIT_SSH_COMMAND || env.GIT_SSH || configured.trim()) return env;
+  return { ...env, GIT_SSH_COMMAND: 'ssh -o BatchMode=yes -o ConnectTimeout=30' };
 }
 
 function tooSlow(what: string): JeevesError {

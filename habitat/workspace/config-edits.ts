@@ -27,7 +27,7 @@ export function applyEdit(text: string, { path, value }: ConfigEdit): string {
 
   const parentPath = path.slice(0, -1);
   const parent = jsonc.findNodeAtLocation(tree, parentPath);
-  if (parent) return append(text, parent, key, value);
+  if (parent?.children) return append(text, parent, key, value);
   return applyEdit(text, {
     path: parentPath,
     value: typeof key === 'number' ? [value] : { [key]: value },

@@ -78,7 +78,7 @@ export class ConfigFile {
     if (errors[0]) throw invalid(errors[0].offset, describeSyntaxError(errors[0]));
     if (!tree) throw invalid(0, 'expected settings in { }, nested no deeper than they need');
 
-    const result = configSchema.safeParse(jsonc.getNodeValue(tree));
+    const result = configSchema.safeParse(valueOf(tree));
     if (!result.success) {
       const { path = [], message = 'invalid' } = result.error.issues[0] ?? {};
       const where = path.map(String).join('.') || 'the whole file';
@@ -100,6 +100,19 @@ export class ConfigFile {
     }
     return result.data;
   }
+}
+
+/** People write `null` for a setting that they mean to leave out. */
+function valueOf(node: jsonc.Node): unknown {
+  const children = node.children ?? [];
+  if (node.type === 'array') return children.map(valueOf);
+  if (node.type !== 'object') return node.value;
+
+  return Object.fromEntries(
+    children.flatMap(({ children: [key, value] = [] }) =>
+      key && value && value.type !== 'null' ? [[key.value, valueOf(value)]] : [],
+    ),
+  );
 }
 
 /** "CommaExpected" reads as "comma expected". */

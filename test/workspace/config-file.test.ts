@@ -36,16 +36,20 @@ describe('reading config.json', () => {
     });
   });
 
-  it.each([[undefined], [''], [' \n'], ['{}'], ['// nothing yet\n']])(
-    'takes %j for no settings, and can add to it',
-    (content) => {
-      const { config, edit } = open(content);
-      expect(config.current().agents).toEqual([]);
+  it.each([
+    [undefined],
+    [''],
+    [' \n'],
+    ['{}'],
+    ['{"agents": null, "name": null}'],
+    ['// nothing yet\n'],
+  ])('takes %j for no settings, and can add to it', (content) => {
+    const { config, edit } = open(content);
+    expect(config.current().agents).toEqual([]);
 
-      edit(['agents', -1], { id: 'a', projectPath: '/a' });
-      expect(config.current().agents).toHaveLength(1);
-    },
-  );
+    edit(['agents', -1], { id: 'a', projectPath: '/a' });
+    expect(config.current().agents).toHaveLength(1);
+  });
 
   it('picks up an edit by hand', () => {
     const { config, path } = open('{"name": "one"}');

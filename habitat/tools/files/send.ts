@@ -37,7 +37,7 @@ export async function sendFile(
   const masked = text && maskFor(context, place)(text);
 
   // What is sent is a copy, because the file could change, or become a link, before it is delivered.
-  const name = basename(input.path);
+  const name = basename(place.path);
   const folder = createHash('sha256').update(call.key).digest('hex').slice(0, 16);
   const copy = join(outgoingFolder(context.workspace), folder, name);
   writeFileAtomic(copy, masked && masked !== text ? masked : bytes);
