@@ -38,6 +38,16 @@ const leaveOtherLibraries: esbuild.Plugin = {
   },
 };
 
+/** Jeeves speaks English, and zod's other languages would be a sixth of all that it loads at start. */
+const keepOneLocale: esbuild.Plugin = {
+  name: 'keep-one-locale',
+  setup(build) {
+    build.onLoad({ filter: /\/zod\/v4\/locales\/index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    }));
+  },
+};
+
 async function bundle(): Promise<esbuild.OutputFile[]> {
   const { outputFiles } = await esbuild.build({
     absWorkingDir: ROOT,
@@ -56,7 +66,7 @@ async function bundle(): Promise<esbuild.OutputFile[]> {
     banner: {
       js: "const require = globalThis.process.getBuiltinModule('node:module').createRequire(import.meta.url);",
     },
-    plugins: [leaveOtherLibraries],
+    plugins: [leaveOtherLibraries, keepOneLocale],
     logLevel: 'warning',
     write: false,
   });

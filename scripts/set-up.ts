@@ -49,10 +49,10 @@ function hasDependencies(): boolean {
 }
 
 async function installDependencies(): Promise<void> {
-  say('Installing the dependencies.');
+  say('Installing the dependencies. This takes a minute or two.');
   // The flags undo what an outer npm may have left in the environment.
   const flags = ['--include=dev', '--global=false', '--location=project', '--dry-run=false'];
-  const quiet = ['--no-audit', '--no-fund', '--loglevel=error'];
+  const quiet = ['--no-audit', '--no-fund', '--loglevel=error', '--prefer-offline'];
   await run('npm', ['ci', '--ignore-scripts', '--prefix', ROOT, ...flags, ...quiet], {
     cwd: ROOT,
     env: toolEnv(),
