@@ -5,8 +5,8 @@ import { codeOf } from './errors.ts';
 import { makePrivateFolder, PRIVATE_FILE } from './files.ts';
 import type { Masker } from './masking.ts';
 
-export type LogLevel = 'info' | 'warn' | 'error';
-export type LogFields = Record<string, unknown>;
+type LogLevel = 'info' | 'warn' | 'error';
+type LogFields = Record<string, unknown>;
 export type Logger = Record<LogLevel, (message: string, fields?: LogFields) => void>;
 
 const ROTATE_AT_BYTES = 10 * 1024 * 1024;

@@ -167,7 +167,7 @@ const REMEDIES: [sign: RegExp, remedy: string][] = [
 ];
 
 const CHATTER =
-  /^(hint:|Cloning into|Please make sure|and the repository|remote: (Enum|Total))|\d+% \(/;
+  /^(hint:|Cloning into|fatal: Could not read from|Please make sure|and the repository|remote: (Enum|Total))|\d+% \(/;
 
 /** Names the likely cause and its remedy, then quotes git. */
 export function explainGitFailure(output: string, code: string): JeevesError {
@@ -175,14 +175,8 @@ export function explainGitFailure(output: string, code: string): JeevesError {
     .split(/[\r\n]+/)
     .map((line) => line.trim())
     .filter((line) => line && !CHATTER.test(line));
-  const said =
-    clip(
-      lines
-        .slice(-4)
-        .join(' ')
-        .replace(/^fatal: /, ''),
-      400,
-    ) || 'nothing';
+  const ending = [...new Set(lines)].slice(-4).join(' ');
+  const said = clip(ending.replace(/^fatal: /, ''), 400) || 'nothing';
   const remedy = REMEDIES.find(([sign]) => sign.test(output))?.[1];
   return new JeevesError(code, `${remedy ?? 'Git failed.'} Git said: ${said}`);
 }

@@ -154,6 +154,18 @@ describe('/clone', () => {
     expect(jeeves.services.projects.list()).toEqual([]);
   });
 
+  it('neither stores nor uses a URL with a password', async () => {
+    const jeeves = await createJeeves();
+    const { url, requests } = await serveRepository(createRepository({}));
+
+    const accepted = jeeves.send(`/clone ${url.replace('//', '//me:hunter2@')}`);
+    await jeeves.idle();
+    expect(accepted).toEqual({ sensitive: true });
+    expect(jeeves.replies[0].text).toContain('holds a password');
+    expect(requests).toEqual([]);
+    expect(await jeeves.ask(`/clone ${url.replace('//', '//me@')}`)).toContain('Cloned');
+  });
+
   it('shows progress, and saves only the findings that stood beside the button', async () => {
     const jeeves = await createJeeves();
     await jeeves.say(`/clone file://${createRepository({ 'status.md': '' })} app`);

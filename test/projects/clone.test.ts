@@ -1,4 +1,13 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
@@ -64,6 +73,18 @@ describe('a clone', () => {
 
     await clone(`git@git.invalid:${origin()}`, { env });
     expect(existsSync(join(folder, 'README.md'))).toBe(true);
+  });
+
+  it('runs plain ssh in batch mode, and a configured one as it is', async () => {
+    const complain = script('echo "Ran with $*" >&2; exit 1');
+    const bin = dirname(complain);
+    symlinkSync(complain, join(bin, 'ssh'));
+    writeFileSync(join(bin, 'config'), '[core]\nsshCommand = ssh -i mine\n');
+    const env = { PATH: `${bin}:${process.env.PATH}` };
+    const clone = (more) => setUp().clone('git@git.invalid:app', { env: { ...env, ...more } });
+
+    await expect(clone({})).rejects.toThrow('Ran with -o BatchMode=yes');
+    await expect(clone({ GIT_CONFIG_GLOBAL: join(bin, 'config') })).rejects.toThrow('with -i mine');
   });
 
   it('uses credentials in the URL once, and keeps them nowhere', async () => {

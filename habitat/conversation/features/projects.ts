@@ -2,6 +2,13 @@ import { pruneSentFiles } from '../../tools/files/outgoing.ts';
 import type { ProjectServices } from '../commands/project-cards.ts';
 import type { Feature } from '../feature.ts';
 
+/** A password, or a user name as long as a token. Some hosts put a plain name in their URLs. */
+const URL_WITH_SECRET = /:\/\/(?:[^\s/:@]{0,256}:[^\s/]{1,2048}|[^\s/@]{24,2048})@/;
+/** Such a command is never stored, so a clone could be neither stopped nor resumed. */
+const NO_SECRET_IN_URL =
+  'That URL holds a password or token, so I did not keep it or clone it. On the machine, give git ' +
+  'a credential helper or an SSH key and send the plain URL, or run `jeeves agent clone URL` there.';
+
 const loadCards = () => import('../commands/project-cards.ts');
 const loadSetUp = () => import('../commands/project-set-up.ts');
 
@@ -27,7 +34,11 @@ export function projectsFeature(services: ProjectServices): Feature {
         description: 'Clone a repository as a new project',
         effect: 'repeatable',
         ownerOnly: true,
-        run: async (context) => (await loadSetUp()).clone(services, context),
+        holdsSecret: (text) => URL_WITH_SECRET.test(text),
+        run: (context) =>
+          URL_WITH_SECRET.test(context.args)
+            ? NO_SECRET_IN_URL
+            : loadSetUp().then(({ clone }) => clone(services, context)),
       },
       {
         name: 'detect',
