@@ -37,3 +37,4 @@ export { repositoryName } from './projects/git-url.ts';
 export { projectIdFor } from './projects/project-id.ts';
 export const loadExtensionReport = () => import('./extensions/report.ts');
 export const loadBridgeBinary = () => import('./bridge/binary.ts');
+export * from './base/deadline.ts';

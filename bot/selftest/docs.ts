@@ -78,7 +78,7 @@ function isInvocation(typed: string, commands: CliCommand[]): boolean {
     .split(/[\s[\]\\]+/)
     .filter(Boolean);
   const [first = '', second = ''] = words.filter(
-    (word, index) => /^[a-z][a-z-]*$/.test(word) && !/^-/.test(words[index - 1] ?? ''),
+    (word, index) => /^[a-z][a-z-]*$/.test(word) && !words[index - 1]?.startsWith('-'),
   );
   const named = (name: string): CliCommand | undefined => commands.find((one) => one.name === name);
   const isGroup = first === 'help' || commands.some(({ name }) => name.startsWith(`${first} `));

@@ -1,16 +1,15 @@
 import {
   clipMiddle,
-  formatDuration,
   messageOf,
   MINUTE,
   stripColours,
   systemClock,
-  unlessAborted,
+  withDeadline,
   type Environment,
 } from '../../habitat/internal.ts';
 import type { CheckResult, Service, SuiteMessage, Surface, SurfaceKind } from './results.ts';
 
-const CHECK_TIME_LIMIT_MS = 5 * MINUTE;
+const CHECK_TIME_LIMIT = { clock: systemClock, ms: 5 * MINUTE };
 const LONGEST_DETAIL = 3000;
 
 /** What the runner tells a suite's process. */
@@ -62,7 +61,7 @@ export class Suite {
     const before = this.#standIns.map(({ uses }) => uses());
     this.#covered = {};
 
-    const outcome = await withinTimeLimit(work).then(
+    const outcome = await withDeadline(CHECK_TIME_LIMIT, async () => work()).then(
       (detail) => ({ status: 'pass' as const, detail: detail || undefined, covers: this.#covered }),
       (error: unknown) => this.#outcomeOf(error, remedy),
     );
@@ -120,12 +119,4 @@ export class Suite {
 export function once<T>(work: () => Promise<T>): () => Promise<T> {
   let result: Promise<T> | undefined;
   return () => (result ??= work());
-}
-
-async function withinTimeLimit<T>(work: () => Promise<T> | T): Promise<T> {
-  const limit = new AbortController();
-  const cancel = systemClock.after(CHECK_TIME_LIMIT_MS, () =>
-    limit.abort(new Error(`It did not end within ${formatDuration(CHECK_TIME_LIMIT_MS)}.`)),
-  );
-  return unlessAborted(Promise.try(work), limit.signal).finally(cancel);
 }

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { defineTool, type ToolSet } from '../agent/tool.ts';
 import { SECOND, type Clock } from '../base/clock.ts';
+import { withDeadline } from '../base/deadline.ts';
 import { JeevesError, messageOf } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { withDeadline } from './web/deadline.ts';
 import { vouchedUrls } from './web/urls.ts';
 
 const TIME_LIMIT_MS = 30 * SECOND;

@@ -94,7 +94,8 @@ describe('jeeves selftest', () => {
     const gemini = new GeminiStandIn({ respond: answerHonestly });
     const telegram = new TelegramStandIn({ clock: systemClock });
     const [server, telegramEnv] = [await gemini.listen(), await telegram.listen()];
-    onTestFinished(async () => void (await Promise.all([server.close(), telegram.close()])));
+    onTestFinished(() => server.close());
+    onTestFinished(() => telegram.close());
     telegram.person().send('/start');
     const program = await createProgram({ env: { ...server.env, ...telegramEnv } });
 

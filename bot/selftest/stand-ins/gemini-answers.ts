@@ -1,7 +1,7 @@
 /** What a script can have the model do, and how each of those looks on the wire. */
 import { countTokens, errorResponse, overflowMessage, sign, type Part } from './gemini-wire.ts';
 
-export interface Call {
+interface Call {
   name: string;
   args?: unknown;
 }

@@ -6,7 +6,7 @@ import {
   type Turn,
 } from './gemini-wire.ts';
 
-export interface ToolResult {
+interface ToolResult {
   name: string;
   /** What the tool returned, parsed if it was sent as JSON text. */
   result: unknown;

@@ -12,7 +12,7 @@ import { asFetch, serveOnLoopback, type LoopbackServer } from './loopback.ts';
 
 export type { Answer, GeminiRequest };
 
-export const GEMINI_KEY = 'stand-in-gemini-key-0123456789';
+const GEMINI_KEY = 'stand-in-gemini-key-0123456789';
 
 /** A string is short for `{ text }`. */
 export type Responder = (request: GeminiRequest) => Answer | string | Promise<Answer | string>;
