@@ -10,8 +10,6 @@ interface Invocation {
   defaultCommand?: 'chat';
 }
 
-const STOP_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-
 /** The exit code of a command that was stopped before its end, as shells report Ctrl+C. */
 const INTERRUPTED = 130;
 
@@ -37,7 +35,9 @@ export async function main({ bin, args, defaultCommand }: Invocation): Promise<v
 /** A second signal changes nothing, because npm and the terminal often both pass on the first. */
 function watchForStop(): AbortSignal {
   const stop = new AbortController();
-  for (const signal of STOP_SIGNALS) process.on(signal, () => stop.abort());
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => stop.abort());
+  // Under nohup, losing the terminal is no reason to stop.
+  process.on('SIGHUP', () => process.stdout.isTTY && stop.abort());
   stop.signal.addEventListener('abort', () => {
     systemClock.after(SHUTDOWN_LIMIT_MS, () => process.exit(1));
   });

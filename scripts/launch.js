@@ -9,6 +9,7 @@ export async function onRecentNode(work) {
   try {
     if (Number.parseInt(process.versions.node) < NODE_MAJOR) return await relaunch();
     followLauncher();
+    hideExperimentalWarnings();
     await work();
   } catch (error) {
     say(error.message);
@@ -42,6 +43,14 @@ async function relaunch() {
   }).catch((error) => {
     if (error.exitCode === undefined) throw error;
     process.exitCode = error.exitCode ?? 1;
+  });
+}
+
+/** Early releases of Node 24 call SQLite and TypeScript experimental at every start. */
+function hideExperimentalWarnings() {
+  const printers = process.listeners('warning');
+  process.removeAllListeners('warning').on('warning', (warning) => {
+    if (warning.name !== 'ExperimentalWarning') for (const print of printers) print(warning);
   });
 }
 

@@ -33,7 +33,7 @@ const PLACES: Record<Bin, LocationOptions> = {
 /** What a command has to work with. Nothing is read or opened until the command asks for it. */
 export class Cli {
   readonly bin: Bin;
-  /** Fires on SIGINT, SIGTERM and SIGHUP. */
+  /** Fires on SIGINT and SIGTERM, and when the terminal closes. */
   readonly signal: AbortSignal;
   /** Whether someone is there to answer a question. */
   readonly interactive = Boolean(process.stdin.isTTY && process.stderr.isTTY);
@@ -61,9 +61,11 @@ export class Cli {
     return (this.#services = openServices({ ...this.#locations(), provider, model }));
   }
 
-  /** Guides a person at a terminal through their first launch. */
+  /** Guides a person at a terminal through their first launch, or another with --onboard. */
   async interviewIfNew(): Promise<void> {
-    if (!this.interactive || this.flags.skipOnboard || isOnboarded(this.workspace)) return;
+    const { onboard, skipOnboard } = this.flags;
+    const isWanted = onboard || (!skipOnboard && !isOnboarded(this.workspace));
+    if (!this.interactive || !isWanted) return;
     const { interview } = await import('./onboarding/interview.ts');
     await interview(this);
   }

@@ -125,6 +125,7 @@ describe('ask', () => {
   it.each([
     ['no key', ['hi'], /no Gemini key/],
     ['an unknown command', ['/stauts'], /Did you mean \/status/],
+    ['an endless question', ['a'.repeat(100_000), 'b'.repeat(100_001)], /over 200,000/],
     ['an empty question', [' '], /nothing to ask/],
     ['a session name that is a path', ['hi', '--session', '../../x'], /Name a session/],
   ])('explains %s, and exits with 1', async (_name, args, explanation) => {

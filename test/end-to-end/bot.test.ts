@@ -61,6 +61,16 @@ describe('the running bot', () => {
     await jeeves.owner.waitFor('Here I am again.');
   });
 
+  it('outlives a hang-up when it has no terminal, as under nohup', async () => {
+    const jeeves = await createRunnable();
+    const bot = await jeeves.startBot();
+
+    process.kill(bot.pid, 'SIGHUP');
+
+    await jeeves.owner.ask('/help');
+    expect((await jeeves.owner.ask('/help')).text).toContain('/status');
+  });
+
   it('prefers --token to the environment, and explains a refused one without showing it', async () => {
     const jeeves = await createRunnable();
 

@@ -19,6 +19,9 @@ import { SESSIONS, WORK, writeManifest } from './archive.ts';
 
 export const BACKUP_PREFIX = 'jeeves-backup-';
 
+/** It belongs to running processes, or is made again. The queue's database is copied its own way. */
+const UNSAVED_STATE = /^(locks|logs|bridges|sandboxes)$|\.db(-wal|-shm|-journal)?$/;
+
 export async function takeSnapshot(
   workspace: Workspace,
   folder: string,
@@ -78,20 +81,20 @@ class Copier {
 
   #leavesOut(folder: string, name: string): boolean {
     if (this.#roots.has(join(folder, name))) return true;
-    if (folder === this.#stateDir) return /^locks$|\.db(-wal|-shm|-journal)?$/.test(name);
+    if (folder === this.#stateDir) return UNSAVED_STATE.test(name);
     return name === 'node_modules' || name.startsWith(BACKUP_PREFIX);
   }
 
   async #copyFile(path: string, name: string): Promise<void> {
     // A file's age is data too: the newest log and a stale status file are known by it.
-    const options = { dereference: true, preserveTimestamps: true };
+    const options = { preserveTimestamps: true };
     await unlessGone(fs.cp(path, join(this.#destination, name), options));
   }
 
   /** A setting that links into someone's dotfiles is saved whole. Any other link stays a link. */
   async #copyLink(path: string, name: string): Promise<void> {
     const isSetting = dirname(name) === WORK && (await unlessGone(fs.stat(path)))?.isFile();
-    if (isSetting) return this.#copyFile(path, name);
+    if (isSetting) return this.#copyFile(realPathOf(path), name);
 
     const target = await unlessGone(fs.readlink(path));
     if (target) this.links[name] = target;

@@ -23,7 +23,9 @@ export async function ask(
   const printer = new Printer(cli);
   const channel = new TerminalChannel(services, session, printer);
   try {
-    printer.answersOnTheSpot = !channel.send(text);
+    const reception = channel.send(text);
+    printer.answersOnTheSpot = reception === 'answered';
+    printer.failed = reception === 'refused';
     for (;;) {
       await unlessAborted(channel.settled(), cli.signal);
       const card = printer.approvals.shift();

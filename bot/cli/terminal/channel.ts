@@ -39,10 +39,12 @@ export class TerminalChannel {
     });
   }
 
-  /** Returns false when it was answered on the spot, and so starts no work. */
-  send(text: string): boolean {
+  /** What is refused, or holds a secret, is answered on the spot and starts no work. */
+  send(text: string): 'queued' | 'answered' | 'refused' {
     const { conversation } = this;
-    return this.#conversations.accept({ conversation, sender: OWNER, text }).id !== undefined;
+    const { id, sensitive } = this.#conversations.accept({ conversation, sender: OWNER, text });
+    if (id !== undefined) return 'queued';
+    return sensitive ? 'answered' : 'refused';
   }
 
   tap({ command: text }: Button, { card }: Reply): void {
