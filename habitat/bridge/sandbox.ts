@@ -95,7 +95,7 @@ export class Sandbox {
     work: (client: HabitatBridgeClient, session: Session) => Promise<T>,
     waiting: Waiting = {},
   ): Promise<T> {
-    const signal = AbortSignal.any([this.#stopping.signal, waiting.signal ?? []].flat());
+    const signal = this.#untilStopped(waiting.signal);
     const enter = async (): Promise<Session> => {
       const session = await this.#ready({ ...waiting, signal });
       this.#users++;
@@ -116,7 +116,8 @@ export class Sandbox {
   }
 
   run(command: string, options: RunOptions = {}): Promise<CommandResult> {
-    const { timeoutMs: timeout, maxOutputBytes, cwd, signal, network } = options;
+    const { timeoutMs: timeout, maxOutputBytes, cwd, network } = options;
+    const signal = this.#untilStopped(options.signal);
     const execution = { timeout, maxOutputBytes, cwd, signal };
 
     return this.use(async (client, { runtime, spec, log }) => {
@@ -188,6 +189,10 @@ export class Sandbox {
   async discard(): Promise<void> {
     await this.stop();
     await removeFolder(this.#plan.folder);
+  }
+
+  #untilStopped(signal: AbortSignal | undefined): AbortSignal {
+    return signal ? AbortSignal.any([signal, this.#stopping.signal]) : this.#stopping.signal;
   }
 
   async #ready(waiting: Waiting): Promise<Session> {

@@ -58,6 +58,8 @@ copy_image() {
 products() { git -C $image/workspace ls-files --others --directory; }
 
 renew_products() {
+  # Some package managers make their folders read-only.
+  find . "$HOME" -type d ! -perm -u+w -exec chmod u+w {} +
   products | grep -E '(^|/)(node_modules|\.?venv)/$' | while read -r path; do rm -rf "./$path"; done
   products | while read -r path; do
     (cd $image/workspace && cp -af --parents "./$path" ${PATHS.workspace})

@@ -8,7 +8,7 @@ import { temporaryFolder } from '../support/folders.ts';
 import { createProject, processesWith, startDagger } from './support.ts';
 
 const APP = { agentId: 'app' };
-const relay = ({ results }) => JSON.stringify(results[0].result);
+const relay = ({ results }) => JSON.stringify(results.at(-1).result);
 
 /** An npm registry with one package, `double`. */
 async function serveRegistry() {
@@ -64,7 +64,7 @@ describe('a sub-agent', () => {
     const seen = [];
     const then =
       (answer) =>
-      ({ results }) => (seen.push(results[0].result), answer);
+      ({ results }) => (seen.push(results.at(-1).result), answer);
     const test = callTool('run_bash', { command: 'npm test' });
     jeeves.gemini.script(
       callTool('agent_ask', { ...APP, message: 'Make the tests pass.' }),
@@ -73,7 +73,7 @@ describe('a sub-agent', () => {
       then(test),
       then(callTool('sandbox_read', { path: 'price.js' })),
       then('They pass.'),
-      ({ results }) => results[0].result.response,
+      ({ results }) => results.at(-1).result.response,
     );
     expect(await jeeves.ask('mend the tests of app')).toBe('They pass.');
     expect(seen).toMatchObject([
@@ -149,7 +149,7 @@ describe('bridge_diagnose', () => {
     );
     await jeeves.ask('set up app');
     await jeeves.tap('Approve');
-    expect(jeeves.gemini.requests.at(-1).results[0].result.problem).toMatch(
+    expect(jeeves.gemini.requests.at(-1).results.at(-1).result.problem).toMatch(
       /"ls 9".*No such file/s,
     );
 

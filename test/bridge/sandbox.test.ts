@@ -1,8 +1,9 @@
 // The life of a working copy, which is the same on both runtimes.
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { MINUTE } from '../../habitat/base/clock.ts';
+import { removeFolder } from '../../habitat/bridge/folders.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { commitFiles, createRepository, git } from '../support/git.ts';
 import { createProject, processesWith, startDagger } from './support.ts';
@@ -139,10 +140,15 @@ describe('a sandbox', () => {
 
   it("is set up again only when a manifest changes, and only on the owner's commit", async () => {
     const setUp = 'mkdir node_modules; cp package.json node_modules/; date +%N >node_modules/when';
-    const { checkout, output } = await createProject({
+    const { jeeves, checkout, output } = await createProject({
       files: { 'package.json': 'first', 'setup.sh': setUp },
-      entry: { bridgeProvisioning: { setupCommands: ['sh setup.sh', 'touch ~/tool'] } },
+      entry: {
+        bridgeProvisioning: {
+          setupCommands: ['sh setup.sh', 'mkdir ~/tool; touch ~/tool/a; chmod -R a-w ~/tool'],
+        },
+      },
     });
+    onTestFinished(() => removeFolder(join(jeeves.workDir, 'state/sandboxes')));
     const when = await output('echo "touch node_modules/forged" >>setup.sh; cat node_modules/when');
 
     commitFiles(checkout, { 'index.js': '' });

@@ -37,7 +37,7 @@ async function hold(request: BuildRequest): Promise<void> {
 function explain(error: unknown): string {
   if (error instanceof JeevesError) return error.message;
   const cause = error instanceof Error ? error.cause : undefined;
-  if (cause instanceof Error && !('request' in cause)) return explain(cause);
+  if (cause instanceof Error) return explain(cause);
 
   const said = clip(messageOf(error).split(': {"response"')[0] ?? '', 500);
   return `Dagger failed: ${said}. Check that its engine is running and can be reached.`;
