@@ -7,20 +7,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { patternsOf, tallyEvents } from '../habitat/projects/logs/patterns/tally.ts';
-
-export interface Measurement {
-  measure: string;
-  result: string;
-  target: string;
-  met: boolean;
-}
+import type { Figure } from './figures.ts';
 
 const TARGET = 0.85;
 
 export async function measure(
   folder = process.env.LOGHUB_DIR,
   only: string[] = [],
-): Promise<Measurement[]> {
+): Promise<Figure[]> {
   const row = { measure: 'Log grouping accuracy', target: `at least ${TARGET}` };
   const samples = (folder ? readdirSync(folder) : [])
     .flatMap((file) => /^(.+)\.labels$/.exec(file)?.[1] ?? [])

@@ -7,7 +7,7 @@ import { setTimeout as wait } from 'node:timers/promises';
 import { rgPath } from '@vscode/ripgrep';
 import type { Services } from '../habitat/conversation/services.ts';
 import { openServices } from '../habitat/habitat.ts';
-import type { Measurement } from './grouping.ts';
+import { median, ratio, rounded, type Figure } from './figures.ts';
 
 const MB = 1024 * 1024;
 const NEEDLE = 'payment gateway unreachable';
@@ -17,7 +17,7 @@ const IDLE_SECONDS = 30;
 
 type Format = 'plain' | 'jsonl';
 
-export async function measure(): Promise<Measurement[]> {
+export async function measure(): Promise<Figure[]> {
   const root = mkdtempSync(join(tmpdir(), 'jeeves-bench-'));
   try {
     return [...(await measureReading(root)), await measureIdleWatches(root)];
@@ -26,7 +26,7 @@ export async function measure(): Promise<Measurement[]> {
   }
 }
 
-async function measureReading(root: string): Promise<Measurement[]> {
+async function measureReading(root: string): Promise<Figure[]> {
   const folder = join(root, 'app');
   const megabyte = linesOf('plain', MB);
   mkdirSync(folder);
@@ -50,37 +50,29 @@ async function measureReading(root: string): Promise<Measurement[]> {
   }
 }
 
-async function measureTail(services: Services): Promise<Measurement> {
+async function measureTail(services: Services): Promise<Figure> {
   const [big = 0, small = 0] = await medians(200, [
     () => readLines(services, { pattern: 'big.log' }, 50),
     () => readLines(services, { pattern: 'small.log' }, 50),
   ]);
-  return {
-    measure: '`agent_logs` tail of 1 GB',
-    result: `${(big / small).toFixed(2)} × (${big.toFixed(2)} ms, ${small.toFixed(2)} ms for 1 MB)`,
-    target: 'at most 1.5 × that of 1 MB',
-    met: big <= 1.5 * small,
-  };
+  const comparison = { ours: big, theirs: small, unit: 'ms', limit: 1.5, of: 'that of 1 MB' };
+  return ratio('`agent_logs` tail of 1 GB', comparison);
 }
 
-async function measureFilter(services: Services, path: string): Promise<Measurement> {
-  const [ours = 0, theirs = 0] = await medians(5, [
+async function measureFilter(services: Services, path: string): Promise<Figure> {
+  const [ours = 0, theirs = 0] = await medians(9, [
     () => readLines(services, { pattern: 'big.log', filter: NEEDLE }, 1),
     () =>
       new Promise((resolve, reject) => {
         execFile(rgPath, ['-F', NEEDLE, path], (error) => (error ? reject(error) : resolve()));
       }),
   ]);
-  return {
-    measure: '`agent_logs` filter through 1 GB',
-    result: `${(ours / theirs).toFixed(2)} × (${ours.toFixed(0)} ms, ripgrep ${theirs.toFixed(0)} ms)`,
-    target: 'at most 2 × ripgrep',
-    met: ours <= 2 * theirs,
-  };
+  const comparison = { ours, theirs, unit: 'ms', limit: 2, of: 'ripgrep' };
+  return ratio('`agent_logs` filter through 1 GB', comparison);
 }
 
 /** At level `all`, where every line has to be grouped. The time is processor time. */
-async function measureDigest({ agents }: Services, format: Format): Promise<Measurement> {
+async function measureDigest({ agents }: Services, format: Format): Promise<Figure> {
   const input = { agentId: 'app', pattern: `${format}.log`, level: 'all' };
   const speeds: number[] = [];
   for (let run = 0; run < 3; run++) {
@@ -91,16 +83,16 @@ async function measureDigest({ agents }: Services, format: Format): Promise<Meas
     speeds.push(window.lines / (cpuSeconds() - start));
   }
 
-  const speed = Math.round(medianOf(speeds));
+  const speed = median(speeds);
   return {
     measure: `\`agent_digest\` of ${format} lines`,
-    result: `${speed.toLocaleString('en')} lines a second`,
+    result: `${rounded(speed)} lines a second`,
     target: 'at least 200,000',
     met: speed >= 200_000,
   };
 }
 
-async function measureIdleWatches(root: string): Promise<Measurement> {
+async function measureIdleWatches(root: string): Promise<Figure> {
   const projects = Array.from({ length: IDLE_PROJECTS }, (_, index) => {
     const projectPath = join(root, `project-${index}`);
     mkdirSync(join(projectPath, 'logs'), { recursive: true });
@@ -154,11 +146,7 @@ async function medians(runs: number, works: (() => Promise<void>)[]): Promise<nu
       times[index]?.push(performance.now() - start);
     }
   }
-  return times.map(medianOf);
-}
-
-function medianOf(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? 0;
+  return times.map(median);
 }
 
 function cpuSeconds(): number {

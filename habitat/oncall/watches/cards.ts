@@ -34,8 +34,8 @@ export function cardNameOf({ id }: Incident): string {
 }
 
 export function incidentCard(incident: Incident, viewpoint: Viewpoint): Reply {
-  const { id, projectId, kind, title } = incident;
-  const heading = ERROR_HEADINGS[kind] ?? title;
+  const { id, projectId, kind, title, details } = incident;
+  const heading = details.patterns === 1 ? 'More errors' : (ERROR_HEADINGS[kind] ?? title);
   const lines = [
     `${markOf(incident, viewpoint.now)} **${escapeMarkdown(`${projectId}: ${heading}`)}** · #${id}`,
     ...evidenceOf(incident),
@@ -74,12 +74,12 @@ function markOf({ state, mutedUntil, details }: Incident, now: number): string {
   return details.unwatched || details.superseded ? '⚪' : '🟢';
 }
 
-function evidenceOf({ kind, sample, details }: Incident): string[] {
+function evidenceOf({ sample, details }: Incident): string[] {
   const { top = [], patterns = 0 } = details;
   // JSON keeps a stack trace on one line, which nobody can read.
   const readable = sample.startsWith('{') ? sample.replaceAll('\\n', '\n') : sample;
   const block = sample ? [codeBlock(clipMiddle(readable, LONGEST_SAMPLE))] : [];
-  if (kind !== 'storm') return block;
+  if (patterns < 2) return block;
 
   return [
     ...top.map(

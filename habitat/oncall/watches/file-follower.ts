@@ -121,8 +121,11 @@ export class FileFollower implements Follower {
     if (!file) return undefined;
 
     const newKey = FILE + file.identity;
-    const isMatched = newKey !== key && this.#list.files.some(({ name }) => name === file.name);
-    if (!isMatched) {
+    const isMatched = (this.#project.logPatterns ?? []).some(({ pattern }) =>
+      this.#list.byPattern.get(pattern)?.some(({ name }) => name === file.name),
+    );
+    // A copy that the project's own patterns match finds its place when its turn comes.
+    if (newKey === key || !isMatched) {
       const rotatedAt = from.rotatedAt ?? now;
       this.#cursors.set(newKey, { ...from, name: file.name, stamp: undefined, rotatedAt });
       this.#hasUnread = true;

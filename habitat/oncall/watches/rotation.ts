@@ -36,8 +36,10 @@ export async function findRotated(
   const { files } = await findLogFiles(project, pattern, sources);
   const others = files.filter(({ name }) => name !== cursor.name);
 
+  // A disk hands a deleted file's identity to the next new one, so the content has to agree too.
   const renamed = others.find((file) => file.identity === identity);
-  if (renamed || cursor.offset === 0) return renamed;
+  if (renamed && (await continues(renamed, cursor))) return renamed;
+  if (cursor.offset === 0) return undefined;
 
   const copies = others.filter(({ name }) => isNamedAfter(name, cursor.name));
   for (const copy of copies.slice(0, MOST_CANDIDATES)) {

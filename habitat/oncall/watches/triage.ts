@@ -8,12 +8,9 @@ import { KnownPatterns, type KnownPattern, type Occurrence } from './known-patte
 import { afterSpike, counted, freshRate, hasReturned, isSpiking, QUIET_MS } from './rate.ts';
 import type { Sighting } from './sightings.ts';
 
-const CARDS_AN_HOUR = 10;
 /** A project's new cards. What is over either limit goes into a summary. */
-const CARD_LIMITS = [
-  { within: MINUTE, cards: 3 },
-  { within: HOUR, cards: CARDS_AN_HOUR },
-];
+const CARDS_AT_ONCE = 3;
+const CARDS_AN_HOUR = 10;
 /** A pattern that follows a storm's last so closely is part of it. */
 const STORM_LULL_MS = 10 * SECOND;
 const STORM_PATTERNS_SHOWN = 5;
@@ -103,17 +100,13 @@ export class Triage {
 
   #raise(alerts: Alert[], now: number): void {
     const recent = this.#incidents.raisedSince(this.#projectId, now - HOUR).filter(isAboutErrors);
-    const isCrowded = CARD_LIMITS.some(({ within, cards }) => {
-      const sent = recent.filter(({ raisedAt }) => now - raisedAt < within);
-      return sent.length + alerts.length > cards;
-    });
     const storm = recent.find(({ kind }) => kind === 'storm');
-    const isRaging = storm && now - (storm.details.grewAt ?? 0) <= STORM_LULL_MS;
+    const lull = now - (storm?.details.grewAt ?? -Infinity);
+    const isOverBudget = recent.length + alerts.length > CARDS_AN_HOUR;
 
-    if (isCrowded || isRaging) {
+    if (alerts.length > CARDS_AT_ONCE || isOverBudget || lull <= STORM_LULL_MS) {
       // A storm that has been calm for a while is over, and the next has to be announced.
-      const goesOn =
-        storm && (now - (storm.details.grewAt ?? 0) < MINUTE || recent.length >= CARDS_AN_HOUR);
+      const goesOn = lull < MINUTE || recent.length >= CARDS_AN_HOUR;
       this.#summarise(alerts, goesOn ? storm : undefined, now);
       return;
     }
@@ -139,7 +132,7 @@ export class Triage {
     const patterns = (storm.details.patterns ?? 0) + alerts.length;
     this.#incidents.save({
       ...storm,
-      title: patterns === 1 ? 'One more kind of error' : plural(patterns, 'different error'),
+      title: patterns === 1 ? storm.title : plural(patterns, 'different error'),
       details: { ...storm.details, patterns, grewAt: now },
     });
   }

@@ -36,6 +36,19 @@ describe('following files', () => {
       expect(watch.open().sort()).toEqual(['1 disk full', '1 just before']);
     });
 
+    it.each(Object.entries(rotations))('and through the next ones: %s', async (_name, rotate) => {
+      const watch = await withPast({ project: { logPatterns: [pattern] } });
+      for (let round = 0; round < 4; round++) {
+        await watch.log(`ERROR early in round ${round}\n`);
+        watch.write(`ERROR late in round ${round}\n`);
+        if (round > 0) fs.renameSync(watch.path('logs/app.log.1'), watch.path('logs/app.log.2'));
+        rotate(watch);
+        await watch.pass(round === 2 ? 11 * MINUTE : 5000);
+      }
+
+      expect(watch.open()).toEqual(['4 early in round <*>', '4 late in round <*>']);
+    });
+
     it.each(Object.entries(rotations))('and in downtime: %s', async (_name, rotate) => {
       const watch = await withPast({ project: { logPatterns: [pattern] } });
       await watch.whileDown(() => {
