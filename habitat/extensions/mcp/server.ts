@@ -2,9 +2,9 @@
 // the start of a request stays the same through its outages, and it runs only once it is called.
 import { createHash } from 'node:crypto';
 import { DAY, MINUTE, SECOND } from '../../base/clock.ts';
+import { withDeadline } from '../../base/deadline.ts';
 import { codeOf, JeevesError, messageOf } from '../../base/errors.ts';
 import type { Services } from '../../conversation/services.ts';
-import { withDeadline } from '../deadline.ts';
 import type { Connection, RemoteTool } from './connection.ts';
 import type { Endpoint } from './settings.ts';
 

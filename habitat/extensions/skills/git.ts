@@ -4,10 +4,10 @@ import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MINUTE, type Clock } from '../../base/clock.ts';
+import { withDeadline } from '../../base/deadline.ts';
 import { KeyedQueue } from '../../base/locks.ts';
 import { parseGitUrl, repositoryName } from '../../projects/git-url.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { withDeadline } from '../deadline.ts';
 
 const GITHUB_SHORTHAND = /^[A-Za-z\d][\w-]*\/[\w.-]+$/;
 const FETCH_MS = MINUTE;

@@ -7,9 +7,9 @@ import { asSchema, type FlexibleSchema } from 'ai';
 import * as z from 'zod';
 import type { CallContext, ForeignSchema } from '../../agent/tool.ts';
 import { MINUTE, SECOND, type Clock } from '../../base/clock.ts';
+import { withDeadline } from '../../base/deadline.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
 import { PACKAGE_ROOT } from '../../base/paths.ts';
-import { withDeadline } from '../deadline.ts';
 import { portableSchema } from '../portable-schema.ts';
 
 export interface ToolFolder {
