@@ -1,6 +1,6 @@
 // What bot/ may use of the library besides its public surface. The package does not export this.
-// Everything here loads at start-up, so what is heavy or rare goes behind a `load…` function.
 export * from './base/clock.ts';
+export * from './base/deadline.ts';
 export * from './base/errors.ts';
 export * from './base/files.ts';
 export * from './base/locks.ts';
@@ -13,28 +13,28 @@ export * from './base/prompts.ts';
 export * from './base/reply.ts';
 export * from './base/suggest.ts';
 export * from './base/text.ts';
+export * from './store/database.ts';
+export type { OutboxItem } from './store/outbox.ts';
+export * from './workspace/locations.ts';
+export * from './workspace/schema/config.ts';
+export * from './workspace/work-dir.ts';
+export * from './workspace/workspace.ts';
+export type { Detected } from './projects/detect.ts';
+export { repositoryName } from './projects/git-url.ts';
+export { shellQuote } from './projects/git.ts';
+export { projectIdFor } from './projects/project-id.ts';
+export { providerOf } from './agent/models.ts';
+export { declarationOf } from './agent/schemas.ts';
+export * from './agent/tool.ts';
 export * from './conversation/command.ts';
 export * from './conversation/feature.ts';
 export * from './conversation/incoming.ts';
-export * from './agent/tool.ts';
-export * from './store/database.ts';
-export * from './workspace/workspace.ts';
-export * from './workspace/locations.ts';
-export * from './workspace/schema/config.ts';
-export type { OutboxItem } from './store/outbox.ts';
-export const loadCheckouts = () => import('./projects/checkouts.ts');
-export const loadReadiness = () => import('./oncall/ci/readiness.ts');
-export type { Conversations } from './conversation/conversations.ts';
 export type { Services } from './conversation/services.ts';
 export { openServices } from './habitat.ts';
-export type { ServiceOptions } from './services.ts';
-export type { Outbox } from './store/outbox.ts';
-export * from './workspace/work-dir.ts';
-export { providerOf } from './agent/models.ts';
-export { declarationOf } from './agent/schemas.ts';
-export type { Detected } from './projects/detect.ts';
-export { repositoryName } from './projects/git-url.ts';
-export { projectIdFor } from './projects/project-id.ts';
-export const loadExtensionReport = () => import('./extensions/report.ts');
+
+// All of the above loads at start-up. What is heavy or rare loads on first use.
+/* oxlint-disable typescript/explicit-module-boundary-types -- the type is the module's own */
 export const loadBridgeBinary = () => import('./bridge/binary.ts');
-export * from './base/deadline.ts';
+export const loadCheckouts = () => import('./projects/checkouts.ts');
+export const loadExtensionReport = () => import('./extensions/report.ts');
+export const loadReadiness = () => import('./oncall/ci/readiness.ts');

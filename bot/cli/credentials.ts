@@ -2,7 +2,7 @@
 import { codeOf, messageOf, SECOND, systemClock, type Workspace } from '../../habitat/internal.ts';
 import { checkToken } from '../telegram/api.ts';
 
-export interface Verdict {
+interface Verdict {
   /** `unknown` when the service could not be reached, which says nothing about the value. */
   result: 'accepted' | 'refused' | 'unknown';
   detail: string;

@@ -28,8 +28,8 @@ describe('Markdown in a terminal', () => {
     expect(renderPlain('**my\\_app** `a\\_b`')).toBe('**my_app** `a\\_b`');
   });
 
-  it('gives back any escaped line as it was', () => {
-    fc.assert(
+  it('gives back any escaped line as it was', async () => {
+    await fc.assert(
       fc.property(fc.string({ unit: 'grapheme-ascii' }), (text) => {
         expect(renderPlain(escapeMarkdown(text.trim()))).toBe(text.trim());
       }),

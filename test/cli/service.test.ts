@@ -11,7 +11,7 @@ import { createRunnable } from '../support/running.ts';
 const hasSystemd = spawnSync('systemd-analyze', ['--version']).status === 0;
 
 /** Stands in for the system's service commands: each records its call, and then runs its script. */
-function fakeSystem(scripts) {
+function fakeSystem(scripts: Record<string, string>) {
   const folder = temporaryFolder({ calls: '' });
   for (const [name, script] of Object.entries(scripts)) {
     const text = `#!/bin/sh\necho "${name} $*" >> ${folder}/calls\n${script}\n`;

@@ -42,9 +42,15 @@ describe.skipIf(!hasTmux)('the chat in a real terminal', () => {
     await terminal.waitFor(/End\n\n>$/);
 
     expect(terminal.screen().split('\n').slice(2)).toEqual([
-      ...['> How is api?', 'Let me look.', '· Checking on api', 'All well.', ''],
+      '> How is api?',
+      'Let me look.',
+      '· Checking on api',
+      'All well.',
+      '',
       ...rows.map((row) => `  ${row}`),
-      ...[`${'Long. '.repeat(30)}End`, '', '>'],
+      `${'Long. '.repeat(30)}End`,
+      '',
+      '>',
     ]);
   });
 

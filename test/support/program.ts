@@ -79,7 +79,9 @@ export function startProcess(program: string, args: string[], options: RunOption
     child.kill(signal);
     return exited;
   };
-  onTestFinished(async () => void (await stop('SIGKILL')));
+  onTestFinished(async () => {
+    await stop('SIGKILL');
+  });
 
   /** Waits until stdout or stderr has shown the pattern. Fails if the process ends first. */
   async function waitFor(pattern: RegExp) {

@@ -13,7 +13,8 @@ export async function createRunnable(options: Parameters<typeof createProgram>[0
   const telegram = new TelegramStandIn({ clock: systemClock, rateLimits: false });
   const geminiServer = await gemini.listen();
   const env = { ...geminiServer.env, ...(await telegram.listen()), ...options.env };
-  onTestFinished(async () => void (await Promise.all([geminiServer.close(), telegram.close()])));
+  onTestFinished(() => geminiServer.close());
+  onTestFinished(() => telegram.close());
   const program = await createProgram({ ...options, env });
 
   return {

@@ -1,4 +1,4 @@
-import { messageOf, SECOND, unlessAborted } from '../../../habitat/internal.ts';
+import { messageOf, SECOND, systemClock, withDeadline } from '../../../habitat/internal.ts';
 
 /** A warning is something optional that is missing, or something that will soon be a failure. */
 export interface Verdict {
@@ -32,11 +32,10 @@ export async function examine(
   check: string,
   judge: () => Verdict | Promise<Verdict>,
 ): Promise<Finding> {
-  const limit = AbortSignal.timeout(TIME_LIMIT_MS);
+  const limit = { clock: systemClock, ms: TIME_LIMIT_MS };
   try {
-    return { check, ...(await unlessAborted(Promise.try(judge), limit)) };
+    return { check, ...(await withDeadline(limit, async () => judge())) };
   } catch (error) {
-    if (limit.aborted) return { check, ...fail('No answer in time.', 'Check the network.') };
     return { check, ...fail(messageOf(error)) };
   }
 }

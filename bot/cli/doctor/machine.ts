@@ -7,6 +7,7 @@ import {
   PACKAGE_ROOT,
   plural,
   runProcess,
+  shellQuote,
   type Workspace,
 } from '../../../habitat/internal.ts';
 import { fail, ok, warn, type Verdict } from './finding.ts';
@@ -22,10 +23,8 @@ export function checkConfig({ config, secrets }: Workspace): Verdict {
 }
 
 export function checkPermissions({ workDir, sessionsDir, stateDir }: Workspace): Verdict {
-  const own = [
-    ...[workDir, sessionsDir, stateDir, join(stateDir, DATABASE_FILE)],
-    join(workDir, 'secrets.json'),
-  ].filter((path) => fs.existsSync(path));
+  const files = [join(stateDir, DATABASE_FILE), join(workDir, 'secrets.json')];
+  const own = [workDir, sessionsDir, stateDir, ...files].filter((path) => fs.existsSync(path));
 
   const locked = own.filter((path) => !isWritable(path));
   if (locked.length > 0) {
@@ -74,5 +73,5 @@ function isWritable(path: string): boolean {
 }
 
 function quoted(paths: string[]): string {
-  return paths.map((path) => `'${path.replaceAll("'", "'\\''")}'`).join(' ');
+  return paths.map(shellQuote).join(' ');
 }

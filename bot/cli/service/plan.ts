@@ -11,14 +11,14 @@ const SHORT_LIVED_SOCKET = /\/ssh-[^/]+\/agent\.\d+$|\/\.ssh\/agent\/s\./;
 /** Runs the bot as this command line would: the same program, folders and model. */
 export function planService({ bin, flags, workspace }: Cli, env: Environment): ServicePlan {
   const { workDir, sessionsDir, home, envPrefix, config } = workspace;
-  const { provider, model } = flags;
-  const command = [
-    ...[process.execPath, ...entryOf(bin), 'telegram'],
-    ...['--work-dir', workDir, '--sessions-dir', sessionsDir],
-    ...(flags.envPrefix ? ['--env-prefix', envPrefix] : []),
-    ...(provider ? ['--provider', provider] : []),
-    ...(model ? ['--model', model] : []),
-  ];
+  const options = Object.entries({
+    '--work-dir': workDir,
+    '--sessions-dir': sessionsDir,
+    '--env-prefix': flags.envPrefix,
+    '--provider': flags.provider,
+    '--model': flags.model,
+  }).flatMap(([flag, value]) => (value ? [flag, value] : []));
+  const command = [process.execPath, ...entryOf(bin), 'telegram', ...options];
 
   const variables: Record<string, string> = { PATH: lastingPath(env.PATH) };
   if (config.path !== join(workDir, 'config.json')) {

@@ -24,7 +24,9 @@ export class LiveView {
   /** What is still changing. Undefined when no work is under way. */
   get live(): string | undefined {
     if (this.#working.size === 0) return undefined;
-    const { columns = 80, rows = 24 } = process.stdout;
+    // A terminal that does not know its size reports zero.
+    const columns = process.stdout.columns || 80;
+    const rows = process.stdout.rows || 24;
     // What has scrolled off the screen cannot be drawn again.
     if (this.#lastLine) return clip(this.#lastLine, Math.floor((columns * rows) / 3));
     return paint('dim', clip(`· ${this.#activity || 'Thinking'}…`, columns - 1));

@@ -13,7 +13,7 @@ interface ScreenOptions {
   onClose(): void;
 }
 
-export const HISTORY_SIZE = 500;
+const HISTORY_SIZE = 500;
 
 /**
  * A terminal with the input line at the bottom, where one can type while output scrolls above it.
