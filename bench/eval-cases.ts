@@ -1,7 +1,7 @@
 // The requests of the evaluation, and the calls that count as serving them. Model-labelled.
 
 /** A call is right when its tool has this name, and each of these arguments matches. A missing one is empty. */
-export type Expected = [tool: string, args?: Record<string, RegExp>];
+type Expected = [tool: string, args?: Record<string, RegExp>];
 
 export interface Case {
   request: string;

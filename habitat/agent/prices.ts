@@ -1,7 +1,7 @@
 import type { Config } from '../workspace/schema/config.ts';
 
 /** The tokens of one model request. Cached ones are part of `input`, and thinking of `output`. */
-export interface PricedRequest {
+interface PricedRequest {
   provider: string;
   model: string;
   input: number;

@@ -16,7 +16,7 @@ export interface ChatAnswer {
   usage?: Partial<Tokens>;
 }
 
-export interface Tokens {
+interface Tokens {
   input: number;
   output: number;
   cached: number;
@@ -72,7 +72,7 @@ export interface ChatRequest {
 export type ChatResponder = (request: ChatRequest) => ChatAnswer | string;
 export type ChatStep = ChatAnswer | string | ChatResponder;
 
-export class Refusal extends Error {}
+class Refusal extends Error {}
 
 export function refuseUnless(condition: unknown, message: string): asserts condition {
   if (!condition) throw new Refusal(message);
