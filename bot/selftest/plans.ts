@@ -22,10 +22,19 @@ const SERVICE_VARIABLES = [
   '_EXPERIMENTAL_DAGGER_CLI_BIN',
 ];
 
+/** Some machines need these for Node to start at all, or to trust their own proxy. */
+const RUNTIME_VARIABLES = [
+  'LD_LIBRARY_PATH',
+  'OPENSSL_CONF',
+  'NODE_EXTRA_CA_CERTS',
+  'SSL_CERT_FILE',
+];
+
 /** The owner's programs, and nothing of their keys, git settings or `.env` files. */
 export function bareEnvironment(workspace: Workspace, root: string): Environment {
-  const { PATH } = workspace.childEnv();
+  const { PATH, ...others } = workspace.childEnv();
   return {
+    ...Object.fromEntries(RUNTIME_VARIABLES.map((name) => [name, others[name]])),
     PATH: [dirname(process.execPath), PATH].join(delimiter),
     TMPDIR: root,
     TZ: 'UTC',

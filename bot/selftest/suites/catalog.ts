@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openServices, PACKAGE_ROOT } from '../../../habitat/internal.ts';
 import { listCliCommands } from '../../cli/program.ts';
@@ -102,7 +102,8 @@ function productCode(): string {
   // The bundler heads each module with a comment that gives its path.
   const modules = built.flatMap((text) => text.split(/^(?=\/\/ \S+\.[cm]?[jt]s$)/m));
   const ours = modules.filter((text) => /^\/\/ (habitat|bot(?!\/selftest))\//.test(text));
-  return [...ours, read('scripts/launch.js'), read('scripts/toolchains.js')].join('\n');
+  const launcher = globSync('scripts/*.js', { cwd: PACKAGE_ROOT }).map(read);
+  return [...ours, ...launcher].join('\n');
 }
 
 function read(path: string): string {
