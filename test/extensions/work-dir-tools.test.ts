@@ -1,14 +1,15 @@
-import { chmodSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { MINUTE } from '../../habitat/base/clock.ts';
+import { PACKAGE_ROOT } from '../../habitat/base/paths.ts';
 import { inspectExtensions } from '../../habitat/extensions/report.ts';
 import { examplesOn } from '../support/docs.ts';
-import { writeFiles } from '../support/folders.ts';
+import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { createJeeves } from '../support/habitat.ts';
 import { APPROVE, attempt } from '../support/model-calls.ts';
-import { createProgram } from '../support/program.ts';
+import { createProgram, startProcess } from '../support/program.ts';
 
 const manifest = (more = '') => `---\ndescription: A tool: mine\n${more}---\n`;
 const handler = (name, code, more = '') => ({
@@ -51,6 +52,29 @@ describe('the example tools', () => {
     const jeeves = await createJeeves({ files, skipWorkDirTools: true });
 
     expect(await jeeves.tool('shout')).toMatchObject({ error: 'TOOL_NOT_FOUND' });
+  });
+
+  it('run from an installed package, where the work dir has no node_modules', async () => {
+    const program = await createProgram();
+    writeFiles(program.workDir, files);
+    const modules = join(temporaryFolder(), 'node_modules');
+    const { files: shipped, dependencies } = JSON.parse(
+      readFileSync(join(PACKAGE_ROOT, 'package.json'), 'utf8'),
+    );
+    for (const path of [...shipped, 'package.json']) {
+      cpSync(join(PACKAGE_ROOT, path), join(modules, 'jeeves-bot', path), { recursive: true });
+    }
+    for (const name of Object.keys(dependencies)) {
+      mkdirSync(dirname(join(modules, name)), { recursive: true });
+      symlinkSync(join(PACKAGE_ROOT, 'node_modules', name), join(modules, name));
+    }
+
+    const bin = join(modules, 'jeeves-bot/scripts/bin/jeeves.js');
+    const run = (...args) =>
+      startProcess(process.execPath, [bin, 'tool', ...args], { env: program.env }).exited;
+
+    expect((await run('free_space', '{"agentId": "api"}')).stdout).toContain('freeGigabytes');
+    expect((await run('shout', '{"args": "tea"}')).stdout).toContain('TEA');
   });
 
   it('run in the built program, whose verify-skills fails once something is broken', async () => {
