@@ -9,7 +9,7 @@ const mendsCart = completes(
   call('sandbox_write', { path: 'cart.js', content: FIXED_CART }),
 );
 
-/** `settle` cannot see a sandbox at work, so this waits for the job itself. A kill is recovered from. */
+/** `settle` can return while a fix is under way, so this waits for its job, through any kill. */
 async function finishJobs(s) {
   const open = "SELECT 1 FROM inbox WHERE state IN ('waiting', 'running')";
   await expect
