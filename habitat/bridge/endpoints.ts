@@ -95,7 +95,27 @@ export class Endpoints {
 
   /** Probes each project's bridge that is meant to be up, and finds those started on demand here. */
   async list(projects: AgentEntry[]): Promise<BridgeSummary[]> {
-    return Promise.all(projects.map((project) => this.#summarise(project)));
+    return Promise.all(projects.map((project) => this.summarise(project)));
+  }
+
+  async summarise(project: AgentEntry): Promise<BridgeSummary> {
+    const { state, problem } = await this.probe(project);
+    const summary = { agentId: project.id, status: STATUS_OF[state], problem };
+    if (project.remote) return { ...summary, runtime: 'remote', mcpUrl: project.remote.url };
+
+    const record = this.record(project);
+    if (record) {
+      const { port, mcpUrl, runtime, logFile } = record;
+      return { ...summary, runtime, port, mcpUrl, logFile };
+    }
+    const { session } = this.#sandboxes.of(project);
+    if (!session) return summary;
+    return {
+      ...summary,
+      status: 'running',
+      runtime: session.runtime.name,
+      logFile: session.log.path,
+    };
   }
 
   /** A client of the bridge that the project has now, if it has one. */
@@ -128,26 +148,6 @@ export class Endpoints {
   ): Promise<BridgeRecord | undefined> {
     const record = (await this.probe(project)).state === 'up' ? this.record(project) : undefined;
     return auth === undefined || auth === Boolean(record?.token) ? record : undefined;
-  }
-
-  async #summarise(project: AgentEntry): Promise<BridgeSummary> {
-    const { state, problem } = await this.probe(project);
-    const summary = { agentId: project.id, status: STATUS_OF[state], problem };
-    if (project.remote) return { ...summary, runtime: 'remote', mcpUrl: project.remote.url };
-
-    const record = this.record(project);
-    if (record) {
-      const { port, mcpUrl, runtime, logFile } = record;
-      return { ...summary, runtime, port, mcpUrl, logFile };
-    }
-    const { session } = this.#sandboxes.of(project);
-    if (!session) return summary;
-    return {
-      ...summary,
-      status: 'running',
-      runtime: session.runtime.name,
-      logFile: session.log.path,
-    };
   }
 
   async #open(
@@ -228,6 +228,6 @@ export class Endpoints {
 
   #describe(project: AgentEntry, record: BridgeRecord): ServedBridge {
     const client = new HabitatBridgeClient({ host: '127.0.0.1', ...record });
-    return { ...record, client, stop: async () => void (await this.stop(project)) };
+    return { ...record, client, stop: () => this.stop(project).then(() => {}) };
   }
 }

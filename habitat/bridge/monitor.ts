@@ -27,7 +27,7 @@ export async function monitor(
 ): Promise<object> {
   const { agents, bridges, workspace } = context;
   const endpoints = await bridges.endpoints();
-  const [{ status = 'stopped', problem, logFile, runtime } = {}] = await endpoints.list([project]);
+  const { status, problem, logFile, runtime } = await endpoints.summarise(project);
   if (status === 'stopped') {
     return { agentId: project.id, status, message: 'It is not running, and starts on demand.' };
   }

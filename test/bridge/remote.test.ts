@@ -155,13 +155,10 @@ describe.runIf(succeeds('unshare', '-Urn', 'true'))(
       const ip = ({ enter }, words) =>
         execFileSync(enter[0], [...enter.slice(1), 'ip', ...words.split(' ')], { env });
       ip(here, `link add near type veth peer name far netns ${there.pid}`);
-      for (const [side, name, address] of [
-        [here, 'near', '192.0.2.1'],
-        [there, 'far', '192.0.2.2'],
-      ]) {
-        ip(side, `address add ${address}/24 dev ${name}`);
-        ip(side, `link set ${name} up`);
-      }
+      ip(here, 'address add 192.0.2.1/24 dev near');
+      ip(there, 'address add 192.0.2.2/24 dev far');
+      ip(here, 'link set near up');
+      ip(there, 'link set far up');
 
       const folder = temporaryFolder(FILES);
       const { url } = await startServer(folder, ['--host', '192.0.2.2'], there.enter);

@@ -15,7 +15,9 @@ async function createCli(entry = {}) {
     files: { 'habitats/config.json': config },
   });
   const agent = (...args) => program.run(['agent', ...args]);
-  onTestFinished(async () => void (await agent('stop', 'app')));
+  onTestFinished(async () => {
+    await agent('stop', 'app');
+  });
 
   const record = () =>
     JSON.parse(readFileSync(join(program.workDir, 'state/bridges/app.json'), 'utf8'));

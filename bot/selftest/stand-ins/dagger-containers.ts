@@ -45,10 +45,10 @@ export function bubblewrapArgs({ root, workdir, mounts }: Container): string[] {
   const own = fs.readdirSync(root).flatMap((name) => ['--bind', join(root, name), `/${name}`]);
   const system = ['/usr', '/bin', '/lib', '/lib64', '/etc/alternatives'];
   return [
-    ...['--unshare-user', '--unshare-pid', '--die-with-parent', '--proc', '/proc', '--dev', '/dev'],
-    ...system.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...['--tmpfs', '/tmp', ...own, ...mounts, '--chdir', workdir],
-  ];
+    ['--unshare-user', '--unshare-pid', '--die-with-parent', '--proc', '/proc', '--dev', '/dev'],
+    system.flatMap((path) => ['--ro-bind-try', path, path]),
+    ['--tmpfs', '/tmp', ...own, ...mounts, '--chdir', workdir],
+  ].flat();
 }
 
 export class Layers {

@@ -9,7 +9,7 @@ export interface Field {
 const TOKEN = /"(?:[^"\\]+|\\.)*"|\.\.\. on \w+|[\w.-]+|[{}()[\]:,]/g;
 
 export function parseChain(query: string): Field[] {
-  const tokens = query.match(TOKEN) ?? [];
+  const tokens: string[] = query.match(TOKEN) ?? [];
   const chain: Field[] = [];
 
   for (let token; (token = tokens.shift());) {

@@ -52,7 +52,7 @@ export class DaggerStandIn {
   }
 
   /** Serves on loopback. `env` points Jeeves at it. */
-  async listen(): Promise<{ env: Record<string, string>; close(): Promise<void> }> {
+  async listen(): Promise<{ env: Record<string, string>; close: () => Promise<void> }> {
     const server = await serveOnLoopback((request) => this.#handle(request));
     return {
       env: { DAGGER_SESSION_PORT: String(server.port), DAGGER_SESSION_TOKEN: TOKEN },

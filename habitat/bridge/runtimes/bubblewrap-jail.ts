@@ -1,7 +1,7 @@
 // What a process under bubblewrap can see. It starts from nothing: whatever is not named here does
 // not exist for it.
 import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { isInside, realPathOf } from '../../base/paths.ts';
 import { runProcess, type Environment } from '../../base/processes.ts';
 import { findProgram, foldersOnPath } from '../context.ts';
@@ -20,6 +20,8 @@ export const ETC_FILES = {
 };
 
 const SYSTEM_FOLDERS = ['/bin', '/sbin', '/lib', '/lib32', '/lib64', '/libx32'];
+
+const SYSTEM_PATH = ['/usr/local/bin', '/usr/bin', '/bin', '/usr/sbin', '/usr/games'];
 
 /** The parts of /etc that programs need and that hold no secret. */
 const PUBLIC_ETC =
@@ -66,10 +68,10 @@ export interface Jail {
 }
 
 const ISOLATION = [
-  ...['--unshare-all', '--unshare-user', '--uid', USER_ID, '--gid', USER_ID, '--cap-drop', 'ALL'],
-  ...['--hostname', 'sandbox', '--die-with-parent', '--new-session'],
-  ...['--proc', '/proc', '--dev', '/dev'],
-];
+  ['--unshare-all', '--unshare-user', '--uid', USER_ID, '--gid', USER_ID, '--cap-drop', 'ALL'],
+  ['--hostname', 'sandbox', '--die-with-parent', '--new-session'],
+  ['--proc', '/proc', '--dev', '/dev'],
+].flat();
 
 /** Finds bubblewrap and tries it. The error says what to install or allow. */
 export async function probeBubblewrap(env: Environment): Promise<Bubblewrap> {
@@ -127,8 +129,13 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
 
   const path = [
     ...['.local/bin', '.cargo/bin', 'go/bin'].map((folder) => join(HOME, folder)),
-    ...foldersOnPath(hostEnv).filter(isVisible),
-    ...['/usr/local/bin', '/usr/bin', '/bin', '/usr/sbin', '/usr/games'],
+    // Version managers put links on the PATH.
+    ...foldersOnPath(hostEnv)
+      .filter((folder) => existsSync(folder))
+      .map((folder) => (isVisible(folder) ? folder : realPathOf(folder)))
+      .filter(isVisible),
+    ...SYSTEM_PATH,
+    dirname(process.execPath),
   ];
   const env: Record<string, string> = {
     ...SANDBOX_VARIABLES,
