@@ -90,8 +90,8 @@ export class Scenario {
   readonly notices: string[] = [];
   /** The requests that carried the secret to Gemini or Telegram. */
   readonly leaks: string[] = [];
-  /** Refusals by Telegram that this scenario brings about on purpose. */
-  expectedRefusals = /message is not modified/;
+  /** Refusals that do no harm: an edit or the answer to a tap was made again after a crash. */
+  expectedRefusals = /message is not modified|query is too old/;
   isDiskFull = false;
 
   readonly #world: World;
