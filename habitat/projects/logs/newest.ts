@@ -15,7 +15,7 @@ export interface LogRequest {
 }
 
 /** A log that is there, and could not be read. */
-export interface UnreadLog extends ErrorResult {
+interface UnreadLog extends ErrorResult {
   file: string;
   format: LogFormat;
 }

@@ -5,7 +5,7 @@ const formatSchema = z.enum(['plain', 'jsonl']);
 
 export type LogFormat = z.infer<typeof formatSchema>;
 
-export const logPatternSchema = z.object({
+const logPatternSchema = z.object({
   pattern: z.string().min(1),
   format: formatSchema.default('plain'),
 });
@@ -15,7 +15,7 @@ const SERVICE_NAME = /^\w[\w.@:-]{0,200}$/;
 const serviceName = z.string().regex(SERVICE_NAME, 'use letters, digits and . _ - @ :');
 
 /** A log that a command prints: a systemd `unit`, a Docker `container`, or any `command`. */
-export const logCommandSchema = z
+const logCommandSchema = z
   .object({
     unit: serviceName.optional(),
     /** Whether the unit belongs to the user's own systemd. */
@@ -41,7 +41,7 @@ export function parseAge(text: string): number | undefined {
   return Number(amount) * (UNITS[unit.charAt(0).toLowerCase()] ?? 0) || undefined;
 }
 
-export const ageSchema = z.string().refine(parseAge, 'use an age such as "30m", "26h" or "7d"');
+const ageSchema = z.string().refine(parseAge, 'use an age such as "30m", "26h" or "7d"');
 
 /** People write a bare string where only the main key matters. */
 function shorthandFor(key: string): (entry: unknown) => unknown {

@@ -57,7 +57,7 @@ export function patternsOf(tallies: Tally[]): Pattern[] {
   );
 }
 
-export function sumOf(tallies: Tally[]): Pick<Tally, 'earliest' | 'latest' | 'starts'> {
+function sumOf(tallies: Tally[]): Pick<Tally, 'earliest' | 'latest' | 'starts'> {
   return {
     earliest: tallies.map(({ earliest }) => earliest).reduce((a, b) => (b.first < a.first ? b : a)),
     latest: tallies.map(({ latest }) => latest).reduce((a, b) => (b.first > a.first ? b : a)),
