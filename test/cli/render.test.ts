@@ -19,6 +19,15 @@ describe('Markdown in a terminal', () => {
     expect(onScreen(markdown)).toBe(markdown);
   });
 
+  it('wraps prose between words, under its bullet, and never code, a table or a URL', () => {
+    const whole = '| a long cell | another |\n\nhttps://example.com/a/long/path';
+    const markdown = `- one **two** three four\n\n${whole}\n\n${codeBlock('a long line of code')}`;
+
+    expect(stripVTControlCharacters(renderStyled(markdown, 15))).toBe(
+      `- one two three\n  four\n\n${whole}\n\n  a long line of code`,
+    );
+  });
+
   it('leaves every character of code alone, closed or not', () => {
     expect(onScreen(codeBlock('rm a\\_b\n  **c**'))).toBe('  rm a\\_b\n    **c**');
     expect(onScreen('```sh\nls *')).toBe('  ls *');

@@ -48,7 +48,9 @@ describe.skipIf(!hasTmux)('the chat in a real terminal', () => {
       'All well.',
       '',
       ...rows.map((row) => `  ${row}`),
-      `${'Long. '.repeat(30)}End`,
+      'Long. '.repeat(13).trim(),
+      'Long. '.repeat(13).trim(),
+      `${'Long. '.repeat(4)}End`,
       '',
       '>',
     ]);

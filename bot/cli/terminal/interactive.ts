@@ -5,7 +5,7 @@ import { LiveView } from './live-view.ts';
 import { harmless, paint } from './render.ts';
 import { Screen } from './screen.ts';
 
-const GREETING = `${paint('bold', 'Jeeves')}, at your service. /help lists the commands, /reset starts afresh, /exit leaves.`;
+const GREETING = `${paint('bold', 'Jeeves')}, at your service. Try /help. /reset starts afresh, and /exit leaves.`;
 
 /** The chat for a person at a terminal. Resolves when they leave, or the signal fires. */
 export async function chatOnScreen(

@@ -3,6 +3,7 @@
 import { styleText } from 'node:util';
 import type { Nodes } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
+import stringWidth from 'string-width';
 import { stripColours } from '../../../habitat/internal.ts';
 
 type Style = Parameters<typeof styleText>[0];
@@ -24,9 +25,13 @@ export function renderPlain(markdown: string): string {
 }
 
 /** For a screen: bold, colour and indentation in place of the marks. */
-export function renderStyled(markdown: string): string {
+export function renderStyled(markdown: string, width = process.stdout.columns || 80): string {
   return render(markdown, (node, inner) => {
+    // In a list, later lines start under the first.
+    const indent = ' '.repeat((node.position?.start.column ?? 1) - 1);
     switch (node.type) {
+      case 'paragraph':
+        return inner().replace(/^(?!\s*\|).+/gm, (line) => wrap(line, width, indent));
       case 'heading':
       case 'strong':
         return paint('bold', inner());
@@ -37,7 +42,6 @@ export function renderStyled(markdown: string): string {
       case 'link':
         return inner() === node.url ? node.url : `${inner()} (${harmless(node.url)})`;
       case 'code': {
-        const indent = ' '.repeat((node.position?.start.column ?? 1) - 1);
         const lines = node.value.split('\n').map((line) => paint(colourOf(line, node.lang), line));
         return `  ${lines.join(`\n${indent}  `)}`;
       }
@@ -50,6 +54,17 @@ export function renderStyled(markdown: string): string {
 /** Styles each line by itself, because lines are printed one at a time. */
 export function paint(style: Style, text: string): string {
   return text.replace(/.+/g, (line) => styleText(style, line));
+}
+
+/** Breaks prose between words. A long word, such as a URL, stays whole so that it can be copied. */
+function wrap(line: string, width: number, indent: string): string {
+  let column = indent.length;
+  return line.replace(/( *)(\S+)/g, (whole, gap: string, word: string, offset: number) => {
+    column += stringWidth(whole);
+    if (column <= width || offset === 0 || !gap) return whole;
+    column = indent.length + stringWidth(word);
+    return `\n${indent}${word}`;
+  });
 }
 
 function colourOf(line: string, language: string | null | undefined): Style {
