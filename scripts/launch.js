@@ -19,15 +19,18 @@ export async function onRecentNode(work) {
 
 /** Runs the built program. A checkout that was never built is set up first. */
 export async function startProgram(invocation) {
-  if (!existsSync(join(ROOT, 'dist/main.js')) || !existsSync(join(ROOT, 'dist/build.json'))) {
-    const { setUp } = await import('./set-up.ts');
-    await setUp();
-  }
+  if (!existsSync(join(ROOT, 'dist/build.json'))) await buildCheckout();
 
   // Saves compiling the same code at every start. Where the folder is read-only, it does nothing.
   module.enableCompileCache(join(ROOT, 'dist/.compiled'));
   const { main } = await import('../dist/main.js');
   await main({ args: process.argv.slice(2), ...invocation });
+}
+
+/** A process of its own keeps the tools out of the memory of the bot that starts next. */
+export function buildCheckout() {
+  const args = [join(ROOT, 'scripts/run.js'), 'build', '--if-needed'];
+  return run(process.execPath, args, { stdio: ['ignore', 2, 2] });
 }
 
 async function relaunch() {

@@ -2,7 +2,6 @@
 import { rmSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { execFileSync } from 'node:child_process';
-import { startProgram } from './launch.js';
 import { ROOT, run } from './processes.js';
 import { setUp, toolEnv } from './set-up.ts';
 import { provideGo } from './toolchains.js';
@@ -10,13 +9,6 @@ import { provideGo } from './toolchains.js';
 const GO_FOLDER = join(ROOT, 'bridge-go');
 
 const TASKS: Record<string, (args: string[]) => Promise<void>> = {
-  start: (args) => start({ bin: 'jeeves', args }),
-  cli: (args) =>
-    args[0] === 'habitat'
-      ? start({ bin: 'habitat', args: args.slice(1) })
-      : start({ bin: 'jeeves', args, defaultCommand: 'chat' }),
-  'verify-skills': (args) => start({ bin: 'jeeves', args: ['verify-skills', ...args] }),
-
   build: (args) => setUp({ force: !args.includes('--if-needed') }),
   prepare,
   test,
@@ -36,13 +28,6 @@ export async function runTask(name: string, args: string[]): Promise<void> {
   const task = TASKS[name];
   if (!task) throw new Error(`No task "${name}". The tasks: ${Object.keys(TASKS).join(', ')}.`);
   await task(args);
-}
-
-async function start(invocation: object): Promise<void> {
-  await setUp();
-  // npm runs scripts in the package, but a path in the arguments means where the person stands.
-  if (process.env.npm_lifecycle_event && process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
-  await startProgram(invocation);
 }
 
 /** With arguments, only the vitest tests that they select. */

@@ -1,0 +1,47 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { PACKAGE_ROOT } from '../../habitat/base/paths.ts';
+import { startProcess } from '../support/program.ts';
+import { createRunnable } from '../support/running.ts';
+
+/** Runs a script as npm does: in the package, with a note of where the person stands. */
+function npmRun({ env, home }, task, ...args) {
+  const running = startProcess(process.execPath, ['scripts/run.js', task, ...args], {
+    cwd: PACKAGE_ROOT,
+    env: { ...env, npm_lifecycle_event: task, INIT_CWD: home },
+  });
+  running.endInput();
+  return running.exited;
+}
+
+describe('npm run cli', () => {
+  it('opens the chat even when there is a bot token', async () => {
+    const jeeves = await createRunnable();
+
+    const { exitCode, stderr } = await npmRun(jeeves, 'cli');
+
+    expect(exitCode).toBe(0);
+    expect(stderr).toContain('at your service');
+    expect(jeeves.telegram.calls).toEqual([]);
+  });
+
+  it('onboards with --onboard, at a path from where the person stands', async () => {
+    const jeeves = await createRunnable();
+
+    await npmRun(jeeves, 'cli', '--onboard', '-w', 'here');
+
+    for (const name of ['config.json', 'STIMULUS.md', 'AGENT.md']) {
+      expect(existsSync(join(jeeves.home, 'here', name))).toBe(true);
+    }
+  });
+
+  it('stands for the habitat bin too, and words its advice as it was called', async () => {
+    const jeeves = await createRunnable();
+
+    const { stderr } = await npmRun(jeeves, 'cli', 'habitat', 'agent', 'list');
+
+    expect(stderr).toContain('npm run cli -- habitat agent add PATH');
+    expect(existsSync(join(jeeves.home, 'habitats/config.json'))).toBe(true);
+  });
+});
