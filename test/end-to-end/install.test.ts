@@ -1,5 +1,5 @@
 // Packs and installs the last commit with the real npm. That takes minutes and needs the registry,
-// so it runs only with TEST_INSTALL=1, which .ci/run sets.
+// so it runs only with JEEVES_TEST_INSTALL=1, which .ci/run sets.
 import { execFile } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
@@ -51,7 +51,7 @@ async function expectMainJobToRun(bin) {
   expect(JSON.parse(ran.stdout)).toMatchObject({ stdout: 'It greets people.' });
 }
 
-describe.runIf(process.env.TEST_INSTALL)('outside the checkout', { timeout: 20 * MINUTE }, () => {
+describe.runIf(process.env.JEEVES_TEST_INSTALL)('outside the checkout', { timeout: 20 * MINUTE }, () => {
   it('the tarball runs the main job, and serves as a typed library', async () => {
     const [clone, app] = [
       temporaryFolder(),
