@@ -246,7 +246,7 @@ describe('session_search', () => {
   });
 
   it('forgets what the owner edited out or deleted', async () => {
-    const { search, pathOf, sessionsDir } = await withSessions(TRANSCRIPTS);
+    const { search, pathOf, sessionsDir, stateDir } = await withSessions(TRANSCRIPTS);
     expect(await search('4000 menu')).toHaveLength(2);
 
     writeFileSync(
@@ -255,6 +255,7 @@ describe('session_search', () => {
     );
     rmSync(join(sessionsDir, 'tuesday'), { recursive: true });
     expect(await search('4000 menu')).toEqual([]);
+    expect(readFileSync(join(stateDir, 'session-index.db'), 'latin1')).not.toMatch(/4000|menu/);
   });
 
   it('builds its index anew when it is deleted or damaged', async () => {

@@ -32,6 +32,8 @@ const SCHEMA = `
   CREATE VIRTUAL TABLE words USING fts5(
     text, content = messages, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
   );
+  INSERT INTO words (words, rank) VALUES ('secure-delete', 1);
+
   CREATE TRIGGER message_added AFTER INSERT ON messages BEGIN
     INSERT INTO words (rowid, text) VALUES (new.id, new.text);
   END;
@@ -58,6 +60,8 @@ export async function withIndex<T>(
   const attempt = async (): Promise<T> => {
     const index = new Database(path, { migrations: [SCHEMA] });
     try {
+      // Someone who deletes a transcript means its words to be gone from the disk.
+      index.get('PRAGMA secure_delete = ON');
       await catchUp(index, sessions, signal);
       return read(index);
     } finally {
