@@ -1,14 +1,12 @@
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MINUTE } from '../base/clock.ts';
 import { codeOf, JeevesError } from '../base/errors.ts';
-import { writeFileAtomic } from '../base/files.ts';
 import { KeyedQueue } from '../base/locks.ts';
 import type { CommandResult } from '../base/processes.ts';
-import { formatBytes } from '../base/text.ts';
 import { shellQuote } from '../projects/git.ts';
 import { clientOf, type HabitatBridgeClient } from './client.ts';
+import { commitAll, exportBundle, importBundle } from './commits.ts';
 import type { BridgeContext, Waiting } from './context.ts';
 import { copySkill } from './copying.ts';
 import { holdingLock, keyOf, removeFolder } from './folders.ts';
@@ -21,11 +19,9 @@ import {
   type Runtime,
   type SandboxSpec,
 } from './runtimes/runtime.ts';
-import * as scripts from './working-copy.ts';
+import { LEFT_BEHIND, LONGEST_SCRIPT_MS, prepareScript } from './working-copy.ts';
 
 const IDLE_MS = 10 * MINUTE;
-const LONGEST_SCRIPT_MS = 30 * MINUTE;
-const LARGEST_BUNDLE = 256 * 1024 * 1024;
 
 const BEHIND_NOTE =
   'The sandbox is behind the project, because its own changes conflict with newer commits. ' +
@@ -144,29 +140,17 @@ export class Sandbox {
 
   /** Commits whatever has changed. Returns the id of HEAD. */
   commitAll(message: string, waiting?: Waiting): Promise<string> {
-    return this.use((client) => runGitScript(client, scripts.commitScript(message)), waiting);
+    return this.use((client) => commitAll(client, message), waiting);
   }
 
   /** Writes the commits since the owner's to a bundle, whose ref is HEAD. Returns the id of HEAD. */
   exportBundle(hostPath: string, waiting?: Waiting): Promise<string> {
-    return this.use(async (client, { commit = '' }) => {
-      const head = await runGitScript(client, scripts.bundleScript(commit));
-      const { size } = await client.stat(scripts.BUNDLE_PATH);
-      if (size > LARGEST_BUNDLE) {
-        const message = `The commits take ${formatBytes(size)}. Take the large files out of them.`;
-        throw new JeevesError('FILE_TOO_LARGE', message);
-      }
-      writeFileAtomic(hostPath, (await client.readBytes(scripts.BUNDLE_PATH, 0, size)).bytes);
-      return head;
-    }, waiting);
+    return this.use((client, { commit = '' }) => exportBundle(client, commit, hostPath), waiting);
   }
 
   /** Moves the working copy to a commit from a bundle, and drops its edits. */
   importBundle(hostPath: string, commit: string, waiting?: Waiting): Promise<void> {
-    return this.use(async (client) => {
-      await client.writeFile(scripts.BUNDLE_PATH, await readFile(hostPath));
-      await runGitScript(client, scripts.unbundleScript(commit));
-    }, waiting);
+    return this.use((client) => importBundle(client, hostPath, commit), waiting);
   }
 
   /** Keeps the bridge from stopping when idle, until the returned function is called. */
@@ -246,13 +230,13 @@ export class Sandbox {
     if (isNew) await session.bridge.showNewCommits?.();
 
     // It takes no signal, because git should not be cut off halfway through moving someone's work.
-    const script = scripts.prepareScript(spec.imageKey, source.commit, this.#plan.branch);
+    const script = prepareScript(spec.imageKey, source.commit, this.#plan.branch);
     const result = await holdingLock(join(spec.folder, 'lock'), signal, () =>
       session.client.execute(script, { timeout: LONGEST_SCRIPT_MS }),
     );
     session.log.write(result.stderr);
     if (result.exitCode === 0) session.commit = source.commit;
-    else if (result.exitCode !== scripts.LEFT_BEHIND) {
+    else if (result.exitCode !== LEFT_BEHIND) {
       const remedy = `To start afresh, delete ${spec.folder}.`;
       throw stepFailed("Updating the sandbox's clone", result, remedy);
     }
@@ -279,11 +263,4 @@ export class Sandbox {
 
 function isSameBuild(a: SandboxSpec, b: SandboxSpec): boolean {
   return keyOf([a.imageKey, a.secrets, a.network]) === keyOf([b.imageKey, b.secrets, b.network]);
-}
-
-/** Returns the last line that the script printed. */
-async function runGitScript(client: HabitatBridgeClient, script: string): Promise<string> {
-  const result = await client.execute(script, { timeout: LONGEST_SCRIPT_MS });
-  if (result.exitCode === 0) return result.stdout.trim().split('\n').at(-1) ?? '';
-  throw new JeevesError('GIT_FAILED', stepFailed('Git in the sandbox', result, 'It said:').message);
 }

@@ -13,7 +13,7 @@ import { aptPackagesOf, type Runtime, type SandboxSpec } from './runtimes/runtim
 import { Sandbox } from './sandbox.ts';
 
 /** No project can have this id. */
-export const SCRATCH = '.scratch';
+const SCRATCH = '.scratch';
 
 export interface Task {
   name: string;

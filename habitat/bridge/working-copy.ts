@@ -1,12 +1,15 @@
 // The shell scripts that look after a sandbox's clone. They run inside the sandbox, because the
 // host never runs git in a folder that a sandbox can write.
+import { MINUTE } from '../base/clock.ts';
 import { shellQuote } from '../projects/git.ts';
 import { PATHS } from './runtimes/runtime.ts';
+
+export const LONGEST_SCRIPT_MS: number = 30 * MINUTE;
 
 /** The exit code of `prepareScript` when the sandbox's own work conflicts with the new commit. */
 export const LEFT_BEHIND = 75;
 
-const COMMON = String.raw`
+export const GIT_FUNCTIONS: string = String.raw`
 set -e
 git() { command git -c core.hooksPath=/dev/null -c core.quotePath=false "$@"; }
 fetch() { git fetch -q --update-shallow --no-recurse-submodules ${PATHS.source} "$@"; }
@@ -16,12 +19,12 @@ update_submodules() {
   git ls-tree -r HEAD | grep '^160000' | while read -r _ _ id path; do
     git submodule -q init -- "$path" 2>/dev/null || continue
     (
-      mkdir -p "$path" && cd "$path"
-      [ -e .git ] || git init -q
-      fetch --no-tags "refs/modules/$id"
-      git checkout -q --detach "$id"
-      update_submodules
-    )
+      mkdir -p "$path" && cd "$path" &&
+        { [ -e .git ] || git init -q; } &&
+        { git cat-file -e "$id" 2>/dev/null || fetch --no-tags "refs/modules/$id"; } &&
+        git checkout -q --detach "$id" &&
+        update_submodules
+    ) || exit
   done
 }
 
@@ -34,7 +37,7 @@ check_out() {
 
 /** Makes the clone of an image, in an empty /workspace. */
 export function checkOutScript(commit: string): string {
-  return `${COMMON}
+  return `${GIT_FUNCTIONS}
 git init -q
 git remote add origin ${PATHS.source}
 check_out ${shellQuote(commit)} sandbox`;
@@ -86,7 +89,6 @@ catch_up() {
   edits=$(git stash create)
   [ -z "$edits" ] || { git stash store -m 'Edits from before a catch-up' "$edits"; git reset -q --hard; }
   if git rebase -q --onto "$commit" "$1" && { [ -z "$edits" ] || git stash pop -q; }; then
-    update_submodules || exit ${LEFT_BEHIND}
     return
   fi
   git rebase --abort 2>/dev/null || true
@@ -106,37 +108,17 @@ fi
 
 marked commit
 if [ "$value" != "$commit" ]; then
-  if [ -z "$value" ]; then check_out "$commit" "$branch"; else catch_up "$value"; fi
+  if [ -z "$value" ]; then
+    check_out "$commit" "$branch"
+  else
+    catch_up "$value"
+    update_submodules || exit ${LEFT_BEHIND}
+  fi
   mark commit "$commit"
 fi
 `;
 
 /** Brings /workspace to an image and a commit, and keeps the sandbox's own work. */
 export function prepareScript(imageKey: string, commit: string, branch: string): string {
-  return `key=${imageKey} commit=${shellQuote(commit)} branch=${shellQuote(branch)}${COMMON}${PREPARE}`;
-}
-
-/** Commits whatever has changed, and prints the id of HEAD. */
-export function commitScript(message: string): string {
-  return `${COMMON}
-git add --all
-git diff --cached --quiet || git commit -q --no-gpg-sign -m ${shellQuote(message)}
-git rev-parse HEAD`;
-}
-
-/** Where a bundle waits on its way in or out. */
-export const BUNDLE_PATH = `${PATHS.workspace}/.git/jeeves/transfer.bundle`;
-
-/** Bundles the commits since `base`, and prints the id of HEAD. */
-export function bundleScript(base: string): string {
-  return `${COMMON}
-git bundle create -q ${BUNDLE_PATH} ${shellQuote(`${base}..HEAD`)}
-git rev-parse HEAD`;
-}
-
-export function unbundleScript(commit: string): string {
-  return `${COMMON}
-git bundle unbundle ${BUNDLE_PATH} >/dev/null
-git reset -q --hard ${shellQuote(commit)} --
-update_submodules`;
+  return `key=${imageKey} commit=${shellQuote(commit)} branch=${shellQuote(branch)}${GIT_FUNCTIONS}${PREPARE}`;
 }

@@ -83,7 +83,7 @@ describe('a sandbox', () => {
 
   it('has submodules, nested ones too, and follows them', async () => {
     const [inner, library] = [createRepository({ deep: '1' }), createRepository({ lib: '2' })];
-    const { checkout, output } = await createProject();
+    const { checkout, run, output } = await createProject();
     const submodule = (folder, ...args) =>
       git(folder, '-c', 'protocol.file.allow=always', 'submodule', ...args);
     submodule(library, 'add', inner, 'inner');
@@ -95,7 +95,14 @@ describe('a sandbox', () => {
 
     commitFiles(join(checkout, 'my lib'), { lib: '3' });
     commitFiles(checkout, {});
-    expect(await output('cat "my lib/lib"')).toBe('3');
+    expect(await output('cat "my lib/lib"; printf mine >"my lib/lib"')).toBe('3');
+
+    commitFiles(join(checkout, 'my lib'), { lib: '4' });
+    commitFiles(checkout, {});
+    expect(await run('cat "my lib/lib"')).toMatchObject({
+      stdout: 'mine',
+      warning: expect.any(String),
+    });
   });
 
   it("does not let a repository's submodule name a repository on this machine", async () => {

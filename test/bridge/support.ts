@@ -9,7 +9,7 @@ import { startProcess } from '../support/program.ts';
 
 export const TOKEN = 'a-token-for-tests-0123456789';
 
-export const BINARY = await provideBinary(architectureOf(process.arch), process.env);
+const BINARY = await provideBinary(architectureOf(process.arch), process.env);
 
 /** A script that prints whether a URL answers. The bridge's hosts all have curl. */
 export const reach = (url: string) => `curl -s -m 20 ${url} || echo unreachable`;

@@ -1,0 +1,57 @@
+// Commits on their way into and out of a sandbox. They travel as bundles, which are only data.
+import { readFile } from 'node:fs/promises';
+import { JeevesError } from '../base/errors.ts';
+import { writeFileAtomic } from '../base/files.ts';
+import { clipMiddle, formatBytes } from '../base/text.ts';
+import { shellQuote } from '../projects/git.ts';
+import type { HabitatBridgeClient } from './client.ts';
+import { GIT_FUNCTIONS, LONGEST_SCRIPT_MS } from './working-copy.ts';
+
+const BUNDLE = '.git/jeeves/transfer.bundle';
+const LARGEST_BUNDLE = 256 * 1024 * 1024;
+
+export function commitAll(client: HabitatBridgeClient, message: string): Promise<string> {
+  return runSteps(client, [
+    'git add --all',
+    `git diff --cached --quiet || git commit -q --no-gpg-sign -m ${shellQuote(message)}`,
+  ]);
+}
+
+export async function exportBundle(
+  client: HabitatBridgeClient,
+  base: string,
+  hostPath: string,
+): Promise<string> {
+  const head = await runSteps(client, [`git bundle create -q ${BUNDLE} ${base}..HEAD`]);
+  const { size } = await client.stat(BUNDLE);
+  if (size > LARGEST_BUNDLE) {
+    const message = `The commits take ${formatBytes(size)}. Take the large files out of them.`;
+    throw new JeevesError('FILE_TOO_LARGE', message);
+  }
+  writeFileAtomic(hostPath, (await client.readBytes(BUNDLE, 0, size)).bytes);
+  return head;
+}
+
+export async function importBundle(
+  client: HabitatBridgeClient,
+  hostPath: string,
+  commit: string,
+): Promise<void> {
+  await client.writeFile(BUNDLE, await readFile(hostPath));
+  await runSteps(client, [
+    `git bundle unbundle ${BUNDLE}`,
+    `git reset -q --hard ${shellQuote(commit)} --`,
+    'update_submodules',
+  ]);
+}
+
+/** Returns the id of HEAD after them. */
+async function runSteps(client: HabitatBridgeClient, steps: string[]): Promise<string> {
+  const script = [GIT_FUNCTIONS, ...steps, 'git rev-parse HEAD'].join('\n');
+  const { exitCode, stdout, stderr } = await client.execute(script, { timeout: LONGEST_SCRIPT_MS });
+  if (exitCode === 0) return stdout.trim().split('\n').at(-1) ?? '';
+  throw new JeevesError(
+    'GIT_FAILED',
+    `Git failed in the sandbox: ${clipMiddle(stderr.trim(), 1000)}`,
+  );
+}
