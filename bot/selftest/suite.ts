@@ -72,7 +72,7 @@ export class Suite {
     this.#send({ result: { suite: this.plan.name, name, ...outcome, standIns, durationMs } });
   }
 
-  /** Notes that the current check has put something to work. The drivers call this, not the checks. */
+  /** Notes that the current check has put something to work. */
   cover(kind: SurfaceKind, name: string): void {
     this.#covered[kind] = [...new Set(this.#covered[kind]).add(name)];
   }

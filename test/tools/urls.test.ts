@@ -18,7 +18,7 @@ const ARTICLE = `<!doctype html><html><head><title>Brewing tea</title><script>tr
 
 const RSS = `<?xml version="1.0"?><rss version="2.0"><channel><title>Releases</title>
 <item><title>Fish &amp; chips</title><link>/v2</link>
-<description><![CDATA[<p>Now <b>faster</b></p>]]></description>
+<description><![CDATA[<style>p{}</style><p>It&#8217;s&nbsp;<b>faster</b>: 1 &lt; 2</p>]]></description>
 <pubDate>Mon, 07 Jan 2030 09:00:00 +0100</pubDate></item>
 <item><title>First</title></item></channel></rss>`;
 
@@ -67,7 +67,7 @@ describe('wget', () => {
 
     const large = await get('wget', '/text');
     expect(large).toMatchObject({ lineCount: 5000, sizeBytes: text.length });
-    expect(large.content.length).toBeLessThanOrEqual(4000);
+    expect(large.content.length).toBeLessThanOrEqual(8000);
     expect(readFileSync(large.filePath, 'utf8')).toBe(text);
 
     const binary = await get('wget', '/picture');
@@ -177,7 +177,7 @@ describe('parse_feed', () => {
         {
           title: 'Fish & chips',
           link: `${site.url}/v2`,
-          description: 'Now faster',
+          description: 'It’s faster: 1 < 2',
           pubDate: '2030-01-07T08:00:00.000Z',
         },
       ],

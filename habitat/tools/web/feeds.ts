@@ -1,9 +1,12 @@
 import type { AnyFeed } from 'feedsmith';
+import { parseHTML } from 'linkedom';
 import { JeevesError } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import { parseInThread } from './parser-thread.ts';
 
-const LONGEST_DESCRIPTION = 500;
+const LONGEST_TEXT = 500;
+/** As much of an item's HTML as is looked at for that text. */
+const LONGEST_HTML = 20_000;
 
 interface FeedItem {
   title?: string;
@@ -16,10 +19,17 @@ export interface Feed {
   format: AnyFeed['format'];
   feed: FeedItem;
   items: FeedItem[];
+  itemCount: number;
+  totalCount: number;
 }
 
 /** Reads RSS, Atom, RDF or JSON Feed into one shape, with plain text, whole links and ISO times. */
-export async function readFeed(text: string, url: URL, signal: AbortSignal): Promise<Feed> {
+export async function readFeed(
+  text: string,
+  url: URL,
+  limit: number,
+  signal: AbortSignal,
+): Promise<Feed> {
   const call = { library: import.meta.resolve('feedsmith'), name: 'parseFeed', args: [text] };
 
   const parsed = await parseInThread<AnyFeed>(call, signal).catch((cause: unknown) => {
@@ -28,8 +38,10 @@ export async function readFeed(text: string, url: URL, signal: AbortSignal): Pro
     throw new JeevesError('NOT_A_FEED', message, { cause });
   });
 
-  const [feed = {}, ...items] = entriesOf(parsed).map((entry) => tidy(entry, url));
-  return { format: parsed.format, feed, items };
+  const entries = entriesOf(parsed);
+  const [feed = {}, ...items] = entries.slice(0, limit + 1).map((entry) => tidy(entry, url));
+  const counts = { itemCount: items.length, totalCount: entries.length - 1 };
+  return { format: parsed.format, feed, items, ...counts };
 }
 
 /** The feed's own heading, then its items. */
@@ -80,17 +92,24 @@ function pageLink(links: { href?: string; rel?: string }[] = []): string | undef
 function tidy({ title, link, description, pubDate }: FeedItem, base: URL): FeedItem {
   const time = Date.parse(pubDate ?? '');
   return {
-    title,
+    title: title && readable(title),
     link: link && (URL.parse(link, base.href)?.href ?? link),
-    description: description && clip(withoutTags(description), LONGEST_DESCRIPTION),
+    description: description && readable(withoutTags(description)),
     pubDate: Number.isNaN(time) ? pubDate : new Date(time).toISOString(),
   };
 }
 
 function withoutTags(html: string): string {
   return html
+    .slice(0, LONGEST_HTML)
+    .replace(/<(style|script)\b.*?(<\/\1>|$)/gis, '')
     .replace(/<\/?(p|br|div|li|h\d|tr|td)\b[^<>]*>/gi, ' ')
-    .replace(/<\/?[a-z][^<>]*>/gi, '')
-    .replace(/\s+/g, ' ')
-    .trim();
+    .replace(/<\/?[a-z][^<>]*>/gi, '');
+}
+
+/** Feeds carry HTML inside their XML, so a second round of entities is left once that is parsed. */
+function readable(text: string): string {
+  const box = parseHTML('').document.createElement('p');
+  box.innerHTML = text.slice(0, LONGEST_HTML).replaceAll('<', '&lt;');
+  return clip((box.textContent ?? '').replace(/\s+/g, ' ').trim(), LONGEST_TEXT);
 }

@@ -11,7 +11,6 @@ import { RESULTS_FOLDER, type Sessions } from '../../store/sessions.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { decodeResponse } from './charset.ts';
 import { download, type Download } from './download.ts';
-import { readFeed } from './feeds.ts';
 import { toMarkdown } from './markdown.ts';
 import { parseWebUrl, redirectCheck } from './urls.ts';
 
@@ -25,7 +24,7 @@ export interface FetchContext {
 /** For the download and the parsing together. */
 const TIME_LIMIT_MS = 60 * SECOND;
 const LONGEST_INLINE_TEXT = 12_000;
-const PREVIEW_LENGTH = 4000;
+const PREVIEW_LENGTH = 8000;
 
 /** Takes the place of a session's folder when the owner calls a tool directly. */
 const SESSIONLESS_FOLDER = 'downloads';
@@ -67,9 +66,8 @@ export function fetchFeed(
   call: CallContext,
 ): Promise<object> {
   return fetchThen(context, call, { url, accept: ACCEPT_FEED }, async (page, signal) => {
-    const { format, feed, items: all } = await readFeed(textOf(page), page.url, signal);
-    const items = all.slice(0, limit);
-    return { format, feed, items, itemCount: items.length, totalCount: all.length };
+    const { readFeed } = await import('./feeds.ts');
+    return readFeed(textOf(page), page.url, limit, signal);
   });
 }
 
