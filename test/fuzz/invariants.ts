@@ -60,7 +60,7 @@ export const AFTER_EACH_STEP: Record<string, (run: Run) => void> = {
   'an answer or a reminder that comes twice is marked as a repeat'({ scenario }) {
     const unmarked = allTexts(scenario)
       .filter((text) => !text.startsWith('↻'))
-      .flatMap((text) => /done#\d+|reminder for-\w+/.exec(text) ?? []);
+      .flatMap((text) => /done#\d+|⏰ reminder for-\w+/.exec(text) ?? []);
     expect(unmarked).toEqual([...new Set(unmarked)]);
   },
 
