@@ -1,7 +1,7 @@
 // What each npm script does. A task sets up what it needs, so any of them works in a fresh clone.
-import { rmSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
 import { execFileSync } from 'node:child_process';
+import { existsSync, realpathSync, rmSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { ROOT, run } from './processes.js';
 import { setUp, toolEnv } from './set-up.ts';
 import { provideGo } from './toolchains.js';
@@ -71,7 +71,17 @@ async function checkGo(): Promise<void> {
 async function prepare(): Promise<void> {
   const { npm_command: command = '', INIT_CWD: startedIn = '' } = process.env;
   const isOwnInstall = resolve(startedIn) === resolve(ROOT) && !/pack|publish|run/.test(command);
+  refuseVanishingLink();
   await (isOwnInstall ? setUp() : buildPackage());
+}
+
+/** For a global install from git, npm links to its temporary clone, deletes that, and then fails. */
+function refuseVanishingLink(): void {
+  const { _PACOTE_NO_PREPARE_: isGitInstall, npm_config_global_prefix: prefix = '' } = process.env;
+  const installed = join(prefix, 'lib/node_modules/jeeves-bot');
+  if (isGitInstall && existsSync(installed) && realpathSync(installed) === realpathSync(ROOT)) {
+    throw new Error('npm needs --install-links for a global install from git. Add that flag.');
+  }
 }
 
 async function buildPackage(): Promise<void> {
