@@ -31,7 +31,9 @@ export const EVERYDAY: Case[] = [
   { request: 'how is blog doing?', expected: [['agent_status', blog]] },
   {
     request: 'what changed in api yesterday?',
-    expected: [['agent_git', { ...api, action: /^(log|diff)$/ }]],
+    expected: [
+      ['agent_git', { ...api, action: /^(log|diff)$/, ref: /^(HEAD.*|main)?$/, path: /^\.?$/ }],
+    ],
   },
   {
     request: 'how does api check passwords?',
