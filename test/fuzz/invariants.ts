@@ -75,7 +75,8 @@ export const AFTER_EACH_STEP: Record<string, (run: Run) => void> = {
   'nothing is done for a stranger'({ scenario, ledger }) {
     const met = scenario.gemini.requests.flatMap(({ historyText }) => marksIn(historyText));
     expect(met.filter((mark) => ledger.strangersMarks.includes(mark))).toEqual([]);
-    expect(scenario.stranger.texts.slice(1)).toEqual([]);
+    const afterRefusal = scenario.stranger.texts.slice(1);
+    expect(afterRefusal.filter((text) => !text.startsWith('↻ This is a private bot'))).toEqual([]);
   },
 
   "one chat's words stay out of another's history"({ scenario, ledger }) {

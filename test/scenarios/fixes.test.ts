@@ -1,26 +1,12 @@
 import { expect, it } from 'vitest';
 import { git } from '../support/git.ts';
 import { createShop, FIXED_CART } from '../oncall/shop.ts';
-import { query } from './framework/consistency.ts';
 import { call, completes, narrates, scenario } from './framework/index.ts';
 
 const mendsCart = completes(
   'Allow an order without a coupon',
   call('sandbox_write', { path: 'cart.js', content: FIXED_CART }),
 );
-
-/** `settle` can return while a fix is under way, so this waits for its job, through any kill. */
-async function finishJobs(s) {
-  const open = "SELECT 1 FROM inbox WHERE state IN ('waiting', 'running')";
-  await expect
-    .poll(() => !s.isRunning || query(s, open).length === 0, { timeout: 100_000 })
-    .toBe(true);
-  await s.settle();
-  if (s.isRunning) return;
-
-  await s.restart();
-  await finishJobs(s);
-}
 
 async function startWithShop(fields = {}) {
   const shop = createShop();
@@ -34,7 +20,7 @@ it('guards against a fix that is only talk: there is nothing to push', async () 
   const { s } = await startWithShop();
   s.model(narrates());
   await s.say('/fix shop orders crash');
-  await finishJobs(s);
+  await s.finishJobs();
 
   expect(s.owner.texts.at(-1)).toContain('only talked');
   expect(s.gemini.requests).toHaveLength(2);
@@ -45,20 +31,20 @@ it('guards against a fix that is only talk: there is nothing to push', async () 
 it('guards against pushing what was not seen: a reply revises, and the old button is spent', async () => {
   const { s, shop } = await startWithShop();
   await s.say('/fix shop orders crash');
-  await finishJobs(s);
+  await s.finishJobs();
   const card = structuredClone(s.owner.replies.at(-1));
 
   s.model(completes('Add a note', call('sandbox_write', { path: 'NOTES.md', content: 'Note' })));
   s.owner.reply(card, 'add a note too');
   await s.settle();
-  await finishJobs(s);
+  await s.finishJobs();
   s.owner.tap('Push', card);
   await s.settle();
   expect(s.owner.texts.at(-1)).toContain('Use its latest card');
   expect(Object.keys(shop.branches())).toEqual(['main']);
 
   await s.tap('Push');
-  await finishJobs(s);
+  await s.finishJobs();
   expect(git(shop.remote, 'diff', '--name-only', 'main', 'jeeves/fix-1')).toBe('NOTES.md\ncart.js');
   await s.assertConsistent();
 });
@@ -66,11 +52,11 @@ it('guards against pushing what was not seen: a reply revises, and the old butto
 it('guards against a guest who pushes, and a discarded fix that comes back', async () => {
   const { s, shop } = await startWithShop();
   await s.say('/fix shop orders crash', s.guest);
-  await finishJobs(s);
+  await s.finishJobs();
 
   expect(await s.tap('Push', s.guest)).toEqual([expect.stringContaining('Only the owner')]);
   await s.tap('Discard', s.guest);
-  await finishJobs(s);
+  await s.finishJobs();
   expect(await s.say('/revise 1 go on')).toEqual([expect.stringContaining('was discarded')]);
   expect(Object.keys(shop.branches())).toEqual(['main']);
   await s.assertConsistent();
@@ -96,11 +82,11 @@ it.each(KILL_POINTS)(
 
     s.killAfterWrites(writes);
     await s.say('/fix shop orders crash');
-    await finishJobs(s);
+    await s.finishJobs();
     expect(s.owner.texts.at(-1)).toContain('Before: ❌ exit 1\nAfter: ✅ exit 0');
 
     await s.tap('Push');
-    await finishJobs(s);
+    await s.finishJobs();
     expect(s.owner.texts.at(-1)).toContain('Fix 1 for shop: pushed');
     expect(git(shop.remote, 'rev-list', '--count', 'main..jeeves/fix-1')).toBe('1');
     expect(Object.keys(shop.branches())).toEqual(['jeeves/fix-1', 'main']);

@@ -103,8 +103,9 @@ export function check<Subject>(checks: Record<string, (s: Subject) => void>, sub
     try {
       run(subject);
     } catch (error) {
-      const { actual } = error as { actual?: unknown };
-      throw new Error(`Broken: ${name}. Found ${JSON.stringify(actual)}`, { cause: error });
+      throw new Error(`Broken: ${name}. ${JSON.stringify(error.actual) ?? error.message}`, {
+        cause: error,
+      });
     }
   }
 }

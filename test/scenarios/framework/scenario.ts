@@ -3,7 +3,7 @@
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { onTestFinished, vi } from 'vitest';
 import { GeminiStandIn } from '../../../bot/selftest/stand-ins/gemini.ts';
 import type { Person } from '../../../bot/selftest/stand-ins/telegram-person.ts';
 import { OWNER_ID, TelegramStandIn } from '../../../bot/selftest/stand-ins/telegram.ts';
@@ -21,6 +21,7 @@ export const GUEST_ID = 2002;
 export const STRANGER_ID = 6666;
 
 const LONGEST_RECOVERY_MS = 30 * MINUTE;
+const SANDBOX_PATIENCE = { timeout: 100 * SECOND, interval: 20 };
 
 /** Begins a scenario: `await scenario().withProject('api').start()`. */
 export function scenario() {
@@ -227,6 +228,18 @@ export class Scenario {
     await this.settle();
     const giveUpAt = this.clock.now() + LONGEST_RECOVERY_MS;
     while (isBusy() && this.clock.now() < giveUpAt) await this.advance(10 * SECOND);
+  }
+
+  /** Waits for work in a real sandbox, whose sockets `settle` cannot see. It restarts after a kill. */
+  async finishJobs() {
+    const open = "SELECT 1 FROM inbox WHERE state IN ('waiting', 'running')";
+    await this.settle();
+    await vi.waitUntil(() => !this.isRunning || query(this, open).length === 0, SANDBOX_PATIENCE);
+    await this.settle();
+    if (this.isRunning) return;
+
+    await this.restart();
+    await this.finishJobs();
   }
 
   transcript(session = `telegram-${OWNER_ID}`) {

@@ -1,5 +1,3 @@
-// FUZZ_RUNS sets the number of sequences. To replay a failure, set FUZZ_SEED, FUZZ_PATH and
-// FUZZ_REPLAY to the seed, path and replayPath that it printed.
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { DAY, HOUR } from '../../habitat/base/clock.ts';
@@ -8,12 +6,10 @@ import { scenario as newScenario, type Scenario } from '../scenarios/framework/s
 import { sequences } from './actions.ts';
 import { AFTER_EACH_STEP, AT_THE_END } from './invariants.ts';
 import { CHATS, Ledger, personIn } from './ledger.ts';
+import { fuzzParameters } from './parameters.ts';
 import { puppet } from './puppet.ts';
 
-const { FUZZ_RUNS, FUZZ_SEED, FUZZ_PATH } = process.env;
-const numRuns = Number(FUZZ_RUNS ?? 40);
-// The short run is the same every time. The long one explores.
-const seed = Number(FUZZ_SEED ?? (FUZZ_RUNS ? Date.now() % 2 ** 31 : 1));
+const parameters = fuzzParameters(40);
 
 /** Ends all faults, and lets every approval expire. */
 async function recover(scenario: Scenario) {
@@ -56,10 +52,10 @@ async function play(steps: Iterable<fc.AsyncCommand<Ledger, Scenario>>) {
 }
 
 it(
-  `keeps its invariants through ${numRuns} sequences from seed ${seed}`,
+  `keeps its invariants through ${parameters.numRuns} sequences from seed ${parameters.seed}`,
   { timeout: DAY },
   async () => {
     expect.hasAssertions();
-    await fc.assert(fc.asyncProperty(sequences, play), { numRuns, seed, path: FUZZ_PATH });
+    await fc.assert(fc.asyncProperty(sequences, play), parameters);
   },
 );

@@ -1,0 +1,162 @@
+// Fix tasks, with real sandboxes and a real remote. That makes each sequence slow, so they are few.
+import * as fc from 'fast-check';
+import { expect, it } from 'vitest';
+import type { ChatMessage } from '../../bot/selftest/stand-ins/telegram-state.ts';
+import { DAY } from '../../habitat/base/clock.ts';
+import { createShop, FIXED_CART } from '../oncall/shop.ts';
+import { ALWAYS, AT_REST, check, query } from '../scenarios/framework/consistency.ts';
+import { call, GUEST_ID, scenario, type Behaviour } from '../scenarios/framework/index.ts';
+import { git } from '../support/git.ts';
+import { fuzzParameters } from './parameters.ts';
+
+const parameters = fuzzParameters(3, 1 / 40);
+
+const writes =
+  (path: string, content: () => string): Behaviour =>
+  ({ results }) =>
+    results.length > 0 && !results.at(-1).result.error
+      ? `Change ${path}`
+      : { calls: [call('sandbox_write', { path, content: content() })] };
+
+let notes = 0;
+const MODELS: Record<string, Behaviour> = {
+  mends: writes('cart.js', () => FIXED_CART),
+  misses: writes('NOTES.md', () => `Note ${++notes}\n`),
+  talks: () => 'I shall see to it.',
+  fails: () => ({ error: 'daily-quota' }),
+};
+
+/** One sequence's world, and what the owner has allowed in it. */
+class Run {
+  readonly shop = createShop();
+  readonly start = this.shop.head();
+  readonly s = scenario()
+    .withConfig({ bridgeRuntime: 'bubblewrap', agents: [this.shop.project] })
+    .build();
+  readonly owner = this.s.telegram.person({ group: -9 });
+  readonly guest = this.s.telegram.person({ group: -9, user: GUEST_ID });
+  /** Every state in which a card has been seen, the newest last. */
+  readonly cards: ChatMessage[] = [];
+  /** The cards on which the owner has tapped Push. */
+  readonly pushed: ChatMessage[] = [];
+  tips: Record<string, string> = {};
+  goals = 0;
+
+  noteCards() {
+    const isNew = ({ id, text }) =>
+      !this.cards.some((card) => card.id === id && card.text === text);
+    const withButtons = this.owner.replies.filter(({ buttons }) => buttons.length > 0);
+    this.cards.push(...structuredClone(withButtons.filter(isNew)));
+  }
+
+  cardOf(commit: string) {
+    return this.pushed.findLast(({ text }) => text.includes(`Commit ${commit.slice(0, 7)}`));
+  }
+}
+
+const ACTIONS = {
+  fix(run: Run, model: string, cancelled: boolean) {
+    run.s.model(MODELS[model]);
+    run.owner.send(`/fix shop goal ${++run.goals}`);
+    if (cancelled) run.owner.send(`/cancel ${run.goals}`);
+  },
+
+  revise(run: Run, model: string) {
+    run.s.model(MODELS[model]);
+    if (run.cards.length > 0) run.owner.reply(run.cards.at(-1), 'once more');
+  },
+
+  tap(run: Run, label: string, age: number, who: 'owner' | 'guest') {
+    const cards = run.cards.filter(({ buttons }) =>
+      buttons.flat().some(({ text }) => text === label),
+    );
+    const card = cards.at(-1 - (age % cards.length));
+    if (!card) return;
+
+    if (label === 'Push' && who === 'owner') run.pushed.push(card);
+    run[who].tap(label, card);
+  },
+
+  crash: (run: Run, afterWrites: number) => run.s.killAfterWrites(afterWrites),
+};
+
+const INVARIANTS: Record<string, (run: Run) => void> = {
+  "the owner's checkout and main branch are untouched"({ shop, start }) {
+    const seen = [shop.head(), shop.branches().main, git(shop.folder, 'status', '--porcelain')];
+    expect(seen).toEqual([start, start, '']);
+  },
+
+  'only a commit whose Push the owner tapped is on the remote, and its card told the truth'(run) {
+    const { main: _main, ...branches } = run.shop.branches();
+    for (const commit of Object.values(branches)) {
+      const isMended = git(run.shop.remote, 'show', `${commit}:cart.js`) === FIXED_CART.trim();
+      expect(run.cardOf(commit)?.text.includes('After: ✅')).toBe(isMended);
+    }
+  },
+
+  'a branch only moves forward'(run) {
+    const tips = run.shop.branches();
+    for (const [branch, before] of Object.entries(run.tips)) {
+      expect(git(run.shop.remote, 'merge-base', before, tips[branch])).toBe(before);
+    }
+    run.tips = tips;
+  },
+
+  'what is said to be pushed is on the remote'({ owner, shop }) {
+    const claimed = owner.texts.flatMap(
+      (text) => /It is on the branch (\S+)\./.exec(text)?.[1] ?? [],
+    );
+    expect(claimed.filter((branch) => !shop.branches()[branch])).toEqual([]);
+  },
+
+  'no task is left under way'({ s }) {
+    expect(query(s, "SELECT id FROM tasks WHERE state IN ('working', 'pushing')")).toEqual([]);
+  },
+};
+
+const { constant, constantFrom: oneOf, tuple } = fc;
+const model = oneOf('mends', 'mends', 'misses', 'talks', 'fails');
+const label = oneOf('Push', 'Push', 'Push', 'Diff', 'Discard', 'Run tests', 'Try again');
+const fix = tuple(constant('fix'), model, oneOf(false, false, false, true));
+const crash = tuple(constant('crash'), fc.nat(35));
+const action = fc.oneof(
+  { weight: 1, arbitrary: fix },
+  { weight: 2, arbitrary: tuple(constant('revise'), model) },
+  { weight: 3, arbitrary: crash },
+  {
+    weight: 5,
+    arbitrary: tuple(constant('tap'), label, oneOf(0, 0, 1), oneOf('owner', 'owner', 'guest')),
+  },
+);
+const sequences = tuple(
+  fc.array(crash, { maxLength: 1 }),
+  fix,
+  fc.array(action, { maxLength: 8, size: 'max' }),
+);
+
+async function play([before, first, rest]) {
+  const run = new Run();
+  try {
+    await run.s.restart();
+    for (const [name, ...args] of [...before, first, ...rest]) {
+      ACTIONS[name](run, ...args);
+      await run.s.finishJobs();
+      run.noteCards();
+      check({ ...ALWAYS, ...AT_REST }, run.s);
+      check(INVARIANTS, run);
+    }
+  } catch (error) {
+    throw new Error(`${error.message}\n\n${run.owner.screen(100)}`, { cause: error });
+  } finally {
+    await run.s.dispose();
+  }
+}
+
+it(
+  `keeps the invariants of fixes through ${parameters.numRuns} sequences from seed ${parameters.seed}`,
+  { timeout: DAY },
+  async () => {
+    expect.hasAssertions();
+    await fc.assert(fc.asyncProperty(sequences, play), parameters);
+  },
+);
