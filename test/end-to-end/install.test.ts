@@ -51,46 +51,53 @@ async function expectMainJobToRun(bin) {
   expect(JSON.parse(ran.stdout)).toMatchObject({ stdout: 'It greets people.' });
 }
 
-describe.runIf(process.env.JEEVES_TEST_INSTALL)('outside the checkout', { timeout: 20 * MINUTE }, () => {
-  it('the tarball runs the main job, and serves as a typed library', async () => {
-    const [clone, app] = [
-      temporaryFolder(),
-      temporaryFolder({ 'package.json': '{"type":"module"}' }),
-    ];
-    git(clone, 'clone', PACKAGE_ROOT, '.');
-    const [{ filename }] = JSON.parse(
-      await npm(clone, 'pack', '--json', '--pack-destination', app),
-    );
-    fs.rmSync(clone, { recursive: true });
-    await npm(app, 'install', ...QUIETLY, `./${filename}`);
+describe.runIf(process.env.JEEVES_TEST_INSTALL)(
+  'outside the checkout',
+  { timeout: 20 * MINUTE },
+  () => {
+    it('the tarball runs the main job, and serves as a typed library', async () => {
+      const [clone, app] = [
+        temporaryFolder(),
+        temporaryFolder({ 'package.json': '{"type":"module"}' }),
+      ];
+      git(clone, 'clone', PACKAGE_ROOT, '.');
+      const [{ filename }] = JSON.parse(
+        await npm(clone, 'pack', '--json', '--pack-destination', app),
+      );
+      fs.rmSync(clone, { recursive: true });
+      await npm(app, 'install', ...QUIETLY, `./${filename}`);
 
-    await expectMainJobToRun(join(app, 'node_modules/.bin/jeeves'));
+      await expectMainJobToRun(join(app, 'node_modules/.bin/jeeves'));
 
-    writeFiles(app, { 'use.ts': USER_OF_THE_LIBRARY });
-    const options = { cwd: app, env: { PATH: process.env.PATH, HOME: app } };
-    const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', 'use.ts'];
-    const checked = await startProcess(join(PACKAGE_ROOT, 'node_modules/.bin/tsc'), flags, options)
-      .exited;
-    expect(checked).toMatchObject({ stdout: '', exitCode: 0 });
-    expect((await startProcess(process.execPath, ['use.ts'], options).exited).stdout).toBe(
-      'true true\n',
-    );
-  });
+      writeFiles(app, { 'use.ts': USER_OF_THE_LIBRARY });
+      const options = { cwd: app, env: { PATH: process.env.PATH, HOME: app } };
+      const flags = ['--noEmit', '--strict', '--skipLibCheck', '--module', 'nodenext', 'use.ts'];
+      const checked = await startProcess(
+        join(PACKAGE_ROOT, 'node_modules/.bin/tsc'),
+        flags,
+        options,
+      ).exited;
+      expect(checked).toMatchObject({ stdout: '', exitCode: 0 });
+      expect((await startProcess(process.execPath, ['use.ts'], options).exited).stdout).toBe(
+        'true true\n',
+      );
+    });
 
-  it('a global install from a git URL runs the main job', async () => {
-    const prefix = temporaryFolder();
-    const url = `git+${pathToFileURL(PACKAGE_ROOT).href}`;
-    await npm(
-      prefix,
-      'install',
-      '--global',
-      '--install-links',
-      '--prefix',
-      prefix,
-      ...QUIETLY,
-      url,
-    );
+    it('a global install from a git URL runs the main job', async () => {
+      const prefix = temporaryFolder();
+      const url = `git+${pathToFileURL(PACKAGE_ROOT).href}`;
+      await npm(
+        prefix,
+        'install',
+        '--global',
+        '--install-links',
+        '--prefix',
+        prefix,
+        ...QUIETLY,
+        url,
+      );
 
-    await expectMainJobToRun(join(prefix, 'bin/jeeves'));
-  });
-});
+      await expectMainJobToRun(join(prefix, 'bin/jeeves'));
+    });
+  },
+);
