@@ -59,8 +59,12 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
 
   const features = (): Feature[] => allFeatures;
   const core = { ...base, models, allowedHosts, journal, approvals, features };
-  const agents = new Agents({ ...core, contributions: features });
-  const conversations = new Conversations({ ...core, agents });
+  const agents = new Agents({
+    ...core,
+    contributions: features,
+    fateOf: (turnId) => conversations.inbox.fateOf(turnId),
+  });
+  const conversations: Conversations = new Conversations({ ...core, agents });
   const stores = [conversations.inbox, conversations.outbox, journal, approvals, sessions];
   const background = new Background({ ...core, stores });
 

@@ -1,11 +1,8 @@
+import { unlessAborted } from '../base/clock.ts';
 import { JeevesError, toErrorResult } from '../base/errors.ts';
-import { KeyedQueue, waitForLock } from '../base/locks.ts';
 import { nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import type { Projects } from '../projects/projects.ts';
-import type { Outcome } from '../store/entries.ts';
-import type { Session } from '../store/session.ts';
-import { projectSessionName, type Sessions } from '../store/sessions.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import { liveStimulus, type Stimulus } from '../workspace/stimulus.ts';
 import type { Arrival, UserMessage } from './arrivals.ts';
@@ -13,22 +10,13 @@ import { appendSummary, planCompaction, summarise } from './compaction.ts';
 import type { Contribution } from './contribution.ts';
 import { ModelCaller } from './model-caller.ts';
 import { callAsOwner, type OwnerCallOptions, type ToolResult } from './sdk-tools.ts';
+import { seatOf, Seats, type Seat, type SeatsContext } from './seats.ts';
 import type { ToolDefinition, TurnScope } from './tool.ts';
-import { TurnRecord } from './turn-record.ts';
-import { answerOf, Turn, type TurnContext, type TurnResult } from './turn.ts';
+import { answerOf, Turn, type TurnContext, type TurnPlan, type TurnResult } from './turn.ts';
 
-export interface AgentsContext extends TurnContext {
-  sessions: Sessions;
+export interface AgentsContext extends TurnContext, SeatsContext {
   projects: Projects;
   contributions(): Contribution[];
-}
-
-/** Whose history a turn adds to. */
-export interface Seat {
-  /** The session's name. */
-  session: string;
-  /** Makes it a turn of this project's sub-agent. */
-  projectId?: string;
 }
 
 export interface TurnRequest extends Seat {
@@ -42,14 +30,18 @@ export interface TurnRequest extends Seat {
   maxSteps?: number;
 }
 
+/** For a turn that brings its own prompt and names no limit. */
+const DEFAULT_MAX_STEPS = 30;
+
 /** Runs turns, for the orchestrator and for each project's sub-agent. */
 export class Agents {
   readonly #context: AgentsContext;
   readonly #stimulus: () => Promise<Stimulus>;
-  readonly #queue = new KeyedQueue();
+  readonly #seats: Seats;
 
   constructor(context: AgentsContext) {
     this.#context = context;
+    this.#seats = new Seats(context);
     this.#stimulus = liveStimulus(context.workspace);
   }
 
@@ -60,22 +52,19 @@ export class Agents {
   run(request: TurnRequest): Promise<TurnResult> {
     const { scope, projectId, moreMessages } = request;
 
-    return this.#withSession(request, scope.signal, async (session) => {
+    return this.#seats.use(request, scope, async (session) => {
       const project = projectId ? this.#context.projects.get(projectId) : undefined;
-      await this.prepare(project?.id);
-      const own = request.prompt === undefined ? await this.promptFor(project) : undefined;
+      const setUp = await unlessAborted(this.#setUpFor(request, project), scope.signal);
+      const opening = (): Promise<UserMessage> => this.#withBriefing(request.message, project);
 
-      const turn = new Turn(this.#context, {
+      return new Turn(this.#context, {
+        ...setUp,
         scope,
         session,
         project,
-        prompt: this.#context.workspace.masker.text(request.prompt ?? own?.text ?? ''),
-        tools: request.tools ?? this.toolsFor(project?.id),
-        maxSteps: request.maxSteps ?? own?.maxSteps ?? 30,
-        opening: () => this.#withBriefing(request.message, project),
+        opening,
         moreMessages,
-      });
-      return turn.run();
+      }).run();
     });
   }
 
@@ -84,26 +73,14 @@ export class Agents {
     return answerOf(await this.run({ ...seatOf(project.id), scope, message }), 'AGENT_ASK_FAILED');
   }
 
-  /** Ends a turn that will not run again, so that no later turn takes up its request. */
-  abandon(seat: Seat, scope: TurnScope, outcome: Outcome, why: string): Promise<void> {
-    return this.#withSession(seat, scope.signal, async (session) => {
-      const record = new TurnRecord(session, scope.turnId, true);
-      if (record.opening && !record.ending)
-        record.append({ type: 'assistant', content: why, outcome });
-    });
-  }
-
   /** Gives a seat an empty history, once the turn in it has ended. */
-  reset(seat: Seat, signal: AbortSignal): Promise<void> {
-    const { sessions, clock } = this.#context;
-    return this.#withSession(seat, signal, async ({ summary, entries }) => {
-      if (summary || entries.length > 0) sessions.reset(seat.session, clock.now());
-    });
+  reset(seat: Seat, scope: TurnScope): Promise<void> {
+    return this.#seats.reset(seat, scope);
   }
 
   /** Replaces a session's history with a summary. Returns whether there was any. */
   compact(seat: Seat, scope: TurnScope): Promise<boolean> {
-    return this.#withSession(seat, scope.signal, async (session) => {
+    return this.#seats.use(seat, scope, async (session) => {
       const plan = planCompaction(session, 0, { midTurn: false });
       if (plan.covered.length === 0) return false;
 
@@ -167,6 +144,19 @@ export class Agents {
     return this.#context.contributions().flatMap((part) => part.tools?.(projectId) ?? []);
   }
 
+  async #setUpFor(
+    { prompt, tools, maxSteps }: TurnRequest,
+    project: AgentEntry | undefined,
+  ): Promise<Pick<TurnPlan, 'prompt' | 'tools' | 'maxSteps'>> {
+    await this.prepare(project?.id);
+    const own = prompt === undefined ? await this.promptFor(project) : undefined;
+    return {
+      prompt: this.#context.workspace.masker.text(prompt ?? own?.text ?? ''),
+      tools: tools ?? this.toolsFor(project?.id),
+      maxSteps: maxSteps ?? own?.maxSteps ?? DEFAULT_MAX_STEPS,
+    };
+  }
+
   async #withBriefing(
     message: TurnRequest['message'],
     project: AgentEntry | undefined,
@@ -181,33 +171,6 @@ export class Agents {
     if (facts.length === 0) return loaded;
     return { ...loaded, text: `${loaded.text}\n\n[As things stand]\n${facts.join('\n')}` };
   }
-
-  /** A conversation belongs to one process. A sub-agent is shared, so it takes a lock as well. */
-  #withSession<T>(
-    { session: name, projectId }: Seat,
-    signal: AbortSignal,
-    work: (session: Session) => Promise<T>,
-  ): Promise<T> {
-    const { clock, sessions, workspace } = this.#context;
-
-    const withLock = async (): Promise<T> => {
-      const isShared = projectId !== undefined && name === projectSessionName(projectId);
-      const release = isShared
-        ? await waitForLock(workspace.lockPath(name), clock, signal)
-        : undefined;
-      try {
-        return await work(sessions.open(name));
-      } finally {
-        release?.();
-      }
-    };
-    return this.#queue.run(name, withLock, signal);
-  }
-}
-
-/** The seat of a project's own sub-agent. */
-export function seatOf(projectId: string): Seat {
-  return { session: projectSessionName(projectId), projectId };
 }
 
 function listProjects(projects: AgentEntry[]): string {

@@ -13,6 +13,7 @@ import type { Session } from '../store/session.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { AwaitingApproval } from './interruptions.ts';
+import { DENIED, EXPIRED, RESTARTED, safeResult } from './results.ts';
 import { declarationOf, validateInput } from './schemas.ts';
 import { fitResult } from './spill.ts';
 import type { ApprovalRequest, CallContext, ToolDefinition, TurnScope } from './tool.ts';
@@ -47,21 +48,6 @@ interface Cleared {
 }
 
 const MOST_URLS = 300;
-
-const OUTCOME_UNKNOWN = {
-  error: 'OUTCOME_UNKNOWN',
-  message:
-    'Jeeves was restarted while this ran, so it may or may not have taken effect. It was not run ' +
-    'again. Check what happened if you can, and tell the user. Do not simply repeat it.',
-};
-const DENIED = {
-  error: 'DENIED',
-  message: 'The owner said no, so nothing was done. Do not try to get there another way.',
-};
-const EXPIRED = {
-  error: 'APPROVAL_EXPIRED',
-  message: 'The owner did not answer within a day, so nothing was done. Do not ask again.',
-};
 
 /** The same for calls with the same tool and arguments. */
 export function fingerprintOf({ name, input }: CallBlock): string {
@@ -114,7 +100,7 @@ export class CallRunner {
 
     const earlier = journal.find(key);
     if (earlier?.result) return earlier.result;
-    if (earlier && !this.#find(call.name)?.repeatable) return refuse(OUTCOME_UNKNOWN);
+    if (earlier && !this.#find(call.name)?.repeatable) return refuse(RESTARTED);
 
     const approval = approvals.find(key);
     if (approval?.state === 'denied') return refuse(DENIED);
@@ -126,7 +112,8 @@ export class CallRunner {
       const tool = this.#require(call);
       const input = await validateInput(tool, this.#confineToProject(tool, call.input));
       cleared = { tool, input, context: this.#contextFor(key, earlier !== undefined) };
-      request = workspace.masker.value(await tool.gate?.(input, cleared.context));
+      const verdict = Promise.resolve(tool.gate?.(input, cleared.context));
+      request = workspace.masker.value(await unlessAborted(verdict, scope.signal));
     } catch (error) {
       scope.signal.throwIfAborted();
       return refuse(toErrorResult(error));
@@ -175,9 +162,9 @@ export class CallRunner {
   }
 
   #toResult(result: object, key: string, allowance: number): CallResult {
-    const masked = this.#context.workspace.masker.value(result);
-    const content = fitResult(masked, allowance, this.#caller.session, key);
-    return { content, isError: isErrorResult(result) };
+    const safe = safeResult(result, this.#context.workspace.masker);
+    const content = fitResult(safe, allowance, this.#caller.session, key);
+    return { content, isError: isErrorResult(safe) };
   }
 
   #find(name: string): ToolDefinition | undefined {

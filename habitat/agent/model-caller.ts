@@ -1,10 +1,11 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
-import { formatDuration, MINUTE, SECOND, sleep, type Clock } from '../base/clock.ts';
+import { formatDuration, MINUTE, SECOND, sleep, unlessAborted, type Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
 import { inlineCode } from '../base/markdown.ts';
 import type { Database } from '../store/database.ts';
 import type { Usage } from '../store/entries.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import type { StepHooks, StepInfo } from './contribution.ts';
 import { ModelFault, type FaultKind } from './model-errors.ts';
 import { streamAnswer, type ModelAnswer } from './model-stream.ts';
@@ -14,6 +15,7 @@ import type { TurnScope } from './tool.ts';
 export interface ModelCallerContext {
   clock: Clock;
   logger: Logger;
+  workspace: Workspace;
   database: Database;
   models: Models;
   contributions(): StepHooks[];
@@ -85,8 +87,10 @@ export class ModelCaller {
     const { clock, logger } = this.#context;
     const { scope, sessionId } = this.#asker;
     const startedAt = clock.now();
+    const faultsSeen: FaultKind[] = [];
+    let waitedMs = 0;
 
-    for (let retries = 0; ; retries++) {
+    for (;;) {
       try {
         return await this.#askOnce(choice, request, onText);
       } catch (fault) {
@@ -94,12 +98,16 @@ export class ModelCaller {
         logger.warn('A model request failed', { sessionId, ...choice, error: fault });
         onText('');
 
+        const retries = faultsSeen.filter((kind) => kind === fault.kind).length;
+        faultsSeen.push(fault.kind);
         const waitMs = fault.kind === 'garbled' ? 0 : (fault.retryMs ?? SECOND * 2 ** retries);
-        const totalMs = clock.now() - startedAt + waitMs;
-        const patienceMs = hasFallback && waitMs > 0 ? TELL_AFTER_MS : LONGEST_WAIT_MS;
-        if (retries >= (RETRIES[fault.kind] ?? 0) || totalMs > patienceMs) throw fault;
+        waitedMs += waitMs;
+        if (retries >= (RETRIES[fault.kind] ?? 0) || waitedMs > LONGEST_WAIT_MS) throw fault;
 
-        if (totalMs > TELL_AFTER_MS && waitMs > 0) this.#tellOfWait(fault, choice, waitMs);
+        // Once the user would notice the wait, another model takes over, or else they are told.
+        const isNoticeable = waitMs > 0 && clock.now() - startedAt + waitMs > TELL_AFTER_MS;
+        if (isNoticeable && hasFallback) throw fault;
+        if (isNoticeable) this.#tellOfWait(fault, choice, waitMs);
         if (waitMs > 0) await sleep(clock, waitMs, scope.signal);
       }
     }
@@ -110,20 +118,25 @@ export class ModelCaller {
     request: LanguageModelV4CallOptions,
     onText: (text: string) => void,
   ): Promise<ModelAnswer> {
-    const { clock, models } = this.#context;
+    const { clock, models, workspace } = this.#context;
     const { scope, sessionId, project } = this.#asker;
     const step: StepInfo = { ...choice, sessionId, projectId: project?.id, job: scope.job };
 
     const model = await models.load(choice);
-    for (const hooks of this.#context.contributions()) await hooks.beforeStep?.(step);
+    await unlessAborted(this.#announce(step), scope.signal);
 
     return streamAnswer(model, choice, request, {
       clock,
+      masker: workspace.masker,
       signal: scope.signal,
       onText,
       onSlow: () => scope.job?.showActivity('Still waiting for the model'),
       onUsage: (usage) => this.#record(step, usage),
     });
+  }
+
+  async #announce(step: StepInfo): Promise<void> {
+    for (const hooks of this.#context.contributions()) await hooks.beforeStep?.(step);
   }
 
   async #record(step: StepInfo, usage: Usage): Promise<void> {

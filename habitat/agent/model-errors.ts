@@ -2,6 +2,7 @@
 import { SECOND } from '../base/clock.ts';
 import { JeevesError, messageOf } from '../base/errors.ts';
 import { inlineCode } from '../base/markdown.ts';
+import type { Masker } from '../base/masking.ts';
 import { clip } from '../base/text.ts';
 import { providerOf, type ModelChoice } from './models.ts';
 
@@ -47,13 +48,16 @@ const OVERFLOW =
 const SPENT = /PerDay|insufficient_quota|credit balance/;
 const UNSENDABLE = /Unsupported|InvalidPrompt|InvalidArgument|InvalidDataContent/;
 
-export function toModelFault(error: unknown, choice: ModelChoice): ModelFault {
+export function toModelFault(error: unknown, choice: ModelChoice, masker: Masker): ModelFault {
   if (error instanceof ModelFault) return error;
 
   const details = (error ?? {}) as ProviderError;
   const { name = '', statusCode: status = 0, responseBody, responseHeaders, data } = details;
-  const message = messageOf(error);
-  const body = `${message} ${responseBody ?? JSON.stringify(data ?? error)}`;
+  // It is masked before it is cut short, or half of a secret would get through.
+  const message = masker.text(messageOf(error));
+  // Only the provider's own words are read. The SDK's errors also carry the request, chat and all.
+  const said = data ?? (error instanceof Error ? '' : error);
+  const body = `${message} ${responseBody ?? JSON.stringify(said)}`;
   const fault = (kind: FaultKind): ModelFault =>
     new ModelFault(kind, choice, message, retryDelay(body, responseHeaders));
 
@@ -90,9 +94,12 @@ function explain(kind: FaultKind, choice: ModelChoice, detail: string): string {
     case 'garbled':
       return `${label} gave no usable answer (${detail}), even when asked again. Try other words.`;
     case 'blocked':
-      return `${label} declined to answer (${detail}). I have set that message aside: try other words.`;
+      return (
+        `${label} declined to answer (${detail}). I have set that message aside. ` +
+        'Try other words or, if it keeps happening, /reset.'
+      );
     case 'overflow':
-      return `That is more than ${label} can read at once, even after compacting. Send less at a time.`;
+      return `That is more than ${label} can read at once, even after compacting. Send less, or use /reset.`;
     case 'bad-key':
       return `${label} refused the key (${detail}). Check ${inlineCode(keyVariable)}.`;
     case 'no-such-model':

@@ -8,6 +8,7 @@ import type {
   LanguageModelV4Usage,
 } from '@ai-sdk/provider';
 import { MINUTE, SECOND, unlessAborted, type Clock } from '../base/clock.ts';
+import type { Masker } from '../base/masking.ts';
 import type { CallBlock, TextBlock, Usage } from '../store/entries.ts';
 import { ModelFault, toModelFault } from './model-errors.ts';
 import { providerOf, type ModelChoice } from './models.ts';
@@ -22,6 +23,7 @@ export interface ModelAnswer {
 
 export interface StreamOptions {
   clock: Clock;
+  masker: Masker;
   signal: AbortSignal;
   /** The whole text so far. */
   onText(text: string): void;
@@ -69,11 +71,11 @@ export async function streamAnswer(
   } catch (error) {
     silence.end(error);
     options.signal.throwIfAborted();
-    throw toModelFault(error, choice);
+    throw toModelFault(error, choice, options.masker);
   }
 
   silence.end(answer.isOverLong ? new Error('The answer is too long.') : undefined);
-  if (answer.usage) await options.onUsage(answer.usage);
+  if (answer.usage) await unlessAborted(options.onUsage(answer.usage), options.signal);
   return answer.finish(choice);
 }
 

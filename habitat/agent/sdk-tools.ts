@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { Tool } from 'ai';
 import { toErrorResult } from '../base/errors.ts';
 import type { Masker } from '../base/masking.ts';
+import { safeResult } from './results.ts';
 import { declarationOf, validateInput } from './schemas.ts';
 import type { CallContext, ToolDefinition } from './tool.ts';
 
@@ -43,7 +44,7 @@ export async function callAsOwner(
   } catch (error) {
     result = toErrorResult(error);
   }
-  return masker ? masker.value(result) : result;
+  return masker ? safeResult(result, masker) : result;
 }
 
 export function toSdkTools(tools: ToolDefinition[], masker?: Masker): Record<string, SdkTool> {

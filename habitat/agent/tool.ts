@@ -71,7 +71,7 @@ export interface CallContext {
 
 /** What a turn shares with the job that it belongs to, and with the turns nested in it. */
 export interface TurnScope {
-  /** Stays the same when the turn runs again. The ids of its entries and calls derive from it. */
+  /** Begins with the id of its job, if it has one, and stays the same when the turn runs again. */
   turnId: string;
   /** Whether it may have run before, and so has to look for where it left off. */
   resumed: boolean;

@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { callsOf, resultsOf, type CallBlock, type Entry } from '../store/entries.ts';
+import {
+  callsOf,
+  resultsOf,
+  type CallBlock,
+  type Entry,
+  type ResultBlock,
+} from '../store/entries.ts';
 import type { NewEntry, Session } from '../store/session.ts';
-import { fingerprintOf, type KeyedCall } from './calls.ts';
+import { fingerprintOf, type CallOutcome, type KeyedCall } from './calls.ts';
+import { WAITING } from './results.ts';
 
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 
@@ -46,6 +53,15 @@ export class TurnRecord {
     const appended = this.#session.append({ uuid: randomUUID(), ...entry, turnId: this.#turnId });
     this.#entries.push(appended);
     return appended;
+  }
+
+  /** A waiting call gets a result at once too, so that other turns can use the session meanwhile. */
+  appendResults(calls: KeyedCall[], outcomes: CallOutcome[]): void {
+    const content = calls.map(({ call }, index) =>
+      toBlock(call.id, outcomes[index] as CallOutcome),
+    );
+    const urls = outcomes.flatMap((outcome) => (outcome === 'pending' ? [] : (outcome.urls ?? [])));
+    this.append({ type: 'user', content, ...(urls.length > 0 && { urls }) });
   }
 
   /**
@@ -94,4 +110,11 @@ export class TurnRecord {
       return { ...block, id };
     });
   }
+}
+
+function toBlock(id: string, outcome: CallOutcome): ResultBlock {
+  const block = { type: 'tool_result', tool_use_id: id } as const;
+  return outcome === 'pending'
+    ? { ...block, content: JSON.stringify(WAITING), is_error: false, pending: true }
+    : { ...block, content: outcome.content, is_error: outcome.isError };
 }

@@ -1,22 +1,16 @@
 // The one turn loop. Each pass finishes the calls that are open, takes in new messages, and asks the
 // model for its next step. It starts from the transcript, so a first run and a resumed one are alike.
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
-import { codeOf, JeevesError } from '../base/errors.ts';
+import { unlessAborted } from '../base/clock.ts';
+import { JeevesError } from '../base/errors.ts';
+import { inlineCode } from '../base/markdown.ts';
 import { loadPrompt } from '../base/prompts.ts';
 import { clip, plural } from '../base/text.ts';
-import { textOf, type Entry, type Outcome, type ResultBlock } from '../store/entries.ts';
+import { textOf, type Entry, type Outcome } from '../store/entries.ts';
 import { toEntry, type Arrival } from './arrivals.ts';
-import { CallRunner, type Caller, type CallOutcome, type CallRunnerContext } from './calls.ts';
-import {
-  appendSummary,
-  excerpt,
-  historyTokens,
-  planCompaction,
-  summarise,
-  tokensIn,
-  type CompactionPlan,
-} from './compaction.ts';
+import { CallRunner, type Caller, type CallRunnerContext } from './calls.ts';
 import { buildMessages } from './context.ts';
+import { endEarly } from './early-endings.ts';
 import { AwaitingApproval, ShuttingDown } from './interruptions.ts';
 import { ModelCaller, type ModelCallerContext } from './model-caller.ts';
 import { ModelFault } from './model-errors.ts';
@@ -24,6 +18,7 @@ import type { ModelAnswer } from './model-stream.ts';
 import type { ModelChoice } from './models.ts';
 import { declarationOf } from './schemas.ts';
 import { allowanceFor } from './spill.ts';
+import { TurnCompactor } from './turn-compactor.ts';
 import { TurnRecord } from './turn-record.ts';
 
 export type TurnContext = CallRunnerContext & ModelCallerContext;
@@ -51,24 +46,32 @@ export function answerOf({ text, outcome }: TurnResult, code = 'TURN_FAILED'): s
 
 const MOST_SAME_FAILURES = 3;
 const CUT_NOTICE = '\n\n_The answer was cut off at the length limit. Ask me to go on._';
-const WAITING = JSON.stringify({
-  status: 'waiting',
-  message: "This waits for the owner's approval. Do not call it again: its result will follow.",
-});
 
 export class Turn {
   readonly #context: TurnContext;
   readonly #plan: TurnPlan;
   readonly #record: TurnRecord;
   readonly #model: ModelCaller;
-  #compactionFailed = false;
+  readonly #compactor: TurnCompactor;
 
   constructor(context: TurnContext, plan: TurnPlan) {
     const { scope, session, project } = plan;
     this.#context = context;
     this.#plan = plan;
-    this.#record = new TurnRecord(session, scope.turnId, scope.resumed);
-    this.#model = new ModelCaller(context, { scope, sessionId: session.id, project });
+
+    const record = (this.#record = new TurnRecord(session, scope.turnId, scope.resumed));
+    const model = (this.#model = new ModelCaller(context, {
+      scope,
+      sessionId: session.id,
+      project,
+    }));
+    this.#compactor = new TurnCompactor({
+      workspace: context.workspace,
+      scope,
+      session,
+      record,
+      model,
+    });
   }
 
   async run(): Promise<TurnResult> {
@@ -85,15 +88,19 @@ export class Turn {
       return await this.#loop();
     } catch (error) {
       if (signal.aborted) {
-        if (!(signal.reason instanceof ShuttingDown))
-          this.#end('stopped', 'The user stopped this.');
+        const willResume = signal.reason instanceof ShuttingDown;
+        if (!willResume) endEarly(this.#record, 'stopped', this.#context.journal);
         throw signal.reason;
       }
       if (!(error instanceof JeevesError) || error.code === 'STORAGE_FAILED') throw error;
 
       const isPoison =
         error instanceof ModelFault && ['blocked', 'rejected', 'overflow'].includes(error.kind);
-      return this.#end(isPoison ? 'withheld' : 'failed', error.message);
+      if (!isPoison) return this.#end('failed', error.message);
+
+      // No later turn will know of these calls, so the user has to.
+      const used = this.#listCalls();
+      return this.#end('withheld', error.message + (used && `\n\nI had already used ${used}.`));
     }
   }
 
@@ -108,7 +115,7 @@ export class Turn {
 
     for (;;) {
       for (const arrival of this.#plan.moreMessages?.() ?? []) await this.#takeIn(arrival);
-      await this.#compactIfLong();
+      await this.#compactor.compactIfLong();
 
       const limit = this.#limitReached();
       if (limit) return this.#wrapUp(limit);
@@ -121,8 +128,9 @@ export class Turn {
 
   async #takeIn({ id, load }: { id: string; load: Arrival['load'] }): Promise<void> {
     if (this.#record.has(id)) return;
-    const { masker } = this.#context.workspace;
-    this.#record.append(toEntry(await load(), id, this.#plan.session, masker));
+    const { scope, session } = this.#plan;
+    const message = await unlessAborted(load(), scope.signal);
+    this.#record.append(toEntry(message, id, session, this.#context.workspace.masker));
   }
 
   async #finishCalls(): Promise<void> {
@@ -130,13 +138,11 @@ export class Turn {
     if (open.length === 0) return;
 
     const { session, scope } = this.#plan;
-    const allowance = allowanceFor(session, scope.turnId, open.length, this.#compactAtTokens());
+    const { compactAtTokens } = this.#context.workspace.config.current();
+    const allowance = allowanceFor(session, scope.turnId, open.length, compactAtTokens);
     const outcomes = await new CallRunner(this.#context, this.#plan).run(open, allowance);
 
-    // A waiting call gets a result at once, so that other turns can use the session meanwhile.
-    const content = open.map(({ call }, index) => toBlock(call.id, outcomes[index] as CallOutcome));
-    const urls = outcomes.flatMap((outcome) => (outcome === 'pending' ? [] : (outcome.urls ?? [])));
-    this.#record.append({ type: 'user', content, ...(urls.length > 0 && { urls }) });
+    this.#record.appendResults(open, outcomes);
     if (outcomes.includes('pending')) throw new AwaitingApproval();
   }
 
@@ -168,7 +174,7 @@ export class Turn {
         if ((kind !== 'overflow' && kind !== 'rejected') || tried.has(kind)) throw error;
 
         tried.add(kind);
-        if (kind === 'overflow') await this.#compactAtAnyCost();
+        if (kind === 'overflow') await this.#compactor.compactAtAnyCost();
       }
     }
   }
@@ -204,50 +210,13 @@ export class Turn {
       if (!(error instanceof ModelFault)) throw error;
     }
 
-    const used = [...Map.groupBy(this.#record.calls, ({ name }) => name)];
-    const calls = used.map(([name, { length }]) => `\`${name}\` (${length})`).join(', ');
-    return this.#end(
-      'partial',
-      `I stopped, because ${reason}.\n\n${summary || `I had used ${calls}.`}`,
-    );
+    summary ||= `I had used ${this.#listCalls()}.`;
+    return this.#end('partial', `I stopped, because ${reason}.\n\n${summary}`);
   }
 
-  async #compactIfLong(): Promise<void> {
-    const { session, scope } = this.#plan;
-    const limit = this.#compactAtTokens();
-    if (this.#compactionFailed || historyTokens(session) < limit) return;
-
-    const plan = planCompaction(session, limit / 4, { midTurn: true });
-    if (tokensIn(plan.covered, session) < limit / 5) return;
-    try {
-      scope.job?.showActivity('Summarising the earlier conversation');
-      this.#appendSummary(plan, await summarise(session, plan, this.#model));
-    } catch (error) {
-      if (codeOf(error) !== 'MODEL_FAILED') throw error;
-      // A long history only costs more, so the turn goes on. The next one tries again.
-      this.#compactionFailed = true;
-    }
-  }
-
-  async #compactAtAnyCost(): Promise<void> {
-    const { session } = this.#plan;
-    const plan = planCompaction(session, 0, { midTurn: true });
-    if (plan.covered.length === 0) return;
-
-    const notes = await summarise(session, plan, this.#model).catch((error: unknown) => {
-      if (codeOf(error) !== 'MODEL_FAILED') throw error;
-      return excerpt(session, plan);
-    });
-    this.#appendSummary(plan, notes);
-  }
-
-  #appendSummary(plan: CompactionPlan, notes: string): void {
-    const { masker } = this.#context.workspace;
-    appendSummary(this.#plan.session, plan, masker.text(notes), this.#record.opening);
-  }
-
-  #compactAtTokens(): number {
-    return this.#context.workspace.config.current().compactAtTokens;
+  #listCalls(): string {
+    const byTool = [...Map.groupBy(this.#record.calls, ({ name }) => name)];
+    return byTool.map(([name, { length }]) => `${inlineCode(name)} (${length})`).join(', ');
   }
 
   #note(text: string): void {
@@ -258,11 +227,4 @@ export class Turn {
     const content = this.#context.workspace.masker.text(text);
     return this.#record.append({ type: 'assistant', content, outcome });
   }
-}
-
-function toBlock(id: string, outcome: CallOutcome): ResultBlock {
-  const block = { type: 'tool_result', tool_use_id: id } as const;
-  return outcome === 'pending'
-    ? { ...block, content: WAITING, is_error: false, pending: true }
-    : { ...block, content: outcome.content, is_error: outcome.isError };
 }

@@ -45,7 +45,9 @@ export class ApprovalDesk {
     const card = `${id}-${item.runs + 1}`;
     const reply = cardFor(card, approvals.putOnCard(turnId, card), sender);
 
-    const isSeenByOwner = sender.isOwner || sender.inGroup;
+    // A schedule or a fix runs in the owner's name, also when a guest began it in their own chat.
+    const isSeenByOwner =
+      sender.inGroup || (sender.isOwner && !directory.isGuestChat(conversation));
     const where = (!isSeenByOwner && directory.home()) || conversation;
     channels.post(where, reply, { key: nameOf(card), inboxId: id });
     if (where !== conversation) {

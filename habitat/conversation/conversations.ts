@@ -4,7 +4,7 @@ import { answerOf } from '../agent/turn.ts';
 import { SECOND, type Clock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import type { Logger } from '../base/logger.ts';
-import { findUrls, plural } from '../base/text.ts';
+import { findUrls } from '../base/text.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { Approvals } from '../store/approvals.ts';
 import type { CallJournal } from '../store/calls.ts';
@@ -14,6 +14,7 @@ import { Outbox } from '../store/outbox.ts';
 import type { Sessions } from '../store/sessions.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { ApprovalDesk } from './approval-desk.ts';
+import { Canceller, type StopOptions } from './canceller.ts';
 import { Channels } from './channels.ts';
 import { COMMAND, CommandRunner, parseCommand } from './command-runner.ts';
 import type { Answer, Command } from './command.ts';
@@ -21,9 +22,8 @@ import { channelOf, Directory, TELEGRAM } from './directory.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { Feature, JobContext, JobHandler, JobRequest } from './feature.ts';
 import { OWNER, type Channel, type Incoming } from './incoming.ts';
-import { JobRunner, STOPPED } from './job-runner.ts';
+import { JobRunner } from './job-runner.ts';
 import { MESSAGE, messageJob } from './message-job.ts';
-import type { Sent } from './message-loader.ts';
 import { Reception, type Accepted } from './reception.ts';
 
 export interface ConversationsContext {
@@ -58,6 +58,7 @@ export class Conversations {
   readonly #commandRunner: CommandRunner;
   readonly #reception: Reception;
   readonly #dispatcher: Dispatcher;
+  readonly #canceller: Canceller;
   readonly #addedCommands: Command[] = [];
   #cancelSweep = (): void => {};
 
@@ -88,6 +89,7 @@ export class Conversations {
       channelNames: () => channels.names(),
       run: (item, signal) => runner.run(item, signal),
     });
+    this.#canceller = new Canceller({ ...parts, desk, dispatcher: this.#dispatcher });
   }
 
   /** Serves a channel, beginning with what it left unfinished. Throws ALREADY_RUNNING. */
@@ -124,38 +126,18 @@ export class Conversations {
    * Ends what runs or waits in a conversation, and says so. Background work and waiting approvals
    * go on. Returns whether there was anything to stop.
    */
-  stop(
-    conversation: string,
-    { before = Infinity, key }: { before?: number; key?: string } = {},
-  ): boolean {
-    const items = this.inbox
-      .unfinished(conversation)
-      .filter(({ state }) => state === 'running' || state === 'waiting')
-      .filter(({ id, priority, stopped }) => id < before && priority !== 'background' && !stopped)
-      .filter(
-        ({ kind, payload }) =>
-          kind !== COMMAND || parseCommand((payload as Sent).text)?.name !== 'stop',
-      );
-    if (items.length === 0) return false;
-
-    const dropped = items.length - Math.max(1, items.filter(({ runs }) => runs > 0).length);
-    const text =
-      dropped > 0 ? `Stopped, and dropped ${plural(dropped, 'waiting message')}.` : STOPPED;
-    this.#cancel(items, () => this.post(conversation, text, key));
-    return true;
+  stop(conversation: string, options?: StopOptions): boolean {
+    return this.#canceller.stop(conversation, options);
   }
 
   /** Ends the background jobs of a lane, parked ones too. Each one's `abandon` has the last word. */
   cancelLane(lane: string): void {
-    this.#cancel(this.inbox.unfinished().filter((item) => item.lane === lane));
+    this.#canceller.cancelLane(lane);
   }
 
   /** Takes back the approvals that a conversation's own turns wait for. */
   withdrawApprovals(conversation: string): void {
-    const waiting = this.inbox
-      .unfinished(conversation)
-      .filter(({ state, priority }) => state === 'parked' && priority !== 'background');
-    this.#cancel(waiting);
+    this.#canceller.withdrawApprovals(conversation);
   }
 
   /** Resolves when nothing runs or waits to, here or in any conversation that this process serves. */
@@ -218,14 +200,16 @@ export class Conversations {
     this.#directory.bind(conversation, projectId);
   }
 
-  /** Follows a chat to its new name, with its history, its binding and its unsent replies. */
+  /** Follows a chat to its new name, with its history, binding, open work and unsent replies. */
   move(from: string, to: string): void {
     const { database, sessions } = this.#context;
     if (from === to || this.#directory.resolve(from) === to) return;
 
-    sessions.pointTo(to, sessions.liveId(from));
+    // The move may come to light late, when the chat has a history under its new name.
+    if (!sessions.hasHistory(to)) sessions.pointTo(to, sessions.liveId(from));
     database.transaction(() => {
       this.#directory.move(from, to);
+      this.inbox.move(from, to);
       this.outbox.move(from, to);
     });
     queueMicrotask(() => this.#sweep());
@@ -235,21 +219,6 @@ export class Conversations {
     this.#cancelSweep();
     await this.#dispatcher.close();
     this.#channels.close();
-  }
-
-  /** The mark is on disk before anything is aborted, so that a crash does not bring the work back. */
-  #cancel(items: InboxItem[], announce?: () => void): void {
-    if (items.length === 0) return;
-
-    this.#context.database.transaction(() => {
-      for (const item of items) {
-        this.inbox.markStopped(item.id);
-        if (item.state === 'parked') this.desk.withdraw(item);
-      }
-      announce?.();
-    });
-    for (const { id } of items) this.#dispatcher.abort(id);
-    this.#dispatcher.wake();
   }
 
   #sweepIn(ms: number): void {
@@ -266,8 +235,7 @@ export class Conversations {
       this.#dispatcher.retry();
       this.#channels.offerWaiting();
       this.desk.expireOverdue();
-      // Another process can mark an item as stopped, but only this one can abort it.
-      for (const id of this.inbox.stoppedWhileRunning()) this.#dispatcher.abort(id);
+      this.#canceller.abortMarked();
     } catch (error) {
       this.#context.logger.error('Could not sweep the queues', { error });
     }

@@ -1,5 +1,6 @@
 import type { Projects } from '../projects/projects.ts';
 import type { Database } from '../store/database.ts';
+import { originOf } from '../store/session-meta.ts';
 
 export const TELEGRAM = 'telegram';
 
@@ -24,6 +25,12 @@ export class Directory {
 
   setHome(conversation: string): void {
     if (this.home() !== conversation) this.#database.saveSetting('home', conversation);
+  }
+
+  /** Whether it is a private chat with someone other than the owner. A group's id is negative. */
+  isGuestChat(conversation: string): boolean {
+    const { chatId = 0 } = originOf(conversation);
+    return chatId > 0 && chatId !== originOf(this.home() ?? conversation).chatId;
   }
 
   /** A binding to a project that has been removed no longer counts. */
@@ -54,7 +61,7 @@ export class Directory {
     this.#database.saveSetting(`moved:${from}`, to);
     if (!bound) return;
     this.bind(from, undefined);
-    this.bind(to, bound);
+    this.bind(to, this.#bindings()[to] ?? bound);
   }
 
   #bindings(): Record<string, string | undefined> {

@@ -25,7 +25,8 @@ const SUSPECT_CRASHES = 2;
 /** Starts inbox items: one at a time in each lane, and lanes side by side. */
 export class Dispatcher {
   readonly #context: DispatcherContext;
-  readonly #running = new Map<string, Running>();
+  /** By the id of the item, whose lane can change while it runs. */
+  readonly #running = new Map<number, Running>();
   /** Lanes that could not be written to, which rest until the next `retry`. */
   readonly #failed = new Set<string>();
   readonly #listeners = new Set<() => void>();
@@ -59,8 +60,7 @@ export class Dispatcher {
   }
 
   abort(itemId: number): void {
-    const running = [...this.#running.values()].find(({ id }) => id === itemId);
-    running?.controller.abort(new Error('Stopped.'));
+    this.#running.get(itemId)?.controller.abort(new Error('Stopped.'));
   }
 
   /** Resolves when `isDone` holds, which is checked whenever work has started or ended. */
@@ -90,11 +90,13 @@ export class Dispatcher {
   #startWhatIsReady(): void {
     const { clock, inbox } = this.#context;
     const heads = this.#context.channelNames().flatMap((name) => inbox.heads(name));
+    const busyLanes = new Set([...this.#running.values()].map(({ lane }) => lane));
     const now = clock.now();
     let alarmAt = Infinity;
 
     for (const head of heads) {
-      if (this.#running.has(head.lane) || this.#failed.has(head.lane)) continue;
+      if (this.#running.has(head.id) || busyLanes.has(head.lane) || this.#failed.has(head.lane))
+        continue;
       if (head.readyAt > now) alarmAt = Math.min(alarmAt, head.readyAt);
       else if (this.#hasRoomFor(head)) this.#start(head);
     }
@@ -103,10 +105,10 @@ export class Dispatcher {
     if (alarmAt < Infinity) this.#cancelAlarm = clock.after(alarmAt - now, () => this.wake());
   }
 
-  #hasRoomFor({ priority, crashes }: LaneHead): boolean {
+  #hasRoomFor({ priority, risk }: LaneHead): boolean {
     if (priority !== 'quick' && this.#running.size >= MOST_AT_ONCE) return false;
-    if (crashes < SUSPECT_CRASHES) return true;
-    return ![...this.#running.values()].some((other) => other.crashes >= SUSPECT_CRASHES);
+    if (risk < SUSPECT_CRASHES) return true;
+    return ![...this.#running.values()].some((other) => other.risk >= SUSPECT_CRASHES);
   }
 
   #start(head: LaneHead): void {
@@ -121,9 +123,9 @@ export class Dispatcher {
         this.#failed.add(head.lane);
       })
       .finally(() => {
-        this.#running.delete(head.lane);
+        this.#running.delete(head.id);
         this.wake();
       });
-    this.#running.set(head.lane, { ...head, controller, ended });
+    this.#running.set(head.id, { ...head, controller, ended });
   }
 }

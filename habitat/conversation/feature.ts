@@ -37,7 +37,7 @@ export interface JobContext {
   receivedAt: number;
   /** The project that its conversation was bound to when it first ran. */
   boundProject?: string;
-  /** For a job with several turns, give each a `turnId` of its own that derives from this one. */
+  /** For a job with several turns, give each a `turnId` of its own that begins with this one. */
   scope: TurnScope;
   /** Says something before the answer, once for each key. */
   post(reply: Reply, key: string): void;

@@ -10,7 +10,7 @@ import { escapeMarkdown, inlineCode } from '../base/markdown.ts';
 import { clip } from '../base/text.ts';
 import type { Approvals } from '../store/approvals.ts';
 import type { Database } from '../store/database.ts';
-import type { Inbox, InboxItem } from '../store/inbox.ts';
+import { MOST_CRASHES, type Inbox, type InboxItem } from '../store/inbox.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { ApprovalDesk } from './approval-desk.ts';
 import type { Channels } from './channels.ts';
@@ -33,8 +33,7 @@ export interface JobRunnerContext {
 
 export const STOPPED = 'Stopped.';
 
-const MOST_CRASHES = 3;
-export const SET_ASIDE =
+const SET_ASIDE =
   'Jeeves went down three times while working on this, so I have set it aside. Part of it may ' +
   'have been done. Send it again if you still want it.';
 
@@ -56,7 +55,7 @@ export class JobRunner {
 
   /** Returns the writes that end this run of the item. */
   async #work(item: InboxItem, signal: AbortSignal): Promise<() => void> {
-    const { inbox, desk, channels } = this.#context;
+    const { inbox, channels } = this.#context;
     const { id: itemId, conversation } = item;
     const job = this.#jobOf(item, signal);
     if (item.stopped) return this.#abandon(item, job, STOPPED);
@@ -74,7 +73,7 @@ export class JobRunner {
         await setImmediate();
         return await this.#abandon(item, job, STOPPED);
       }
-      if (error instanceof AwaitingApproval) return () => desk.park(item);
+      if (error instanceof AwaitingApproval) return () => this.#park(item);
 
       failed = true;
       if (error instanceof ChoiceNeeded) return () => this.#finish(item, error.reply);
@@ -115,6 +114,13 @@ export class JobRunner {
     return () => this.#finish(item, answer ?? (why === STOPPED ? undefined : why));
   }
 
+  /** Another process may have stopped it a moment ago. It then runs once more, to be dropped. */
+  #park(item: InboxItem): void {
+    const { inbox, desk } = this.#context;
+    if (inbox.get(item.id)?.stopped) inbox.release(item.id);
+    else desk.park(item);
+  }
+
   #finish({ id, turnId, conversation }: InboxItem, answer: Answer): void {
     this.#context.channels.post(conversation, answer, { key: turnId, inboxId: id });
     this.#context.inbox.finish(id);
@@ -124,7 +130,7 @@ export class JobRunner {
     if (error instanceof JeevesError) return error.message;
 
     this.#context.logger.error('An item failed', { item: id, kind, error });
-    const cause = inlineCode(clip(messageOf(error), 300));
+    const cause = inlineCode(clip(this.#context.workspace.masker.text(messageOf(error)), 300));
     return `That failed: ${cause}. Try again; the details are in Jeeves's own log.`;
   }
 

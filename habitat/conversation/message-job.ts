@@ -1,12 +1,12 @@
-import { seatOf, type Agents, type Seat } from '../agent/agents.ts';
+import type { Agents } from '../agent/agents.ts';
 import type { Arrival } from '../agent/arrivals.ts';
+import { seatOf, type Seat } from '../agent/seats.ts';
 import { answerOf } from '../agent/turn.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Inbox, InboxItem } from '../store/inbox.ts';
 import type { Channels } from './channels.ts';
 import type { Directory } from './directory.ts';
 import type { JobContext, JobHandler } from './feature.ts';
-import { SET_ASIDE, STOPPED } from './job-runner.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
 
 export interface MessageJobContext {
@@ -44,15 +44,6 @@ export function messageJob(context: MessageJobContext): JobHandler {
         moreMessages: () => gatherFollowers(context, job).map(toArrival),
       });
       return answerOf(result);
-    },
-
-    async abandon(job, why) {
-      // A turn that failed or was stopped while it ran has seen to its own ending.
-      const outcome = why === SET_ASIDE ? 'withheld' : why === STOPPED ? 'stopped' : undefined;
-      if (outcome && job.scope.resumed && !job.scope.signal.aborted) {
-        await agents.abandon(seatFor(job), job.scope, outcome, why);
-      }
-      return undefined;
     },
   };
 }

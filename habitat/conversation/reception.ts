@@ -57,7 +57,7 @@ export class Reception {
 
     const store = (): number | undefined => {
       const item = this.#toItem(incoming, name, command);
-      const refusal = this.#refusalOf(incoming, item);
+      const refusal = this.#refusalOf(incoming, item, command);
       if (refusal) answer(refusal);
       else if (command && sensitive) this.#runOnTheSpot(command, incoming, answer);
       else return inbox.add(item);
@@ -86,7 +86,11 @@ export class Reception {
     };
   }
 
-  #refusalOf(incoming: Incoming, { conversation, priority }: NewInboxItem): string | undefined {
+  #refusalOf(
+    incoming: Incoming,
+    { conversation, priority }: NewInboxItem,
+    command?: Command,
+  ): string | undefined {
     const { text, quotes = [], attachments = [] } = incoming;
     if (!text.trim() && quotes.length + attachments.length === 0) return 'That message was empty.';
 
@@ -95,7 +99,8 @@ export class Reception {
       return 'That is over 200,000 characters, so I have not taken it. Put it in a file, and name that.';
     }
 
-    // There is always room for /stop and for a tap, which are how a full queue is emptied.
+    // There is always room for what never waits, such as /stop, which is how a full queue is emptied.
+    if (command?.waitsInLine === false) return undefined;
     const room = priority === 'quick' ? 2 * LONGEST_QUEUE : LONGEST_QUEUE;
     if (this.#context.inbox.countUnfinished(conversation) < room) return undefined;
     return `${LONGEST_QUEUE} messages are waiting here, so I have not taken this one. Wait, or /stop.`;

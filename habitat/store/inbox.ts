@@ -42,7 +42,18 @@ export interface InboxItem extends Omit<NewInboxItem, 'key' | 'holdMs'> {
   readyAt: number;
 }
 
-export type LaneHead = Pick<InboxItem, 'id' | 'lane' | 'priority' | 'crashes' | 'readyAt'>;
+export interface LaneHead extends Pick<InboxItem, 'id' | 'lane' | 'priority' | 'readyAt'> {
+  /** Its crashes, or 0 when all that is left is to drop it. */
+  risk: number;
+}
+
+/** Why a job will not run again. It is `unknown` when the inbox has forgotten it, or never had it. */
+export type Fate = 'finished' | 'stopped' | 'set-aside' | 'unknown';
+
+/** An item that has seen this many crashes is set aside. */
+export const MOST_CRASHES = 3;
+
+const UUID_LENGTH = 36;
 
 /** Longer than Telegram keeps an update, so that a redelivery still finds its key. */
 const KEEP_MS = 3 * DAY;
@@ -102,10 +113,20 @@ export class Inbox {
     return this.#select('turn_id = ?', turnId)[0];
   }
 
+  /** Undefined while the job may still run. The id of any turn in a job begins with the job's. */
+  fateOf(turnId: string): Fate | undefined {
+    const item = this.ofTurn(turnId.slice(0, UUID_LENGTH));
+    if (!item) return 'unknown';
+    if (item.crashes >= MOST_CRASHES) return 'set-aside';
+    if (item.stopped) return 'stopped';
+    return item.state === 'done' ? 'finished' : undefined;
+  }
+
   /** The first open item of each of a channel's lanes, the oldest first. */
   heads(channel: string): LaneHead[] {
     return this.#database.all<LaneHead>(
-      `SELECT id, lane, priority, crashes, ready_at AS readyAt, min(position) FROM inbox
+      `SELECT id, lane, priority, ready_at AS readyAt, min(position),
+         iif(stopped OR crashes >= ${MOST_CRASHES}, 0, crashes) AS risk FROM inbox
        INDEXED BY inbox_open WHERE ${OPEN} AND channel = ? GROUP BY lane ORDER BY id`,
       channel,
     );
@@ -165,11 +186,25 @@ export class Inbox {
     this.#database.run("UPDATE inbox SET state = 'waiting' WHERE id = ? AND state = 'running'", id);
   }
 
+  /** Hands a conversation's unfinished work to another, behind whatever waits there. */
+  move(from: string, to: string): void {
+    const end = this.#database.get<{ at: number }>(`SELECT ${END_OF_LANE} AS at`, to)?.at ?? 0;
+    this.#database.run(
+      `UPDATE inbox SET conversation = ?2, lane = iif(lane = ?1, ?2, lane),
+         position = position + iif(lane = ?1, ?3, 0)
+       WHERE state != 'done' AND conversation = ?1`,
+      from,
+      to,
+      end,
+    );
+  }
+
   markStopped(id: number): void {
     this.#database.run('UPDATE inbox SET stopped = 1, ready_at = 0 WHERE id = ?', id);
   }
 
   stoppedWhileRunning(): number[] {
+    // The first condition looks needless, but lets SQLite use the index of unfinished items.
     return this.#select("state != 'done' AND state = 'running' AND stopped").map(({ id }) => id);
   }
 

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Clock } from '../base/clock.ts';
-import { explainStorageError } from '../base/errors.ts';
+import { codeOf, explainStorageError, JeevesError } from '../base/errors.ts';
 import { makePrivateFolder, PRIVATE_FILE, stampOf, writeFileAtomic } from '../base/files.ts';
 import type { Logger } from '../base/logger.ts';
 import { clip } from '../base/text.ts';
@@ -50,8 +50,16 @@ export class Session {
     const stamp = stampOf(this.#path);
     if (stamp === this.#stamp) return;
 
-    this.#meta = readMeta(this.folder);
-    this.#loadSinceCompaction();
+    try {
+      this.#meta = readMeta(this.folder);
+      this.#loadSinceCompaction();
+    } catch (error) {
+      if (error instanceof JeevesError || !codeOf(error)) throw error;
+      const message =
+        `Cannot read ${this.#path} (${codeOf(error)}). ` +
+        'Check its owner and permissions, or start afresh with /reset.';
+      throw new JeevesError('STORAGE_FAILED', message, { cause: error });
+    }
     this.#endIsSound = false;
     this.#stamp = stamp;
   }
@@ -65,14 +73,17 @@ export class Session {
     };
 
     this.#write(() => {
-      if (!this.#endIsSound) {
+      // A person may have edited or deleted the file in mid-turn. The next refresh then reads it anew.
+      const isAsKnown = stampOf(this.#path) === this.#stamp;
+      if (!isAsKnown) this.#meta = readMeta(this.folder);
+      if (!isAsKnown || !this.#endIsSound) {
         makePrivateFolder(this.folder);
         mendLastLine(this.#path);
       }
       this.#endIsSound = false;
       appendFileSync(this.#path, `${JSON.stringify(entry)}\n`, { mode: PRIVATE_FILE });
       this.#endIsSound = true;
-      this.#stamp = stampOf(this.#path);
+      if (isAsKnown) this.#stamp = stampOf(this.#path);
     });
 
     if (entry.compaction) this.#applyCompaction(entry);

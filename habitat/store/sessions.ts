@@ -13,6 +13,7 @@ export const RESULTS_FOLDER = 'results';
 const POINTER_FILE = 'current.json';
 const SESSION_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}._-]{0,199}$/u;
 const MOST_HELD_OPEN = 64;
+const MOST_RESETS_SEARCHED = 10;
 const KEEP_RESULTS_MS = 30 * DAY;
 
 export function projectSessionName(projectId: string): string {
@@ -36,7 +37,10 @@ export class Sessions {
 
   /** The live session of a conversation. Nothing is created until something is appended. */
   open(name: string): Session {
-    const id = this.liveId(name);
+    return this.openById(this.liveId(name));
+  }
+
+  openById(id: string): Session {
     const session = this.#held.get(id) ?? new Session(this.folderOf(id), this.#context);
     this.#held.delete(id);
     this.#held.set(id, session);
@@ -51,6 +55,28 @@ export class Sessions {
   liveId(name: string): string {
     const { sessionId } = readJson<{ sessionId: string }>(join(this.folderOf(name), POINTER_FILE));
     return typeof sessionId === 'string' && SESSION_NAME.test(sessionId) ? sessionId : name;
+  }
+
+  hasHistory(name: string): boolean {
+    return fs.existsSync(this.transcriptOf(this.liveId(name)));
+  }
+
+  /** The session that a turn began in, which a reset may have replaced. Else the live one. */
+  idOfTurn(name: string, turnId: string): string {
+    const live = this.liveId(name);
+    const holdsTurn = (id: string): boolean => {
+      try {
+        return this.openById(id).entriesOfTurn(turnId).length > 0;
+      } catch {
+        return false;
+      }
+    };
+    if (live === name || holdsTurn(live)) return live;
+
+    const replaced = this.#folders()
+      .filter((id) => id !== live && id.startsWith(name) && /^(-\d+)?$/.test(id.slice(name.length)))
+      .sort();
+    return replaced.slice(-MOST_RESETS_SEARCHED).findLast(holdsTurn) ?? live;
   }
 
   /** Gives a conversation a new, empty session. The old one stays on disk. */

@@ -80,6 +80,8 @@ export function mendLastLine(path: string): void {
 }
 
 export function flushFile(path: string): void {
+  if (!fs.existsSync(path)) return;
+
   const file = fs.openSync(path, 'r+');
   try {
     fs.fdatasyncSync(file);

@@ -16,21 +16,27 @@ import {
 const transcriptOf = (s) => join(s.sessionsDir, 'telegram-1001/transcript.jsonl');
 const notesOr = (text: string) => (request) => (isCompaction(request) ? 'The notes.' : text);
 
-it('guards against a broken history: a call without a result and a torn line are repaired', async () => {
-  const s = await scenario().start();
-  s.model(completes('Done.', call('recite')));
-  await s.say('recite');
-  await s.shutDown();
-  const [question, answer, result] = readFileSync(transcriptOf(s), 'utf8').split('\n');
-  writeFileSync(transcriptOf(s), `${question}\n${answer}\n${result.slice(0, 40)}`);
-  await s.restart();
+it.each([
+  ['from the journal', (lines) => lines, '"password":"[secret]"'],
+  ['as unknown', (lines) => lines.replaceAll(/,"turnId":"[^"]+"/g, ''), 'OUTCOME_UNKNOWN'],
+])(
+  'guards against a broken history: a torn line is moved, and its lost result given %s',
+  async (_how, edit, expected) => {
+    const s = await scenario().start();
+    s.model(completes('Done.', call('recite')));
+    await s.say('recite');
+    await s.shutDown();
+    const [question, answer, result] = readFileSync(transcriptOf(s), 'utf8').split('\n');
+    writeFileSync(transcriptOf(s), edit(`${question}\n${answer}\n`) + result.slice(0, 40));
+    await s.restart();
 
-  s.model(completes('Good morning.'));
-  expect(await s.say('hi')).toEqual(['Good morning.']);
-  expect(JSON.stringify(s.gemini.requests.at(-1).body.contents)).toContain('OUTCOME_UNKNOWN');
-  expect(readFileSync(`${transcriptOf(s)}.torn`, 'utf8')).toBe(`${result.slice(0, 40)}\n`);
-  await s.assertConsistent();
-});
+    s.model(completes('Good morning.'));
+    expect(await s.say('hi')).toEqual(['Good morning.']);
+    expect(JSON.stringify(s.gemini.requests.at(-1).body.contents)).toContain(expected);
+    expect(readFileSync(`${transcriptOf(s)}.torn`, 'utf8')).toBe(`${result.slice(0, 40)}\n`);
+    await s.assertConsistent();
+  },
+);
 
 it('guards against a second run: a side effect is not repeated when its transcript is deleted', async () => {
   const s = await scenario().start();

@@ -9,6 +9,7 @@ import {
   once,
   scenario,
   script,
+  SECRET,
   silent,
 } from './framework/index.ts';
 
@@ -158,5 +159,60 @@ it('guards against lost signatures: they survive an error in mid-turn and a rest
 
   const parts = s.gemini.requests.at(-1).body.contents.flatMap((turn) => turn.parts);
   expect(parts.filter((part) => part.thoughtSignature)).toHaveLength(2);
+  await s.assertConsistent();
+});
+
+it.each(['How large is your context window?', 'What does API_KEY_INVALID mean?'])(
+  'guards against misreading a fault: a dropped connection is retried, even after "%s"',
+  async (text) => {
+    const s = await scenario().start();
+    s.model(script({ error: 'network' }, { error: 'network' }));
+
+    await s.say(text);
+    await s.finishWork();
+
+    expect(s.owner.texts).toEqual(['Very good.']);
+    await s.assertConsistent();
+  },
+);
+
+it('guards against giving up early: each kind of fault has retries of its own', async () => {
+  const s = await scenario().start();
+  const limit = { error: 'rate-limit', retrySeconds: 100 } as const;
+  s.model(script(limit, limit, silent(), { finish: 'MALFORMED_FUNCTION_CALL' }));
+
+  await s.say('hi');
+  await s.finishWork();
+
+  expect(s.owner.texts.at(-1)).toBe('Very good.');
+  await s.assertConsistent();
+});
+
+it('guards against a chat blocked for ever: a message that no model ever took is set aside too', async () => {
+  const s = await scenario().start();
+  s.model(({ historyText }) =>
+    historyText.includes('poison') ? { finish: 'PROMPT_BLOCKED' } : 'Very good.',
+  );
+  s.model(once(errors('daily-quota')));
+  await s.say('poison');
+
+  expect(await s.say('hi')).toEqual([expect.stringMatching(/declined.*\/reset/)]);
+  expect(await s.say('hi')).toEqual(['Very good.']);
+  await s.assertConsistent();
+});
+
+it('guards against asking twice for what was done: a turn that is set aside names its calls', async () => {
+  const s = await scenario().start();
+  s.model(script({ calls: [call('recite'), call('bump', { mark: 'a' })] }, { finish: 'SAFETY' }));
+
+  expect(await s.say('bump it')).toEqual([expect.stringMatching(/already used .*bump \(1\)/)]);
+  await s.assertConsistent();
+});
+
+it("guards against half a secret: a provider's error is masked before it is cut short", async () => {
+  const s = await scenario().start();
+  s.model(once(errors({ status: 401, message: `${'.'.repeat(280)}${SECRET}` })));
+
+  expect(await s.say('hi')).toEqual([expect.stringContaining('[secret]')]);
   await s.assertConsistent();
 });

@@ -1,8 +1,8 @@
 // The commands that are about the conversation itself.
-import { seatOf } from '../../agent/agents.ts';
 import type { UserMessage } from '../../agent/arrivals.ts';
 import { CHARACTERS_PER_TOKEN, historyTokens } from '../../agent/compaction.ts';
 import { declarationOf } from '../../agent/schemas.ts';
+import { seatOf } from '../../agent/seats.ts';
 import { answerOf } from '../../agent/turn.ts';
 import { escapeMarkdown, inlineCode } from '../../base/markdown.ts';
 import { plural } from '../../base/text.ts';
@@ -99,7 +99,7 @@ function reset({ agents, conversations }: ChatServices): Command {
 
     async run(command) {
       conversations.withdrawApprovals(command.conversation);
-      await agents.reset(seatFor(command), command.signal);
+      await agents.reset(seatFor(command), command.scope);
 
       const who = command.boundProject ? ` with ${escapeMarkdown(command.boundProject)}` : '';
       return `A fresh start${who}. Projects and memory are as they were.`;

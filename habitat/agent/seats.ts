@@ -1,0 +1,97 @@
+// The rule kept here: one turn at a time writes to a session, whichever chat or process it is from.
+import { SECOND, type Clock } from '../base/clock.ts';
+import { KeyedQueue, waitForLock } from '../base/locks.ts';
+import type { CallJournal } from '../store/calls.ts';
+import type { Fate } from '../store/inbox.ts';
+import type { Session } from '../store/session.ts';
+import { projectSessionName, type Sessions } from '../store/sessions.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { endEarly, unendedTurns } from './early-endings.ts';
+import type { TurnScope } from './tool.ts';
+import { TurnRecord } from './turn-record.ts';
+
+export interface SeatsContext {
+  clock: Clock;
+  workspace: Workspace;
+  sessions: Sessions;
+  journal: CallJournal;
+  /** What became of the job that a turn belongs to. Undefined while it may still run. */
+  fateOf(turnId: string): Fate | undefined;
+}
+
+/** Whose history a turn adds to. */
+export interface Seat {
+  /** The session's name. */
+  session: string;
+  /** Makes it a turn of this project's sub-agent. */
+  projectId?: string;
+}
+
+const TELL_AFTER_MS = 10 * SECOND;
+
+/** The seat of a project's own sub-agent. */
+export function seatOf(projectId: string): Seat {
+  return { session: projectSessionName(projectId), projectId };
+}
+
+export class Seats {
+  readonly #context: SeatsContext;
+  readonly #queue = new KeyedQueue();
+
+  constructor(context: SeatsContext) {
+    this.#context = context;
+  }
+
+  /** Hands over the seat's live session or, to a turn that a reset overtook, the one it began in. */
+  use<T>(seat: Seat, scope: TurnScope, work: (session: Session) => Promise<T>): Promise<T> {
+    const { sessions } = this.#context;
+    const name = seat.session;
+
+    return this.#hold(seat, scope, () => {
+      const id = scope.resumed ? sessions.idOfTurn(name, scope.turnId) : sessions.liveId(name);
+      const start = (): Promise<T> => work(this.#tidied(sessions.openById(id), scope));
+      // A group that has moved has two names for one session.
+      return id === name ? start() : this.#queue.run(id, start, scope.signal);
+    });
+  }
+
+  /** It does not read the old history, so that it also helps where that cannot be read. */
+  reset(seat: Seat, scope: TurnScope): Promise<void> {
+    const { sessions, clock } = this.#context;
+    return this.#hold(seat, scope, async () => {
+      if (sessions.hasHistory(seat.session)) sessions.reset(seat.session, clock.now());
+    });
+  }
+
+  /** Ends the turns that will never run again, so that the next does not take up their requests. */
+  #tidied(session: Session, scope: TurnScope): Session {
+    for (const turnId of unendedTurns(session)) {
+      const fate = turnId === scope.turnId ? undefined : this.#context.fateOf(turnId);
+      if (fate) endEarly(new TurnRecord(session, turnId, true), fate, this.#context.journal);
+    }
+    return session;
+  }
+
+  /** A conversation belongs to one process. A sub-agent is shared, so it takes a lock as well. */
+  #hold<T>(seat: Seat, { signal, job }: TurnScope, work: () => Promise<T>): Promise<T> {
+    const { clock, workspace } = this.#context;
+    const { session: name, projectId } = seat;
+    const isShared = projectId !== undefined && name === projectSessionName(projectId);
+    const cancelNotice = clock.after(TELL_AFTER_MS, () =>
+      job?.showActivity(`Waiting for other work ${projectId ? `on ${projectId}` : 'here'} to end`),
+    );
+
+    const withLock = async (): Promise<T> => {
+      const release = isShared
+        ? await waitForLock(workspace.lockPath(name), clock, signal)
+        : undefined;
+      cancelNotice();
+      try {
+        return await work();
+      } finally {
+        release?.();
+      }
+    };
+    return this.#queue.run(name, withLock, signal).finally(cancelNotice);
+  }
+}

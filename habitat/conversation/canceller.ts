@@ -1,0 +1,87 @@
+// The rule kept here: work is marked as stopped on disk before it is aborted, so that a crash does
+// not bring it back.
+import { plural } from '../base/text.ts';
+import type { Database } from '../store/database.ts';
+import type { Inbox, InboxItem } from '../store/inbox.ts';
+import type { ApprovalDesk } from './approval-desk.ts';
+import type { Channels } from './channels.ts';
+import { COMMAND, parseCommand } from './command-runner.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import { STOPPED } from './job-runner.ts';
+import type { Sent } from './message-loader.ts';
+
+export interface CancellerContext {
+  database: Database;
+  inbox: Inbox;
+  channels: Channels;
+  desk: ApprovalDesk;
+  dispatcher: Dispatcher;
+}
+
+export interface StopOptions {
+  /** Spares this inbox item and all that came after it. */
+  before?: number;
+  /** The outbox key of the reply that says so. */
+  key?: string;
+}
+
+/** Ends work before its time. `Conversations` says what each method promises. */
+export class Canceller {
+  readonly #context: CancellerContext;
+
+  constructor(context: CancellerContext) {
+    this.#context = context;
+  }
+
+  stop(conversation: string, { before = Infinity, key }: StopOptions = {}): boolean {
+    const { inbox, channels } = this.#context;
+    const items = inbox
+      .unfinished(conversation)
+      .filter((item) => item.id < before && isStoppable(item));
+    if (items.length === 0) return false;
+
+    const dropped = items.length - Math.max(1, items.filter(({ runs }) => runs > 0).length);
+    const text =
+      dropped > 0 ? `Stopped, and dropped ${plural(dropped, 'waiting message')}.` : STOPPED;
+    this.#cancel(items, () => channels.post(conversation, text, { key }));
+    return true;
+  }
+
+  cancelLane(lane: string): void {
+    this.#cancel(this.#context.inbox.unfinished().filter((item) => item.lane === lane));
+  }
+
+  withdrawApprovals(conversation: string): void {
+    const parked = this.#context.inbox
+      .unfinished(conversation)
+      .filter(({ state, priority }) => state === 'parked' && priority !== 'background');
+    this.#cancel(parked);
+  }
+
+  /** Another process can mark an item as stopped, but only this one can abort it. */
+  abortMarked(): void {
+    const { inbox, dispatcher } = this.#context;
+    for (const id of inbox.stoppedWhileRunning()) dispatcher.abort(id);
+  }
+
+  #cancel(items: InboxItem[], announce?: () => void): void {
+    const { database, inbox, desk, dispatcher } = this.#context;
+    if (items.length === 0) return;
+
+    database.transaction(() => {
+      for (const item of items) {
+        inbox.markStopped(item.id);
+        if (item.state === 'parked') desk.withdraw(item);
+      }
+      announce?.();
+    });
+    for (const { id } of items) dispatcher.abort(id);
+    dispatcher.wake();
+  }
+}
+
+function isStoppable({ state, priority, stopped, kind, payload }: InboxItem): boolean {
+  if (stopped || priority === 'background') return false;
+  if (kind === COMMAND && parseCommand((payload as Sent).text)?.name === 'stop') return false;
+  return state === 'running' || state === 'waiting';
+}
