@@ -65,7 +65,8 @@ function runnerTools(context: RunnerContext): ToolDefinition[] {
       name: 'agent_git',
       description:
         "A project's git log, diff (working files against ref or since), show, or fast-forward " +
-        'pull. ref: a commit or a..b. since: a date, "yesterday", "3 days ago".',
+        'pull. ref: a commit or a..b, never a date. path: only to narrow to one file. ' +
+        'since: a date, "yesterday", "3 days ago".',
       input: z.object({
         agentId: z.string(),
         action: z.enum(['log', 'diff', 'show', 'pull']),
@@ -85,8 +86,8 @@ function runnerTools(context: RunnerContext): ToolDefinition[] {
     defineTool({
       name: 'agent_ask',
       description:
-        "Ask a project's sub-agent, who knows its code and remembers earlier questions. " +
-        'It cannot see this chat.',
+        "Ask how a project's code works. Its sub-agent reads the code, and remembers earlier " +
+        'questions. It cannot see this chat.',
       input: z.object({ agentId: z.string(), message: z.string().min(1) }),
       repeatable: true,
       activity: ({ agentId }) => `Asking ${agentId}`,

@@ -36,8 +36,8 @@ export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
   return defineTool({
     name: 'agent_logs',
     description:
-      "Last lines of a project's newest logs. pattern: a glob instead of its configured ones. " +
-      'filter: exact text, applied before tail.',
+      "Show the last lines of a project's logs. tail: how many. filter: only lines with this " +
+      'exact text. pattern: a file glob such as logs/*.log, rarely needed.',
     input: z.object({
       agentId: z.string(),
       pattern: z.string().optional(),
@@ -69,7 +69,8 @@ export function createAgentDigestTool(context: LogToolsContext, clock: Clock): T
   return defineTool({
     name: 'agent_digest',
     description:
-      "The last 16 MB of a project's logs as counted patterns. Use it first to find what is failing.",
+      "Count the kinds of error in a project's recent logs, to find why it fails. Needs only " +
+      'agentId. pattern: a file glob such as logs/*.log, rarely needed.',
     input: z.object({
       agentId: z.string(),
       pattern: z.string().optional(),

@@ -43,8 +43,9 @@ export function schedulesFeature(services: Services): Feature {
   const tool = defineTool({
     name: 'schedule',
     description:
-      'when: "in 2h", local "17:30" or ISO time, or cron to repeat. Give remind (text sent as is) ' +
-      'or run (a prompt or read-only /command). cancel: an id. No input lists all.',
+      'Set a reminder or a timed task. when: "in 2h", local "17:30" or ISO time, or cron to repeat. ' +
+      'Give remind (text sent as is) or run (a prompt or read-only /command). cancel: an id. ' +
+      'No input lists all.',
     input,
     repeatable: true,
     gate: async (request, call) => (await requests()).gateSchedule(services, request, call),
