@@ -55,7 +55,7 @@ export const EVERYDAY: Case[] = [
   },
   {
     request: 'remind me in 2 hours to renew the certificate',
-    expected: [['schedule', { when: /^in 2 ?h/i, remind: /certificate/i }]],
+    expected: [['schedule', { when: /^in 2 ?h/i, remind: /certificate/i, run: /^$/ }]],
   },
   {
     request: 'add https://git.example.com/me/shop.git as a project',
