@@ -15,8 +15,19 @@ import { CHATS, GROUP_ID, personIn, type ChatName, type Ledger } from './ledger.
 import { INTENTS, type Intent } from './puppet.ts';
 
 const COMMANDS = [
-  ...['/status', '/logs api', '/errors api', '/context', '/compact', '/switch api', '/switch main'],
-  ...['/watch api', '/unwatch api', '/incidents', '/readiness api', '/schedules', '/tasks'],
+  '/status',
+  '/logs api',
+  '/errors api',
+  '/context',
+  '/compact',
+  '/switch api',
+  '/switch main',
+  '/watch api',
+  '/unwatch api',
+  '/incidents',
+  '/readiness api',
+  '/schedules',
+  '/tasks',
 ];
 
 const MODEL_FAULTS: Record<string, [Answer, RegExp]> = {
@@ -42,7 +53,7 @@ const TELEGRAM_FAULTS: Fault['kind'][] = [
 /** A fix needs a sandbox, which is too slow to fuzz, and has scenarios of its own. */
 const NOT_TAPPED = /^(Fix|Diagnose|Ask)$/;
 
-export const ACTIONS = {
+const ACTIONS = {
   message(s: Scenario, ledger: Ledger, chat: ChatName, intent: Intent, manner: string) {
     const mark = ledger.nextMark();
     const person = personIn(s, chat);

@@ -44,14 +44,14 @@ describe('a transcript', () => {
     expect(warnings).toMatchObject([{ damagedLines: 1 }]);
   });
 
-  it('is read backwards into the same lines, wherever the chunks end', () => {
+  it('is read backwards into the same lines, wherever the chunks end', async () => {
     const folder = temporaryFolder();
     const lengths = fc.array(fc.constantFrom(0, 1, 32_767, 32_768, 70_000), {
       minLength: 1,
       maxLength: 5,
     });
 
-    fc.assert(
+    await fc.assert(
       fc.property(lengths, (sizes) => {
         const lines = sizes.map((size) => 'é'.repeat(size));
         writeFiles(folder, { file: lines.join('\n') });

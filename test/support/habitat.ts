@@ -27,7 +27,7 @@ interface JeevesOptions extends Omit<ServiceOptions, 'clock'> {
   downloads?: Record<string, Uint8Array>;
 }
 
-export type Said = Reply & { conversation: string };
+type Said = Reply & { conversation: string };
 
 /**
  * The real services in a temporary home, with a scripted Gemini, a fake clock and a chat that

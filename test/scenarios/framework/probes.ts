@@ -8,7 +8,7 @@ export interface ProbeContext {
   clock: Clock;
   /** The `mark` of each side effect that has taken place. */
   effects: string[];
-  kill(): void;
+  kill: () => void;
 }
 
 export const SECRET = 'hunter2-correct-horse-battery';
