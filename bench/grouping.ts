@@ -37,7 +37,7 @@ async function accuracyOf(sample: string): Promise<number> {
   const labels = read(`${sample}.labels`);
   const linesByLabel = Map.groupBy(labels, (label) => label);
 
-  const patterns = patternsOf(await tallyEvents(read(`${sample}.log`), () => true));
+  const patterns = await patternsOf(await tallyEvents(read(`${sample}.log`), () => true));
   const exact = patterns.filter(({ starts, earliest }) => {
     const label = labels[earliest.first] ?? '';
     const isWhole = starts.length === linesByLabel.get(label)?.length;

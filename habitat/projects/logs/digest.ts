@@ -81,7 +81,7 @@ async function digestLog(
     ({ level }) => wanted === 'all' || level === 'error' || level === wanted,
     signal,
   );
-  const patterns = patternsOf(tallies).sort(
+  const patterns = (await patternsOf(tallies, signal)).sort(
     (a, b) => b.starts.length - a.starts.length || b.latest.first - a.latest.first,
   );
 

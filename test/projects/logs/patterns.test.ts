@@ -8,7 +8,7 @@ import { sparkline, timeOf } from '../../../habitat/projects/logs/patterns/times
 const eventsOf = (text: string) => [...eventsIn(text.split('\n'))];
 
 async function templatesOf(lines: string[]) {
-  const patterns = patternsOf(await tallyEvents(lines, () => true));
+  const patterns = await patternsOf(await tallyEvents(lines, () => true));
   return patterns.map(({ starts, template }) => `${starts.length} ${template}`).sort();
 }
 
@@ -56,12 +56,37 @@ describe('the level of a line', () => {
       '1.2.3.4 - - [07/Jan/2030:09:00:00 +0000] "GET /a HTTP/1.1" 502 17',
       'panic: runtime error: index out of range',
       'java.io.IOException: Broken pipe',
+      '2030-01-07;09:00:00;zeus;ERROR;Db;gone',
+      '2030-01-07,09:00:00,error,gone',
+      '[2030-01-07 09:00:00,123: ERROR/MainProcess] Task raised',
+      '[E 2030-01-07 09:00:00.123 ServerApp] gone',
+      '2030-01-07T09:00:00Z E! [inputs.cpu] gone',
+      '2030-01-07T09:00:00.123+0000 E  STORAGE  [initandlisten] gone',
+      '2030-01-07 09:00:00 [E] gone',
+      'E: Unable to locate package foo',
+      '[09:00:00] [Server thread/ERROR]: gone',
+      '2030-01-07 09:00:00 shop api worker main ERROR gone',
+      '2030-01-07\tzeus\tapi\terror\tgone',
+      '2030-01-07 09:00:00-ERROR-gone',
+      '2030-01-07 09:00:00 [level=ERROR] gone',
+      '2030-01-07 09:00:00 shop level=error msg="gone"',
+      'Level=Error Message="gone"',
+      '2030-01-07 09:00:00 {"level":"error","msg":"gone"}',
+      '[api] {"level":50,"msg":"gone"}',
+      '{"record":{"level":{"name":"ERROR"},"message":"gone"},"text":"x"}',
+      '{"PRIORITY":"3","MESSAGE":"gone"}',
+      '{"level":"ERROR+4","msg":"gone"}',
+      '{"level":"\\u001b[31merror\\u001b[39m","message":"gone"}',
+      "app.rb:3:in `foo': undefined method `x' for nil (NoMethodError)",
+      "requests.exceptions.ConnectTimeout: HTTPConnectionPool(host='a')",
+      'ERROR backup of Jan  7 09:00:00 on box: gone',
     ],
     warn: [
       'WARNING:root:python',
       '{"level":40,"msg":"an error may follow"}',
       'level=warn msg="error rate is high"',
       '(node:7) DeprecationWarning: old',
+      'W: Some index files failed to download',
     ],
     info: [
       'INFO retrying after ERROR',
@@ -73,6 +98,17 @@ describe('the level of a line', () => {
       'level=info msg="saw level=error there"',
       '<14>Jan  7 09:00:00 box app: error: only mentioned',
       '2030-01-07 09:00:00 UTC [7] LOG:  checkpoint',
+      '[2030-01-07 09:00:00,123: INFO/MainProcess] retry after ValueError: x',
+      '[I 2030-01-07 09:00:00.123 ServerApp] last error: gone',
+      '[09:00:00] [Server thread/INFO]: last error: gone',
+      '2030-01-07T09:00:00.1Z 0 [Note] last error: gone',
+      '2030-01-07 09:00:00 shop api worker main INFO last error: gone',
+      '2030-01-07 09:00:00 | SUCCESS | a:b:1 - last error: gone',
+      '2030-01-07 09:00:00 shop level=info msg="last error: gone"',
+      '[api] {"level":30,"msg":"last error: gone"}',
+      '{"level":"http","message":"a","error":"x"}',
+      '2030-01-07 09:00:00 [error] INFO started',
+      '2030-01-07 09:00:00 - error - INFO - started',
     ],
     none: [
       'Build finished with 0 errors',
@@ -92,6 +128,10 @@ describe('the level of a line', () => {
       'Critical section entered',
       '{"event":"sync","status":"ok","error":null}',
       '1.2.3.4 - - [07/Jan/2030:09:00:00 +0000] "GET /error HTTP/1.1" 200 500',
+      '2030-01-07 09:00:00 status installed libgpg-error0:amd64 1.46',
+      '2030-01-07 09:00:00 Sending ALERT mail',
+      'OK: 12 WARN: 0 ERROR: 0',
+      '1.2.3.4 - - [07/Jan/2030:09:00:00 +0000] "TRACE / HTTP/1.1" 405 5',
     ],
   };
 

@@ -1,117 +1,77 @@
-// A name looks like any other word, so no mask finds it. It gives itself away by varying: shapes
-// that agree in all but one place, and differ there often enough, are one family.
-import { randomInt } from 'node:crypto';
-import { BLANK, widenedText, type Shape } from './shape.ts';
+// Shapes that differ only in names are one family. Each round blanks the names that it can tell,
+// which makes more shapes alike, and so lets the next round tell more.
+import { namesIn, rivalsIn, valuesIn, type Message } from './names.ts';
+import { BLANK, condensed, sharedText, type Shape } from './shape.ts';
+import { eachInTurn, sharedSlots, type Filling, type Pausable } from './slots.ts';
 
 export interface Family<T> {
   template: string;
   members: T[];
 }
 
-interface Cluster<T> {
-  tokens: string[];
-  /** The member that the template is drawn from, whose tokens line up with `tokens`. */
-  model: Shape;
+interface Cluster<T> extends Message {
   members: T[];
 }
 
-/** Two or three words in one place are more often outcomes, such as opened and closed. */
-const MANY_WORDS = 4;
-/** A message's first word is usually its verb or its subject. */
-const MANY_FIRST_WORDS = 8;
-/** The words that shapes must share before a difference between them is put down to a value. */
-const LEAST_CONTEXT = 2;
-const MOST_TOKENS = 60;
-/** Sixty of these add up to a whole number that a double still holds. */
-const LARGEST_SHARE = 2 ** 47;
-const ROUNDS = 2;
-
-const INTRODUCES_NAME = /^(?:user|username|account|host|hostname|tenant|customer|as)$/i;
-const VERB = /[a-z]{3}(?:ed|ing)$|^(?:log(?:in|out)|not|is|was|has)$/;
-/** Words that say what happened stay apart, however many stand in one place. */
-const OUTCOME =
-  /(?:Error|Exception)$|^E[A-Z]{4,}$|^(?:[Ff]ail(?:ed|ure)|succe(?:ss|eded)|refused|denied|timeout)$/;
+const MOST_ROUNDS = 6;
 
 export function familiesOf<T extends { shape: Shape }>(members: T[]): Family<T>[] {
-  let clusters = members.map((member) => ({
-    tokens: member.shape.tokens,
-    model: member.shape,
-    members: [member],
-  }));
-
-  for (let round = 0; round < ROUNDS; round++) {
-    const before = clusters.length;
-    const byLength = Map.groupBy(joinEqual(clusters), ({ tokens }) => tokens.length);
-    clusters = [...byLength].flatMap(([length, alike]) => widenEachPlace(alike, length));
-    if (clusters.length === before) break;
+  const work = findFamilies(members);
+  for (;;) {
+    const step = work.next();
+    if (!step.done) continue;
+    return step.value.map((all) => ({
+      template: sharedText(all.map(({ shape }) => shape)),
+      members: all,
+    }));
   }
-  return joinEqual(clusters).map(({ model, tokens, members: all }) => ({
-    template: tokens === model.tokens ? model.text : widenedText(model, tokens),
-    members: all,
-  }));
 }
 
-/** Widening can leave blanks side by side, and those count as one. */
-function joinEqual<T>(clusters: Cluster<T>[]): Cluster<T>[] {
-  const keyOf = ({ tokens }: Cluster<T>): string =>
-    tokens.filter((token, at) => token !== BLANK || (tokens[at - 1] ?? BLANK) !== BLANK).join(' ');
-  return [...Map.groupBy(clusters, keyOf).values()].map((equal) => join(equal));
+/** The members of each family. */
+export function* findFamilies<T extends { shape: Shape }>(members: T[]): Pausable<T[][]> {
+  let clusters = yield* joinEqual(
+    members.map((one) => ({ tokens: one.shape.tokens, model: one.shape, members: [one] })),
+  );
+  for (let round = 0; round < MOST_ROUNDS && (yield* blankNames(clusters)); round++) {
+    clusters = yield* joinEqual(clusters);
+  }
+  return clusters.map((cluster) => cluster.members);
 }
 
-function widenEachPlace<T>(alike: Cluster<T>[], length: number): Cluster<T>[] {
-  if (length > MOST_TOKENS || alike.length === 1) return alike;
-
-  // A cluster's sum, less one token's share, stands for the rest of it without building a string.
-  const shares = Array.from({ length }, () => new Map<string, number>());
-  const shareOf = (token: string, place: number): number => {
-    const known = shares[place] as Map<string, number>;
-    if (!known.has(token)) known.set(token, randomInt(LARGEST_SHARE));
-    return known.get(token) as number;
-  };
-  const summed = (cluster: Cluster<T>) => ({
-    cluster,
-    sum: cluster.tokens.reduce((sum, token, place) => sum + shareOf(token, place), 0),
+/** Returns whether it found any. */
+function* blankNames(clusters: Message[]): Pausable<boolean> {
+  const slots: Filling<Message>[][] = [];
+  yield* eachInTurn(yield* sharedSlots(clusters), (slot) => {
+    const rivals = rivalsIn(slot);
+    if (rivals.length > 0) slots.push(rivals);
   });
 
-  let entries = alike.map(summed);
-  for (let place = length - 1; place >= 0; place--) {
-    if (shares[place]?.size === 1) continue;
-    const rivals = Map.groupBy(entries, ({ cluster: { tokens }, sum }) => {
-      const token = tokens[place] ?? '';
-      return OUTCOME.test(token) ? sum : sum - shareOf(token, place);
-    });
-    if (rivals.size === entries.length) continue;
+  const widened = new Map<Message, string[]>();
+  const names = yield* namesIn(clusters, slots);
+  yield* eachInTurn(names.size > 0 ? clusters : [], (cluster) => {
+    if (!cluster.tokens.some((token) => names.has(token))) return;
+    const tokens = cluster.tokens.map((token) => (names.has(token) ? BLANK : token));
+    if (tokens.some((token) => token !== BLANK)) widened.set(cluster, tokens);
+  });
 
-    entries = [...rivals.values()].flatMap((group) => {
-      const clusters = group.map(({ cluster }) => cluster);
-      return group.length > 1 && holdsValue(clusters, place)
-        ? summed(join(clusters, place))
-        : group;
-    });
-  }
-  return entries.map(({ cluster }) => cluster);
+  yield* eachInTurn(yield* valuesIn(slots), ({ owner, place }) => {
+    const tokens = (widened.get(owner) ?? owner.tokens).with(place, BLANK);
+    if (tokens.some((token) => token !== BLANK)) widened.set(owner, tokens);
+  });
+
+  yield* eachInTurn(widened, ([cluster, tokens]) => {
+    cluster.tokens = condensed(tokens);
+  });
+  return widened.size > 0;
 }
 
-/** Whether the one place in which these clusters differ holds a value. */
-function holdsValue<T>(rivals: Cluster<T>[], place: number): boolean {
-  const tokens = rivals[0]?.tokens ?? [];
-  const context = tokens.filter((token, at) => at !== place && token !== BLANK).length;
-  if (context < LEAST_CONTEXT) return false;
-  if (place === 0) return rivals.length >= MANY_FIRST_WORDS;
-
-  const words = rivals.map((rival) => rival.tokens[place] ?? '');
-  // A few names end as verbs do. Where half of the words do, they tell of different events.
-  if (2 * words.filter((word) => VERB.test(word)).length >= words.length) return false;
-  if (words.length >= MANY_WORDS) return true;
-  return INTRODUCES_NAME.test(tokens[place - 1] ?? '') || words.includes(BLANK);
-}
-
-function join<T>(clusters: Cluster<T>[], blankAt?: number): Cluster<T> {
-  const first = clusters[0] as Cluster<T>;
-  if (clusters.length === 1) return first;
-  return {
-    model: first.model,
-    tokens: blankAt === undefined ? first.tokens : first.tokens.with(blankAt, BLANK),
-    members: clusters.flatMap(({ members }) => members),
-  };
+function* joinEqual<T>(clusters: Cluster<T>[]): Pausable<Cluster<T>[]> {
+  const joined = new Map<string, Cluster<T>>();
+  yield* eachInTurn(clusters, (cluster) => {
+    const key = cluster.tokens.join(' ');
+    const equal = joined.get(key);
+    if (equal) for (const member of cluster.members) equal.members.push(member);
+    else joined.set(key, cluster);
+  });
+  return [...joined.values()];
 }

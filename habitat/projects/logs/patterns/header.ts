@@ -1,13 +1,8 @@
 // A plain line is a header, which says when, where and how grave, and then a message. No layout is
 // known in advance: the level word is the landmark, and what surrounds it is told by its look.
-import {
-  EXCEPTION,
-  LEVEL_NAMES,
-  levelImplied,
-  levelNamed,
-  NO_ERROR,
-  type Level,
-} from './levels.ts';
+import { withoutHeader, withoutLabels } from './labels.ts';
+import { LEVEL_NAMES, levelImplied, levelNamed, NO_ERROR, type Level } from './levels.ts';
+import { isSmallWord, tellsEvent } from './words.ts';
 
 export interface Entry {
   level: Level;
@@ -25,7 +20,7 @@ const PROCESS = String.raw`[^\s:[]+(?: [^\s:[]+){0,3}\[\d+\](?: \([^)]*\))?`;
 /** What syslog, journald, Docker and Compose put before each line that a program prints. */
 const ENVELOPE = new RegExp(
   [
-    String.raw`^(?:\S+ ){0,4}?(?:<\d+>)?${BSD_TIME} ${NOT_A_LEVEL}\S+ (?!${FACILITY}\w+ )(?:${PROCESS}|${NOT_A_LEVEL}\S+): ?`,
+    String.raw`^(?:${NOT_A_LEVEL}\S+ ){0,4}?(?:<\d+>)?${BSD_TIME} ${NOT_A_LEVEL}\S+ (?!${FACILITY}\w+ )(?:${PROCESS}|${NOT_A_LEVEL}\S+): ?`,
     String.raw`^(?:<\d+>)?${ISO_TIME} ${NOT_A_LEVEL}\S+ (?:${PROCESS}|kernel): ?`,
     String.raw`^<\d+>1 (?:\S+ ){5}(?:-|(?:\[[^\]]*\])+) `,
     String.raw`^(?:[\w.-]+[-_]\d+ +\| )?${ISO_TIME}(?: std(?:out|err) [FP]|:)?(?: |$)`,
@@ -43,28 +38,36 @@ export function withoutEnvelope(line: string): string {
   return envelope ? line.slice(envelope[0].length) : line;
 }
 
-const LEVEL_WORD = new RegExp(
-  String.raw`(?<![\w/=-])(?:${LEVEL_NAMES.join('|')})(?![\w/=-]|\.\w)`,
-  'gi',
-);
-const GLOG = /^([IWEF])\d{4} [\d:.]+ +\d+ \S+\] /;
-const LOGCAT = /^[\d:. -]*?(?:\d ([VDIWEF]) |(?:^| )([VDIWEF])\/)[^:]{1,60}: /;
-const DOTNET = /^(fail): (?=[\w.]+\[\d+\])/;
+const LEVEL_WORD = new RegExp(String.raw`\b(?:${LEVEL_NAMES.join('|')})\b(?!=|\.\w)`, 'gi');
+const NEXT_LEVEL = /^[\s\]:|-]*\[?(?:TRACE|DEBUG|INFO|WARN|WARNING)\b/;
 
-/** These open ordinary sentences too, so they count only in capitals or brackets. */
+/** Headers whose level is a letter, or a word that means none elsewhere. */
+const SHORT_LEVEL = new RegExp(
+  [
+    String.raw`^([IWEF])\d{4} [\d:.]+ +\d+ \S+\] `,
+    String.raw`^[\d:. -]*?(?:\d ([VDIWEF]) |(?:^| )([VDIWEF])\/)[^:]{1,60}: `,
+    String.raw`^(?:\d[\d:.,/ -]* )?(?:\[([DIWEF])(?: \d[^\]]*)?\]|([DIWE])!|([DIWEF])  +[A-Z]+ ) ?`,
+    String.raw`^([EW]): (?=[A-Z])`,
+    String.raw`^(fail): (?=[\w.]+\[\d+\])`,
+  ].join('|'),
+);
+
+/** These open ordinary sentences too, so they count only in capitals or fenced off. */
 const EVERYDAY_WORD =
   /^(?:alert|critical|emergency|severe|panic|fine|log|trace|notice|information)/i;
+const ONLY_FENCED = /^(?:note|success|http)$/i;
 const BRACKETED = /\[[^\]]*\]|\([^)]*\)/g;
 const PLAIN_WORD = /(?<!\S)[A-Za-z]{2,},?(?!\S)/g;
 const CALENDAR_WORD =
   /^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|AM|PM|[A-Z]{1,3}T|UTC),?$/;
+const AFTER_LEVEL = /^(?:\/[^\]]*\]| *[\]>)*!:,-]?)/;
 
 export function readPlain(text: string): Entry {
   const header = text.slice(0, LONGEST_HEADER);
-  const lettered = GLOG.exec(header) ?? LOGCAT.exec(header) ?? DOTNET.exec(header);
-  if (lettered) {
-    const level = levelNamed(lettered[1] ?? lettered[2] ?? '') ?? 'error';
-    return { level, message: text.slice(lettered[0].length) };
+  const short = SHORT_LEVEL.exec(header);
+  if (short) {
+    const level = levelNamed(short.slice(1).join('')) ?? 'error';
+    return { level, message: text.slice(short[0].length) };
   }
 
   LEVEL_WORD.lastIndex = 0;
@@ -76,17 +79,26 @@ export function readPlain(text: string): Entry {
     // "Error" is also the first word of its message, and the name of an exception.
     const isProse = word[0] === 'Error' && /^(?::| [a-z])/.test(after);
     const message = isProse ? word[0] + after : withoutLabels(after.replace(AFTER_LEVEL, ''));
-    return { level: levelNamed(word[0]) ?? 'none', message };
+    return { level: levelNamed(word[0]) ?? 'none', message: message || withoutHeader(text) };
   }
 
-  const message = withoutLabels(text.replace(LEADING_TIME, ''));
+  const message = withoutHeader(text);
   return { level: levelImplied(message), message };
 }
 
 /** Whether a level word stands in the header, and not in a sentence that mentions it. */
 function declaresLevel(before: string, word: string, after: string): boolean {
   const isCapitals = word === word.toUpperCase();
-  const isFenced = /^ *[\]|>]/.test(after) && /[[|<:] *$/.test(before);
+  const isFenced = hasFences(before, after, isCapitals);
+  // A logger can be called "error", and then the level follows it.
+  if (word === word.toLowerCase() && NEXT_LEVEL.test(after)) return false;
+
+  if (!isFenced) {
+    if (/[/="-]$/.test(before) || /^[/-]/.test(after) || ONLY_FENCED.test(word)) return false;
+    // One of a row of counts, as in `OK: 12 WARN: 0`.
+    if (/^: \d+(?:,|$| [A-Z]+:)/.test(after) && /[A-Za-z]: \d+,? $/.test(before)) return false;
+    if (EVERYDAY_WORD.test(word) && /(?:ed|ing) $/.test(before)) return false;
+  }
   if (!isCapitals && !isFenced) {
     if (AFTER_FACILITY.test(before)) return true;
     if (EVERYDAY_WORD.test(word) || NO_ERROR.test(after)) return false;
@@ -98,37 +110,21 @@ function declaresLevel(before: string, word: string, after: string): boolean {
     (plain) => !CALENDAR_WORD.test(plain),
   );
   if (words.length === 0) return isCapitals || isFenced || !/[A-Za-z]\S* +\d+ $/.test(before);
-  if (isFenced) return words.length <= 3;
-  if (!isCapitals) return words.length === 1 && /^(?:npm|yarn|PHP)$/.test(words[0] ?? '');
+  if (!isCapitals && !isFenced) return /^(?:npm|yarn|PHP)$/.test(words.join(' '));
   // A host, a thread or a logger may stand before the level, but not the start of a sentence.
-  return words.length <= 3 && !words.some((plain) => SMALL_WORD.test(plain));
+  if (words.length > 3) return words.length <= 5 && after !== '' && !words.some(tellsEvent);
+  return isFenced || !words.some(isSmallWord);
 }
 
-const SMALL_WORD = /^(?:no|zero|without|with|an?|the|to|for|of|on|in|is|as|at|level|found)$/i;
-const AFTER_LEVEL = /^ *[\]>!:]?/;
-const LEADING_TIME =
-  /^(?:(?:[A-Z][a-z]{2},? +){0,2}[\d[(-][\d:.,/TZ+\])-]*(?:[ |]+|$)(?:[AP]M |UTC )?)+/;
+/** Whether a word is a column of its own, or has brackets round it. */
+function hasFences(before: string, after: string, isCapitals: boolean): boolean {
+  const [opener = '', closer = ''] = [before.at(-1), after[0]];
+  if (/^ *[\]|>]/.test(after) && /(?:[[|<:] *|\[level=)$/.test(before)) return true;
+  if (opener === closer && /[\t;,]/.test(opener)) return true;
+  if (!isCapitals) return false;
 
-const SEPARATOR = String.raw`[-|:]+(?=\s)|\||\d+(?= +(?:---|\[))`;
-const BRACKETS = String.raw`\[(?:[^[\]]|\[[^[\]]*\])*\]:?|\(\d+\):?`;
-const LOGGER = String.raw`[\w$-]+(?:\.[\w$-]+)+(?::\d+)?(?::(?=\s)|(?= +[-:[]))`;
-const LABEL = new RegExp(String.raw`\s*(${SEPARATOR}|${BRACKETS}|${LOGGER})`, 'y');
-/** `[billing]` names the part that speaks. `[main]` and `[worker-3]` only name a thread. */
-const TOPIC = /^\[(?!main\])[A-Za-z]+\]/;
-
-/** Drops the threads, request ids and logger names that stand before a message. */
-function withoutLabels(text: string): string {
-  let topics = '';
-  let end = 0;
-  LABEL.lastIndex = 0;
-  for (let match = LABEL.exec(text); match; match = LABEL.exec(text)) {
-    const label = match[1] ?? '';
-    const isMessage = LABEL.lastIndex >= text.trimEnd().length || NAMES_ERROR.test(label);
-    if (isMessage && (label.startsWith('[') || EXCEPTION.test(label))) break;
-    if (TOPIC.test(label)) topics += `${label} `;
-    end = LABEL.lastIndex;
-  }
-  return topics + text.slice(end).trim();
+  // `09:00:00-ERROR-gone`, `[09:00:00: ERROR/MainProcess]` and `[Server thread/ERROR]`.
+  if (closer === '-') return /:\d\d(?:[.,]\d+)?-$/.test(before);
+  const isInBrackets = before.lastIndexOf('[') > before.lastIndexOf(']');
+  return isInBrackets && (closer === '/' || (opener === '/' && closer === ']'));
 }
-
-const NAMES_ERROR = /(?:Error|Exception)(?::$|: )/;

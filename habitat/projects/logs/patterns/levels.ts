@@ -5,7 +5,7 @@ const NAMES: Record<Exclude<Level, 'none'>, string> = {
   error:
     'error err erro eror fatal ftl fata crit critical severe panic dpanic emerg emergency alert',
   warn: 'warn warning wrn',
-  info: 'info inf information informational notice log',
+  info: 'info inf information informational notice log note success http',
   debug: 'debug dbg debu dbug trace trc verbose vrb fine finer finest silly',
 };
 
@@ -48,7 +48,7 @@ export const EXCEPTION =
   /^(?:Uncaught |Unhandled |Exception in thread "[^"]*" )?(?:[\w$]+\.)*(?:[A-Z][\w$]*)?(?:Error|Exception|Throwable)(?: \[\w+\])?(?::|$)/;
 
 const FAILURE =
-  /^(?:Traceback \(most recent|Failed to |Unhandled |Uncaught |Exception in )|[a-z](?:Error|Exception)(?: \[\w+\])?: |\b(?:panic(?:ked at| serving|:)|segfault at|Segmentation fault|Out of memory|core dumped|Failed with result)|HTTP\/[\d.]+" 5\d\d /;
+  /^(?:Traceback \(most recent|Failed to |Unhandled |Uncaught |Exception in )|[a-z](?:Error|Exception)(?: \[\w+\])?: |\([A-Z][\w:]*Error\)$|^[a-z][\w.]*\.(?:exceptions?|errors?)\.[A-Z]\w+: |\b(?:panic(?:ked at| serving|:)|segfault at|Segmentation fault|Out of memory|core dumped|Failed with result)|HTTP\/[\d.]+" 5\d\d /;
 const ERROR_LABEL = /(?<!\b(?:no|0|without) )\b(?:error|failed)(?= ?: )/i;
 
 /** For a line that declares no level: only wording that leaves no doubt makes it an error. */

@@ -12,6 +12,8 @@ export interface Shape {
 /** A word, a number, a path or a name. Scripts that use no spaces are split from what they touch. */
 const ATOM = /<\*>|[\u2e80-\ud7ff]+|[^\s=,;:()[\]{}<>"'`|\u2e80-\ud7ff\uff00-\uffef]+/g;
 
+const FULL_STOP = /(?<=.)[.!?]+$/;
+
 const DAY = '(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)';
 const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)';
 
@@ -24,6 +26,13 @@ const COMPOUND_VALUE = new RegExp(
     String.raw`\b(?:${DAY},? +(?:\d+ )?)?${MONTH} +(?=\d)`,
     String.raw`(?<=\d )(?:[AP]M|UTC|[A-Z]{1,2}[SDM]T|CET)\b`,
     String.raw`(?<![^\s"'(])\/[^\s"'?]*\?[^\s"']*`,
+    // A user agent, and what an access log has for none.
+    String.raw`(?<= ")(?:[A-Z][\w-]*\/\d[^"]*|-)(?=")`,
+    // A list of words, and an empty list or string.
+    String.raw`(?<=\[)['"]?[\w.-]+['"]?(?:, ?['"]?[\w.-]+['"]?)+(?=\])`,
+    String.raw`(?<=[\s=:]\[)(?=\])|(?<=[\s=:]\{)(?=\})|(?<=[\s=:]")(?=")|(?<=[\s=:]')(?=')`,
+    // A setting with no value.
+    String.raw`(?<=\w=)-?(?=[,;)\]}]| +[\w.-]+=)`,
   ].join('|'),
   'g',
 );
@@ -46,20 +55,17 @@ export function shapeOf(message: string): Shape {
   const tokens: string[] = [];
 
   const text = prepared.replace(ATOM, (atom, offset: number) => {
-    const word = atom.replace(/(?<=.)[.!?]+$/, '');
+    const word = atom.replace(FULL_STOP, '');
     if (word !== BLANK && !/[\p{L}\p{N}]/u.test(word)) return atom;
 
     const afterBlank = tokens.at(-1) === BLANK;
     const isCalled = prepared[offset + atom.length] === '(';
     const isBlank = word === BLANK || isValue(word, isCalled) || (afterBlank && UNIT.test(word));
-    if (!isBlank) tokens.push(word);
-    else if (!afterBlank) tokens.push(BLANK);
+    tokens.push(isBlank ? BLANK : word);
     return isBlank ? BLANK + atom.slice(word.length) : atom;
   });
 
-  // What leads a message is often the last of a header, which not every line has.
-  if (tokens[0] === BLANK) tokens.shift();
-  return { text: tidy(text), tokens };
+  return { text: tidy(text), tokens: condensed(tokens) };
 }
 
 function isValue(word: string, isCalled: boolean): boolean {
@@ -73,17 +79,51 @@ function tidy(text: string): string {
   return joined.replace(/\s+/g, ' ').trim();
 }
 
-/** A shape's text, blanked wherever `tokens`, which were widened from its own, have a blank. */
-export function widenedText(shape: Shape, tokens: string[]): string {
-  const words = shape.tokens.flatMap((word, at) => (word === BLANK ? [] : { word, at }));
-  let next = 0;
-  const text = shape.text.replace(ATOM, (atom) => {
-    const { word, at } = words[next] ?? {};
-    if (word === undefined || at === undefined || !atom.startsWith(word)) return atom;
-    next++;
-    return tokens[at] === BLANK ? BLANK + atom.slice(word.length) : atom;
+/** A text that fits all of these shapes: one of theirs, less the words that another lacks. */
+export function sharedText(shapes: Shape[]): string {
+  const first = shapes[0] as Shape;
+  if (shapes.length === 1) return first.text;
+
+  let shared = first.tokens;
+  for (const { tokens } of shapes) shared = shared.filter((token) => tokens.includes(token));
+  // A value can happen to be one of the message's own words.
+  const kept = ({ tokens }: Shape): number =>
+    tokens.filter((token) => token !== BLANK && shared.includes(token)).length;
+  const { text, tokens } = shapes.reduce((a, b) => (kept(b) < kept(a) ? b : a));
+
+  const blanked = text.replace(ATOM, (atom) => {
+    const word = atom.replace(FULL_STOP, '');
+    const varies = tokens.includes(word) && !shared.includes(word);
+    return varies ? BLANK + atom.slice(word.length) : atom;
   });
-  return tidy(text);
+  return tidy(blanked);
+}
+
+const LONGEST_ITEM = 8;
+
+/**
+ * Tokens with each run of blanks as one, and each list of like items as its first. A blank that
+ * leads is dropped: it is often the last of a header, which not every line has.
+ */
+export function condensed(tokens: string[]): string[] {
+  const kept: string[] = [];
+  for (const token of tokens) {
+    if (token === BLANK && (kept.at(-1) ?? BLANK) === BLANK) continue;
+    kept.push(token);
+    kept.length -= repeatAtEnd(kept);
+  }
+  return kept;
+}
+
+/** The length of an item, with a blank in it, that the tokens end on twice. Else 0. */
+function repeatAtEnd(tokens: string[]): number {
+  const last = tokens.length - 1;
+  for (let size = 2; size <= LONGEST_ITEM && 2 * size <= tokens.length; size++) {
+    let same = 0;
+    while (same < size && tokens[last - same] === tokens[last - same - size]) same++;
+    if (same === size && tokens.includes(BLANK, -size)) return size;
+  }
+  return 0;
 }
 
 /**

@@ -1,8 +1,9 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import { eventsIn, type LogEvent } from './events.ts';
-import { familiesOf } from './families.ts';
+import { findFamilies } from './families.ts';
 import type { Level } from './levels.ts';
-import { fingerprintOf, shapeOf, type Shape } from './shape.ts';
+import { fingerprintOf, shapeOf, sharedText, type Shape } from './shape.ts';
+import { eachInTurn, type Pausable } from './slots.ts';
 
 /** The events of one level that have one shape. */
 export interface Tally {
@@ -19,7 +20,7 @@ export interface Pattern extends Omit<Tally, 'shape'> {
 }
 
 /** The chat shares this thread, so long work pauses after this many events. */
-const EVENTS_AT_ONCE = 5000;
+const EVENTS_AT_ONCE = 2000;
 
 export async function tallyEvents(
   lines: string[],
@@ -51,13 +52,30 @@ export async function tallyEvents(
 }
 
 /** Joins the tallies of each level into families. */
-export function patternsOf(tallies: Tally[]): Pattern[] {
-  return [...Map.groupBy(tallies, ({ level }) => level)].flatMap(([level, ofLevel]) =>
-    familiesOf(ofLevel).map(({ template, members }) => ({ template, level, ...sumOf(members) })),
-  );
+export async function patternsOf(tallies: Tally[], signal?: AbortSignal): Promise<Pattern[]> {
+  const work = findPatterns(tallies);
+  for (;;) {
+    const step = work.next();
+    if (step.done) return step.value;
+    await breathe(undefined, { signal });
+  }
 }
 
-function sumOf(tallies: Tally[]): Pick<Tally, 'earliest' | 'latest' | 'starts'> {
+/** All levels are compared together, since a host that is a name at one is a name at each. */
+function* findPatterns(tallies: Tally[]): Pausable<Pattern[]> {
+  const patterns: Pattern[] = [];
+  yield* eachInTurn(yield* findFamilies(tallies), (family) => {
+    for (const [level, members] of Map.groupBy(family, (tally) => tally.level)) {
+      const template = sharedText(members.map(({ shape }) => shape));
+      patterns.push({ template, level, ...sumOf(members) });
+    }
+  });
+  return patterns;
+}
+
+type Events = Pick<Tally, 'earliest' | 'latest' | 'starts'>;
+
+export function sumOf(tallies: Events[]): Events {
   return {
     earliest: tallies.map(({ earliest }) => earliest).reduce((a, b) => (b.first < a.first ? b : a)),
     latest: tallies.map(({ latest }) => latest).reduce((a, b) => (b.first > a.first ? b : a)),
