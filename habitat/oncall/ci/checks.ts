@@ -6,6 +6,7 @@ import { readHead, readRemoteUrl, type Head } from '../checkout.ts';
 import { Tasks } from '../fixes/tasks.ts';
 import type { GitHub } from '../github/client.ts';
 import { apiUrlOf, repositoryOf } from '../github/repository.ts';
+import { BackOff } from './back-off.ts';
 import { storeCheckRuns, storedCheckRuns } from './check-runs.ts';
 import type { CheckRecord } from './records.ts';
 import { judge, type Verdict } from './verdict.ts';
@@ -28,6 +29,8 @@ export interface Assessment extends Verdict {
 export interface AssessOptions {
   /** Asks GitHub first. Without it, the runs of the last poll serve. */
   poll?: boolean;
+  /** Nobody is waiting, so what GitHub lately said no to is not asked again. */
+  routine?: boolean;
   signal?: AbortSignal;
 }
 
@@ -35,15 +38,18 @@ export interface AssessOptions {
 export class Checks {
   readonly #services: CheckServices;
   readonly #file: VerificationFiles;
+  readonly #backOff: BackOff;
   #github: GitHub | undefined;
 
   constructor(services: CheckServices) {
     this.#services = services;
     this.#file = new VerificationFiles(services);
+    this.#backOff = new BackOff(services.clock);
   }
 
   /** Throws when the project itself cannot be reached. */
-  async assess(project: AgentEntry, { poll, signal }: AssessOptions = {}): Promise<Assessment> {
+  async assess(project: AgentEntry, options: AssessOptions = {}): Promise<Assessment> {
+    const { poll, signal } = options;
     const { database, projects } = this.#services;
     const source = await projects.sourceOf(project);
     const tasks = new Tasks(this.#services).list({ projectId: project.id });
@@ -61,7 +67,7 @@ export class Checks {
     if (poll) {
       const awaited = tasks.flatMap((task) => (task.liveAt ? [] : (task.push?.commit ?? [])));
       const commits = new Set(checkout ? [checkout.commit, ...awaited] : awaited);
-      await this.#poll(project, source, commits, signal).catch(note);
+      await this.#poll(project, source, commits, options).catch(note);
     }
 
     const records = mergeByTime(file?.records ?? [], storedCheckRuns(database, project.id));
@@ -78,19 +84,29 @@ export class Checks {
     };
   }
 
-  async #poll(project: AgentEntry, source: FileSource, commits: Set<string>, signal?: AbortSignal) {
+  async #poll(
+    project: AgentEntry,
+    source: FileSource,
+    commits: Set<string>,
+    { routine = false, signal }: AssessOptions,
+  ) {
     const { clock, database, workspace } = this.#services;
-    if (!workspace.env('GITHUB_TOKEN')) return;
+    const token = workspace.env('GITHUB_TOKEN');
+    if (!token) return;
 
     const remoteUrl = await readRemoteUrl(project, source);
     const repository = remoteUrl && repositoryOf(remoteUrl, apiUrlOf(workspace));
     if (!repository) return;
 
     const { GitHub } = await import('../github/client.ts');
-    this.#github ??= new GitHub(this.#services);
+    const github = (this.#github ??= new GitHub(this.#services));
     for (const commit of commits) {
-      const runs = await this.#github.checkRuns(repository, commit, signal);
-      storeCheckRuns(database, project.id, runs, clock.now());
+      // A new token deserves a new try.
+      const key = JSON.stringify([token, repository, commit]);
+      const runs = await this.#backOff.ask(key, routine, () =>
+        github.checkRuns(repository, commit, signal),
+      );
+      if (runs) storeCheckRuns(database, project.id, runs, clock.now());
     }
   }
 }

@@ -66,7 +66,7 @@ export class Monitor {
 
       const poll = isDue && hasToken;
       const assessment = await unlessAborted(
-        this.#checks.assess(project, { poll, signal }),
+        this.#checks.assess(project, { poll, routine: true, signal }),
         signal,
       );
       this.#services.database.transaction(() => this.#announce(project, assessment));

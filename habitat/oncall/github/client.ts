@@ -56,11 +56,16 @@ export class GitHub {
     this.#services = services;
   }
 
-  /** The latest run of each check. Empty for a commit that was never pushed. */
-  async checkRuns(repository: Repository, ref: string, signal?: AbortSignal): Promise<CheckRun[]> {
+  /** The latest run of each check. Undefined for a commit that was never pushed. */
+  async checkRuns(
+    repository: Repository,
+    ref: string,
+    signal?: AbortSignal,
+  ): Promise<CheckRun[] | undefined> {
     const runs: CheckRun[] = [];
     for (let number = 1; number <= MOST_PAGES; number++) {
       const page = await this.#page({ ...repository, ref, page: number }, signal);
+      if (!page) return undefined;
       runs.push(...page.runs);
       // A full page that has not changed comes from the cache, and may since have gained a next one.
       if (!page.hasNext && page.runs.length < PAGE_SIZE) break;
@@ -105,7 +110,7 @@ export class GitHub {
       { signal, etag: cached?.etag, expected: [304, 422] },
     );
     if (status === 304 && cached) return cached;
-    if (status === 422) return { runs: [], hasNext: false };
+    if (status === 422) return undefined;
     if (!Array.isArray(data?.check_runs)) {
       const message = 'GitHub answered with something other than check runs. Check GITHUB_API_URL.';
       throw new JeevesError('GITHUB_FAILED', message);

@@ -237,6 +237,29 @@ describe("GitHub's check runs", () => {
     expect(await readiness()).toMatchObject({ state: 'nothing-reported', problems: [] });
   });
 
+  it.each([
+    ['an unpushed commit', {}],
+    ['a repository out of sight', { repository: 'someone/else' }],
+  ])(
+    'are asked for less and less often for %s, but at once on request',
+    async (_name, onGitHub) => {
+      const { shop, jeeves, github } = await setUp({ onGitHub });
+      const checks = new Checks(jeeves.services);
+      const monitor = new Monitor(jeeves.services, checks);
+      commitFiles(shop.folder, {});
+      for (let minute = 0; minute < 30; minute++) {
+        await monitor.round(AbortSignal.any([]));
+        jeeves.clock.jump(MINUTE);
+      }
+      const asked = github.requests.length;
+      expect(asked).toBeGreaterThan(8);
+      expect(asked).toBeLessThan(15);
+
+      await checks.assess(jeeves.services.projects.get('shop'), { poll: true });
+      expect(github.requests).toHaveLength(asked + 1);
+    },
+  );
+
   it('do not pass for clean in an outage', async () => {
     const { github, readiness } = await setUp({ onGitHub: {} });
     github.failWith = 502;
