@@ -1,6 +1,7 @@
 // Looks for what should be there and is not.
 import { formatDuration, SECOND, unlessAborted } from '../../base/clock.ts';
 import { codeOf, messageOf } from '../../base/errors.ts';
+import { openStatusFile } from '../../projects/status-file.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { parseAge } from '../../workspace/schema/logs.ts';
 import type { WatchServices } from './context.ts';
@@ -108,7 +109,7 @@ function checkLogs(project: AgentEntry, logs: LogState, now: number): Finding[] 
 }
 
 async function checkStatusFile(
-  { clock, projects }: WatchServices,
+  { clock, logSources }: WatchServices,
   project: AgentEntry,
   watchedSince: number,
 ): Promise<Finding[]> {
@@ -116,7 +117,8 @@ async function checkStatusFile(
   if (!source || !limit) return [];
 
   try {
-    const info = await (await projects.sourceOf(project)).stat(source);
+    const file = await openStatusFile(project, source, logSources);
+    const info = await file.source.stat(file.route);
     const cause = info ? 'It has not been updated' : 'It has been missing';
     const age = { since: info?.modifiedAt ?? watchedSince, limit, now: clock.now() };
     const trouble = staleness('The status file is stale', cause, age);

@@ -1,7 +1,7 @@
 import { DAY } from '../../base/clock.ts';
 import { sampleOf, type LogEvent } from '../../projects/logs/patterns/events.ts';
-import type { Shape } from '../../projects/logs/patterns/shape.ts';
-import { tallyEvents } from '../../projects/logs/patterns/tally.ts';
+import { shapeOf, type Shape } from '../../projects/logs/patterns/shape.ts';
+import { patternsOf, sumOf, tallyEvents, type Tally } from '../../projects/logs/patterns/tally.ts';
 import { timeOf } from '../../projects/logs/patterns/times.ts';
 import type { News } from './cursors.ts';
 
@@ -16,6 +16,9 @@ export interface Sighting {
 }
 
 const OLDEST_BELIEVED_MS = 30 * DAY;
+/** Triage runs in a transaction, which cannot pause to let the chat go on. */
+const MOST_SIGHTINGS = 1000;
+const THE_REST = 'Other errors, too many to tell apart';
 
 /** `isBacklog` says that the lines were written while nobody looked, so their own times count. */
 export async function sightingsIn(
@@ -29,12 +32,25 @@ export async function sightingsIn(
   };
 
   const tallies = await tallyEvents(lines, ({ level }) => level === 'error');
-  return tallies.map(({ shape, earliest, latest, starts }) => ({
+  return (await bounded(tallies)).map(({ shape, earliest, latest, starts }) => ({
     shape,
     source,
     sample: sampleOf(lines, earliest),
     count: starts.length,
     firstAt: when(earliest),
     lastAt: when(latest),
+  }));
+}
+
+/** Too many shapes are joined into patterns first, and the rarest of too many patterns into one. */
+async function bounded(tallies: Tally[]): Promise<Omit<Tally, 'level'>[]> {
+  if (tallies.length <= MOST_SIGHTINGS) return tallies;
+
+  const patterns = (await patternsOf(tallies)).sort((a, b) => b.starts.length - a.starts.length);
+  const rest = patterns.splice(MOST_SIGHTINGS - 1);
+  const others = rest.length > 0 ? [{ template: THE_REST, ...sumOf(rest) }] : [];
+  return [...patterns, ...others].map((pattern) => ({
+    ...pattern,
+    shape: shapeOf(pattern.template),
   }));
 }

@@ -13,6 +13,8 @@ const CARDS_AT_ONCE = 3;
 const CARDS_AN_HOUR = 10;
 /** A pattern that follows a storm's last so closely is part of it. */
 const STORM_LULL_MS = 10 * SECOND;
+/** An edit makes no sound, so even a project that is past its cards gets a new summary this often. */
+const BETWEEN_SUMMARIES_MS = 15 * MINUTE;
 const STORM_PATTERNS_SHOWN = 5;
 
 interface Alert {
@@ -106,7 +108,8 @@ export class Triage {
 
     if (alerts.length > CARDS_AT_ONCE || isOverBudget || lull <= STORM_LULL_MS) {
       // A storm that has been calm for a while is over, and the next has to be announced.
-      const goesOn = lull < MINUTE || recent.length >= CARDS_AN_HOUR;
+      const isYoung = now - (storm?.raisedAt ?? -Infinity) < BETWEEN_SUMMARIES_MS;
+      const goesOn = lull < MINUTE || (recent.length >= CARDS_AN_HOUR && isYoung);
       this.#summarise(alerts, goesOn ? storm : undefined, now);
       return;
     }

@@ -69,15 +69,23 @@ describe('an alert', () => {
     expect(watch.open()).toEqual(['201 200 different errors', '1 disk is full']);
   });
 
-  it('gives way to a summary when new errors keep dripping in', async () => {
+  it('gives way to a summary each quarter of an hour when new errors keep dripping in', async () => {
     const watch = await createWatch();
     for (let n = 0; n < 40; n++) {
       watch.write(different(1, n));
       await watch.skip(MINUTE);
     }
 
-    expect(watch.messages()).toHaveLength(11);
-    expect(watch.open().at(-1)).toBe('30 30 different errors');
+    expect(watch.messages()).toHaveLength(13);
+    expect(watch.open().slice(10)).toEqual([14, 14, 2].map((n) => `${n} ${n} different errors`));
+  });
+
+  it('counts every error of a flood that has more kinds than are remembered', async () => {
+    const watch = await createWatch();
+    await watch.log(different(1500) + errors(10));
+    await watch.pass(5000);
+
+    expect(watch.open()).toEqual([expect.stringMatching(/^1510 1,?000 different errors/)]);
   });
 
   it('comes again after a quiet spell, but not each time for an error with a slow pace', async () => {
