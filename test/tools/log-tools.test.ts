@@ -217,6 +217,21 @@ describe('log commands', () => {
     expect((await digest()).groups).toMatchObject([{ file: 'container:web', count: 1 }]);
   });
 
+  it('tell a mistyped unit from one that has logged nothing', async () => {
+    const programs = {
+      journalctl: '#!/bin/sh\necho "-- No entries --"',
+      systemctl: '#!/bin/sh\n[ "$4" = shop ] && echo LoadState=loaded || echo LoadState=not-found',
+    };
+    const silent = await withPrograms(programs, [{ unit: 'shop' }]);
+    const mistyped = await withPrograms(programs, [{ unit: 'shpo' }]);
+
+    expect((await silent.logs()).logs).toMatchObject([{ lines: [] }]);
+    expect(await mistyped.logs()).toMatchObject({
+      error: 'LOG_COMMAND_FAILED',
+      message: expect.stringMatching(/unit:shpo.*does not know/),
+    });
+  });
+
   it('report a failure in its own words', async () => {
     const docker = '#!/bin/sh\necho "No such container: web" >&2; exit 1';
     const { logs } = await withPrograms({ docker }, [{ container: 'web' }]);

@@ -62,8 +62,24 @@ export async function runLogCommand(
 
   const kept = result.truncated ? (output.split(GAP).at(-1) ?? '') : output;
   const text = log.unit ? kept.replace(JOURNAL_REMARKS, '') : kept;
+  if (log.unit && text === '' && (await isUnknownUnit(source, log, signal))) {
+    const listing = `systemctl ${log.user ? '--user ' : ''}list-units --all`;
+    throw failure(`names a unit that systemd does not know. Look for its name in: ${listing}`);
+  }
+
   const isFull = !log.command && output.split('\n', lines + 1).length > lines;
   return { text, cut: result.truncated || isFull };
+}
+
+/** The journal answers for a mistyped unit just as it does for a silent one. */
+async function isUnknownUnit(
+  source: FileSource,
+  { unit, user }: LogCommand,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const command = `systemctl ${user ? '--user ' : ''}show --property=LoadState -- ${unit}`;
+  const { stdout } = await source.run(command, { timeoutMs: TIMEOUT_MS, signal });
+  return stdout.trim() === 'LoadState=not-found';
 }
 
 const NO_ENTRIES = /^-- No entries --$/m;
