@@ -19,6 +19,7 @@ import { Approvals } from './store/approvals.ts';
 import { CallJournal } from './store/calls.ts';
 import { Database, DATABASE_FILE } from './store/database.ts';
 import { Sessions } from './store/sessions.ts';
+import { UsageLog } from './store/usage.ts';
 import { Workspace } from './workspace/workspace.ts';
 
 export interface ServiceOptions extends HabitatOptions {
@@ -56,16 +57,18 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   const allowedHosts = new AllowedHosts(database, workspace);
   const journal = new CallJournal(database, clock);
   const approvals = new Approvals(database, clock);
+  const usageLog = new UsageLog(database, clock);
 
   const features = (): Feature[] => allFeatures;
-  const core = { ...base, models, allowedHosts, journal, approvals, features };
+  const core = { ...base, models, allowedHosts, journal, approvals, usageLog, features };
   const agents = new Agents({
     ...core,
     contributions: features,
     fateOf: (turnId) => conversations.inbox.fateOf(turnId),
   });
   const conversations: Conversations = new Conversations({ ...core, agents });
-  const stores = [conversations.inbox, conversations.outbox, journal, approvals, sessions];
+  const { inbox, outbox } = conversations;
+  const stores = [inbox, outbox, journal, approvals, usageLog, sessions];
   const background = new Background({ ...core, stores });
 
   const close = async (): Promise<void> => {

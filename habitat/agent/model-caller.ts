@@ -2,8 +2,8 @@ import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import { formatDuration, MINUTE, SECOND, sleep, unlessAborted, type Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
 import { inlineCode } from '../base/markdown.ts';
-import type { Database } from '../store/database.ts';
 import type { Usage } from '../store/entries.ts';
+import type { UsageLog } from '../store/usage.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { StepHooks, StepInfo } from './contribution.ts';
@@ -16,7 +16,7 @@ export interface ModelCallerContext {
   clock: Clock;
   logger: Logger;
   workspace: Workspace;
-  database: Database;
+  usageLog: UsageLog;
   models: Models;
   contributions(): StepHooks[];
 }
@@ -140,13 +140,7 @@ export class ModelCaller {
   }
 
   async #record(step: StepInfo, usage: Usage): Promise<void> {
-    const { clock, database } = this.#context;
-    database.run(
-      `INSERT INTO usage (at, session, project, provider, model,
-         input, output, cache_read, cache_write, thinking) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[clock.now(), step.sessionId, step.projectId ?? null, step.provider, step.model],
-      ...[usage.input, usage.output, usage.cacheRead, usage.cacheWrite, usage.thinking],
-    );
+    this.#context.usageLog.add(step, usage);
     for (const hooks of this.#context.contributions()) await hooks.afterStep?.(step, usage);
   }
 

@@ -3,6 +3,7 @@ import { escapeMarkdown } from '../base/markdown.ts';
 import { nearestName } from '../base/suggest.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { CallJournal } from '../store/calls.ts';
+import type { Inbox } from '../store/inbox.ts';
 import type { Channels } from './channels.ts';
 import type { Answer, Command, CommandContext } from './command.ts';
 import type { JobContext, JobHandler } from './feature.ts';
@@ -11,6 +12,7 @@ import { chooseProject } from './project-choice.ts';
 
 export interface CommandRunnerContext {
   projects: Projects;
+  inbox: Inbox;
   journal: CallJournal;
   channels: Channels;
   commands(): Command[];
@@ -77,8 +79,8 @@ export class CommandRunner implements JobHandler {
     return command.run(this.#contextFor(command, sent, job));
   }
 
-  #contextFor({ name }: Command, sent: Sent, job: JobContext): CommandContext {
-    const { projects, channels } = this.#context;
+  #contextFor({ name, effect }: Command, sent: Sent, job: JobContext): CommandContext {
+    const { projects, inbox, channels } = this.#context;
     const { conversation, sender, boundProject, receivedAt, scope } = job;
     const args = parseCommand(sent.text)?.args ?? '';
     const channel = channels.of(conversation);
@@ -93,7 +95,14 @@ export class CommandRunner implements JobHandler {
       receivedAt,
       signal: scope.signal,
       scope,
-      project: () => chooseProject(projects, { name, args, boundProject }),
+      project() {
+        const choice = chooseProject(projects, { name, args, boundProject });
+        // Should that project be gone when this runs again, the bound one must not stand in for it.
+        if (effect !== 'read' && boundProject && boundProject !== choice.project.id) {
+          inbox.setProject(scope.turnId, choice.project.id);
+        }
+        return choice;
+      },
       messageOf: (text) =>
         loadMessage({ ...sent, text }, { sender, job, channel, opensTurn: true }),
       post: (reply) => job.post(reply, `said-${posts++}`),

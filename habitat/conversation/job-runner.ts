@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { AwaitingApproval, ShuttingDown } from '../agent/interruptions.ts';
 import type { JobLink } from '../agent/tool.ts';
 import { unlessAborted } from '../base/clock.ts';
-import { JeevesError, messageOf } from '../base/errors.ts';
+import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
 import { stampOf } from '../base/files.ts';
 import type { Logger } from '../base/logger.ts';
 import { escapeMarkdown, inlineCode } from '../base/markdown.ts';
@@ -17,6 +17,7 @@ import type { Channels } from './channels.ts';
 import type { Answer } from './command.ts';
 import type { Directory } from './directory.ts';
 import type { JobContext, JobHandler } from './feature.ts';
+import type { LiveEvent } from './incoming.ts';
 import { ChoiceNeeded } from './project-choice.ts';
 
 export interface JobRunnerContext {
@@ -31,6 +32,13 @@ export interface JobRunnerContext {
   handlerFor(kind: string): JobHandler | undefined;
 }
 
+/** How one run of an item ends. */
+interface Ending {
+  /** The writes, which go in one transaction. */
+  save(): void;
+  failed?: boolean;
+}
+
 export const STOPPED = 'Stopped.';
 
 const SET_ASIDE =
@@ -40,47 +48,52 @@ const SET_ASIDE =
 export class JobRunner {
   readonly #context: JobRunnerContext;
   /** Endings that the disk refused. They are written when the item is next tried. */
-  readonly #unsaved = new Map<number, () => void>();
+  readonly #unsaved = new Map<number, Ending>();
 
   constructor(context: JobRunnerContext) {
     this.#context = context;
   }
 
   async run(item: InboxItem, signal: AbortSignal): Promise<void> {
-    const ending = this.#unsaved.get(item.id) ?? (await this.#work(item, signal));
-    this.#unsaved.set(item.id, ending);
-    this.#context.database.transaction(ending);
-    this.#unsaved.delete(item.id);
+    const place = { conversation: item.conversation, itemId: item.id };
+    try {
+      const ending = this.#unsaved.get(item.id) ?? (await this.#work(item, signal));
+      this.#unsaved.set(item.id, ending);
+      this.#context.database.transaction(() => ending.save());
+      this.#unsaved.delete(item.id);
+      this.#show(item, { ...place, type: 'ended', failed: ending.failed ?? false });
+    } catch (error) {
+      // No reply can be stored, so the line that says what is happening is the only way to tell.
+      if (codeOf(error) === 'STORAGE_FAILED') {
+        this.#show(item, { ...place, type: 'activity', text: messageOf(error) });
+      }
+      throw error;
+    }
   }
 
-  /** Returns the writes that end this run of the item. */
-  async #work(item: InboxItem, signal: AbortSignal): Promise<() => void> {
-    const { inbox, channels } = this.#context;
-    const { id: itemId, conversation } = item;
+  async #work(item: InboxItem, signal: AbortSignal): Promise<Ending> {
     const job = this.#jobOf(item, signal);
     if (item.stopped) return this.#abandon(item, job, STOPPED);
     if (item.crashes >= MOST_CRASHES) return this.#abandon(item, job, SET_ASIDE);
 
     this.#begin(item, job);
-    let failed = false;
     try {
       const answer = await unlessAborted(this.#handlerOf(item).run(job), signal);
-      return () => this.#finish(item, answer);
+      return { save: () => this.#finish(item, answer) };
     } catch (error) {
-      if (signal.reason instanceof ShuttingDown) return () => inbox.release(itemId);
+      if (signal.reason instanceof ShuttingDown) {
+        return { save: () => this.#context.inbox.release(item.id) };
+      }
       if (signal.aborted) {
         // An aborted turn records its ending within this tick. The transcript comes before the queue.
         await setImmediate();
-        return await this.#abandon(item, job, STOPPED);
+        return this.#abandon(item, job, STOPPED);
       }
-      if (error instanceof AwaitingApproval) return () => this.#park(item);
-
-      failed = true;
-      if (error instanceof ChoiceNeeded) return () => this.#finish(item, error.reply);
-      return await this.#abandon(item, job, this.#explain(error, item));
-    } finally {
-      if (item.priority !== 'background')
-        channels.show({ type: 'ended', conversation, itemId, failed });
+      if (error instanceof AwaitingApproval) return { save: () => this.#park(item) };
+      if (error instanceof ChoiceNeeded) {
+        return { save: () => this.#finish(item, error.reply), failed: true };
+      }
+      return this.#abandon(item, job, this.#explain(error, item));
     }
   }
 
@@ -103,7 +116,7 @@ export class JobRunner {
     if (item.crashes > 0) job.scope.job?.showActivity('Picking this up after a restart');
   }
 
-  async #abandon(item: InboxItem, job: JobContext, why: string): Promise<() => void> {
+  async #abandon(item: InboxItem, job: JobContext, why: string): Promise<Ending> {
     let answer: Answer;
     try {
       answer = await this.#handlerOf(item).abandon?.(job, why);
@@ -111,7 +124,8 @@ export class JobRunner {
       this.#context.logger.error('Could not tidy up after an item', { item: item.id, error });
     }
     // Whoever stopped it has already been told.
-    return () => this.#finish(item, answer ?? (why === STOPPED ? undefined : why));
+    const failed = why !== STOPPED;
+    return { save: () => this.#finish(item, answer ?? (failed ? why : undefined)), failed };
   }
 
   /** Another process may have stopped it a moment ago. It then runs once more, to be dropped. */
@@ -124,6 +138,11 @@ export class JobRunner {
   #finish({ id, turnId, conversation }: InboxItem, answer: Answer): void {
     this.#context.channels.post(conversation, answer, { key: turnId, inboxId: id });
     this.#context.inbox.finish(id);
+  }
+
+  /** Nobody is watching background work. */
+  #show({ priority }: InboxItem, event: LiveEvent): void {
+    if (priority !== 'background') this.#context.channels.show(event);
   }
 
   #explain(error: unknown, { id, kind }: InboxItem): string {
@@ -147,7 +166,7 @@ export class JobRunner {
     const background = item.priority === 'background';
 
     const show = (type: 'text' | 'activity', text: string): void => {
-      if (!background && !signal.aborted) channels.show({ type, text, conversation, itemId });
+      if (!signal.aborted) this.#show(item, { type, text, conversation, itemId });
     };
     const link: JobLink = {
       id: turnId,

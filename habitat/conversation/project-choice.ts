@@ -33,8 +33,7 @@ export function chooseProject(
     if (project) return { project, rest: args.slice(end).trim() };
   }
 
-  const bound = boundProject && projects.find(boundProject);
-  if (bound) return { project: bound, rest: args };
+  if (boundProject) return { project: projects.get(boundProject), rest: args };
   throw new ChoiceNeeded(offerProjects(projects.list(), name, args));
 }
 

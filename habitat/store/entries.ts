@@ -131,7 +131,7 @@ function readBlock(block: Block | null): Block[] {
       return block.id && block.name ? [{ ...block, input: isObject ? block.input : {} }] : [];
     }
     case 'tool_result': {
-      const { content = '' } = block;
+      const content: unknown = block.content ?? '';
       return [
         { ...block, content: typeof content === 'string' ? content : JSON.stringify(content) },
       ];

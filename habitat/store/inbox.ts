@@ -32,7 +32,7 @@ export interface InboxItem extends Omit<NewInboxItem, 'key' | 'holdMs'> {
   id: number;
   turnId: string;
   state: 'waiting' | 'running' | 'joined' | 'parked' | 'done';
-  /** The project that its conversation was bound to when it first ran. */
+  /** The project that its conversation was bound to when it first ran, or that it named. */
   project: string | null;
   runs: number;
   /** How often the process died while it ran. */
@@ -81,20 +81,30 @@ export class Inbox {
   /** Returns the new item's id, or undefined when its key has been seen. */
   add(item: NewInboxItem): number | undefined {
     const now = this.#clock.now();
+    const readyAt = now + (item.holdMs ?? 0);
     const { changes, id } = this.#database.run(
       `INSERT OR IGNORE INTO inbox (key, turn_id, channel, conversation, lane, position, priority,
          kind, payload, sender, state, received_at, ready_at)
        VALUES (?, ?, ?, ?, ?, ${END_OF_LANE}, ?, ?, ?, ?, 'waiting', ?, ?)`,
-      ...[item.key ?? null, randomUUID(), item.channel, item.conversation, item.lane, item.lane],
-      ...[item.priority, item.kind, JSON.stringify(item.payload ?? null)],
-      ...[JSON.stringify(item.sender), now, now + (item.holdMs ?? 0)],
+      item.key ?? null,
+      randomUUID(),
+      item.channel,
+      item.conversation,
+      item.lane,
+      item.lane,
+      item.priority,
+      item.kind,
+      JSON.stringify(item.payload ?? null),
+      JSON.stringify(item.sender),
+      now,
+      readyAt,
     );
     if (changes === 0) return undefined;
 
     // What was held back for more to come now waits exactly as long as this does.
     this.#database.run(
       `UPDATE inbox SET ready_at = ? WHERE lane = ? AND ${OPEN} AND ready_at > ?`,
-      now + (item.holdMs ?? 0),
+      readyAt,
       item.lane,
       now,
     );
@@ -158,6 +168,10 @@ export class Inbox {
       boundProject ?? null,
       id,
     );
+  }
+
+  setProject(turnId: string, projectId: string): void {
+    this.#database.run('UPDATE inbox SET project = ? WHERE turn_id = ?', projectId, turnId);
   }
 
   join(id: number, hostId: number): void {

@@ -177,5 +177,10 @@ describe('pruning', () => {
     jeeves.clock.jump(23 * DAY);
     await jeeves.clock.advance(0);
     expect(['inbox', 'outbox', 'calls'].map(count)).toEqual([0, 0, 0]);
+
+    expect(count('usage')).toBe(2);
+    jeeves.clock.jump(370 * DAY);
+    await jeeves.clock.advance(0);
+    expect(count('usage')).toBe(0);
   });
 });

@@ -115,6 +115,36 @@ it('guards against two turns in one history: work under way follows a group to i
   await s.assertConsistent();
 });
 
+it("guards against two turns in one history: a supergroup waits for its group's scheduled prompt", async () => {
+  const s = await scenario().start();
+  const schedule = call('schedule', { when: 'in 2h', run: 'check up' });
+  const group = s.telegram.person({ group: -5 });
+  s.model(script({ calls: [schedule] }, 'Set.', { calls: [bump('slow', 9 * MINUTE)] }, 'Checked.'));
+  await s.say('@jeeves_test_bot check up later', group);
+  await s.tap('Approve', group);
+  await s.jump(121 * MINUTE);
+  s.telegram.migrate(-5, -1005);
+  const supergroup = s.telegram.person({ group: -1005 });
+
+  expect(await s.say('@jeeves_test_bot hi', supergroup)).toEqual([]);
+  await s.jump(9 * MINUTE);
+
+  expect(supergroup.texts).toEqual([expect.stringContaining('Checked.'), 'Very good.']);
+  await s.assertConsistent();
+});
+
+it('guards against the wrong project: an approved /ask to a removed one goes to no other', async () => {
+  const s = await scenario().withProject('api').withProject('web').start();
+  s.model(completes('Shipped.', deploy('v1')));
+  await s.say('/switch web');
+  await s.say('/ask api ship it');
+  s.services.projects.remove('api');
+
+  expect(await s.tap('Approve')).toEqual([expect.stringContaining('There is no project')]);
+  expect(s.effects).toEqual([]);
+  await s.assertConsistent();
+});
+
 it('guards against a late move: what a supergroup has said since is not replaced', async () => {
   const s = await scenario().start();
   s.expectedRefusals = /upgraded to a supergroup/;
