@@ -1,9 +1,12 @@
-import { utimesSync } from 'node:fs';
+import { rmSync, utimesSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
 import { createServer } from 'node:http';
 import { once } from 'node:events';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { HOUR, MINUTE } from '../../../habitat/base/clock.ts';
+import { recordPath } from '../../../habitat/bridge/context.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
+import { writeFiles } from '../../support/folders.ts';
 import { createWatch } from './support.ts';
 
 async function withHealthCheck(credentials = '') {
@@ -66,6 +69,28 @@ describe('a health check', () => {
     await watch.pass(MINUTE);
     expect(watch.messages()).toEqual([expect.stringContaining('ECONNREFUSED')]);
     expect(watch.messages()[0]).not.toMatch(/hush|p%40ss/);
+  });
+});
+
+describe("a sandbox's bridge", () => {
+  it('is reported once when its process has died, and not when it was never started', async () => {
+    const watch = await createWatch();
+    await watch.pass(MINUTE);
+    expect(watch.messages()).toEqual([]);
+
+    // A process that is killed leaves its record behind, and nobody holds its lock.
+    const { workspace, projects } = watch.jeeves.services;
+    const record = recordPath(workspace, projects.get('api'));
+    writeFiles(dirname(record), { [basename(record)]: '{"port":0,"controlToken":"unused"}' });
+    await watch.pass(MINUTE);
+    expect(watch.messages()).toEqual([expect.stringMatching(/The bridge is down[^]*has ended/)]);
+
+    await watch.pass(2 * MINUTE);
+    expect(watch.messages()).toHaveLength(1);
+
+    rmSync(record);
+    await watch.pass(MINUTE);
+    expect(watch.open()).toEqual([]);
   });
 });
 

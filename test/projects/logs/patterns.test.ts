@@ -163,6 +163,17 @@ describe('a stack trace', () => {
         'During handling of the above exception, another exception occurred:\n\n' +
         'Traceback (most recent call last):\n  File "a.py", line 3, in f\nshop.Unpaid: no card',
     ],
+    'Python, a group of exceptions': [
+      'OSError: [Errno 5] gone',
+      '  + Exception Group Traceback (most recent call last):\n  |   File "a.py", line 1, in f\n' +
+        '  | ExceptionGroup: unhandled errors in a TaskGroup (1 sub-exception)\n' +
+        '  +-+---------------- 1 ----------------\n    | Traceback (most recent call last):\n' +
+        '    |   File "a.py", line 3, in g\n    | OSError: [Errno 5] gone\n    +-----------------',
+    ],
+    'pino, where the message is the error': [
+      'TypeError: no card',
+      '{"level":50,"err":{"type":"TypeError","message":"no card","stack":"…"},"msg":"no card"}',
+    ],
     Java: [
       'Request died: java.lang.IllegalStateException: closed',
       'ERROR [main] com.shop.Api - Request died\njava.lang.IllegalStateException: closed\n' +
@@ -200,6 +211,18 @@ describe('a stack trace', () => {
       'Error: b',
       'c',
       'd',
+    ]);
+  });
+});
+
+describe('the fields under a line', () => {
+  it('belong to it, unless one is an error', () => {
+    const text = 'INFO served\n    user: "ann"\n    id: 7\nINFO built\n    TypeError: no card';
+
+    expect(eventsOf(text)).toMatchObject([
+      { level: 'info', last: 2 },
+      { level: 'info', last: 3 },
+      { level: 'error', last: 4 },
     ]);
   });
 });

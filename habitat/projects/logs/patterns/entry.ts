@@ -106,7 +106,7 @@ function readFields(fields: Fields, line: string): Entry {
   const cause = firstOf(fields, CAUSE_KEYS, describeCause);
   const level = nestedOf(fields, LEVEL_KEYS, levelIn);
 
-  const said = text && cause && !text.includes(cause) ? `${text}: ${cause}` : (text ?? cause);
+  const said = text && cause ? withCause(text, cause) : (text ?? cause);
   const message = (said ?? line).slice(0, LONGEST_MESSAGE).trim().replace(/\n.*/s, '');
   if (level) return { level, message };
 
@@ -114,6 +114,12 @@ function readFields(fields: Fields, line: string): Entry {
   if (cause || hasFailed) return { level: 'error', message };
   // Docker's own files wrap a plain line in JSON.
   return text ? readPlain(message) : { level: 'none', message };
+}
+
+/** A message and the error behind it, without saying either twice. */
+export function withCause(message: string, cause: string): string {
+  if (message.includes(cause)) return message;
+  return cause.endsWith(message) ? cause : `${message.replace(/:$/, '')}: ${cause}`;
 }
 
 type Reader<T> = (value: unknown) => T | false | '' | undefined;

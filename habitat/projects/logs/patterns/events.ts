@@ -1,6 +1,6 @@
 // An event is one line, or an error together with the stack trace that belongs to it.
 import { clipMiddle } from '../../../base/text.ts';
-import { readEntry } from './entry.ts';
+import { readEntry, withCause } from './entry.ts';
 import { withoutEnvelope, type Entry } from './header.ts';
 import { EXCEPTION } from './levels.ts';
 
@@ -12,8 +12,12 @@ export interface LogEvent extends Entry {
 
 const FRAME = /^\s+(?:at \S|\.\.\. \d+ |Suppressed: )|^\s*Caused by: /;
 const INDENTED = /^(?:\t| {2}|#011)/;
+const OPENS_EVENT = /^\W*(?:ERROR|WARN|INFO|DEBUG|FATAL|Exception Group )/;
 const CLOSER = /^[\]})]+[,;]?$|^Node\.js v\d/;
-const TRACEBACK = /^Traceback \(most recent call last\)/;
+const TRACEBACK = /^(?: *\+ Exception Group )?Traceback \(most recent call last\)/;
+/** Python draws a box round a group of exceptions, and names each in it. */
+const BOXED = /^ +[|+]/;
+const BOXED_EXCEPTION = /^ +\| ([A-Za-z_][\w.]*(?::.*)?)$/;
 const CHAINED = /^(?:During handling of the above|The above exception was the direct)/;
 const GOROUTINE = /^goroutine \d+ .*\]:$|^\[signal SIG/;
 const GO_FRAME = /^(?:\S+\(.*\)$|created by |exit status \d)/;
@@ -57,7 +61,7 @@ class EventReader {
       event.message = this.#takeTraceback(event) ?? message;
     } else if (level === 'error' || level === 'warn') {
       const cause = EXCEPTION.test(body) ? undefined : this.#takeException(event);
-      if (cause && !message.includes(cause)) event.message = `${message}: ${cause}`;
+      if (cause) event.message = withCause(message, cause);
     }
     this.#takeFrames(event);
     return event;
@@ -88,6 +92,8 @@ class EventReader {
 
   /** Python names the exception last, and may chain several. Returns the final one. */
   #takeTraceback(event: LogEvent): string | undefined {
+    if (BOXED.test(this.#body(event.last))) return this.#takeBox(event);
+
     for (;;) {
       while (/^\s+\S/.test(this.#body(event.last + 1))) event.last++;
 
@@ -102,6 +108,15 @@ class EventReader {
     }
   }
 
+  /** Returns the last exception in the box, since the group's own says only how many it holds. */
+  #takeBox(event: LogEvent): string | undefined {
+    let exception: string | undefined;
+    while (BOXED.test(this.#body(event.last + 1))) {
+      exception = BOXED_EXCEPTION.exec(this.#body(++event.last))?.[1] ?? exception;
+    }
+    return exception;
+  }
+
   #takeFrames(event: LogEvent): void {
     const isGrave = event.level === 'error' || event.level === 'warn';
     if (event.level === 'error') this.#takeRestOfMessage(event);
@@ -111,20 +126,30 @@ class EventReader {
       const next = this.nextWithText(event.last + 1);
       const body = this.#body(next);
       const isFrame = FRAME.test(body);
-      if (!isFrame && !isGrave) return;
+      if (!isFrame && !isGrave) {
+        if (event.level === 'none' || !this.#isDetail(next)) return;
+        event.last = next;
+        continue;
+      }
 
       inGoTrace ||= GOROUTINE.test(body);
       const continues =
         isFrame ||
         (inGoTrace && (GOROUTINE.test(body) || GO_FRAME.test(body))) ||
         (event.last > event.first && CLOSER.test(body)) ||
-        (INDENTED.test(body) && !/^\W*(?:ERROR|WARN|INFO|DEBUG|FATAL)/.test(body));
+        (INDENTED.test(body) && !OPENS_EVENT.test(body));
       if (!continues) return;
 
       event.last = next;
       // Whatever comes with a stack trace and no level was thrown.
       if (event.level === 'none' && isFrame) event.level = 'error';
     }
+  }
+
+  /** A pretty logger sets a line's fields under it. Anything that has a level stands alone. */
+  #isDetail(index: number): boolean {
+    const line = this.#lines[index] ?? '';
+    return INDENTED.test(line) && readEntry(line.trim()).level === 'none';
   }
 
   /** An exception's message can span lines, which have no level and lead to a frame. */

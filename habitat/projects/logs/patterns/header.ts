@@ -102,7 +102,8 @@ function declaresLevel(before: string, word: string, after: string): boolean {
   if (!isCapitals && !isFenced) {
     if (AFTER_FACILITY.test(before)) return true;
     if (EVERYDAY_WORD.test(word) || NO_ERROR.test(after)) return false;
-    if (!/(?:^|[\s\]])$/.test(before) || /(?:^|\s)0 $/.test(before)) return false;
+    if (!/(?:^|[\s\]])$/.test(before)) return false;
+    if (/(?:^|\s)0 $/.test(before) && /^(?:err|warn)/i.test(word)) return false;
   }
   if (!/[A-Za-z]{2}/.test(before)) return true;
 

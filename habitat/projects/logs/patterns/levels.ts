@@ -48,7 +48,7 @@ export const EXCEPTION =
   /^(?:Uncaught |Unhandled |Exception in thread "[^"]*" )?(?:[\w$]+\.)*(?:[A-Z][\w$]*)?(?:Error|Exception|Throwable)(?: \[\w+\])?(?::|$)/;
 
 const FAILURE =
-  /^(?:Traceback \(most recent|Failed to |Unhandled |Uncaught |Exception in )|[a-z](?:Error|Exception)(?: \[\w+\])?: |\([A-Z][\w:]*Error\)$|^[a-z][\w.]*\.(?:exceptions?|errors?)\.[A-Z]\w+: |\b(?:panic(?:ked at| serving|:)|segfault at|Segmentation fault|Out of memory|core dumped|Failed with result)|HTTP\/[\d.]+" 5\d\d /;
+  /^(?:(?:\+ Exception Group )?Traceback \(most recent|Failed to |Unhandled |Uncaught |Exception in )|[a-z](?:Error|Exception)(?: \[\w+\])?: |\([A-Z][\w:]*Error\)$|^[a-z][\w.]*\.(?:exceptions?|errors?)\.[A-Z]\w+: |\b(?:panic(?:ked at| serving|:)|segfault at|Segmentation fault|Out of memory|core dumped|Failed with result)|HTTP\/[\d.]+" 5\d\d /;
 const ERROR_LABEL = /(?<!\b(?:no|0|without) )\b(?:error|failed)(?= ?: )/i;
 
 /** For a line that declares no level: only wording that leaves no doubt makes it an error. */
