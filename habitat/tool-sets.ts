@@ -21,4 +21,4 @@ export const TOOL_SETS: readonly ToolSet<Services>[] = [
 ];
 
 /** The groups of tools that every habitat has. Features such as bridges and skills add their own. */
-export const standardToolSets: readonly { name: string; description: string }[] = TOOL_SETS;
+export const standardToolSets: readonly { name: string; description: string }[] = [...TOOL_SETS];

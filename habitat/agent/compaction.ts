@@ -6,8 +6,9 @@ import { loadPrompt } from '../base/prompts.ts';
 import { clipMiddle } from '../base/text.ts';
 import { blocksOf, resultsOf, textOf, type Block, type Entry } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
-import { LONGEST_TEXT_ATTACHMENT, visibleEntries } from './context.ts';
+import { LONGEST_TEXT_ATTACHMENT } from './context.ts';
 import type { ModelCaller } from './model-caller.ts';
+import { visibleEntries } from './withheld.ts';
 
 export const CHARACTERS_PER_TOKEN = 4;
 const TOKENS_PER_MEDIA_FILE = 1500;

@@ -21,6 +21,7 @@ import {
 import type { Session } from '../store/session.ts';
 import { providerOf, type ModelChoice } from './models.ts';
 import { INTERRUPTED } from './results.ts';
+import { visibleEntries } from './withheld.ts';
 
 export interface ContextOptions {
   choice: ModelChoice;
@@ -34,34 +35,6 @@ type AssistantPart = Extract<LanguageModelV4Message, { role: 'assistant' }>['con
 /** The newest files that fit go as bytes. Providers take about 100 MB a request, as base64. */
 const MEDIA_BUDGET_BYTES = 60 * 1024 * 1024;
 export const LONGEST_TEXT_ATTACHMENT = 100_000;
-
-/** The entries that a model is shown. */
-export function visibleEntries({ entries }: Session): Entry[] {
-  const withheld = withheldTurns(entries);
-  return entries.filter(({ turnId }) => !turnId || !withheld.has(turnId));
-}
-
-/**
- * A withheld turn takes along the turns just before it that ended before their first step. No model
- * has accepted those either, so one of them may be the real cause.
- */
-function withheldTurns(entries: Entry[]): Set<string | undefined> {
-  const withheld = new Set<string | undefined>();
-  let lastToStep: string | undefined;
-  let untried: (string | undefined)[] = [];
-
-  for (const { type, turnId, outcome } of entries) {
-    if (outcome === 'withheld') {
-      for (const id of [turnId, ...untried.splice(0)]) withheld.add(id);
-    } else if (outcome === 'failed' || outcome === 'stopped') {
-      if (turnId !== lastToStep) untried.push(turnId);
-    } else if (type === 'assistant') {
-      lastToStep = turnId;
-      untried = [];
-    }
-  }
-  return withheld;
-}
 
 export function buildMessages(session: Session, options: ContextOptions): LanguageModelV4Message[] {
   const entries = visibleEntries(session);

@@ -152,3 +152,17 @@ it('guards against a second turn for an afterthought: a message joins the turn a
   expect(s.gemini.requests[1].historyText).toBe('check staging\nand production');
   await s.assertConsistent();
 });
+
+it('guards against a request that outlives its turn: one set aside after a compaction is marked so', async () => {
+  const s = await scenario().start();
+  const overflow = { error: 'overflow' } as const;
+  s.model(script({ calls: [call('bump', { mark: 'a' })] }, overflow, overflow, overflow));
+  await s.say('bump it');
+
+  await s.say('hi');
+
+  const { historyText, userText } = s.gemini.requests.at(-1);
+  expect(historyText).toMatch(/bump it.*set aside.*hi$/s);
+  expect(userText).toBe('hi');
+  await s.assertConsistent();
+});
