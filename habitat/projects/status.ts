@@ -6,6 +6,7 @@ import { gitState, type GitState } from './git-state.ts';
 import { recentLogs, type RecentLog } from './logs/files.ts';
 import type { LogSources } from './logs/sources.ts';
 import { readPage, statFile } from './pages.ts';
+import { openStatusFile } from './status-file.ts';
 
 export type StatusFile = { path: string } & (
   { content: string; modified: string; age: string; truncated?: true } | { error: string }
@@ -69,7 +70,7 @@ async function liveParts(
       // The owner chose a bridge that runs nothing, so that is no fault to report.
       codeOf(error) === 'BRIDGE_READ_ONLY' ? undefined : { error: messageOf(error) },
     ),
-    project.statusFile && readStatusFile(source, project.statusFile, sources, now),
+    project.statusFile && readStatusFile(project, project.statusFile, sources, now),
     project.logPatterns?.length ? recentLogs(project, sources, signal) : undefined,
   ]);
   return {
@@ -80,15 +81,16 @@ async function liveParts(
 }
 
 async function readStatusFile(
-  source: FileSource,
+  project: AgentEntry,
   path: string,
   sources: LogSources,
   now: number,
 ): Promise<StatusFile> {
   try {
-    const { modifiedAt } = await statFile(source, path);
+    const { source, route } = await openStatusFile(project, path, sources);
+    const { modifiedAt } = await statFile(source, route);
     const mask = (text: string): string => sources.mask(text);
-    const page = await readPage(source, path, { maxCharacters: STATUS_CHARACTERS, mask });
+    const page = await readPage(source, route, { maxCharacters: STATUS_CHARACTERS, mask });
     return {
       path,
       content: page.content,

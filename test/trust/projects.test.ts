@@ -69,6 +69,7 @@ describe('registering a folder', () => {
     { secrets: ['DATABASE_URL'] },
     { gitRemote: 'https://git.invalid/composed.git' },
     { sandboxNetwork: true },
+    { statusFile: '/srv/other/status.md' },
     { logPatterns: [{ pattern: '/srv/other/*.log' }] },
   ])('is no way round the approval of %j', async (settings) => {
     const { jeeves, ids } = await setUp();
@@ -106,6 +107,8 @@ describe('changing a project', () => {
     [{ commands: { test: 'true\nname: x' } }, '+"commands.test: true\\nname: x"'],
     [{ secrets: ['DATABASE_URL'] }, '+secrets: DATABASE_URL'],
     [{ watch: true }, '+watch: true'],
+    [{ sandboxNetwork: true }, '+sandboxNetwork: true'],
+    [{ statusFile: '~/status.md' }, '+statusFile: ~/status.md'],
     [{ healthUrl: 'https://api.invalid/up' }, 'https://api.invalid/up'],
     [{ logCommands: [{ unit: 'api' }] }, 'journalctl --unit=api'],
     [{ bridgeProvisioning: { setupCommands: ['make'] } }, 'setupCommands: make'],
@@ -128,6 +131,22 @@ describe('changing a project', () => {
     expect((await update(jeeves, { logPatterns })).card).toBeUndefined();
     const { result } = await attempt(jeeves, 'agent_logs', { agentId: 'api' });
     expect(result.logs[0].lines).toEqual(['outside']);
+  });
+
+  it('reads a status file outside it once that is approved, but never a closed one', async () => {
+    const { jeeves } = await setUp();
+    const folder = temporaryFolder({ 'status.md': 'All well.', '.env': 'KEY=1' });
+    symlinkSync('.env', join(folder, 'link.md'));
+    const statusWith = async (statusFile) => {
+      await update(jeeves, { statusFile }, APPROVE);
+      return (await attempt(jeeves, 'agent_status', { agentId: 'api' })).result.statusFile;
+    };
+
+    expect((await statusWith(join(folder, 'status.md'))).content).toBe('All well.');
+    expect((await statusWith(join(folder, 'link.md'))).error).toContain('may hold secrets');
+    expect((await statusWith('~/.jeeves/state/a.md')).error).toContain("Jeeves's own state");
+    const { result } = await update(jeeves, { statusFile: join(folder, '.env') });
+    expect(result.error).toBe('PERMISSION_DENIED');
   });
 
   it('needs approval to remove it', async () => {

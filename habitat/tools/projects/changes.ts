@@ -9,6 +9,7 @@ import { hideCredentials, parseGitUrl } from '../../projects/git-url.ts';
 import { shellCommandOf } from '../../projects/logs/commands.ts';
 import { isOutsidePattern } from '../../projects/logs/sources.ts';
 import { projectExists, projectIdFor } from '../../projects/project-id.ts';
+import { outsideStatusFile } from '../../projects/status-file.ts';
 import { configSchema, type AgentEntry } from '../../workspace/schema/config.ts';
 import { SECRET_NAME } from '../../workspace/secrets.ts';
 import type { AgentManagementContext as Context } from '../agent-management.ts';
@@ -154,8 +155,11 @@ function checked(context: Context, project: AgentEntry, fields: Fields): Changes
     );
   }
   for (const { pattern } of changes.logPatterns ?? []) refuseSecretPath(pattern);
-  for (const file of [changes.statusFile, changes.verificationFile]) {
-    if (file) refuseSecretPath(within(after, file));
+  const { statusFile, verificationFile } = changes;
+  if (verificationFile) refuseSecretPath(within(after, verificationFile));
+  if (statusFile) {
+    const outside = outsideStatusFile(after, statusFile, context.workspace.home);
+    refuseSecretPath(outside ?? within(after, statusFile));
   }
   return changes;
 }
@@ -168,9 +172,12 @@ function isEmpty(value: unknown): boolean {
 
 /** Only a status file and log patterns inside the project are free. */
 function gatedChanges(context: Context, project: AgentEntry, changes: Changes): Changes {
-  const { statusFile: _free, logPatterns, ...gated } = changes;
-  const reachesOut = unapprovedPatterns(context, project, changes).length > 0;
-  return reachesOut ? { ...gated, logPatterns } : gated;
+  const { statusFile = '', logPatterns, ...gated } = changes;
+  return {
+    ...gated,
+    ...(outsideStatusFile(project, statusFile, context.workspace.home) && { statusFile }),
+    ...(unapprovedPatterns(context, project, changes).length > 0 && { logPatterns }),
+  };
 }
 
 function unapprovedPatterns(context: Context, project: AgentEntry, changes: Changes): string[] {
