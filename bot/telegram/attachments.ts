@@ -2,8 +2,8 @@
 import type { Message } from 'grammy/types';
 import { formatBytes, JeevesError, messageOf, sleep } from '../../habitat/internal.ts';
 import type { Attachment } from '../../habitat/internal.ts';
-import { isRefusal, retryDelay } from './api.ts';
 import type { BotContext } from './context.ts';
+import { isRefusal, isUnknownMethod, refusal, retryDelay } from './errors.ts';
 
 const LARGEST_DOWNLOAD = 20 * 1024 * 1024;
 const DOWNLOAD_TRIES = 4;
@@ -45,7 +45,7 @@ export async function download(
       signal.throwIfAborted();
       if (error instanceof JeevesError) throw error;
       if (isRefusal(error, 400) && /too big/i.test(error.message)) throw tooLarge(attachment);
-      if (isRefusal(error, 400, 401, 404) || tries === DOWNLOAD_TRIES) {
+      if (isRefusal(error, 400, 401) || isUnknownMethod(error) || tries === DOWNLOAD_TRIES) {
         const cause = `Telegram would not give me ${attachment.name} (${messageOf(error)}).`;
         throw new JeevesError('DOWNLOAD_FAILED', `${cause} Send it again.`);
       }
@@ -61,8 +61,9 @@ async function fetchFile(
 ): Promise<Uint8Array> {
   const file = await api.call('getFile', { file_id: attachment.ref }, { signal });
   // A self-hosted Bot API server has no limit of its own.
-  if ((file.file_size ?? 0) > LARGEST_DOWNLOAD) throw tooLarge(attachment);
-  return api.download(file.file_path ?? '', signal);
+  if ((file?.file_size ?? 0) > LARGEST_DOWNLOAD) throw tooLarge(attachment);
+  if (!file?.file_path) throw refusal('it named no path', 400);
+  return api.download(file.file_path, signal);
 }
 
 function tooLarge({ name }: Attachment): JeevesError {

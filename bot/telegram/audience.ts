@@ -1,5 +1,5 @@
 // Whether a message is meant for the bot. In a group, most are not.
-import type { Message, UserFromGetMe } from 'grammy/types';
+import type { Chat, Message, UserFromGetMe } from 'grammy/types';
 import { addressOfMessage, conversationAt } from './address.ts';
 import type { BotContext } from './context.ts';
 import { repliedTo } from './message.ts';
@@ -11,6 +11,7 @@ import { repliedTo } from './message.ts';
 export type Addressed = 'direct' | 'implied' | undefined;
 
 const COMMAND = /^\/(\w+)(?:@(\w+))?(?=\s|$)/;
+const MENTION = /(?<!\S)@(\w+)/g;
 /** Telegram dates a message to the second. */
 const SEQUEL_SECONDS = 3;
 
@@ -36,7 +37,7 @@ export class Audience {
   }
 
   addressed(message: Message): Addressed {
-    if (message.chat.type === 'private') return 'direct';
+    if (isPrivate(message)) return 'direct';
 
     const { conversations } = this.#context;
     const text = message.forward_origin ? '' : (message.text ?? message.caption ?? '');
@@ -77,8 +78,7 @@ export class Audience {
   /** Under privacy mode a topic that has just been bound would stay silent, with no hint why. */
   warnIfDeaf(message: Message): void {
     const isBinding = /^\/switch(@\w+)?\s+(?!main$)/i.test(message.text ?? '');
-    if (!isBinding || message.chat.type === 'private' || this.#me.can_read_all_group_messages)
-      return;
+    if (!isBinding || isPrivate(message) || this.#me.can_read_all_group_messages) return;
 
     const conversation = conversationAt(addressOfMessage(message));
     this.#context.conversations.post(conversation, PRIVACY_MODE, `privacy-mode:${message.chat.id}`);
@@ -98,7 +98,9 @@ export class Audience {
   }
 
   #mentionsMe(message: Message, text: string): boolean {
-    return (message.entities ?? message.caption_entities ?? []).some(
+    const entities = message.entities ?? message.caption_entities;
+    if (!entities) return [...text.matchAll(MENTION)].some(([, name = '']) => this.#isMe(name));
+    return entities.some(
       ({ type, offset, length }) =>
         type === 'mention' && this.#isMe(text.slice(offset + 1, offset + length)),
     );
@@ -107,6 +109,10 @@ export class Audience {
   #isMe(username: string): boolean {
     return username.toLowerCase() === this.#me.username.toLowerCase();
   }
+}
+
+function isPrivate({ chat }: Message): boolean {
+  return chat.type ? chat.type === 'private' : (chat as Chat).id > 0;
 }
 
 function keyOf(message: Message): string {

@@ -1,5 +1,6 @@
 // Telegram as a channel of the conversation core: updates go in through the intake, and replies
 // come out through the delivery. This file only puts the parts together.
+import type { UserFromGetMe } from 'grammy/types';
 import { clip, DAY, JeevesError, messageOf, MINUTE, SECOND } from '../../habitat/internal.ts';
 import { accessCommands } from './access-commands.ts';
 import { Access } from './access.ts';
@@ -8,6 +9,7 @@ import { BotApi } from './api.ts';
 import { download } from './attachments.ts';
 import type { BotContext, BotServices } from './context.ts';
 import { Delivery } from './delivery.ts';
+import { asTokenError, isRefusal, isUnknownMethod } from './errors.ts';
 import { HealthMonitor } from './health.ts';
 import { Intake } from './intake.ts';
 import { Poller } from './polling.ts';
@@ -17,8 +19,6 @@ import { untilAnswered } from './retry.ts';
 import type { WebhookOptions } from './webhook.ts';
 
 export interface TelegramOptions {
-  /** Default: TELEGRAM_BOT_TOKEN. */
-  token?: string;
   /** Default: long polling. */
   webhook?: WebhookOptions;
   /** Hears what whoever runs the bot should know, such as a lost connection or a full disk. */
@@ -54,11 +54,11 @@ export class TelegramBot {
   readonly #stopping = new AbortController();
   #graceMs = 0;
   #prunedAt = -Infinity;
-  #hasMenu = false;
+  #owesMenu = true;
   #cancelChores: (() => void) | undefined;
 
   constructor(services: BotServices, options: TelegramOptions) {
-    const token = (options.token ?? services.workspace.env('TELEGRAM_BOT_TOKEN'))?.trim();
+    const token = services.workspace.env('TELEGRAM_BOT_TOKEN')?.trim();
     if (!token) {
       const message = 'There is no bot token. Run `jeeves onboard`, or set TELEGRAM_BOT_TOKEN.';
       throw new JeevesError('TELEGRAM_TOKEN_MISSING', message);
@@ -135,9 +135,10 @@ export class TelegramBot {
 
   async #identify(): Promise<{ intake: Intake; readiness: Readiness }> {
     const { access, api, stopping } = this.#context;
-    const me = await untilAnswered(this.#context, this.#health, () =>
-      api.call('getMe', undefined, { signal: stopping }),
-    );
+    const ask = (): Promise<UserFromGetMe> => api.whoAmI({ signal: stopping });
+    const me = await untilAnswered(this.#context, this.#health, ask).catch((error: unknown) => {
+      throw asTokenError(error) ?? error;
+    });
     return {
       intake: new Intake(this.#context, this.#previews, me),
       readiness: { username: me.username, pairingLink: access.pairingLink(me.username) },
@@ -149,7 +150,7 @@ export class TelegramBot {
     const { access, records, clock, logger } = this.#context;
     this.#cancelChores = clock.after(MINUTE, () => this.#doChores());
     try {
-      if (!this.#hasMenu) void this.#publishMenu();
+      if (this.#owesMenu) void this.#publishMenu();
       this.#previews.sweep();
 
       if (clock.now() - this.#prunedAt < DAY) return;
@@ -172,8 +173,12 @@ export class TelegramBot {
         description: clip(description || name, 256),
       }));
     try {
-      this.#hasMenu = await api.call('setMyCommands', { commands }, { signal: stopping });
+      await api.call('setMyCommands', { commands }, { signal: stopping });
+      this.#owesMenu = false;
     } catch (error) {
+      this.#owesMenu = !isUnknownMethod(error) && !isRefusal(error, 400);
+      // A server without even a menu is unlikely to edit and delete, so a preview would stay.
+      if (isUnknownMethod(error)) this.#previews.leaveNoMessages();
       if (!stopping.aborted) logger.warn('Could not publish the command menu', { error });
     }
   }

@@ -4,8 +4,8 @@
 import { DAY, escapeMarkdown, sleep, type OutboxItem } from '../../habitat/internal.ts';
 import { isRefusalOfStranger } from './access.ts';
 import { addressOf, conversationAt, isGroup } from './address.ts';
-import { isRefusal, retryDelay, TelegramError } from './api.ts';
 import type { BotContext } from './context.ts';
+import { isRefusal, retryDelay, TelegramError } from './errors.ts';
 import { partsOf } from './format/parts.ts';
 import type { MessageId } from './records.ts';
 import { PartSender, type Outgoing } from './sending.ts';
@@ -94,10 +94,8 @@ export class Delivery {
         });
         database.transaction(() => {
           // Any part may be replied to, and the main one alone is the card.
-          records.save(message, {
-            card: part.isMain ? reply.card : undefined,
-            onReply: reply.onReply,
-          });
+          const card = part.isMain ? reply.card : undefined;
+          if (message) records.save(message, { card, onReply: reply.onReply });
           if (index < parts.length - 1) conversations.outbox.markPartSent(id);
           else conversations.outbox.markSent(id);
         });
@@ -115,7 +113,7 @@ export class Delivery {
     }
   }
 
-  async #put(conversation: string, id: number, outgoing: Outgoing): Promise<MessageId> {
+  async #put(conversation: string, id: number, outgoing: Outgoing): Promise<MessageId | undefined> {
     const { conversations, records } = this.#context;
     const { reply, part, isRepeat } = outgoing;
 

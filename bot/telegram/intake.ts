@@ -7,16 +7,25 @@ import { refusalFor, type Person } from './access.ts';
 import { addressOfMessage, conversationAt, isGroup } from './address.ts';
 import { Audience } from './audience.ts';
 import type { BotContext } from './context.ts';
-import { nameOf, readMessage, repliedTo, unreadableKind, type Content } from './message.ts';
+import { fingerprintOf } from './fingerprint.ts';
+import { nameOf, readMessage, repliedTo, senderOf, unreadableKind } from './message.ts';
+import type { Content } from './message.ts';
 import type { Previews } from './previews.ts';
 import { takeStop, takeTap } from './taps.ts';
 
 export const WANTED_UPDATES = ['message', 'callback_query', 'stopped_message_generation'] as const;
 
 const TRIES_BEFORE_SETTING_ASIDE = 5;
+const WHAT_TO_SEND = 'Send text, a photo, a file or a voice note.';
 const SECRET_CUT =
   'Telegram cut that secret in two, so what I saved is not whole. Set it with `jeeves secrets set`.';
 const SECRET_LEFT = 'I could not delete your message with the secret. Please delete it yourself.';
+
+/** A message, and the key by which it is known when it comes again. */
+interface Arrival {
+  message: Message;
+  key: string;
+}
 
 export class Intake {
   readonly #context: BotContext;
@@ -32,10 +41,11 @@ export class Intake {
 
   take(update: Update): void {
     const { message, callback_query: tap, stopped_message_generation: stop } = update;
+    const key = `telegram:${this.#context.api.botId}:${fingerprintOf(update)}`;
     try {
       if (message?.migrate_to_chat_id) this.#onMove(message.chat.id, message.migrate_to_chat_id);
-      else if (message) this.#onMessage(message);
-      else if (tap) takeTap(this.#context, this.#previews, tap);
+      else if (message) this.#onMessage({ message, key });
+      else if (tap) takeTap(this.#context, this.#previews, tap, key);
       else if (stop) takeStop(this.#context, this.#previews, stop);
     } catch (error) {
       this.#onFailure(update, error);
@@ -50,9 +60,10 @@ export class Intake {
     if (isKnown) conversations.move(from, conversationAt({ chat_id: newId }));
   }
 
-  #onMessage(message: Message): void {
+  #onMessage(arrival: Arrival): void {
     const { access } = this.#context;
-    const { from } = message;
+    const { message } = arrival;
+    const from = senderOf(message);
     const addressed = from && !from.is_bot && this.#audience.addressed(message);
     const content = addressed && readMessage(message);
     const unreadable = unreadableKind(message);
@@ -63,26 +74,23 @@ export class Intake {
     if (content && !isGroup(address)) this.#tryPairing(person, content.text);
 
     const sender = access.admit(person, address);
-    if (sender && content) return this.#accept(message, sender, content);
+    if (sender && content) return this.#accept(arrival, sender, content);
     if (addressed !== 'direct') return;
 
-    if (!sender) access.refuseOnce(person, () => this.#answer(message, refusalFor(person.id)));
-    else
-      this.#answer(
-        message,
-        `I cannot read ${unreadable}. Send text, a photo, a file or a voice note.`,
-      );
+    if (sender) this.#answer(arrival, `I cannot read ${unreadable}. ${WHAT_TO_SEND}`);
+    else access.refuseOnce(person, () => this.#answer(arrival, refusalFor(person.id)));
   }
 
-  #accept(message: Message, sender: Sender, content: Content): void {
+  #accept(arrival: Arrival, sender: Sender, content: Content): void {
+    const { message, key } = arrival;
     if (this.#audience.pieceBefore(message)?.isSecret) {
-      this.#answer(message, SECRET_CUT);
-      return void this.#deleteSecret(message);
+      this.#answer(arrival, SECRET_CUT);
+      return void this.#deleteSecret(arrival);
     }
 
     const { sensitive } = this.#context.conversations.accept({
       conversation: conversationAt(addressOfMessage(message)),
-      key: this.#keyOf(message),
+      key,
       sender,
       ...this.#asMeant(content, message),
     });
@@ -90,7 +98,7 @@ export class Intake {
       expectsMore: Boolean(content.holdMs),
       isSecret: sensitive,
     });
-    if (sensitive) void this.#deleteSecret(message);
+    if (sensitive) void this.#deleteSecret(arrival);
     this.#audience.warnIfDeaf(message);
   }
 
@@ -124,16 +132,16 @@ export class Intake {
     }
   }
 
-  async #deleteSecret(message: Message): Promise<void> {
+  async #deleteSecret(arrival: Arrival): Promise<void> {
     const { api, logger, stopping } = this.#context;
-    const params = { chat_id: message.chat.id, message_id: message.message_id };
+    const params = { chat_id: arrival.message.chat.id, message_id: arrival.message.message_id };
     try {
       await api.call('deleteMessage', params, { signal: stopping });
     } catch (error) {
       // After a restart the update comes again, when its message is gone already.
-      if (/not found/i.test(messageOf(error))) return;
+      if (/message to delete not found/i.test(messageOf(error))) return;
       try {
-        this.#answer(message, SECRET_LEFT, 'undeleted');
+        this.#answer(arrival, SECRET_LEFT, 'undeleted');
       } catch (cause) {
         logger.error('A message with a secret is still in the chat', { error, cause });
       }
@@ -168,13 +176,8 @@ export class Intake {
   }
 
   /** Answers a message without the core, once however often it is delivered. */
-  #answer(message: Message, text: string, kind = 'answer'): void {
+  #answer({ message, key }: Arrival, text: string, kind = 'answer'): void {
     const conversation = conversationAt(addressOfMessage(message));
-    this.#context.conversations.post(conversation, text, `${kind}:${this.#keyOf(message)}`);
-  }
-
-  /** Not from the update's id, since those start again at random after a quiet week. */
-  #keyOf({ chat, message_id }: Message): string {
-    return `telegram:${this.#context.api.botId}:${chat.id}:${message_id}`;
+    this.#context.conversations.post(conversation, text, `${kind}:${key}`);
   }
 }

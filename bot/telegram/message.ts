@@ -58,6 +58,12 @@ export function repliedTo({ reply_to_message: replied }: Message): Message | und
   return replied?.forum_topic_created ? undefined : (replied as Message | undefined);
 }
 
+/** The sender is optional, and a private chat has its person's id. */
+export function senderOf({ from, chat }: Message): User | undefined {
+  if (from || chat.type !== 'private') return from;
+  return { id: chat.id, is_bot: false, first_name: chat.first_name };
+}
+
 export function nameOf({ first_name, last_name }: User): string {
   return clip([first_name, last_name].filter(Boolean).join(' ').replace(/\s+/g, ' '), 64);
 }

@@ -2,15 +2,18 @@
 // update only once that is stored. grammY's own loop moves past one that failed.
 import type { Update } from 'grammy/types';
 import { DAY, messageOf, SECOND, sleep } from '../../habitat/internal.ts';
-import { asTokenError, describeOutage, isRefusal, retryDelay, TelegramError } from './api.ts';
 import type { BotContext } from './context.ts';
+import { asTokenError, describeOutage, isRefusal, retryDelay } from './errors.ts';
+import { strangeAnswer, TelegramError } from './errors.ts';
+import { fingerprintOf } from './fingerprint.ts';
 import type { HealthMonitor } from './health.ts';
 import { WANTED_UPDATES, type Intake } from './intake.ts';
 
 const LONG_POLL_SECONDS = 30;
 const POLL_TIMEOUT_MS = (LONG_POLL_SECONDS + 15) * SECOND;
-/** Some servers answer a long poll at once, and would be asked again without a pause. */
-const SHORTEST_EMPTY_POLL_MS = 250;
+const SHORTEST_REST_MS = 10;
+const LONGEST_REST_MS = 250;
+const MOST_REMEMBERED = 1000;
 /** A restart that overlaps the old process gives a conflict or two, which need trouble nobody. */
 const CONFLICTS_BEFORE_TELLING = 3;
 
@@ -24,7 +27,10 @@ const OTHER_WEBHOOK =
 export class Poller {
   readonly #context: BotContext;
   readonly #health: HealthMonitor;
+  /** The latest updates, since a server may go on offering them. The inbox knows the older ones. */
+  readonly #taken = new Set<string>();
   #offset: number | undefined;
+  #restMs = 0;
   #hasPolled = false;
   #failures = 0;
   #conflicts = 0;
@@ -36,46 +42,72 @@ export class Poller {
 
   /** Polls until the bot stops. The first poll runs while the intake is still on its way. */
   async run(intake: Promise<Intake>): Promise<never> {
+    const { clock } = this.#context;
     for (;;) {
       try {
-        this.#store(await this.#poll(), await intake);
+        const startedAt = clock.now();
+        const isLong = this.#isLong();
+        const hadNews = this.#store(await this.#poll(isLong), await intake);
         this.#failures = this.#conflicts = 0;
         this.#health.ok();
+
+        if (hadNews) this.#restMs = 0;
+        else if (isLong) await this.#rest(clock.now() - startedAt);
       } catch (error) {
         await this.#recover(error);
       }
     }
   }
 
-  async #poll(): Promise<Update[]> {
-    const { api, clock, stopping } = this.#context;
-    // A short poll shows at once that all is well. Not so in a conflict, which the latest poll wins.
-    const isLong = this.#conflicts > 0 || (this.#hasPolled && this.#failures === 0);
-    const startedAt = clock.now();
+  async #poll(isLong: boolean): Promise<Update[]> {
+    const { api, stopping } = this.#context;
+    // An offset is given once. If ids have started again lower, it would confirm updates unseen.
+    const offset = this.#offset;
+    this.#offset = undefined;
+
+    const timeout = isLong ? LONG_POLL_SECONDS : 0;
     const updates = await api.call(
       'getUpdates',
-      {
-        offset: this.#offset,
-        timeout: isLong ? LONG_POLL_SECONDS : 0,
-        allowed_updates: WANTED_UPDATES,
-      },
+      { offset, timeout, allowed_updates: WANTED_UPDATES },
       { signal: stopping, timeoutMs: POLL_TIMEOUT_MS },
     );
-
-    // An offset that has done its work is dropped, since ids can start again lower after a quiet week.
-    this.#offset = undefined;
+    if (!Array.isArray(updates)) throw strangeAnswer(200);
     this.#hasPolled = true;
-    const early = SHORTEST_EMPTY_POLL_MS - (clock.now() - startedAt);
-    if (isLong && updates.length === 0 && early > 0) await sleep(clock, early, stopping);
     return updates;
   }
 
-  #store(updates: Update[], intake: Intake): void {
+  /** A short poll shows at once that all is well. Not so in a conflict, which the latest poll wins. */
+  #isLong(): boolean {
+    return this.#conflicts > 0 || (this.#hasPolled && this.#failures === 0);
+  }
+
+  /** Returns whether any of them was new. */
+  #store(updates: Update[], intake: Intake): boolean {
     this.#context.stopping.throwIfAborted();
+    let hadNews = false;
     for (const update of updates.toSorted((a, b) => a.update_id - b.update_id)) {
-      intake.take(update);
+      const fingerprint = fingerprintOf(update);
+      if (!this.#taken.has(fingerprint)) {
+        intake.take(update);
+        this.#remember(fingerprint);
+        hadNews = true;
+      }
       this.#offset = update.update_id + 1;
     }
+    return hadNews;
+  }
+
+  #remember(fingerprint: string): void {
+    this.#taken.add(fingerprint);
+    const [oldest = ''] = this.#taken;
+    if (this.#taken.size > MOST_REMEMBERED) this.#taken.delete(oldest);
+  }
+
+  /** Some servers answer a long poll at once. The pause grows from a moment, as the chat goes quiet. */
+  async #rest(elapsedMs: number): Promise<void> {
+    const { clock, stopping } = this.#context;
+    this.#restMs = Math.min(2 * this.#restMs || SHORTEST_REST_MS, LONGEST_REST_MS);
+    if (elapsedMs < this.#restMs) await sleep(clock, this.#restMs - elapsedMs, stopping);
   }
 
   async #recover(error: unknown): Promise<void> {

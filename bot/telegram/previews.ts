@@ -3,10 +3,10 @@
 // never waits for any of it.
 import { SECOND, type LiveEvent } from '../../habitat/internal.ts';
 import { addressOf, isGroup, type Address } from './address.ts';
-import { isRefusal, TelegramError } from './api.ts';
 import type { BotContext } from './context.ts';
+import { isFinal, isUnknownMethod, TelegramError } from './errors.ts';
 import { advance, hasContent, render, type Progress } from './preview-text.ts';
-import type { MessageId } from './records.ts';
+import { idOf, type MessageId } from './records.ts';
 import { NO_LINK_PREVIEW } from './sending.ts';
 
 /** An answer that comes sooner than this is a single send. */
@@ -46,6 +46,7 @@ export class Previews {
   readonly #withoutDrafts = new Set<number>();
   readonly #taps = new Set<number>();
   readonly #calls = new Set<Promise<unknown>>();
+  #canUseMessages = true;
 
   constructor(context: BotContext) {
     this.#context = context;
@@ -66,6 +67,11 @@ export class Previews {
   /** A tap is often answered by an edit, and only a new message takes a draft off the screen. */
   noteTap(itemId: number): void {
     this.#taps.add(itemId);
+  }
+
+  /** For a server that cannot edit or delete. Where it has no drafts either, "typing" is left. */
+  leaveNoMessages(): void {
+    this.#canUseMessages = false;
   }
 
   isLive(conversation: string, itemId: number): boolean {
@@ -153,12 +159,14 @@ export class Previews {
 
     const takesDrafts = !isGroup(address) && !this.#withoutDrafts.has(address.chat_id);
     const asDraft = takesDrafts && !this.#taps.has(itemId);
+    const asMessage = !asDraft && this.#canUseMessages && hasContent(progress);
     Object.assign(preview, { isStale: false, isCalling: true, refreshAt: Infinity });
     try {
       if (asDraft) await this.#showDraft(preview, itemId, progress);
-      else if (hasContent(progress)) await this.#showMessage(preview, progress);
+      else if (asMessage) await this.#showMessage(preview, progress);
       else await this.#showTyping(preview);
     } catch (error) {
+      if (asMessage && isUnknownMethod(error)) this.leaveNoMessages();
       if (!preview.ended.signal.aborted) this.#onFailure(preview, asDraft, error);
     }
     preview.isCalling = false;
@@ -177,6 +185,8 @@ export class Previews {
   async #showTyping(preview: Preview): Promise<void> {
     const { api, clock } = this.#context;
     const params = { ...preview.address, action: 'typing' } as const;
+    // Without messages, every piece of a streamed answer comes here.
+    if (!this.#canUseMessages) this.#pause(preview, TYPING_REFRESH_MS);
     await api.call('sendChatAction', params, { signal: preview.ended.signal });
     preview.refreshAt = clock.now() + TYPING_REFRESH_MS;
   }
@@ -198,18 +208,18 @@ export class Previews {
     // This call is not cut short when the work ends, since its answer names the message to delete.
     ended.signal.throwIfAborted();
     const params = { ...address, ...content, disable_notification: true };
-    const { message_id } = await api.call('sendMessage', params, { signal: stopping });
-    preview.message = { chat_id: address.chat_id, message_id };
+    preview.message = idOf(await api.call('sendMessage', params, { signal: stopping }), address);
+    if (!preview.message) return this.leaveNoMessages();
     if (ended.signal.aborted) await this.#takeDown(preview.message);
     else records.save(preview.message, { isPreview: true });
   }
 
   #onFailure(preview: Preview, asDraft: boolean, error: unknown): void {
-    if (asDraft && isRefusal(error, 400, 404)) {
+    if (asDraft && isFinal(error)) {
       this.#withoutDrafts.add(preview.address.chat_id);
       this.#pause(preview, 0);
       preview.isStale = true;
-    } else if (!isRefusal(error, 400, 403)) {
+    } else if (!isFinal(error)) {
       const asked = error instanceof TelegramError ? error.retryAfterMs : undefined;
       this.#pause(preview, asked ?? AFTER_FAILURE_MS);
       preview.isStale = true;
@@ -221,7 +231,8 @@ export class Previews {
     try {
       await api.call('deleteMessage', { ...message }, { signal: stopping });
     } catch (error) {
-      if (!isRefusal(error, 400, 403)) return records.save(message, { isPreview: true });
+      if (isUnknownMethod(error)) this.leaveNoMessages();
+      if (!isFinal(error)) return records.save(message, { isPreview: true });
     }
     records.forget(message);
   }

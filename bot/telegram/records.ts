@@ -1,7 +1,8 @@
 // What the bot remembers about its own messages, so that cards and buttons outlive a restart.
 import { hash } from 'node:crypto';
-import type { InlineKeyboardMarkup } from 'grammy/types';
+import type { InlineKeyboardMarkup, Message } from 'grammy/types';
 import { clip, DAY, type Button, type Clock, type Database } from '../../habitat/internal.ts';
+import type { Address } from './address.ts';
 
 export interface MessageId {
   chat_id: number;
@@ -22,6 +23,11 @@ const MOST_IN_A_ROW = 8;
 const MOST_BUTTONS = 100;
 const THIS_MESSAGE = 'bot_id = ? AND chat_id = ? AND message_id = ?';
 
+/** Undefined when the server took a message and did not say what it became. */
+export function idOf(sent: Partial<Message> | null, { chat_id }: Address): MessageId | undefined {
+  return sent?.message_id === undefined ? undefined : { chat_id, message_id: sent.message_id };
+}
+
 export class Records {
   readonly #database: Database;
   readonly #clock: Clock;
@@ -36,7 +42,8 @@ export class Records {
 
   /** Saving a message again makes it the newest copy of its card. */
   save(message: MessageId, { card, onReply, isPreview = false }: Purpose): void {
-    if (!card && !onReply && !isPreview) return;
+    // After a change of server, an old row may bear the new message's id.
+    if (!card && !onReply && !isPreview) return this.forget(message);
     this.#database.run(
       'INSERT OR REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?, ?)',
       ...this.#keyOf(message),

@@ -1,5 +1,5 @@
 import { sleep } from '../../habitat/internal.ts';
-import { asTokenError, describeOutage, isRefusal, retryDelay } from './api.ts';
+import { describeOutage, isRefusal, retryDelay } from './errors.ts';
 import type { BotContext } from './context.ts';
 import type { HealthMonitor } from './health.ts';
 
@@ -14,7 +14,7 @@ export async function untilAnswered<T>(
       return await call();
     } catch (error) {
       stopping.throwIfAborted();
-      if (isRefusal(error, 400, 401, 404)) throw asTokenError(error) ?? error;
+      if (isRefusal(error, 400, 401, 404)) throw error;
       health.fail(`${describeOutage(error)} Jeeves keeps trying.`);
       await sleep(clock, retryDelay(error, failures), stopping);
     }

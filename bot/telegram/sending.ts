@@ -6,11 +6,12 @@ import { InputFile } from 'grammy/web';
 import { clip, codeOf, formatBytes, messageOf } from '../../habitat/internal.ts';
 import type { Reply, ReplyFile } from '../../habitat/internal.ts';
 import type { Address } from './address.ts';
-import { isRefusal, TRANSFER_TIMEOUT_MS } from './api.ts';
+import { TRANSFER_TIMEOUT_MS } from './api.ts';
 import type { BotContext } from './context.ts';
+import { isFinal, isRefusal, isUnknownMethod } from './errors.ts';
 import { join, plain, type Formatted } from './format/formatted.ts';
 import { REPEAT_MARK, type Part } from './format/parts.ts';
-import type { MessageId } from './records.ts';
+import { idOf, type MessageId } from './records.ts';
 
 export const NO_LINK_PREVIEW = { link_preview_options: { is_disabled: true } };
 
@@ -51,15 +52,16 @@ export class PartSender {
     this.#signal = signal;
   }
 
-  async send(to: Address, outgoing: Outgoing): Promise<MessageId> {
+  async send(to: Address, outgoing: Outgoing): Promise<MessageId | undefined> {
     let refusal = '';
     const explain: Form = () => this.#explain(to, outgoing, `Telegram refused it (${refusal})`);
 
     for (const form of [...(await this.#formsOf(to, outgoing)), explain]) {
       try {
-        return { chat_id: to.chat_id, message_id: (await form()).message_id };
+        return idOf(await form(), to);
       } catch (error) {
-        if (!isAboutContent(error) || form === explain) throw error;
+        const isFileUnknown = outgoing.part.file && isUnknownMethod(error);
+        if (!(isAboutContent(error) || isFileUnknown) || form === explain) throw error;
         refusal = messageOf(error);
         // What was meant for a topic that has been closed or deleted goes to the chat itself.
         if (to.message_thread_id && TOPIC_GONE.test(refusal)) {
@@ -81,12 +83,12 @@ export class PartSender {
     for (const form of [content, withoutFormatting(content)]) {
       try {
         const params = { ...message, ...form, reply_markup, ...NO_LINK_PREVIEW };
-        await api.call('editMessageText', params, { signal: this.#signal });
-        return true;
+        // An edit gives the message back. A bare `true` is from a server that says yes to anything.
+        return (await api.call('editMessageText', params, { signal: this.#signal })) !== true;
       } catch (error) {
-        if (!isRefusal(error, 400, 403)) throw error;
-        if (/not modified/i.test(error.message)) return true;
-        if (!/entit|URL/i.test(error.message)) break;
+        if (!isFinal(error)) throw error;
+        if (/not modified/i.test(messageOf(error))) return true;
+        if (!/entit|URL/i.test(messageOf(error))) break;
       }
     }
     return false;

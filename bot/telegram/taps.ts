@@ -8,8 +8,13 @@ import type { Previews } from './previews.ts';
 
 const EXPIRED = 'This button has expired. Send the command again for a fresh one.';
 
-export function takeTap(context: BotContext, previews: Previews, query: CallbackQuery): void {
-  const { access, api, conversations, records } = context;
+export function takeTap(
+  context: BotContext,
+  previews: Previews,
+  query: CallbackQuery,
+  key: string,
+): void {
+  const { access, conversations, records } = context;
   const { id, from, message, data = '' } = query;
   const person = { id: from.id, name: nameOf(from) };
   const address = message ? addressOfMessage(message) : { chat_id: from.id };
@@ -30,7 +35,7 @@ export function takeTap(context: BotContext, previews: Previews, query: Callback
 
   const accepted = conversations.accept({
     conversation: conversationAt(address),
-    key: `telegram:${api.botId}:tap:${id}`,
+    key,
     sender,
     text: command,
     tap: { card: purpose.card },

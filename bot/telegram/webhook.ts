@@ -7,8 +7,8 @@ import type { AddressInfo } from 'node:net';
 import type { Update, WebhookInfo } from 'grammy/types';
 import { codeOf, JeevesError, messageOf, MINUTE, SECOND, sleep } from '../../habitat/internal.ts';
 import { isSameSecret } from './access.ts';
-import { asTokenError, describeOutage, isRefusal } from './api.ts';
 import type { BotContext } from './context.ts';
+import { asTokenError, describeOutage, isRefusal, isUnknownMethod } from './errors.ts';
 import type { HealthMonitor } from './health.ts';
 import { WANTED_UPDATES, type Intake } from './intake.ts';
 import { untilAnswered } from './retry.ts';
@@ -99,7 +99,7 @@ export class Webhook {
       const set = (): Promise<true> => api.call('setWebhook', webhook, { signal: stopping });
       await untilAnswered(this.#context, this.#health, set);
     } catch (error) {
-      if (!isRefusal(error, 400)) throw error;
+      if (!isRefusal(error, 400, 404)) throw asTokenError(error) ?? error;
       throw new JeevesError(
         'WEBHOOK_FAILED',
         `Telegram refused the webhook (${error.message}). It needs a public https:// URL on port ` +
@@ -144,6 +144,7 @@ export class Webhook {
       else this.#health.ok();
     } catch (error) {
       stopping.throwIfAborted();
+      if (isUnknownMethod(error)) return;
       const fatal = asTokenError(error);
       if (fatal) throw fatal;
       this.#health.fail(`${describeOutage(error)} Jeeves keeps trying.`);

@@ -192,11 +192,12 @@ describe('the token', () => {
   });
 
   it('is explained at the start when it is wrong, malformed or missing', async () => {
-    const { services } = await createBot({ env: { TELEGRAM_BOT_TOKEN: '' }, start: false });
+    const startWith = async (token) =>
+      (await createBot({ env: { TELEGRAM_BOT_TOKEN: token }, start: false })).start();
 
-    expect(() => startTelegram(services)).toThrow(/no bot token/);
-    expect(() => startTelegram(services, { token: 'my token' })).toThrow(/should look like/);
-    await expect(startTelegram(services, { token: '1:wrong' }).ready).rejects.toThrow(/401/);
+    await expect(startWith('')).rejects.toThrow(/no bot token/);
+    await expect(startWith('my token')).rejects.toThrow(/should look like/);
+    await expect(startWith('1:wrong')).rejects.toThrow(/refused the bot token \(401\)/);
   });
 
   it('is checked by asking whose it is', async () => {

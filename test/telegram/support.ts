@@ -26,7 +26,8 @@ export function mediaIn({ body }) {
 /**
  * The real services and the real bot, in process, between the two stand-ins and on a fake clock.
  * The model echoes unless it is given a script. A call that breaks one of Telegram's rules fails
- * the test, unless the test has taken it out of `telegram.refusals`.
+ * the test, unless the test has taken it out of `telegram.refusals`. `server` replaces Telegram's
+ * stand-in.
  */
 export async function createBot(options = {}) {
   const { projects = [], commands = [], webhook, start = true } = options;
@@ -55,7 +56,7 @@ export async function createBot(options = {}) {
 
   const heartbeats = [];
   const fetch = async (url, init) => {
-    if (String(url).startsWith(API_ROOT)) return telegram.fetch(url, init);
+    if (String(url).startsWith(API_ROOT)) return (options.server ?? telegram).fetch(url, init);
     if (url !== HEARTBEAT_URL) return gemini.fetch(url, init);
     heartbeats.push(clock.now());
     return new Response('OK');
