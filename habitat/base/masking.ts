@@ -24,7 +24,8 @@ export class Masker {
     const visit = (item: unknown): unknown => {
       if (typeof item === 'string') return hide(item, forms);
       if (Array.isArray(item)) return item.map(visit);
-      if (typeof item !== 'object' || item === null || 'toJSON' in item) return item;
+      if (typeof item !== 'object' || item === null) return item;
+      if ('toJSON' in item && typeof item.toJSON === 'function') return visit(item.toJSON());
       return Object.fromEntries(
         Object.entries(item).map(([key, inner]) => [hide(key, forms), visit(inner)]),
       );

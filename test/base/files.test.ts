@@ -79,6 +79,13 @@ describe('masking', () => {
   const secrets = [secret, 'abc'];
   const masker = new Masker(() => secrets);
 
+  it('masks data that has a key named toJSON, and what a toJSON method gives', () => {
+    const [secret] = secrets;
+    const data = [{ toJSON: secret }, { toJSON: () => secret }];
+
+    expect(masker.value(data)).toEqual([{ toJSON: '[secret]' }, '[secret]']);
+  });
+
   it('hides a secret as it is, in JSON and in a URL, and leaves short values', () => {
     const text = [secret, JSON.stringify(secret), encodeURIComponent(secret), 'abc'].join(' ');
     expect(masker.text(text)).toBe('[secret] "[secret]" [secret] abc');
