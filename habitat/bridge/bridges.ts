@@ -1,6 +1,7 @@
 // The way in to sandboxes and remote bridges. It loads at start-up, so all that it leads to is
 // imported on first use.
 import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { ApprovalRequest } from '../agent/tool.ts';
 import type { CommandResult } from '../base/processes.ts';
 import type { FileSource } from '../projects/file-source.ts';
@@ -117,6 +118,18 @@ export class Bridges {
     );
     await agent.start();
     return agent;
+  }
+
+  /** Stops the bridge of a project that is going, and deletes its sandboxes with the work in them. */
+  async discard(project: AgentEntry): Promise<void> {
+    if (!this.hasSandbox(project)) return;
+    await (await this.endpoints()).stop(project);
+    await (await this.sandboxes()).discardAll(project);
+  }
+
+  /** Whether a sandbox has been made for the project, running or not. */
+  hasSandbox({ id }: AgentEntry): boolean {
+    return existsSync(join(sandboxesFolder(this.#context.workspace), id));
   }
 
   /** Deletes old logs, and images that no sandbox has used for a while. */

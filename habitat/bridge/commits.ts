@@ -1,26 +1,31 @@
 // Commits on their way into and out of a sandbox. They travel as bundles, which are only data.
-import { readFile } from 'node:fs/promises';
+import { readFile, rm } from 'node:fs/promises';
 import { JeevesError } from '../base/errors.ts';
 import { writeFileAtomic } from '../base/files.ts';
 import { clipMiddle, formatBytes } from '../base/text.ts';
 import { shellQuote } from '../projects/git.ts';
 import type { HabitatBridgeClient } from './client.ts';
+import { narrowBundle, widenBundle, type Host } from './excerpt.ts';
+import type { Session } from './sandbox.ts';
 import { GIT_FUNCTIONS, LONGEST_SCRIPT_MS } from './working-copy.ts';
 
 const BUNDLE = '.git/jeeves/transfer.bundle';
 const LARGEST_BUNDLE = 256 * 1024 * 1024;
 
-export function commitAll(client: HabitatBridgeClient, message: string): Promise<string> {
-  return runSteps(client, [
+/** Returns the id of HEAD, which is that of the owner's commit for as long as nothing has changed. */
+export async function commitAll({ client, spec }: Session, message: string): Promise<string> {
+  const head = await runSteps(client, [
     'git add --all',
     `git diff --cached --quiet || git commit -q --no-gpg-sign -m ${shellQuote(message)}`,
   ]);
+  const { commit, whole } = spec.source ?? {};
+  return whole && head === commit ? whole.commit : head;
 }
 
 export async function exportBundle(
-  client: HabitatBridgeClient,
-  base: string,
+  { client, spec, commit: base }: Session,
   hostPath: string,
+  host: Host,
 ): Promise<string> {
   const head = await runSteps(client, [`git bundle create -q ${BUNDLE} ${base}..HEAD`]);
   const { size } = await client.stat(BUNDLE);
@@ -29,15 +34,28 @@ export async function exportBundle(
     throw new JeevesError('FILE_TOO_LARGE', message);
   }
   writeFileAtomic(hostPath, (await client.readBytes(BUNDLE, 0, size)).bytes);
-  return head;
+  const whole = spec.source?.whole;
+  return whole ? widenBundle(whole, hostPath, host) : head;
 }
 
 export async function importBundle(
-  client: HabitatBridgeClient,
-  hostPath: string,
-  commit: string,
+  { client, spec }: Session,
+  { bundle, commit }: { bundle: string; commit: string },
+  host: Host,
 ): Promise<void> {
-  await client.writeFile(BUNDLE, await readFile(hostPath));
+  const { whole, commit: base = '' } = spec.source ?? {};
+  if (!whole) return moveTo(client, bundle, commit);
+
+  const target = `${bundle}.excerpt`;
+  try {
+    await moveTo(client, target, await narrowBundle(whole, { bundle, commit, base, target }, host));
+  } finally {
+    await rm(target, { force: true });
+  }
+}
+
+async function moveTo(client: HabitatBridgeClient, bundle: string, commit: string): Promise<void> {
+  await client.writeFile(BUNDLE, await readFile(bundle));
   await runSteps(client, [
     `git bundle unbundle ${BUNDLE}`,
     `git reset -q --hard ${shellQuote(commit)} --`,

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
+import type { CallContext } from '../agent/tool.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
 import { PACKAGE_ROOT } from '../base/paths.ts';
@@ -19,6 +20,10 @@ export interface BridgeContext {
 export interface Waiting {
   signal?: AbortSignal;
   progress?: (text: string) => void;
+}
+
+export function waitingOf(call: CallContext): Waiting {
+  return { signal: call.signal, progress: (text) => call.progress(text) };
 }
 
 export interface ServeOptions extends Waiting {

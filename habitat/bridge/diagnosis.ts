@@ -12,7 +12,7 @@ import { loadPrompt } from '../base/prompts.ts';
 import { provisioningSchema, type Provisioning } from '../workspace/schema/bridges.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Bridges } from './bridges.ts';
-import { sandboxesFolder, type BridgeContext } from './context.ts';
+import { sandboxesFolder, waitingOf, type BridgeContext } from './context.ts';
 import { keyOf } from './folders.ts';
 import { stepFailed } from './runtimes/runtime.ts';
 import { surveyProject } from './survey.ts';
@@ -42,7 +42,6 @@ export async function diagnose(
   call: CallContext,
 ): Promise<object> {
   const { agents, bridges, workspace } = context;
-  const waiting = { signal: call.signal, progress: (text: string) => call.progress(text) };
   const runtime = await bridges.runtimeName();
   const run = keyOf(call.key);
   const trials = new Trials(
@@ -52,7 +51,7 @@ export async function diagnose(
   );
 
   // Without a commit to build from, there is no point in asking a model.
-  await bridges.prepareSource(project, waiting);
+  await bridges.prepareSource(project, waitingOf(call));
   const { text, ok } = await agents.run({
     scope: call.nested,
     session: `bridge-diagnosis-${project.id}-${run}`,
@@ -61,7 +60,7 @@ export async function diagnose(
     message: async () => ({ text: await surveyProject(context, project, call.signal) }),
     tools: [
       ...agents.toolsFor(project.id).filter(({ name }) => READ_TOOLS.includes(name)),
-      trials.tool(),
+      trials.tool(call.byOwner),
     ],
     maxSteps: MOST_STEPS,
   });
@@ -90,7 +89,8 @@ class Trials {
     this.#path = path;
   }
 
-  tool(): ToolDefinition {
+  /** An owner who runs the diagnosis directly has asked for its builds, and has no card to tap. */
+  tool(isAskedByOwner: boolean): ToolDefinition {
     return defineTool({
       name: 'provision',
       description:
@@ -103,6 +103,7 @@ class Trials {
         this.#requireRoom(key);
         const { checks: _checks, ...provisioning } = proposal;
         this.proposed = provisioning;
+        if (isAskedByOwner && !this.#clonesMore(provisioning)) return undefined;
         return {
           summary: `Set up the sandbox of ${this.#project.id} with the network, and save this if its checks pass`,
           detail: JSON.stringify(proposal, null, 1),
@@ -119,6 +120,12 @@ class Trials {
     return progress;
   }
 
+  /** Skill repositories are cloned on the host with the owner's keys, so a new one is never free. */
+  #clonesMore({ skillRepos = [] }: Provisioning): boolean {
+    const saved = this.#project.bridgeProvisioning?.skillRepos?.map(({ gitRepo }) => gitRepo);
+    return skillRepos.some(({ gitRepo }) => !saved?.includes(gitRepo));
+  }
+
   #requireRoom(key: string): void {
     const { builds, saved } = this.#read();
     if (builds.includes(key) || (!saved && builds.length < MOST_BUILDS)) return;
@@ -133,12 +140,11 @@ class Trials {
     writeFileAtomic(this.#path, JSON.stringify({ builds }));
 
     const provisioning = { ...proposed, analyzedAt: new Date(clock.now()).toISOString() };
-    const waiting = { signal: call.signal, progress: (text: string) => call.progress(text) };
+    const waiting = waitingOf(call);
     const { commit: base } = await bridges.prepareSource(this.#project, waiting);
     try {
-      await (
-        await bridges.sandboxes()
-      ).withFresh(this.#project, { base, provisioning }, async (sandbox) => {
+      const sandboxes = await bridges.sandboxes();
+      await sandboxes.withFresh(this.#project, { base, provisioning }, async (sandbox) => {
         for (const check of checks) {
           const result = await sandbox.run(check, { ...waiting, timeoutMs: CHECK_TIMEOUT_MS });
           if (result.exitCode !== 0) throw stepFailed(`The check "${check}"`, result, 'It said:');

@@ -1,11 +1,12 @@
+import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, renameSync, utimesSync } from 'node:fs';
+import { existsSync, renameSync, rmSync, utimesSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { MINUTE, systemClock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import { makePrivateFolder } from '../base/files.ts';
 import { waitForLock } from '../base/locks.ts';
 import { runProcess } from '../base/processes.ts';
-import { dirname, join } from 'node:path';
 
 /** A short name that stands for JSON-like data. */
 export function keyOf(value: unknown): string {
@@ -46,6 +47,25 @@ export async function buildOnce(
       await removeFolder(draft);
     }
   });
+}
+
+/**
+ * Returns a function that removes a folder. Should this process be killed first, a shell that waits
+ * for its pipe to close does that.
+ */
+export function removeAtTheLatestOnExit(folder: string): () => void {
+  const janitor = spawn('/bin/sh', ['-c', 'read -r _; rm -rf -- "$0"', folder], {
+    env: { PATH: '/usr/bin:/bin' },
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  // Without it, the folder is still removed in the usual way.
+  janitor.on('error', () => {});
+
+  return () => {
+    rmSync(folder, { recursive: true, force: true });
+    janitor.kill();
+  };
 }
 
 /** Removes what a sandbox wrote, read-only folders included. Neither program follows links. */

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { join } from 'node:path';
 import { MINUTE } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
 import { makePrivateFolder, writeFileAtomic } from '../base/files.ts';
@@ -8,11 +8,15 @@ import { parseGitUrl } from '../projects/git-url.ts';
 import { runGit } from '../projects/git.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { BridgeContext, Waiting } from './context.ts';
+import { cutExcerpt } from './excerpt.ts';
 import { holdingLock } from './folders.ts';
+import type { Source } from './runtimes/runtime.ts';
+import { resolveSubmoduleUrl, submoduleUrls } from './submodule-urls.ts';
 
 const LONGEST_FETCH_MS = 30 * MINUTE;
 const REMOTE_RECHECK_MS = MINUTE;
 const LARGEST_LISTING = 256 * 1024 * 1024;
+const LARGEST_READ = 1024 * 1024;
 const DEEPEST_SUBMODULE = 8;
 
 export interface TreeEntry {
@@ -43,19 +47,28 @@ export class Mirror {
 
   /** Returns the owner's commit: the checkout's HEAD, or without a checkout, the remote's. */
   async update(project: AgentEntry, waiting: Waiting): Promise<string> {
-    const checkout = this.#checkoutOf(project);
+    const checkout = (await this.#checkoutOf(project, waiting))?.top;
     const url = project.gitRemote && this.#locate(project.gitRemote);
     if (!checkout && url) return this.#followRemote(url, waiting);
     if (!checkout) {
       throw new JeevesError(
         'NO_GIT_REMOTE',
-        `A sandbox is made from a commit, and ${project.id} has no repository. Set its gitRemote` +
-          (project.remote ? '.' : `, or make ${project.projectPath} the top of a git checkout.`),
+        `A sandbox is made from a commit, and ${project.id} has none here. Set its gitRemote` +
+          (project.remote ? '.' : `, or commit the files of ${project.projectPath} with git.`),
       );
     }
 
     const head = await this.#headOf(checkout, waiting);
     return this.has(head) ? head : this.#fetch({ checkout, url }, waiting);
+  }
+
+  /** What the project's sandboxes get of a commit. `listTree` knows that commit too. */
+  async sourceOf(project: AgentEntry, commit: string, waiting: Waiting): Promise<Source> {
+    const folder = (await this.#checkoutOf(project, waiting))?.folder;
+    if (!folder) return { repository: this.path, commit };
+
+    const host = { env: this.#context.workspace.childEnv(), signal: waiting.signal };
+    return cutExcerpt({ mirror: this.path, commit, folder }, host);
   }
 
   has(commit: string): boolean {
@@ -69,17 +82,31 @@ export class Mirror {
     );
   }
 
-  readBlob(id: string, waiting: Waiting): Promise<string> {
-    return this.#git(['cat-file', 'blob', id], waiting);
+  /** The text of these files, one after another. Past 1 MB, the middle is left out. */
+  async readFiles(files: TreeEntry[], waiting: Waiting): Promise<string> {
+    if (files.length === 0) return '';
+    const input = files.map(({ id }) => `${id}\n`).join('');
+    return this.#git(['cat-file', '--batch='], waiting, { input, maxOutputBytes: LARGEST_READ });
   }
 
-  #checkoutOf({ remote, projectPath }: AgentEntry): string | undefined {
-    if (remote || !existsSync(join(projectPath, '.git'))) return undefined;
+  /** The checkout that has the project's files, and the folder of it that they are in, if any. */
+  async #checkoutOf(
+    { remote, projectPath }: AgentEntry,
+    waiting: Waiting,
+  ): Promise<{ top: string; folder?: string } | undefined> {
+    if (remote || !existsSync(projectPath)) return undefined;
     if (isInside(realPathOf(this.#context.workspace.stateDir), realPathOf(projectPath))) {
       const message = `${projectPath} is Jeeves's own state, and cannot be a project.`;
       throw new JeevesError('PERMISSION_DENIED', message);
     }
-    return projectPath;
+    if (existsSync(join(projectPath, '.git'))) return { top: projectPath };
+
+    // It fails outside a checkout, and for a folder of which nothing is committed.
+    const query = ['rev-parse', '--show-toplevel', '--show-prefix', 'HEAD:./'];
+    const answer = await this.#git(query, waiting, { checkout: projectPath }).catch(() => '');
+    waiting.signal?.throwIfAborted();
+    const [top, prefix] = answer.split('\n');
+    return top && prefix ? { top, folder: prefix.slice(0, -1) } : undefined;
   }
 
   #locate(gitRemote: string): string {
@@ -89,7 +116,7 @@ export class Mirror {
 
   async #headOf(checkout: string, waiting: Waiting): Promise<string> {
     try {
-      return (await this.#git(['rev-parse', '--verify', 'HEAD'], waiting, checkout)).trim();
+      return (await this.#git(['rev-parse', '--verify', 'HEAD'], waiting, { checkout })).trim();
     } catch (error) {
       if (!messageOf(error).includes('Needed a single revision')) throw error;
       const message = `A sandbox is made from a commit, and ${checkout} has none. Commit first.`;
@@ -179,37 +206,23 @@ export class Mirror {
     await this.#git([...settings, 'fetch', ...flags, '--', from, ref], waiting);
   }
 
-  #git(args: string[], { signal }: Waiting, checkout?: string): Promise<string> {
-    return runGit([...(checkout ? ['-C', checkout] : ['--git-dir', this.path]), ...args], {
+  #git(
+    args: string[],
+    { signal }: Waiting,
+    { checkout, ...more }: { checkout?: string; input?: string; maxOutputBytes?: number } = {},
+  ): Promise<string> {
+    const place = checkout ? ['-C', checkout] : ['--git-dir', this.path];
+    return runGit(['-c', 'safe.bareRepository=explicit', ...place, ...args], {
       env: this.#context.workspace.childEnv(),
       timeoutMs: LONGEST_FETCH_MS,
       maxOutputBytes: LARGEST_LISTING,
       signal,
+      ...more,
     });
   }
 
   /** Exists once a commit and all of its submodules have arrived. */
   #markOf(commit: string): string {
     return join(this.path, 'complete', commit);
-  }
-}
-
-/** Maps each submodule's path to its URL. */
-function submoduleUrls(config: string): Map<string, string> {
-  const settings = new Map(config.split('\0').map((item) => item.split('\n') as [string, string]));
-  const paths = [...settings].filter(([key]) => key.endsWith('.path'));
-  return new Map(
-    paths.map(([key, path]) => [path, settings.get(key.replace(/path$/, 'url')) ?? '']),
-  );
-}
-
-/** Undefined for a path on this machine: a stranger's repository must not pull in the owner's. */
-function resolveSubmoduleUrl(url: string, parentUrl = ''): string | undefined {
-  const [, host = '', path = ''] = /^(\w+:\/\/[^/]+|[^/:]+:)?(.*)$/.exec(parentUrl) ?? [];
-  const resolved = /^\.\.?\//.test(url) ? host + posix.join(path, url) : url;
-  try {
-    return parseGitUrl(resolved).host ? resolved : undefined;
-  } catch {
-    return undefined;
   }
 }

@@ -9,6 +9,7 @@ import { clientOf, type HabitatBridgeClient } from './client.ts';
 import { commitAll, exportBundle, importBundle } from './commits.ts';
 import type { BridgeContext, Waiting } from './context.ts';
 import { copySkill } from './copying.ts';
+import type { Host } from './excerpt.ts';
 import { holdingLock, keyOf, removeFolder } from './folders.ts';
 import { openLogFile, type LogFile } from './log-file.ts';
 import {
@@ -117,14 +118,17 @@ export class Sandbox {
     const execution = { timeout, maxOutputBytes, cwd, signal };
 
     return this.use(async (client, { runtime, spec, log }) => {
-      const needsOther = network && runtime.isolatesNetwork && !spec.network;
-      if (!needsOther) return client.execute(command, execution);
-
       // The network goes to a second bridge on the same files, which ends with the command.
-      const online = await runtime.start({ ...spec, network: true }, { signal, log: log.write });
-      return clientOf(online)
+      const online =
+        network && runtime.isolatesNetwork && !spec.network
+          ? await runtime.start({ ...spec, network: true }, { signal, log: log.write })
+          : undefined;
+      const result = await (online ? clientOf(online) : client)
         .execute(command, execution)
-        .finally(() => online.stop());
+        .finally(() => online?.stop());
+
+      const { maskOutput = (text: string) => text } = spec;
+      return { ...result, stdout: maskOutput(result.stdout), stderr: maskOutput(result.stderr) };
     }, options);
   }
 
@@ -140,17 +144,18 @@ export class Sandbox {
 
   /** Commits whatever has changed. Returns the id of HEAD. */
   commitAll(message: string, waiting?: Waiting): Promise<string> {
-    return this.use((client) => commitAll(client, message), waiting);
+    return this.use((_, session) => commitAll(session, message), waiting);
   }
 
   /** Writes the commits since the owner's to a bundle, whose ref is HEAD. Returns the id of HEAD. */
   exportBundle(hostPath: string, waiting?: Waiting): Promise<string> {
-    return this.use((client, { commit = '' }) => exportBundle(client, commit, hostPath), waiting);
+    return this.use((_, session) => exportBundle(session, hostPath, this.#host(waiting)), waiting);
   }
 
   /** Moves the working copy to a commit from a bundle, and drops its edits. */
-  importBundle(hostPath: string, commit: string, waiting?: Waiting): Promise<void> {
-    return this.use((client) => importBundle(client, hostPath, commit), waiting);
+  importBundle(bundle: string, commit: string, waiting?: Waiting): Promise<void> {
+    const host = this.#host(waiting);
+    return this.use((_, session) => importBundle(session, { bundle, commit }, host), waiting);
   }
 
   /** Keeps the bridge from stopping when idle, until the returned function is called. */
@@ -173,6 +178,10 @@ export class Sandbox {
   async discard(): Promise<void> {
     await this.stop();
     await removeFolder(this.#plan.folder);
+  }
+
+  #host({ signal }: Waiting = {}): Host {
+    return { env: this.#context.workspace.childEnv(), signal };
   }
 
   #untilStopped(signal: AbortSignal | undefined): AbortSignal {

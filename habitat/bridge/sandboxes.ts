@@ -2,10 +2,12 @@ import { randomBytes } from 'node:crypto';
 import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
+import { isInside, isSecretPath } from '../base/paths.ts';
 import type { Provisioning } from '../workspace/schema/bridges.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
+import { maskOfSecretFiles } from './committed-secrets.ts';
 import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
-import { buildOnce, keyOf } from './folders.ts';
+import { buildOnce, keyOf, removeFolder } from './folders.ts';
 import { affectsSetup } from './manifests.ts';
 import { Mirror } from './mirror.ts';
 import { chooseRuntime } from './runtimes/choose.ts';
@@ -28,7 +30,7 @@ export interface Revision {
   /** A bundle on the host, with the commits that lead from `base` to `commit`. */
   bundle?: string;
   commit?: string;
-  /** Takes the place of the saved provisioning, to try it out. */
+  /** Takes the place of the saved provisioning, to try it out. Such a sandbox gets no secrets. */
   provisioning?: Provisioning;
 }
 
@@ -38,12 +40,14 @@ interface Recipe extends Partial<Revision> {
   isFresh?: boolean;
 }
 
+type CommitFacts = Pick<SandboxSpec, 'imageKey' | 'maskOutput'>;
+
 /** The sandboxes of this process, and what each is made of. */
 export class Sandboxes {
   readonly #context: BridgeContext;
   readonly #sandboxes = new Map<string, Sandbox>();
   readonly #mirrors = new Map<string, Mirror>();
-  readonly #setupKeys = new Map<string, { inputs: string; key: string }>();
+  readonly #facts = new Map<string, { inputs: string; facts: CommitFacts }>();
   #chosen: { named: string | undefined; runtime: Promise<Runtime> } | undefined;
 
   constructor(context: BridgeContext) {
@@ -96,6 +100,16 @@ export class Sandboxes {
     return mirror;
   }
 
+  /** Stops the project's sandboxes in this process, and deletes all that they are made of. */
+  async discardAll({ id }: AgentEntry): Promise<void> {
+    const shared = join(sandboxesFolder(this.#context.workspace), id);
+    for (const [folder, sandbox] of this.#sandboxes) {
+      if (isInside(shared, folder)) await sandbox.stop();
+    }
+    this.#mirrors.delete(id);
+    await removeFolder(shared);
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.#sandboxes.values()].map((sandbox) => sandbox.stop()));
   }
@@ -143,36 +157,40 @@ export class Sandboxes {
     }
 
     const provisioning = recipe.provisioning ?? project.bridgeProvisioning ?? {};
+    const source = await mirror.sourceOf(project, commit, waiting);
     return {
       ...places,
-      source: { repository: mirror.path, commit },
+      source,
       provisioning,
-      imageKey: await this.#imageKey(mirror, commit, provisioning, waiting),
+      ...(await this.#factsOf(mirror, source.commit, provisioning, waiting)),
       skills: await this.#fetchSkills(sharedFolder, provisioning, waiting),
-      secrets: this.#secretsOf(project),
+      secrets: recipe.provisioning ? {} : this.#secretsOf(project),
       network: project.sandboxNetwork === true,
     };
   }
 
-  /** A new commit calls for a new image only when it changes what the setup commands read. */
-  async #imageKey(
+  async #factsOf(
     mirror: Mirror,
     commit: string,
     provisioning: Provisioning,
     waiting: Waiting,
-  ): Promise<string> {
+  ): Promise<CommitFacts> {
     const { baseImage, setupCommands = [], skillRepos, analyzedAt } = provisioning;
     const recipe = [baseImage, aptPackagesOf(provisioning), setupCommands, skillRepos, analyzedAt];
-    if (setupCommands.length === 0) return keyOf(recipe);
-
     const inputs = keyOf([commit, recipe]);
-    const known = this.#setupKeys.get(mirror.path);
-    if (known?.inputs === inputs) return known.key;
+    const known = this.#facts.get(mirror.path);
+    if (known?.inputs === inputs) return known.facts;
 
     const tree = await mirror.listTree(commit, waiting);
-    const key = keyOf([recipe, tree.filter(({ path }) => affectsSetup(path, setupCommands))]);
-    this.#setupKeys.set(mirror.path, { inputs, key });
-    return key;
+    // A new commit calls for a new image only when it changes what the setup commands read.
+    const read = tree.filter(({ path }) => affectsSetup(path, setupCommands));
+    const secretFiles = tree.filter(({ path, isSubmodule }) => !isSubmodule && isSecretPath(path));
+    const facts = {
+      imageKey: keyOf(setupCommands.length > 0 ? [recipe, read] : recipe),
+      maskOutput: maskOfSecretFiles(await mirror.readFiles(secretFiles, waiting)),
+    };
+    this.#facts.set(mirror.path, { inputs, facts });
+    return facts;
   }
 
   /** They are cloned on the host, where the owner's credentials are. */

@@ -18,7 +18,9 @@ export async function surveyProject(
   signal: AbortSignal,
 ): Promise<string> {
   const mirror = (await bridges.sandboxes()).mirrorOf(project);
-  const tree = await mirror.listTree(await mirror.update(project, { signal }), { signal });
+  const latest = await mirror.update(project, { signal });
+  const { commit } = await mirror.sourceOf(project, latest, { signal });
+  const tree = await mirror.listTree(commit, { signal });
   const files = tree
     .filter(({ path, isSubmodule }) => !isSubmodule && depthOf(path) <= DEEPEST_MANIFEST)
     .sort((a, b) => depthOf(a.path) - depthOf(b.path));
@@ -29,9 +31,9 @@ export async function surveyProject(
 
   const manifests = [];
   const found = files.filter(({ path }) => isManifest(posix.basename(path)));
-  for (const { id, path } of found.slice(0, MOST_MANIFESTS)) {
-    const text = workspace.masker.text(await mirror.readBlob(id, { signal }));
-    manifests.push(`## ${path}\n${codeBlock(clip(text, MANIFEST_CHARACTERS))}`);
+  for (const file of found.slice(0, MOST_MANIFESTS)) {
+    const text = workspace.masker.text(await mirror.readFiles([file], { signal })).trim();
+    manifests.push(`## ${file.path}\n${codeBlock(clip(text, MANIFEST_CHARACTERS))}`);
   }
 
   const { bridgeProvisioning: saved, commands } = project;

@@ -40,6 +40,8 @@ export function checkOutScript(commit: string): string {
   return `${GIT_FUNCTIONS}
 git init -q
 git remote add origin ${PATHS.source}
+mkdir -p .git/info
+[ ! -f ${PATHS.source}/info/exclude ] || cat ${PATHS.source}/info/exclude >>.git/info/exclude
 check_out ${shellQuote(commit)} sandbox`;
 }
 

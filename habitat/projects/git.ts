@@ -162,6 +162,7 @@ const REMEDIES: [sign: RegExp, remedy: string][] = [
     /dubious ownership/,
     'The checkout belongs to another user. If you trust it, add it to safe.directory in git.',
   ],
+  [/mismatched algorithms/, 'It names its commits by SHA-256, and a sandbox needs SHA-1.'],
   [/Not possible to fast-forward/, 'The branch has diverged. Merge or rebase it on the machine.'],
   [/would be overwritten/, 'Uncommitted changes are in the way. Commit or stash them first.'],
 ];

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { defineTool, type ToolSet } from '../agent/tool.ts';
+import type { Bridges } from '../bridge/bridges.ts';
 import { hideCredentials } from '../projects/git-url.ts';
 import type { LogApprovals } from '../projects/logs/approvals.ts';
 import type { Projects } from '../projects/projects.ts';
@@ -11,6 +12,7 @@ export interface AgentManagementContext {
   workspace: Workspace;
   database: Database;
   projects: Projects;
+  bridges: Pick<Bridges, 'discard' | 'hasSandbox'>;
   logApprovals: LogApprovals;
   allowedHosts: { has(host: string): boolean };
 }
@@ -92,10 +94,14 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
       repeatable: false,
       activity: ({ agentId }) => `Removing ${agentId}`,
       gate({ agentId }) {
-        const { id, projectPath } = context.projects.get(agentId);
-        return { summary: `Remove the project ${id}. Its files stay`, detail: projectPath };
+        const project = context.projects.get(agentId);
+        const sandbox = context.bridges.hasSandbox(project) ? ', but its sandbox is deleted' : '';
+        const summary = `Remove the project ${project.id}. Its files stay${sandbox}`;
+        return { summary, detail: project.projectPath };
       },
-      run({ agentId }) {
+      async run({ agentId }) {
+        // A later project with the same id must not find this one's files in its sandbox.
+        await context.bridges.discard(context.projects.get(agentId));
         const { id, name, projectPath } = context.projects.remove(agentId);
         return {
           removed: { id, name },

@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { defineTool, type ToolDefinition } from '../agent/tool.ts';
 import { JeevesError } from '../base/errors.ts';
+import { waitingOf } from '../bridge/context.ts';
 import type { AgentContext } from '../bridge/diagnosis.ts';
 import { commandFields, describeCommand, pageFields, withFolder } from './bridge-sandbox.ts';
 
@@ -29,9 +30,11 @@ function lifecycleTools({ bridges, projects }: AgentContext): ToolDefinition[] {
       activity: ({ agentId }) => `Starting the bridge of ${agentId}`,
       async run({ agentId }, call) {
         const project = projects.get(agentId);
-        const waiting = { signal: call.signal, progress: (text: string) => call.progress(text) };
         const endpoints = await bridges.endpoints();
-        const { mcpUrl, port, notes, wasRunning } = await endpoints.serveDetached(project, waiting);
+        const { mcpUrl, port, notes, wasRunning } = await endpoints.serveDetached(
+          project,
+          waitingOf(call),
+        );
         const status = wasRunning ? 'already_running' : 'running';
         return { bridgeId: project.id, mcpUrl, port, status, ...(notes.length > 0 && { notes }) };
       },

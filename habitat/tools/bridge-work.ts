@@ -3,8 +3,10 @@ import { isUtf8 } from 'node:buffer';
 import type { CallContext } from '../agent/tool.ts';
 import { formatDuration, MINUTE } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
+import { isInside } from '../base/paths.ts';
 import type { CommandResult } from '../base/processes.ts';
 import { formatBytes, stripColours } from '../base/text.ts';
+import { waitingOf } from '../bridge/context.ts';
 import { RemoteSource } from '../bridge/remote-source.ts';
 import { PATHS } from '../bridge/runtimes/runtime.ts';
 import type { Sandbox } from '../bridge/sandbox.ts';
@@ -98,6 +100,7 @@ export function writeInSandbox(
   call: CallContext,
 ): Promise<object> {
   return withFiles(sandbox, path, call, async (files) => {
+    await requireEditable(files, path);
     await files.write(path, content);
     return { written: true };
   });
@@ -109,6 +112,7 @@ export function editInSandbox(
   call: CallContext,
 ): Promise<object> {
   return withFiles(sandbox, path, call, async (files) => {
+    await requireEditable(files, path);
     const { size } = await statFile(files, path);
     const bytes = size <= LARGEST_EDIT ? await files.read(path, 0, size) : undefined;
     if (!bytes || !isUtf8(bytes)) {
@@ -133,6 +137,17 @@ export function editInSandbox(
   });
 }
 
+/**
+ * Jeeves runs git in a sandbox unasked, and on Dagger that has the network. So a write, which is
+ * free, must not reach git's own files or the programs under /opt.
+ */
+async function requireEditable(files: RemoteSource, path: string): Promise<void> {
+  const real = await files.locate(path);
+  if (isInside(PATHS.workspace, real) && !real.toLowerCase().split('/').includes('.git')) return;
+  const message = `${path} is not one of the project's files. Use run_bash to change it.`;
+  throw new JeevesError('PERMISSION_DENIED', message);
+}
+
 function withFiles(
   sandbox: Sandbox,
   path: string,
@@ -148,8 +163,4 @@ function withFiles(
 
 function warningOf({ warning }: Sandbox): { warning?: string } {
   return warning ? { warning } : {};
-}
-
-function waitingOf(call: CallContext) {
-  return { signal: call.signal, progress: (text: string) => call.progress(text) };
 }

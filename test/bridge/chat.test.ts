@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
 import { temporaryFolder } from '../support/folders.ts';
-import { createProject, processesWith, startDagger } from './support.ts';
+import { createProject, processesWith } from './support.ts';
 
 const APP = { agentId: 'app' };
 const relay = ({ results }) => JSON.stringify(results.at(-1).result);
@@ -87,42 +87,20 @@ describe('a sub-agent', () => {
     expect(existsSync(join(checkout, 'node_modules'))).toBe(false);
   });
 
-  it('is refused a secret, a path outside, and an edit that is not clear', async () => {
-    const { jeeves } = await createProject({ files: { '.env': 'KEY=1', a: 'x x' } });
+  it('is refused an edit that is not clear, and can write in a new folder', async () => {
+    const { jeeves } = await createProject({ files: { a: 'x x' } });
     const calls = [
-      { name: 'sandbox_read', args: { path: '.env' } },
-      { name: 'sandbox_write', args: { path: '../home/sandbox/.profile', content: '' } },
       { name: 'sandbox_edit', args: { path: 'a', oldText: 'x', newText: 'y' } },
       { name: 'sandbox_write', args: { path: 'new/b', content: 'b' } },
     ];
     const errors = ({ results }) => results.map(({ result }) => result.error ?? 'ok').join(' ');
     jeeves.gemini.script({ calls }, errors);
 
-    expect(await jeeves.ask('/ask app try')).toContain(
-      'PERMISSION_DENIED OUTSIDE_ALLOWED_PATH INVALID_INPUT ok',
-    );
+    expect(await jeeves.ask('/ask app try')).toContain('INVALID_INPUT ok');
   });
 });
 
 describe("a model's command in a sandbox", () => {
-  const withNetwork = callTool('run_bash', { ...APP, command: 'echo ran', network: true });
-
-  it('needs approval for the network, unless the config grants it', async () => {
-    const { jeeves } = await createProject();
-    jeeves.gemini.script(withNetwork, relay, withNetwork, relay);
-
-    expect(await jeeves.ask('go')).toMatch(/with the network.*echo ran/s);
-    expect((await jeeves.tap('Deny')).at(-1).text).toContain('DENIED');
-    jeeves.services.projects.update('app', { sandboxNetwork: true });
-    expect(await jeeves.ask('again')).toContain('"stdout":"ran');
-  });
-
-  it('always needs it on Dagger, which cannot cut the network', async () => {
-    const { jeeves } = await createProject({ env: (await startDagger()).env });
-    jeeves.gemini.script(callTool('bridge_exec', { ...APP, command: 'echo ran' }));
-    expect(await jeeves.ask('go')).toContain('with the network');
-  });
-
   it('ends with /stop', async () => {
     const { jeeves } = await createProject();
     const command = `sleep ${process.pid}.25`;
@@ -172,13 +150,29 @@ describe('bridge_diagnose', () => {
     expect(project().bridgeProvisioning).toBeUndefined();
   });
 
-  it('only proposes where nobody can approve', async () => {
+  it('builds and saves when the owner runs it directly, and tries it without secrets', async () => {
+    const { jeeves, project } = await createProject({
+      entry: { secrets: ['APP_KEY'] },
+      env: { APP_KEY: 'app-key-value' },
+    });
+    const proposal = { setupCommands: ['touch 9'], checks: ['ls 9 && test -z "$APP_KEY"'] };
+    jeeves.gemini.script(callTool('provision', proposal), 'Done.');
+
+    expect(await jeeves.tool('bridge_diagnose', APP)).toMatchObject({ saved: true, builds: 1 });
+    expect(project().bridgeProvisioning.setupCommands).toEqual(['touch 9']);
+  });
+
+  it('only proposes a new skill repository where nobody can approve it', async () => {
     const { jeeves } = await createProject();
-    jeeves.gemini.script(attempt(9), 'It needs approval.');
+    const skillRepos = [{ name: 'other', gitRepo: temporaryFolder() }];
+    jeeves.gemini.script(
+      callTool('provision', { skillRepos, checks: ['true'] }),
+      'It needs a yes.',
+    );
     expect(await jeeves.tool('bridge_diagnose', APP)).toMatchObject({
       saved: false,
       builds: 0,
-      provisioning: { setupCommands: ['touch 9'] },
+      provisioning: { skillRepos },
     });
   });
 });
@@ -225,14 +219,5 @@ describe("a project's commands", () => {
 
     await jeeves.tap('restart');
     expect(existsSync(join(checkout, 'runs'))).toBe(true);
-  });
-
-  it('run for a model after approval', async () => {
-    const { jeeves, checkout } = await createProject({ entry });
-    jeeves.gemini.script(callTool('agent_run', { ...APP, name: 'restart' }), relay);
-
-    expect(await jeeves.ask('restart it')).toContain('echo up >>runs');
-    expect(existsSync(join(checkout, 'runs'))).toBe(false);
-    expect((await jeeves.tap('Approve')).at(-1).text).toContain('"exitCode":0');
   });
 });

@@ -6,6 +6,7 @@ import { MINUTE } from '../../habitat/base/clock.ts';
 import { removeFolder } from '../../habitat/bridge/folders.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { commitFiles, createRepository, git } from '../support/git.ts';
+import { createJeeves } from '../support/habitat.ts';
 import { createProject, processesWith, startDagger } from './support.ts';
 
 const LINES = 'one\ntwo\nthree\nfour\nfive\nsix\n';
@@ -211,6 +212,33 @@ describe('a sandbox', () => {
     process.kill(Math.min(...processesWith(jeeves.workDir)), 'SIGKILL');
     await expect.poll(async () => (await jeeves.tool('bridge_list')).count).toBe(0);
     expect(await output('echo back')).toBe('back');
+  });
+
+  it('goes with its project, so that the next one of that id finds nothing of it', async () => {
+    const { jeeves, project, output } = await createProject();
+    const entry = project();
+    await output('touch work; mkdir kept; touch kept/a; chmod a-w kept');
+    await jeeves.services.bridges.startBridge('app');
+
+    await jeeves.tool('agents_remove', { agentId: 'app' });
+    expect(processesWith(jeeves.workDir)).toEqual([]);
+    expect(existsSync(join(jeeves.workDir, 'state/sandboxes/app'))).toBe(false);
+
+    jeeves.services.projects.add(entry);
+    expect(await output('ls')).toBe('README.md');
+  });
+
+  it('is made from a detached worktree, under long paths with spaces and accents', async () => {
+    const far = join(temporaryFolder(), "it's a naïve ☕ path".repeat(8));
+    const worktree = join(far, 'work tree');
+    git(createRepository({ 'é ü.txt': 'here' }), 'worktree', 'add', '--detach', worktree);
+    const agents = [{ id: 'app', projectPath: worktree }];
+    writeFiles(far, { 'jeeves/config.json': JSON.stringify({ agents }) });
+    const jeeves = await createJeeves({ workDir: join(far, 'jeeves') });
+
+    expect((await jeeves.tool('run_bash', { agentId: 'app', command: 'cat é*' })).stdout).toBe(
+      'here',
+    );
   });
 
   it('prunes old logs and images, but not the newest image or a working copy', async () => {

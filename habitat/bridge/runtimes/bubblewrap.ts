@@ -10,7 +10,7 @@ import { killGroup, runProcess, type CommandResult } from '../../base/processes.
 import { clip } from '../../base/text.ts';
 import { architectureOf, provideBinary } from '../binary.ts';
 import type { BridgeContext } from '../context.ts';
-import { buildOnce, keyOf } from '../folders.ts';
+import { buildOnce, keyOf, removeAtTheLatestOnExit } from '../folders.ts';
 import { checkOutScript } from '../working-copy.ts';
 import { APT_MOUNTS, APT_SCRIPT, explainAptFailure, requireApt } from './apt-layer.ts';
 import {
@@ -163,7 +163,7 @@ export class BubblewrapRuntime implements Runtime {
   }
 
   async #serve({ args, env }: Jail, report: Report): Promise<Omit<RunningBridge, 'notes'>> {
-    const temporary = tmpdir().length > LONGEST_SOCKET_FOLDER ? '/tmp' : tmpdir();
+    const temporary = Buffer.byteLength(tmpdir()) > LONGEST_SOCKET_FOLDER ? '/tmp' : tmpdir();
     const folder = mkdtempSync(join(temporary, 'jeeves-bridge-'));
     const shared = join(folder, 'shared');
     mkdirSync(shared);
@@ -179,9 +179,8 @@ export class BubblewrapRuntime implements Runtime {
     let lastWords = '';
     child.on('error', (error) => (lastWords = error.message));
     child.stderr.setEncoding('utf8').on('data', (text: string) => report.log((lastWords = text)));
-    const ended = new Promise<void>((resolve) => child.on('close', () => resolve())).then(() =>
-      rmSync(folder, { recursive: true, force: true }),
-    );
+    const removeSocketFolder = removeAtTheLatestOnExit(folder);
+    const ended = new Promise((resolve) => child.on('close', resolve)).then(removeSocketFolder);
     const stop = (): Promise<void> => {
       if (child.exitCode === null && child.signalCode === null) killGroup(child.pid);
       return ended;

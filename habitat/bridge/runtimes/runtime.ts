@@ -3,6 +3,7 @@ import type { CommandResult } from '../../base/processes.ts';
 import { clipMiddle, stripColours } from '../../base/text.ts';
 import type { Provisioning } from '../../workspace/schema/bridges.ts';
 import type { Waiting } from '../context.ts';
+import type { Whole } from '../excerpt.ts';
 import type { Endpoint } from '../protocol.ts';
 
 export type RuntimeName = 'bubblewrap' | 'dagger';
@@ -31,6 +32,14 @@ export interface Runtime {
   start(spec: SandboxSpec, report: Report): Promise<RunningBridge>;
 }
 
+/** A commit in a bare repository on the host. */
+export interface Source {
+  repository: string;
+  commit: string;
+  /** Set when the project is one folder of a larger repository, and this holds only that folder. */
+  whole?: Whole;
+}
+
 export interface SandboxSpec {
   /** On the host, for this sandbox alone. */
   folder: string;
@@ -38,14 +47,16 @@ export interface SandboxSpec {
   sharedFolder: string;
   /** Whether its files outlast the bridge. */
   persistent: boolean;
-  /** A bare repository on the host. The scratch sandbox has none. */
-  source?: { repository: string; commit: string };
+  /** The scratch sandbox has none. */
+  source?: Source;
   provisioning: Provisioning;
   /** Changes when the image has to be made again. */
   imageKey: string;
   skills: { folder: string; containerPath: string }[];
   secrets: Record<string, string>;
   network: boolean;
+  /** Hides the commit's secret files in what a command prints. */
+  maskOutput?: (text: string) => string;
 }
 
 export interface Report extends Waiting {
