@@ -232,6 +232,14 @@ describe('log commands', () => {
     });
   });
 
+  it('do not take a machine with no journal for one with no errors', async () => {
+    const journalctl =
+      '#!/bin/sh\necho "No journal files were found." >&2; echo "-- No entries --"';
+    const { digest } = await withPrograms({ journalctl }, [{ unit: 'shop' }]);
+
+    expect(await digest()).toMatchObject({ message: expect.stringContaining('found no journal') });
+  });
+
   it('report a failure in its own words', async () => {
     const docker = '#!/bin/sh\necho "No such container: web" >&2; exit 1';
     const { logs } = await withPrograms({ docker }, [{ container: 'web' }]);

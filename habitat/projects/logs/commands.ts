@@ -59,6 +59,9 @@ export async function runLogCommand(
   if (log.unit && /^Hint: You are currently not seeing/m.test(output) && NO_ENTRIES.test(output)) {
     throw failure("may not read the journal. Add Jeeves's user to the group systemd-journal.");
   }
+  if (log.unit && output.startsWith('No journal files were found') && NO_ENTRIES.test(output)) {
+    throw failure('found no journal. Use a log file, or a container, where systemd keeps none.');
+  }
 
   const kept = result.truncated ? (output.split(GAP).at(-1) ?? '') : output;
   const text = log.unit ? kept.replace(JOURNAL_REMARKS, '') : kept;

@@ -50,6 +50,7 @@ describe('one pattern', () => {
     ['moved (shard <*> at <*>)', ['moved (shard 1 at 5)', 'moved (shard 1 at 5), (shard 2 at 9)']],
     ['table "<*>" is gone', ['table "orders" is gone', 'table "users" is gone']],
     ['login owner=<*> tty=<*>', ['login owner= tty=1', 'login owner=ann tty=2']],
+    ['status installed <*>', ['status installed py3:all 1', 'status installed py3:amd64 1']],
     ['parent of <*> is <*>', ['parent of 3 is null', 'parent of 4 is 3']],
     ['copied <*> in all', ['copied 1 file in all', 'copied 2 files in all']],
     [
@@ -64,6 +65,13 @@ describe('one pattern', () => {
     ],
   ])('is %s', async (template, lines) => {
     expect(await templatesOf(lines)).toEqual([template]);
+  });
+
+  it('does not take a longer sentence for one more name', async () => {
+    const names = 'flask numpy pytz idna rich attrs toml yarl'.split(' ');
+    const lines = [...names.map((name) => `Unpacking ${name} 1.0`), 'Unpacking py3 1.1 over 1.0'];
+
+    expect(await templatesOf(lines)).toEqual(['Unpacking <*>', 'Unpacking <*> over <*>']);
   });
 
   it('takes a word for a name once another message has shown that it is one', async () => {
@@ -85,6 +93,7 @@ describe('messages that are nearly the same', () => {
     [["KeyError: no field 'id' here", "KeyError: no field 'total' here"]],
     [['09:00:00|ann|login|from the shop', '09:00:00|ann|logout|from the shop']],
     [['Backup 09:00:00 is late', 'Report 09:00:00 is late']],
+    [['INFO savedOrders12', 'INFO loadedOrders12']],
     [['peer 7 has left', 'peer 7 has left abruptly']],
   ])('stay apart: %j', async (lines) => {
     expect(await templatesOf(lines)).toHaveLength(lines.length);

@@ -2,7 +2,7 @@
 // one message, or a little in many, as the hosts and threads in a header do.
 import { BLANK, type Shape } from './shape.ts';
 import { eachInTurn, type Filling, type Pausable } from './slots.ts';
-import { isEveryday, isIdentifier, OUTCOME, tellsEvent } from './words.ts';
+import { isEveryday, isIdentifier, isSmallWord, OUTCOME, tellsEvent } from './words.ts';
 
 export interface Message {
   tokens: string[];
@@ -99,7 +99,10 @@ function isPlainEvent(word: string): boolean {
 export function* valuesIn<T extends Message>(slots: Filling<T>[][]): Pausable<Filling<T>[]> {
   const values: Filling<T>[][] = [];
   const sparse: Filling<T>[][] = [];
-  yield* eachInTurn(slots, (slot) => (isCrowded(slot) ? values : sparse).push(slot));
+  yield* eachInTurn(slots, (slot) => {
+    if (isCrowded(slot)) values.push(withoutSentences(slot));
+    else sparse.push(slot);
+  });
 
   // What is one of many in one message is a value in others too.
   const proven = new Set(values.flatMap(wordsOf).filter((word) => !isEveryday(word)));
@@ -118,6 +121,19 @@ function isCrowded(slot: Filling<Message>[]): boolean {
   if (words.length < (isAtStart(slot) ? MANY_FIRST_WORDS : MANY_WORDS)) return false;
   // A few names are everyday words too. Where half of the words are, they tell of different events.
   return 2 * words.filter(isEveryday).length < words.length;
+}
+
+/** In `Unpacking <*> over <*>`, "over" only looks as if it stood where `Unpacking git` has a name. */
+function withoutSentences<T extends Message>(slot: Filling<T>[]): Filling<T>[] {
+  const shortest = slot
+    .filter(({ word }) => word !== BLANK && !isEveryday(word))
+    .reduce((least, { owner }) => Math.min(least, owner.tokens.length), Infinity);
+  return slot.filter(
+    ({ owner, place, word }) =>
+      !isEveryday(word) ||
+      (owner.tokens.length <= shortest &&
+        !(isSmallWord(word) && owner.tokens[place - 1] === BLANK)),
+  );
 }
 
 function isAtStart(slot: Filling<Message>[]): boolean {
@@ -141,7 +157,7 @@ function looksLikeValue(filling: Filling<Message>, slot: Filling<Message>[]): bo
   if (!hasBlank && owner.tokens.some((token) => EXCEPTION_NAME.test(token))) return false;
   const { text } = owner.model;
   if (text.includes(`'${word}'`) || text.includes(`"${word}"`)) return true;
-  if (isIdentifier(word) && hasBlank) return true;
+  if (hasBlank && (isIdentifier(word) || text.includes(`${BLANK}:${word}`))) return true;
   if (tellsEvent(word)) return false;
   if (INTRODUCES_NAME.test(previous)) return true;
   if (isIdentifier(word)) return slot.length >= MANY_IDENTIFIERS;

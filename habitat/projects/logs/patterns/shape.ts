@@ -50,7 +50,17 @@ const UNIT =
 
 const RUN_OF_BLANKS = /<\*>(?:[\s,;:|/.-]*(?:<\*>|\(<\*>\)|\[<\*>\]))+/g;
 
+/** A word this long that runs straight into a number, as in `savedOrders12`, is not part of an id. */
+const SHORTEST_STEM = 6;
+const STEM = new RegExp(`^[A-Za-z]{${SHORTEST_STEM},}(?=\\d)`);
+
 export function shapeOf(message: string): Shape {
+  const shape = blankValues(message);
+  // With no word left, it would be of one kind with every other such message.
+  return shape.tokens.length > 0 ? shape : blankValues(message.replace(STEM, '$& '));
+}
+
+function blankValues(message: string): Shape {
   const prepared = message.replace(COMPOUND_VALUE, BLANK).replace(SETTING, `=${BLANK}`);
   const tokens: string[] = [];
 
@@ -127,8 +137,9 @@ function repeatAtEnd(tokens: string[]): number {
 }
 
 /**
- * A number that two messages share when they differ only in words with a digit, and so have one
- * shape. It takes a twentieth of the time that `shapeOf` does, which makes it the key of a cache.
+ * A number that two messages share when they differ only in words with a digit, other than in
+ * the stem that they open with, and so have one shape. It takes a twentieth of the time that
+ * `shapeOf` does, which makes it the key of a cache.
  */
 export function fingerprintOf(message: string): number {
   let low = 0;
@@ -140,6 +151,7 @@ export function fingerprintOf(message: string): number {
     const code = index < message.length ? message.charCodeAt(index) : 0;
     const lowerCase = code | 32;
     if (code >= 48 && code <= 57) {
+      if (index >= SHORTEST_STEM && !hasDigit && low === 0) high = word;
       hasDigit = true;
     } else if (lowerCase >= 97 && lowerCase <= 122) {
       word = Math.imul(word ^ code, 0x01000193);

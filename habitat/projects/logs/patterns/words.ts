@@ -6,7 +6,8 @@ const setOf = (words: string): Set<string> => new Set(words.trim().split(/\s+/))
 const SMALL_WORDS = setOf(`
   a an the this that these its no not zero all any some and or but if when while than then as at by
   for from in into of on to with without after before since until is are was were be been has have
-  had can cannot could will would should must may do does did found level
+  had can cannot could will would should must may do does did found level over under via through
+  during about per between again already only now
 `);
 
 /** What a program does, and how that can turn out. */
