@@ -25,8 +25,9 @@ import { LEFT_BEHIND, LONGEST_SCRIPT_MS, prepareScript } from './working-copy.ts
 const IDLE_MS = 10 * MINUTE;
 
 const BEHIND_NOTE =
-  'The sandbox is behind the project, because its own changes conflict with newer commits. ' +
-  'Commit them and run `git merge origin/live`, or drop them with `git reset --hard origin/live`.';
+  'The sandbox is behind the project, because its own changes conflict with newer commits, or git ' +
+  'is stuck there. Commit them and run `git merge origin/live`, or drop them with `git reset ' +
+  '--hard origin/live`.';
 
 export interface RunOptions extends Waiting {
   timeoutMs?: number;

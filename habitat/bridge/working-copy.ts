@@ -6,7 +6,7 @@ import { PATHS } from './runtimes/runtime.ts';
 
 export const LONGEST_SCRIPT_MS: number = 30 * MINUTE;
 
-/** The exit code of `prepareScript` when the sandbox's own work conflicts with the new commit. */
+/** The exit code of `prepareScript` when the sandbox's own state keeps it from the new commit. */
 export const LEFT_BEHIND = 75;
 
 export const GIT_FUNCTIONS: string = String.raw`
@@ -83,8 +83,8 @@ catch_up() {
   if git merge-base --is-ancestor "$1" "$commit" && git merge-base --is-ancestor "$commit" HEAD; then
     return
   fi
-  for state in MERGE_HEAD rebase-merge rebase-apply; do
-    [ ! -e .git/$state ] || exit ${LEFT_BEHIND}
+  for state in index.lock MERGE_HEAD rebase-merge rebase-apply; do
+    [ ! -e .git/$state ]
   done
 
   before=$(git rev-parse HEAD)
@@ -96,7 +96,7 @@ catch_up() {
   git rebase --abort 2>/dev/null || true
   git reset -q --hard "$before"
   [ -z "$edits" ] || git stash pop -q --index
-  exit ${LEFT_BEHIND}
+  return 1
 }
 
 [ -e .git ] || copy_image
@@ -113,8 +113,10 @@ if [ "$value" != "$commit" ]; then
   if [ -z "$value" ]; then
     check_out "$commit" "$branch"
   else
+    # Whatever goes wrong, the sandbox has to start: only a command in it can put that right.
+    trap '[ $? = 0 ] || exit ${LEFT_BEHIND}' EXIT
     catch_up "$value"
-    update_submodules || exit ${LEFT_BEHIND}
+    update_submodules
   fi
   mark commit "$commit"
 fi

@@ -129,14 +129,16 @@ describe('a bubblewrap sandbox', () => {
 // These download from the machine's apt sources.
 describe.runIf(process.env.JEEVES_TEST_APT)('apt packages under bubblewrap', () => {
   it('are added to the sandbox, and not to the host', async () => {
-    const bridgeProvisioning = { baseImage: 'node:20', aptPackages: ['hello'] };
+    const bridgeProvisioning = { baseImage: 'node:20', aptPackages: ['hello', 'figlet'] };
     const { jeeves } = await createProject({ entry: { bridgeProvisioning } });
     const endpoints = await jeeves.services.bridges.endpoints();
     const { client, notes } = await endpoints.serve(jeeves.services.projects.get('app'));
 
     expect((await client.execute('hello')).stdout).toBe('Hello, world!\n');
+    // Its package has figlet-figlet, and an install script that makes the link.
+    expect((await client.execute('readlink /usr/bin/figlet')).stdout).toBe('figlet-figlet\n');
     expect(existsSync('/usr/bin/hello')).toBe(false);
-    expect(notes.join()).toMatch(/baseImage node:20 is ignored.*install script/);
+    expect(notes.join()).toMatch(/baseImage node:20 is ignored.*only unpacked/);
   });
 
   it('are named when they cannot be had', async () => {

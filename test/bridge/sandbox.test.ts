@@ -73,6 +73,28 @@ describe('a sandbox', () => {
     expect(await run('head -1 a.txt')).toEqual({ stdout: 'theirs\n', stderr: '', exitCode: 0 });
   });
 
+  it.each([
+    ['a lock that a killed git left', 'touch .git/index.lock', 'rm .git/index.lock'],
+    ['a damaged repository', 'mv .git/HEAD .git/lost', 'mv .git/lost .git/HEAD'],
+  ])(
+    'still runs commands with %s, and catches up once that is mended',
+    async (_name, harm, mend) => {
+      const { checkout, run } = await createProject();
+      await run(`echo mine >README.md; ${harm}`);
+      commitFiles(checkout, { later: 'later' });
+
+      expect(await run(mend)).toMatchObject({
+        exitCode: 0,
+        warning: expect.stringContaining('stuck'),
+      });
+      expect(await run('cat README.md later')).toEqual({
+        stdout: 'mine\nlater',
+        stderr: '',
+        exitCode: 0,
+      });
+    },
+  );
+
   it('follows a checkout whose history was rewritten', async () => {
     const { checkout, output } = await createProject();
     commitFiles(checkout, { regret: '' });

@@ -1,8 +1,9 @@
 // apt packages without root and without touching the host: they are downloaded, unpacked into a
-// folder, and laid over /usr. Their install scripts do not run.
+// folder, and laid over /usr. Of what their install scripts do, only the alternatives are kept.
 import { existsSync } from 'node:fs';
 import { JeevesError } from '../../base/errors.ts';
 import type { CommandResult } from '../../base/processes.ts';
+import { shellQuote } from '../../projects/git.ts';
 import { stepFailed } from './runtime.ts';
 
 export const APT_MOUNTS: string[] = ['/etc/apt', '/etc/dpkg', '/var/lib/dpkg'].flatMap((path) => [
@@ -11,8 +12,18 @@ export const APT_MOUNTS: string[] = ['/etc/apt', '/etc/dpkg', '/var/lib/dpkg'].f
   path,
 ]);
 
+/** Takes the place of update-alternatives, and makes each link that the host lacks in the layer. */
+const LINK_ALTERNATIVES = `#!/bin/sh
+while [ $# -ge 4 ]; do
+  case $1 in --install | --slave)
+    link=/usr\${2#/usr} target=/layer/usr\${4#/usr}
+    [ -e "$link" ] || [ ! -e "$target" ] || ln -sr "$target" "/layer$link"
+  esac
+  shift
+done`;
+
 /** Unpacks into /layer the packages in its arguments, and those of their needs that the host lacks. */
-export const APT_SCRIPT = String.raw`
+export const APT_SCRIPT: string = String.raw`
 set -e
 mkdir -p /layer/usr /layer/.apt/lists/partial /layer/.apt/archives/partial
 apt() {
@@ -27,6 +38,17 @@ for package in /layer/.apt/archives/*.deb; do
 done
 for folder in bin sbin lib lib64; do
   [ ! -d /layer/$folder ] || cp -a /layer/$folder /layer/usr/
+done
+
+# Names such as convert and libblas.so.3 are links that an install script makes. Here all but the
+# layer is read-only, so whatever else a script tries fails, and is let go.
+mkdir /tmp/bin
+printf '%s\n' ${shellQuote(LINK_ALTERNATIVES)} >/tmp/bin/update-alternatives
+chmod +x /tmp/bin/update-alternatives
+for package in /layer/.apt/archives/*.deb; do
+  dpkg-deb --info "$package" postinst >/tmp/postinst 2>/dev/null || continue
+  grep -q update-alternatives /tmp/postinst || continue
+  PATH=/tmp/bin:/usr/bin:/bin timeout 30 bash /tmp/postinst configure >/dev/null 2>&1 || true
 done
 rm -rf /layer/.apt /layer/bin /layer/sbin /layer/lib /layer/lib64
 `;

@@ -62,7 +62,7 @@ export class BubblewrapRuntime implements Runtime {
     const { baseImage } = spec.provisioning;
     const notes = [
       baseImage && `baseImage ${baseImage} is ignored: bubblewrap uses this machine's programs.`,
-      aptLayer && 'apt packages are unpacked only: no install script or service of theirs runs.',
+      aptLayer && 'apt packages are only unpacked and linked: none of their services runs.',
     ];
     return {
       ...(await this.#serve(jail, report)),
