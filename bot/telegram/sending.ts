@@ -8,7 +8,7 @@ import type { Reply, ReplyFile } from '../../habitat/internal.ts';
 import type { Address } from './address.ts';
 import { TRANSFER_TIMEOUT_MS } from './api.ts';
 import type { BotContext } from './context.ts';
-import { isFinal, isRefusal, isUnknownMethod } from './errors.ts';
+import { isFinal, isRefusal, isUnknownMethod, refusal } from './errors.ts';
 import { join, plain, type Formatted } from './format/formatted.ts';
 import { REPEAT_MARK, type Part } from './format/parts.ts';
 import { idOf, type MessageId } from './records.ts';
@@ -53,8 +53,8 @@ export class PartSender {
   }
 
   async send(to: Address, outgoing: Outgoing): Promise<MessageId | undefined> {
-    let refusal = '';
-    const explain: Form = () => this.#explain(to, outgoing, `Telegram refused it (${refusal})`);
+    let cause = '';
+    const explain: Form = () => this.#explain(to, outgoing, `Telegram refused it (${cause})`);
 
     for (const form of [...(await this.#formsOf(to, outgoing)), explain]) {
       try {
@@ -62,9 +62,9 @@ export class PartSender {
       } catch (error) {
         const isFileUnknown = outgoing.part.file && isUnknownMethod(error);
         if (!(isAboutContent(error) || isFileUnknown) || form === explain) throw error;
-        refusal = messageOf(error);
+        cause = messageOf(error);
         // What was meant for a topic that has been closed or deleted goes to the chat itself.
-        if (to.message_thread_id && TOPIC_GONE.test(refusal)) {
+        if (to.message_thread_id && TOPIC_GONE.test(cause)) {
           return this.send({ chat_id: to.chat_id }, outgoing);
         }
         this.#context.logger.warn('Telegram refused a message, so a plainer one follows', {
@@ -72,7 +72,7 @@ export class PartSender {
         });
       }
     }
-    throw new Error(refusal);
+    throw new Error(cause);
   }
 
   /** Replaces a card's message. Returns false when that cannot be done, as after it was deleted. */
@@ -83,8 +83,7 @@ export class PartSender {
     for (const form of [content, withoutFormatting(content)]) {
       try {
         const params = { ...message, ...form, reply_markup, ...NO_LINK_PREVIEW };
-        // An edit gives the message back. A bare `true` is from a server that says yes to anything.
-        return (await api.call('editMessageText', params, { signal: this.#signal })) !== true;
+        return !isEmptyYes(await api.call('editMessageText', params, { signal: this.#signal }));
       } catch (error) {
         if (!isFinal(error)) throw error;
         if (/not modified/i.test(messageOf(error))) return true;
@@ -126,7 +125,7 @@ export class PartSender {
     return this.#context.api.call('sendMessage', { ...params, ...NO_LINK_PREVIEW }, options);
   }
 
-  #file(
+  async #file(
     to: Address,
     outgoing: Outgoing,
     kind: 'photo' | 'document',
@@ -137,9 +136,11 @@ export class PartSender {
     const { text, entities } = marked(caption, outgoing);
     const params = { ...this.#envelope(to, outgoing), caption: text, caption_entities: entities };
     const options = { signal: this.#signal, timeoutMs: TRANSFER_TIMEOUT_MS };
-    return kind === 'photo'
+    const sent = await (kind === 'photo'
       ? api.call('sendPhoto', { ...params, photo: file }, options)
-      : api.call('sendDocument', { ...params, document: file }, options);
+      : api.call('sendDocument', { ...params, document: file }, options));
+    if (isEmptyYes(sent)) throw refusal('it takes no files', 501);
+    return sent;
   }
 
   /** Says why a part is missing, with as much of its text as is sure to pass. */
@@ -160,6 +161,11 @@ export class PartSender {
 
 function isAboutContent(error: unknown): boolean {
   return isRefusal(error, 400, 413) && !error.movedTo && !isChatClosed(error);
+}
+
+/** A file or an edit is answered with its message, but some servers say `true` to anything. */
+function isEmptyYes(result: unknown): boolean {
+  return result === true;
 }
 
 function marked(content: Formatted, { isRepeat }: Outgoing): Formatted {

@@ -86,6 +86,16 @@ describe.each(Object.entries(ANSWERS_TO_UNKNOWN_METHODS))('with %s to the rest',
     expect(server.count('deleteMessage')).toBeLessThanOrEqual(1);
   });
 
+  it('a file that cannot be sent is explained, and holds up nothing', async () => {
+    const server = bareServer({ unknown });
+    const jeeves = await createBotOn(server);
+
+    await jeeves.post({ text: 'Here', file: { name: 'a.txt', content: 'a' } });
+    await jeeves.post({ text: 'Next' });
+
+    expect(server.texts()).toEqual([expect.stringMatching(/Here.*could not send a.txt/s), 'Next']);
+  });
+
   it('a file that cannot be fetched is explained', async () => {
     const server = bareServer({ unknown });
     const jeeves = await createBotOn(server);
@@ -108,16 +118,6 @@ describe('a server that knows three methods', () => {
     await expect
       .poll(() => jeeves.advance(SECOND).then(server.texts), { interval: 5 })
       .toEqual(['One two']);
-  });
-
-  it('gets an explanation in place of a file, and the replies after it', async () => {
-    const server = bareServer();
-    const jeeves = await createBotOn(server);
-
-    await jeeves.post({ text: 'Here', file: { name: 'a.txt', content: 'a' } });
-    await jeeves.post({ text: 'Next' });
-
-    expect(server.texts()).toEqual([expect.stringMatching(/Here.*could not send a.txt/s), 'Next']);
   });
 
   it('has the owner delete a secret', async () => {
