@@ -65,7 +65,10 @@ export class Cli {
   async interviewIfNew(): Promise<void> {
     const { onboard, skipOnboard } = this.flags;
     const isWanted = onboard || (!skipOnboard && !isOnboarded(this.workspace));
-    if (!this.interactive || !isWanted) return;
+    if (this.interactive && isWanted) await this.interview();
+  }
+
+  async interview(): Promise<void> {
     const { interview } = await import('./onboarding/interview.ts');
     await interview(this);
   }

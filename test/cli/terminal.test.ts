@@ -110,6 +110,10 @@ describe.skipIf(!hasTmux)('the chat in a real terminal', () => {
     await first.waitFor(/context\n[^]*\n>$/);
     first.type('/secret STRIPE_KEY sk-very-private');
     await first.waitFor(/private\n[^]*STRIPE_KEY[^]*\n>$/);
+    first.type('/secert STRIPE_KEY sk-mistyped');
+    await first.waitFor(/mistyped\n[^]*no command[^]*\n>$/);
+    first.type('/clone https://me:in-a-url@git.invalid/x');
+    await first.waitFor(/invalid\/x\n[^]+\n>$/);
     first.press('C-d');
     await first.waitFor('[exit 0]');
 
@@ -198,6 +202,26 @@ describe.skipIf(!hasTmux)('the first launch in a real terminal', () => {
 
     await terminal.waitFor('no Gemini key');
     expect(existsSync(join(jeeves.workDir, 'STIMULUS.md'))).toBe(true);
+  });
+
+  it('runs inside the chat on /onboard, which then uses the key and goes on', async () => {
+    const jeeves = await createRunnable({ env, files: { '.jeeves/config.json': '{}' } });
+    jeeves.gemini.script('Good evening.');
+    const terminal = openTerminal(jeeves, ['chat']);
+    await terminal.waitFor(AT_PROMPT);
+
+    terminal.type('/onboard');
+    await terminal.waitFor('Paste your Gemini key');
+    terminal.type(jeeves.gemini.key);
+    await terminal.waitFor('bot token');
+    terminal.press('C-c');
+    await terminal.waitFor(AT_PROMPT);
+    terminal.type('hello');
+    await terminal.waitFor(/Good evening\.\n\n>$/);
+    expect(terminal.screen()).not.toContain(jeeves.gemini.key);
+
+    terminal.press('C-d');
+    await terminal.waitFor('[exit 0]');
   });
 
   it('is offered again to someone who gave up at the first question', async () => {

@@ -10,7 +10,7 @@ export async function chat(cli: Cli, { session }: { session?: string }): Promise
   await cli.interviewIfNew();
   const services = await cli.services();
 
-  if (cli.interactive && process.stdout.isTTY) await chatOnScreen(services, session, cli.signal);
+  if (cli.interactive && process.stdout.isTTY) await chatOnScreen(cli, services, session);
   else await chatThroughPipes(cli, services, session);
 }
 

@@ -3,8 +3,7 @@ import type { Cli } from '../cli.ts';
 
 export async function onboard(cli: Cli, { yes }: { yes?: boolean }): Promise<void> {
   if (cli.interactive && !yes) {
-    const { interview } = await import('../onboarding/interview.ts');
-    await interview(cli);
+    await cli.interview();
     return cli.say(`Start Jeeves with "${cli.command('')}".`);
   }
 

@@ -32,9 +32,13 @@ export class InputHistory {
     }
   }
 
+  /** What follows an unknown command may be a secret after a mistyped /secret. */
   #isSensitive(line: string): boolean {
-    const typed = /^\s*\/(\w+)/.exec(line)?.[1]?.toLowerCase();
+    const [, typed, args] = /^\s*\/([\w-]+)(?:\s+(.*))?$/.exec(line) ?? [];
+    if (!typed || !args) return false;
+
     const commands = this.#services.conversations.commands();
-    return commands.some(({ name, sensitive }) => sensitive && name === typed);
+    const command = commands.find(({ name }) => name === typed.toLowerCase());
+    return !command || Boolean(command.sensitive || command.holdsSecret?.(line));
   }
 }

@@ -1,4 +1,5 @@
-import { messageOf, type Services } from '../../../habitat/internal.ts';
+import { codeOf, messageOf, type Command, type Services } from '../../../habitat/internal.ts';
+import type { Cli } from '../cli.ts';
 import { Chat } from './chat.ts';
 import { InputHistory } from './history.ts';
 import { LiveView } from './live-view.ts';
@@ -7,12 +8,21 @@ import { Screen } from './screen.ts';
 
 const GREETING = `${paint('bold', 'Jeeves')}, at your service. Try /help. /reset starts afresh, and /exit leaves.`;
 
+/** For /help. The bare command is taken before it is stored, because it needs the terminal. */
+const ONBOARD: Command = {
+  name: 'onboard',
+  description: 'Run the guided set-up',
+  effect: 'read',
+  run: () => 'Type /onboard by itself.',
+};
+
 /** The chat for a person at a terminal. Resolves when they leave, or the signal fires. */
 export async function chatOnScreen(
+  cli: Cli,
   services: Services,
   session: string | undefined,
-  signal: AbortSignal,
 ): Promise<void> {
+  const { signal } = cli;
   const left = Promise.withResolvers<void>();
   const view = new LiveView((text) => screen.print(text));
   const redraw = (): void => {
@@ -43,12 +53,23 @@ export async function chatOnScreen(
     redraw();
   };
 
+  const onboard = async (): Promise<void> => {
+    try {
+      await screen.lendTo(() => cli.interview());
+    } catch (error) {
+      if (codeOf(error) !== 'CANCELLED') screen.print(paint('red', harmless(messageOf(error))));
+    }
+    redraw();
+  };
+  services.conversations.addCommands([ONBOARD]);
+
   const history = new InputHistory(services);
   const screen: Screen = new Screen({
     history: history.load(),
     onHistory: (lines) => history.save(lines),
     completions: (line) => completionsOf(line, services),
-    onInput: (text) => attempt(() => chat.take(text)),
+    onInput: (text) =>
+      text.trim() === '/onboard' ? void onboard() : attempt(() => chat.take(text)),
     onInterrupt: () => attempt(() => chat.channel.stop() || chat.choices.cancel()),
     onClose: left.resolve,
   });

@@ -36,7 +36,7 @@ export async function run(suite: Suite): Promise<void> {
     );
 
   await exist('slash command', async () =>
-    docs.unknownSlashCommands(pages, [...(await surface()).commands, '/quit']),
+    docs.unknownSlashCommands(pages, [...(await surface()).commands, '/quit', '/onboard']),
   );
   await exist('CLI command and flag', () => docs.unknownCliCommands(pages, cliCommands));
   await exist('npm script', () => docs.unknownScripts(pages, Object.keys(readManifest().scripts)));
@@ -81,7 +81,7 @@ async function findSurface(
   const { text: inTelegram } = await bot.owner.say('/help', '/status');
   await bot.stop();
   const inTerminal = await bot.jeeves.run(['chat'], { input: '/help\n' });
-  const listed = [...new Set(`${inTelegram}\n${inTerminal}`.match(/^\/\w+/gm))];
+  const listed = [...new Set(`${inTelegram}\n${inTerminal}`.match(/^\/[\w-]+/gm))];
 
   const services = openServices({ workDir: bot.jeeves.workDir, env: bot.jeeves.env });
   try {
