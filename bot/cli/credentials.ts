@@ -3,8 +3,8 @@ import { codeOf, messageOf, SECOND, systemClock, type Workspace } from '../../ha
 import { checkToken } from '../telegram/api.ts';
 
 interface Verdict {
-  /** `unknown` when the service could not be reached, which says nothing about the value. */
-  result: 'accepted' | 'refused' | 'unknown';
+  /** The last two say nothing about the value. A gateway may lack the call that checks it. */
+  result: 'accepted' | 'refused' | 'unreachable' | 'uncheckable';
   detail: string;
 }
 
@@ -36,12 +36,19 @@ export const GEMINI_KEY: Credential = {
       if ([400, 401, 403].includes(response.status)) {
         return { result: 'refused', detail: `Google refused the key (${response.status}).` };
       }
+      if ([404, 405, 501].includes(response.status)) {
+        const detail = `That server lists no models (${response.status}), so the key is unchecked.`;
+        return { result: 'uncheckable', detail };
+      }
       // A hotel's log-in page answers 200 as well.
       if (!(await response.text()).includes('"models"')) throw new Error(`HTTP ${response.status}`);
       return { result: 'accepted', detail: 'Google accepts the key.' };
     } catch (error) {
       const cause = codeOf((error as Error).cause) ?? messageOf(error);
-      return { result: 'unknown', detail: `Cannot reach Gemini (${cause}). Check the network.` };
+      return {
+        result: 'unreachable',
+        detail: `Cannot reach Gemini (${cause}). Check the network.`,
+      };
     }
   },
 };
@@ -58,7 +65,7 @@ export const BOT_TOKEN: Credential = {
       return { result: 'accepted', detail: `The token belongs to @${username}.` };
     } catch (error) {
       const isRefused = codeOf(error) === 'TELEGRAM_TOKEN_INVALID';
-      return { result: isRefused ? 'refused' : 'unknown', detail: messageOf(error) };
+      return { result: isRefused ? 'refused' : 'unreachable', detail: messageOf(error) };
     }
   },
 };

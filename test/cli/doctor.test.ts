@@ -1,6 +1,7 @@
 import { chmodSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
 import { writeFiles } from '../support/folders.ts';
 import { createRepository } from '../support/git.ts';
 import { createRunnable } from '../support/running.ts';
@@ -65,6 +66,16 @@ describe('doctor', () => {
       'Project gone': says('fail', 'remedy', 'agent remove gone'),
       Permissions: says('warn', 'remedy', `${jeeves.workDir}/.env`),
     });
+  });
+
+  it('only warns when a gateway to Gemini has no way to check the key', async () => {
+    const gateway = await serveOnLoopback(() => new Response('Not found', { status: 404 }));
+    onTestFinished(() => gateway.close());
+    const jeeves = await createRunnable({ files: { '.jeeves/config.json': '{}' } });
+
+    const { findings } = await examine(jeeves, { GOOGLE_GENERATIVE_AI_BASE_URL: gateway.url });
+
+    expect(findings.Model).toMatchObject(says('warn', 'detail', 'the key is unchecked'));
   });
 
   it('reports a missing, broken or damaged set-up, and creates none', async () => {

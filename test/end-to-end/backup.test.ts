@@ -10,8 +10,9 @@ import { createProgram } from '../support/program.ts';
 import { createRunnable } from '../support/running.ts';
 
 async function backUp({ run }) {
-  const { stdout, stderr, exitCode } = await run(['backup', temporaryFolder()]);
+  const { stdout, stderr, exitCode } = await run(['backup', `${temporaryFolder()}/new/`]);
   expect(exitCode, stderr).toBe(0);
+  expect(stdout).toMatch(/\/new\/jeeves-backup-\w+\.tar\.gz\n$/);
   return stdout.trim();
 }
 

@@ -85,6 +85,18 @@ describe('the running bot', () => {
     expect(stdout + stderr).not.toContain('revoked-token');
   });
 
+  it('keeps a token that --token gave from the model and the chat', async () => {
+    const jeeves = await createRunnable({ env: { TELEGRAM_BOT_TOKEN: undefined } });
+    const { gemini, owner, telegram } = jeeves;
+    gemini.respond = ({ userText }) => `Heard ${userText} and ${telegram.token}`;
+    await jeeves.startBot(['telegram', '--token', telegram.token]);
+
+    const answer = await owner.ask(telegram.token, 'Heard');
+
+    expect(answer.text).toBe('Heard [secret] and [secret]');
+    expect(JSON.stringify(gemini.requests)).not.toContain(telegram.token);
+  });
+
   it('takes updates on a webhook port', async () => {
     const jeeves = await createRunnable();
     const bot = await jeeves.startBot([

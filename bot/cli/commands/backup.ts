@@ -8,6 +8,7 @@ import {
   formatBytes,
   isOnboarded,
   JeevesError,
+  makePrivateFolder,
   PRIVATE_FILE,
 } from '../../../habitat/internal.ts';
 import { MANIFEST, SESSIONS, WORK } from '../backup/archive.ts';
@@ -22,7 +23,9 @@ export async function backup(cli: Cli, given = '.'): Promise<void> {
     throw new JeevesError('NOT_ONBOARDED', message);
   }
 
-  const archive = archivePath(resolve(expandHome(given, workspace.home)));
+  const path = resolve(expandHome(given, workspace.home));
+  if (given.endsWith('/')) makePrivateFolder(path);
+  const archive = archivePath(path);
   const staging = fs.mkdtempSync(join(dirname(archive), BACKUP_PREFIX));
   try {
     await takeSnapshot(workspace, staging, signal);

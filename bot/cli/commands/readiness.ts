@@ -1,6 +1,6 @@
 import { loadReadiness } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
-import { renderPlain } from '../terminal/render.ts';
+import { renderPlain, renderStyled } from '../terminal/render.ts';
 
 export async function readiness(
   cli: Cli,
@@ -13,7 +13,8 @@ export async function readiness(
     await reportReadiness(services, services.projects.get(id)),
   );
 
+  const render = process.stdout.isTTY ? renderStyled : renderPlain;
   if (json) cli.printJson(report);
-  else cli.print(renderPlain(describeReadiness(report)));
+  else cli.print(render(describeReadiness(report)));
   return report.blocked ? 1 : 0;
 }

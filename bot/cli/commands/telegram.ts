@@ -17,7 +17,7 @@ export async function telegram(
   cli: Cli,
   { token, webhook: url, port, host }: Flags,
 ): Promise<void> {
-  if ((port || host) && !url) {
+  if ((port ?? host) !== undefined && !url) {
     throw new JeevesError(
       'INVALID_INPUT',
       '--port and --host are for a webhook. Add --webhook URL.',

@@ -27,7 +27,8 @@ export async function checkModel(cli: Cli, { models, workspace }: Services): Pro
   const key = workspace.env(keyVariable) ?? '';
   const { result, detail } = await GEMINI_KEY.verify(key, workspace);
   if (result === 'accepted') return ok(`${name}. ${detail}`);
-  if (result === 'unknown') return fail(detail);
+  if (result === 'unreachable') return fail(detail);
+  if (result === 'uncheckable') return warn(`${name}. ${detail}`, cli.command('ask hello'));
 
   const isSaved = key === workspace.secrets.get(keyVariable);
   return fail(detail, isSaved ? remedy : `Correct ${keyVariable} in your environment or .env.`);
