@@ -26,6 +26,7 @@ export { projectIdFor } from './projects/project-id.ts';
 export { providerOf } from './agent/models.ts';
 export { declarationOf } from './agent/schemas.ts';
 export * from './agent/tool.ts';
+export type { BridgeSummary } from './bridge/endpoints.ts';
 export * from './conversation/command.ts';
 export * from './conversation/feature.ts';
 export * from './conversation/incoming.ts';

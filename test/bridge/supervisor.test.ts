@@ -1,8 +1,9 @@
 // `agent start`, `stop` and `status`, through the built program.
 import { execFileSync } from 'node:child_process';
-import { globSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { temporaryFolder } from '../support/folders.ts';
 import { createRepository } from '../support/git.ts';
 import { createProgram } from '../support/program.ts';
 import { createProject, processesWith } from './support.ts';
@@ -13,15 +14,17 @@ async function createCli(entry = {}) {
   const program = await createProgram({
     bin: 'habitat',
     files: { 'habitats/config.json': config },
+    env: { TMPDIR: temporaryFolder() },
   });
   const agent = (...args) => program.run(['agent', ...args]);
+  const recordPath = join(program.workDir, 'state/bridges/app.json');
   onTestFinished(async () => {
-    await agent('stop', 'app');
+    if (existsSync(recordPath)) await agent('stop', 'app');
   });
 
-  const record = () =>
-    JSON.parse(readFileSync(join(program.workDir, 'state/bridges/app.json'), 'utf8'));
-  return { ...program, agent, record };
+  const record = () => JSON.parse(readFileSync(recordPath, 'utf8'));
+  const socketFolders = () => globSync('jeeves-bridge-*', { cwd: program.env.TMPDIR });
+  return { ...program, agent, record, socketFolders };
 }
 
 function curl(url, method, params, ...flags) {
@@ -92,11 +95,13 @@ describe('agent start', () => {
     async (victim) => {
       const cli = await createCli();
       await cli.agent('start', 'app');
+      expect(cli.socketFolders()).toHaveLength(1);
       process.kill(
         victim === 'sandbox' ? Math.min(...processesWith(cli.workDir)) : cli.record().supervisorPid,
         'SIGKILL',
       );
       await expect.poll(() => processesWith(cli.workDir)).toEqual([]);
+      await expect.poll(cli.socketFolders).toEqual([]);
 
       expect(await cli.agent('status', 'app')).toMatchObject({
         exitCode: 1,
@@ -127,6 +132,14 @@ describe('agent start', () => {
 });
 
 describe('a bridge that was started by name', () => {
+  it('can be started, probed and stopped in the terminal chat', async () => {
+    const cli = await createCli();
+    const input = '/agent-start app\n/agent-status\n/agent-stop app\n/agent-status app\n';
+    expect((await cli.run(['chat'], { input })).stdout).toMatch(
+      /^(app: running at http:\S+ \(bubblewrap\)\n).*\n\1Stopped the bridge of app.\napp: stopped\n$/,
+    );
+  });
+
   it('outlasts Jeeves when bridge_start started it', async () => {
     const { jeeves } = await createProject();
     const app = { agentId: 'app' };

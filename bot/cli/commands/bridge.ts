@@ -1,4 +1,5 @@
 // `agent start`, `agent stop` and `agent status`.
+import type { AgentEntry, BridgeSummary, Services } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 
 const HEALTH_CALL = JSON.stringify({
@@ -36,15 +37,18 @@ export async function start(cli: Cli, id: string, { auth }: { auth: boolean }): 
 
 export async function stop(cli: Cli, id: string): Promise<void> {
   const { bridges, projects } = await cli.services();
-  const project = projects.get(id);
+  cli.print(await stopBridge(bridges, projects.get(id)));
+}
 
-  if (await (await bridges.endpoints()).stop(project)) {
-    cli.print(`Stopped the bridge of ${project.id}.`);
-  } else if (project.remote) {
-    cli.print(`The bridge of ${project.id} is on another machine. Stop it there.`);
-  } else {
-    cli.print(`The bridge of ${project.id} is not running.`);
-  }
+/** Returns what came of it, as a sentence. */
+export async function stopBridge(
+  bridges: Services['bridges'],
+  project: AgentEntry,
+): Promise<string> {
+  if (await (await bridges.endpoints()).stop(project))
+    return `Stopped the bridge of ${project.id}.`;
+  const state = project.remote ? 'on another machine. Stop it there' : 'not running';
+  return `The bridge of ${project.id} is ${state}.`;
 }
 
 /** Exits with 1 when a bridge that should be up is not. */
@@ -60,11 +64,17 @@ export async function status(
   if (json) cli.printJson(found);
   else if (found.length === 0)
     cli.print(`No projects yet. Add one with ${cli.command('agent add')}.`);
-  else {
-    for (const { agentId, status, runtime, mcpUrl, problem } of found) {
-      const place = mcpUrl ? ` at ${mcpUrl} (${runtime})` : '';
-      cli.print(`${agentId}: ${status}${place}${problem ? `. ${problem}` : ''}`);
-    }
-  }
+  else for (const bridge of found) cli.print(describeBridge(bridge));
   return found.some(({ status }) => status === 'down') ? 1 : 0;
+}
+
+export function describeBridge({
+  agentId,
+  status,
+  runtime,
+  mcpUrl,
+  problem,
+}: BridgeSummary): string {
+  const place = mcpUrl ? ` at ${mcpUrl} (${runtime})` : '';
+  return `${agentId}: ${status}${place}${problem ? `. ${problem}` : ''}`;
 }

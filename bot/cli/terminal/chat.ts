@@ -1,4 +1,5 @@
 import { codeOf, type Command, type Services } from '../../../habitat/internal.ts';
+import { bridgeCommands } from './bridge-commands.ts';
 import { TerminalChannel, type Listener } from './channel.ts';
 import { Choices } from './choices.ts';
 
@@ -17,7 +18,7 @@ export class Chat {
       if (session || codeOf(error) !== 'ALREADY_RUNNING') throw error;
       this.channel = new TerminalChannel(services, undefined, listener);
     }
-    services.conversations.addCommands([EXIT]);
+    services.conversations.addCommands([...bridgeCommands(services), EXIT]);
 
     // An approval outlives the chat that showed it. The caller needs a moment to get its screen.
     for (const reply of services.conversations.desk.openCards(this.channel.conversation)) {

@@ -39,6 +39,16 @@ export async function checkServedBridge(suite: Suite, shop: Shop): Promise<void>
     },
   );
 
+  await suite.check('the terminal chat starts, probes and stops a bridge', async () => {
+    const commands = ['/agent-start', '/agent-status', '/agent-stop'];
+    await requireSandbox({ 'slash command': commands });
+    await stopAtEnd();
+
+    const input = commands.map((name) => `${name} ${agentId}\n`).join('');
+    expectText(await jeeves.run(['chat'], { input }), /running at.*running at.*Stopped/s);
+    for (const name of commands) suite.cover('slash command', name);
+  });
+
   await suite.check('the bridge tools start, probe, use and stop a bridge', async () => {
     const tools = ['start', 'list', 'monitor', 'ls', 'read', 'exec', 'stop'];
     await requireSandbox({ tool: tools.map((name) => `bridge_${name}`) });
