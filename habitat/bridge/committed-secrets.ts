@@ -23,9 +23,11 @@ export function maskOfSecretFiles(secretText: string): (output: string) => strin
     .map(({ value }) => value);
 
   // grep, diff and their like put something in front of a line, and nothing after it.
+  const endingOf = (text: string): string => text.slice(-SHORTEST_MASKED_SECRET);
+  const byEnding = Map.groupBy(lines, ({ line }) => endingOf(line));
   const maskLine = (text: string): string => {
     const printed = text.trimEnd();
-    const found = lines.find(({ line }) => printed.endsWith(line));
+    const found = byEnding.get(endingOf(printed))?.find(({ line }) => printed.endsWith(line));
     return found ? printed.slice(0, -found.line.length) + found.name + MASK : text;
   };
   return (output) =>

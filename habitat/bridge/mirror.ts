@@ -128,7 +128,8 @@ export class Mirror {
   async #followRemote(url: string, waiting: Waiting): Promise<string> {
     const { clock, logger } = this.#context;
     const last = this.#lastFetch;
-    if (last?.url === url && clock.now() - last.at < REMOTE_RECHECK_MS) return last.commit;
+    const isRecent = last?.url === url && clock.now() - last.at < REMOTE_RECHECK_MS;
+    if (isRecent && this.has(last.commit)) return last.commit;
 
     const commit = await this.#fetch({ url }, waiting).catch(async (error: unknown) => {
       const known = await this.#git(['rev-parse', 'refs/heads/live'], waiting).catch(() => '');

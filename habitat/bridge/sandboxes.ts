@@ -106,7 +106,6 @@ export class Sandboxes {
     for (const [folder, sandbox] of this.#sandboxes) {
       if (isInside(shared, folder)) await sandbox.stop();
     }
-    this.#mirrors.delete(id);
     await removeFolder(shared);
   }
 

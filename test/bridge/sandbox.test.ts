@@ -154,6 +154,9 @@ describe('a sandbox', () => {
     commitFiles(origin, { a: '3' });
     jeeves.clock.jump(2 * MINUTE);
     expect(await output('cat a')).toBe('3');
+
+    await removeFolder(join(jeeves.workDir, 'state/sandboxes/app'));
+    expect(await output('cat a')).toBe('3');
   });
 
   it('says what to do when there is no commit to start from', async () => {
