@@ -54,7 +54,7 @@ export class TelegramBot {
   readonly #stopping = new AbortController();
   #graceMs = 0;
   #prunedAt = -Infinity;
-  #owesMenu = true;
+  #owesMenu = false;
   #cancelChores: (() => void) | undefined;
 
   constructor(services: BotServices, options: TelegramOptions) {
@@ -139,6 +139,8 @@ export class TelegramBot {
     const me = await untilAnswered(this.#context, this.#health, ask).catch((error: unknown) => {
       throw asTokenError(error) ?? error;
     });
+    // Not before the server has answered, or an outage could pass for a missing method.
+    void this.#publishMenu();
     return {
       intake: new Intake(this.#context, this.#previews, me),
       readiness: { username: me.username, pairingLink: access.pairingLink(me.username) },

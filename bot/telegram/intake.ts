@@ -78,7 +78,16 @@ export class Intake {
     if (addressed !== 'direct') return;
 
     if (sender) this.#answer(arrival, `I cannot read ${unreadable}. ${WHAT_TO_SEND}`);
-    else access.refuseOnce(person, () => this.#answer(arrival, refusalFor(person.id)));
+    else this.#refuse(arrival, person);
+  }
+
+  #refuse(arrival: Arrival, person: Person): void {
+    const { access, notify } = this.#context;
+    const isFirst = access.refuseOnce(person, () => this.#answer(arrival, refusalFor(person.id)));
+    // Most often it is the owner, who found the bot before they saw its link.
+    if (isFirst && access.owner() === undefined) {
+      notify(`User ${person.id} was turned away. If that is you, open the pairing link.`);
+    }
   }
 
   #accept(arrival: Arrival, sender: Sender, content: Content): void {

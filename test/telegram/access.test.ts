@@ -74,6 +74,16 @@ describe('pairing', () => {
     return { jeeves, link, code: new URL(link).searchParams.get('start') };
   };
 
+  it('is pointed out in the terminal when someone writes before it, and still works', async () => {
+    const { jeeves, code } = await unpaired();
+
+    await jeeves.say('/start');
+    expect(jeeves.notices).toEqual([expect.stringMatching(/1001.*open the pairing link/)]);
+
+    await jeeves.say(`/start ${code}`);
+    expect(await jeeves.say('hello')).toEqual(['You said: hello']);
+  });
+
   it('makes whoever opens the link the owner, once and for good', async () => {
     const { jeeves, link, code } = await unpaired();
     const ann = jeeves.telegram.person(ANN);
