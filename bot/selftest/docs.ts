@@ -64,7 +64,7 @@ function unknown(
 }
 
 export function unknownSlashCommands(pages: Pages, commands: string[]): string[] {
-  const found = mentions(pages, /^(?:> )?(\/[a-z]\w*)(?= |$)/g);
+  const found = mentions(pages, /^(?:> )?(\/[a-z][\w-]*)(?= |$)/g);
   return unknown(found, (name) => commands.includes(name) || NOT_OURS.has(name.slice(1)));
 }
 

@@ -112,6 +112,6 @@ export class Installation {
 }
 
 export function coverSlashCommand(suite: Suite, text: string): void {
-  const [name] = /^\/\w+/.exec(text) ?? [];
+  const [name] = /^\/[\w-]+/.exec(text) ?? [];
   if (name) suite.cover('slash command', name);
 }

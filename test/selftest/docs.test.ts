@@ -31,9 +31,11 @@ describe("the manual's gates", () => {
   });
 
   it('catch a slash command that is not there, and take no path for one', () => {
-    const pages = page('Send `/status api` or `/deploy`, and look in `/workspace` or `/var/log`.');
+    const pages = page(
+      'Send `/status api` or `/deploy-all`, and look in `/workspace` or `/var/log`.',
+    );
 
-    expect(docs.unknownSlashCommands(pages, ['/status'])).toEqual(['docs/a.md: /deploy']);
+    expect(docs.unknownSlashCommands(pages, ['/status'])).toEqual(['docs/a.md: /deploy-all']);
   });
 
   it('catch a variable that the program never reads, in a page or in env.example', () => {
