@@ -91,8 +91,8 @@ export class Scenario {
   readonly notices: string[] = [];
   /** The requests that carried the secret to Gemini or Telegram. */
   readonly leaks: string[] = [];
-  /** Refusals that do no harm: an edit or the answer to a tap was made again after a crash. */
-  expectedRefusals = /message is not modified|query is too old/;
+  /** Refusals that do no harm: an edit, a deletion or the answer to a tap was made again after a crash. */
+  expectedRefusals = /message is not modified|query is too old|message to delete not found/;
   isDiskFull = false;
 
   readonly #world: World;
