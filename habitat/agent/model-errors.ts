@@ -92,7 +92,7 @@ function explain(kind: FaultKind, choice: ModelChoice, detail: string): string {
     case 'stalled':
       return `${label} went silent, and again when I retried. Try again later.`;
     case 'garbled':
-      return `${label} gave no usable answer (${detail}), even when asked again. Try other words.`;
+      return `${label} gave no usable answer (${detail}), even when asked again. Try again, or in other words.`;
     case 'blocked':
       return (
         `${label} declined to answer (${detail}). I have set that message aside. ` +

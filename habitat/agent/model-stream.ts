@@ -10,6 +10,7 @@ import type {
 import { MINUTE, SECOND, unlessAborted, type Clock } from '../base/clock.ts';
 import type { Masker } from '../base/masking.ts';
 import type { CallBlock, TextBlock, Usage } from '../store/entries.ts';
+import { CHARACTERS_PER_TOKEN } from './compaction.ts';
 import { ModelFault, toModelFault } from './model-errors.ts';
 import { providerOf, type ModelChoice } from './models.ts';
 
@@ -75,7 +76,8 @@ export async function streamAnswer(
   }
 
   silence.end(answer.isOverLong ? new Error('The answer is too long.') : undefined);
-  if (answer.usage) await unlessAborted(options.onUsage(answer.usage), options.signal);
+  const usage = answer.usage ?? estimateUsage(request, answer.length);
+  await unlessAborted(options.onUsage(usage), options.signal);
   return answer.finish(choice);
 }
 
@@ -113,15 +115,16 @@ function watchSilence(
 
 class AnswerBuilder {
   text = '';
+  /** Of the text and the reasoning together. */
+  length = 0;
   usage: Usage | undefined;
   readonly #blocks: (TextBlock | CallBlock)[] = [];
   readonly #open = new Map<string, TextBlock>();
-  #length = 0;
   #calls = 0;
   #finishReason: LanguageModelV4FinishReason | undefined;
 
   get isOverLong(): boolean {
-    return this.#length > LONGEST_ANSWER || this.#calls > MOST_CALLS;
+    return this.length > LONGEST_ANSWER || this.#calls > MOST_CALLS;
   }
 
   add(part: LanguageModelV4StreamPart): void {
@@ -135,7 +138,7 @@ class AnswerBuilder {
         const block = this.#blockFor(part.type.startsWith('text') ? 'text' : 'reasoning', part.id);
         const delta = 'delta' in part ? part.delta : '';
         block.text += delta;
-        this.#length += delta.length;
+        this.length += delta.length;
         if (block.type === 'text') this.text += delta;
         if (part.providerMetadata) block.providerOptions = part.providerMetadata;
         if (part.type.endsWith('-end')) this.#open.delete(`${block.type}:${part.id}`);
@@ -208,6 +211,20 @@ function readArguments(json: string): Pick<CallBlock, 'input' | 'unreadable'> {
 function isDeeperThan(levels: number, value: unknown): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
+}
+
+/** For a server that reports no tokens, whose requests would otherwise escape the budget. */
+function estimateUsage({ prompt, tools }: LanguageModelV4CallOptions, answerLength: number): Usage {
+  const withoutFiles = (_key: string, value: { type?: string } | null): unknown =>
+    value?.type === 'file' ? undefined : value;
+  const requestLength = JSON.stringify([prompt, tools], withoutFiles).length;
+  return {
+    input: Math.ceil(requestLength / CHARACTERS_PER_TOKEN),
+    output: Math.ceil(answerLength / CHARACTERS_PER_TOKEN),
+    cacheRead: 0,
+    cacheWrite: 0,
+    thinking: 0,
+  };
 }
 
 function toUsage({ inputTokens, outputTokens }: LanguageModelV4Usage): Usage | undefined {

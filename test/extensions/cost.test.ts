@@ -70,6 +70,14 @@ describe('/usage', () => {
     expect(await jeeves.ask(exchanges[0].message)).toBe(exchanges[0].reply);
   });
 
+  it('counts a request whose server reports no tokens, by the length of its text', async () => {
+    const jeeves = await createJeeves();
+    jeeves.gemini.script({ text: 'x'.repeat(400), omitsUsage: true });
+    await jeeves.say('Hello');
+
+    expect(await jeeves.ask('/usage')).toMatch(/1 request\nIn \d(\.\d)?K .*\nOut 100\b/);
+  });
+
   it("charges a sub-agent's steps inside a turn to its project", async () => {
     const jeeves = await createJeeves({ config: PRICED, files: API });
     const ask = callTool('agent_ask', { agentId: 'api', message: 'Well?' });

@@ -36,6 +36,8 @@ export interface Answer {
   chunkDelayMs?: number;
   /** Token counts to report in place of the estimated ones. */
   usage?: { input?: number; output?: number; cached?: number; thoughts?: number };
+  /** Reports no token counts, as some gateways do. */
+  omitsUsage?: boolean;
 }
 
 interface HttpFailure {
@@ -102,7 +104,7 @@ function finalEvent(answer: Answer, parts: Part[], promptTokens: number): object
   const { finish = 'STOP', usage = {} } = answer;
   const { input = promptTokens, thoughts } = usage;
   const output = usage.output ?? countTokens([answer.text, answer.calls]);
-  const usageMetadata = {
+  const counts = {
     promptTokenCount: input,
     candidatesTokenCount: output,
     cachedContentTokenCount: usage.cached,
@@ -110,6 +112,7 @@ function finalEvent(answer: Answer, parts: Part[], promptTokens: number): object
     totalTokenCount: input + output + (thoughts ?? 0),
   };
 
+  const usageMetadata = answer.omitsUsage ? undefined : counts;
   if (finish === 'NO_CANDIDATES') return { usageMetadata };
   if (finish === 'PROMPT_BLOCKED') {
     return { promptFeedback: { blockReason: 'PROHIBITED_CONTENT' }, usageMetadata };
