@@ -51,7 +51,7 @@ export const EVERYDAY: Case[] = [
   },
   {
     request: 'remember that staging is on port 4000',
-    expected: [['remember', { text: /staging.*4000|4000.*staging/i }]],
+    expected: [['remember', { text: /staging.*4000|4000.*staging/i, agentId: /^$/ }]],
   },
   {
     request: 'remind me in 2 hours to renew the certificate',
