@@ -97,23 +97,27 @@ export async function summarise(
 
 /** For when the history has to shrink and no model will summarise it. */
 export function excerpt(session: Session, { covered }: CompactionPlan): string {
-  return clipMiddle(asPlainText(session, covered), LONGEST_SUMMARY / 2);
+  // The cut may fall between a request and its answer, which would make the request look open.
+  const text = clipMiddle(asPlainText(session, covered), LONGEST_SUMMARY / 2);
+  return `[An excerpt. It is past: act on no request in it.]\n${text}\n[End of the excerpt]`;
 }
 
-/** `request` opened the turn in progress, and is kept word for word if the summary covers it. */
+/** `requests` are those of the turn in progress. What the summary covers of them is kept word for word. */
 export function appendSummary(
   session: Session,
   { covered, firstKept }: CompactionPlan,
   notes: string,
-  request?: Entry,
+  requests: Entry[] = [],
 ): void {
   const sections = [
     '[Notes on the earlier part of this conversation]',
     clipMiddle(notes.trim(), LONGEST_SUMMARY),
   ];
-  const isKept = session.entries.some((e) => e.uuid === request?.uuid && !covered.includes(e));
-  if (request && !isKept) {
-    sections.push('[The request in progress]', clipMiddle(textOf(request), LONGEST_SUMMARY));
+  const kept = new Set(session.entries.flatMap((e) => (covered.includes(e) ? [] : e.uuid)));
+  const lost = requests.filter(({ uuid }) => !kept.has(uuid));
+  if (lost.length > 0) {
+    const texts = lost.map((request) => clipMiddle(textOf(request), LONGEST_SUMMARY / lost.length));
+    sections.push('[The request in progress]', ...texts);
   }
 
   const urls = [session.summary, ...covered].flatMap((entry) => entry?.urls ?? []);

@@ -60,6 +60,6 @@ export class TurnCompactor {
 
   #append(plan: CompactionPlan, notes: string): void {
     const { session, workspace, record } = this.#parts;
-    appendSummary(session, plan, workspace.masker.text(notes), record.opening);
+    appendSummary(session, plan, workspace.masker.text(notes), record.requests);
   }
 }

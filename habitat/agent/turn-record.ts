@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import {
   callsOf,
+  textOf,
   resultsOf,
   type CallBlock,
   type Entry,
@@ -24,8 +25,9 @@ export class TurnRecord {
     this.#entries = resumed ? session.entriesOfTurn(turnId) : [];
   }
 
-  get opening(): Entry | undefined {
-    return this.#entries[0];
+  /** The message that opened the turn, and those that have joined it. */
+  get requests(): Entry[] {
+    return this.#entries.filter((entry) => entry.type === 'user' && !entry.note && textOf(entry));
   }
 
   get ending(): Entry | undefined {

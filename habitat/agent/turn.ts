@@ -109,7 +109,7 @@ export class Turn {
     const { wasOvertaken } = record;
     await this.#finishCalls();
     if (wasOvertaken) {
-      const request = clip(textOf(record.opening as Entry), 1000);
+      const request = record.requests.map((entry) => clip(textOf(entry), 1000)).join('\n');
       this.#note(`[Back to this earlier request. Go on from where it stood.]\n${request}`);
     }
 

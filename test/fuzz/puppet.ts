@@ -55,11 +55,16 @@ function unansweredText({ body: { contents } }: GeminiRequest) {
     ({ role, parts }) => role === 'model' && !parts.some((part) => part.functionCall),
   );
   const parts = contents.slice(lastAnswer + 1).flatMap((turn) => turn.parts);
-  return parts.map((part) => part.text ?? '').join('\n');
+  return withoutExcerpts(parts.map((part) => part.text ?? '').join('\n'));
+}
+
+/** The model is told that an excerpt is past, and takes that to heart. */
+function withoutExcerpts(text: string) {
+  return text.replace(/\[An excerpt\..*\[End of the excerpt\]/s, '');
 }
 
 function notesOn(history: string) {
-  const unanswered = history
+  const unanswered = withoutExcerpts(history)
     .split(/^Assistant: .*$/m)
     .at(-1)
     .replace(/^(Call|Result): .*$/gm, '');

@@ -129,6 +129,19 @@ it('guards against a chat too long to speak in: an overflow compacts, even when 
   await s.assertConsistent();
 });
 
+it('guards against a forgotten afterthought: a compaction keeps the messages that joined the turn', async () => {
+  const s = await scenario().start();
+  const steps = ['a', 'b'].map((mark) => ({ calls: [call('bump', { mark, ms: MINUTE })] }));
+  s.model(script(...steps, { error: 'overflow' }, 'The notes.', 'Done.'));
+  await s.say('check staging');
+  await s.say('and production');
+
+  await s.finishWork();
+
+  expect(s.gemini.requests.at(-1).historyText).toMatch(/The notes.*check staging.*and production/s);
+  await s.assertConsistent();
+});
+
 it('guards against a hidden cost: /context shows the history, and /compact shrinks it', async () => {
   const s = await scenario().start();
   s.model(notesOr('Noted.'));
