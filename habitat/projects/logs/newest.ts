@@ -98,8 +98,8 @@ function chooseLogs({ project, pattern }: LogRequest): Choice {
     if (hasLogs(project)) return { patterns: logPatterns, commands: logCommands };
     throw new JeevesError(
       'NO_LOG_PATTERNS',
-      `${project.id} has no log patterns configured. Tell Jeeves where it logs, such as ` +
-        'logs/*.log, or add logPatterns or logCommands to its entry in config.json.',
+      `${project.id} has no log patterns configured. /detect ${project.id} looks for its logs. ` +
+        'Or tell Jeeves where they are, or add logPatterns or logCommands in config.json.',
     );
   }
 
