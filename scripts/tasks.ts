@@ -80,7 +80,9 @@ function refuseVanishingLink(): void {
   const { _PACOTE_NO_PREPARE_: isGitInstall, npm_config_global_prefix: prefix = '' } = process.env;
   const installed = join(prefix, 'lib/node_modules/jeeves-bot');
   if (isGitInstall && existsSync(installed) && realpathSync(installed) === realpathSync(ROOT)) {
-    throw new Error('npm needs --install-links for a global install from git. Add that flag.');
+    throw new Error(
+      'npm cannot install this globally from git. Run `npm pack URL`, and install that file.',
+    );
   }
 }
 

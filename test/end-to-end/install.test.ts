@@ -83,21 +83,11 @@ describe.runIf(process.env.JEEVES_TEST_INSTALL)(
       );
     });
 
-    it('a global install from a git URL runs the main job', async () => {
-      const prefix = temporaryFolder();
-      const url = `git+${pathToFileURL(PACKAGE_ROOT).href}`;
-      await npm(
-        prefix,
-        'install',
-        '--global',
-        '--install-links',
-        '--prefix',
-        prefix,
-        ...QUIETLY,
-        url,
-      );
+    it('an install from a git URL runs the main job', async () => {
+      const app = temporaryFolder({ 'package.json': '{}' });
+      await npm(app, 'install', ...QUIETLY, `git+${pathToFileURL(PACKAGE_ROOT).href}`);
 
-      await expectMainJobToRun(join(prefix, 'bin/jeeves'));
+      await expectMainJobToRun(join(app, 'node_modules/.bin/jeeves'));
     });
   },
 );
