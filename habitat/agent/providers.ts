@@ -1,5 +1,9 @@
 // The model providers. Each is loaded when it is first used.
-import type { LanguageModelV4, SharedV4ProviderOptions } from '@ai-sdk/provider';
+import type {
+  LanguageModelV4,
+  LanguageModelV4StreamResult,
+  SharedV4ProviderOptions,
+} from '@ai-sdk/provider';
 
 export interface ProviderSettings {
   apiKey: string | undefined;
@@ -25,6 +29,12 @@ export interface Provider {
 const IMAGES_AND_PDF = /^image\/(png|jpeg|webp|gif)$|^application\/pdf$/;
 const IMAGES = /^image\/(png|jpeg|webp|gif)$/;
 
+const ENDPOINT = /\/(chat\/completions|responses|messages)\/?$/;
+
+/** What servers answer for a route that they lack. The second kind may be about the request itself. */
+const NO_SUCH_ROUTE = new Set([404, 405, 501]);
+const PERHAPS_NO_SUCH_ROUTE = new Set([400, 403, 422]);
+
 export const PROVIDERS: Record<string, Provider> = {
   google: {
     label: 'Gemini',
@@ -49,7 +59,7 @@ export const PROVIDERS: Record<string, Provider> = {
     async load(model, settings) {
       const { createAnthropic } = await import('@ai-sdk/anthropic');
       // Anthropic caches the start of a request only when it is asked to.
-      return withOptions(createAnthropic(withVersion(settings))(model), {
+      return withOptions(createAnthropic(withApiRoot(settings))(model), {
         anthropic: { cacheControl: { type: 'ephemeral' } },
       });
     },
@@ -64,10 +74,10 @@ export const PROVIDERS: Record<string, Provider> = {
     mediaTypes: IMAGES_AND_PDF,
     async load(model, settings) {
       const { createOpenAI } = await import('@ai-sdk/openai');
-      const openai = createOpenAI(withVersion(settings));
+      const openai = createOpenAI(withApiRoot(settings));
       // The newest models take tools only through Responses. The history is ours to keep.
       const responses = withOptions(openai.responses(model), { openai: { store: false } });
-      return settings.baseURL ? orIfNotFound(responses, openai.chat(model)) : responses;
+      return settings.baseURL ? eitherEndpoint(responses, openai.chat(model)) : responses;
     },
   },
 
@@ -104,7 +114,7 @@ export const PROVIDERS: Record<string, Provider> = {
 
 async function loadCompatible(model: string, settings: ProviderSettings): Promise<LanguageModelV4> {
   const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-  const { baseURL = '', apiKey } = withVersion(settings);
+  const { baseURL = '', apiKey } = withApiRoot(settings);
   const fetch = settings.fetch === globalThis.fetch ? await patientFetch() : settings.fetch;
   const options = { name: 'openai-compatible', baseURL, apiKey, fetch, includeUsage: true };
   return createOpenAICompatible(options)(model);
@@ -118,10 +128,13 @@ async function patientFetch(): Promise<typeof fetch> {
   return (url, init) => send(url, { ...init, dispatcher } as unknown as RequestInit);
 }
 
-/** People give a server's bare address as often as the one that ends in /v1. */
-function withVersion(settings: ProviderSettings): ProviderSettings {
+/** People give a server's bare address, or a whole endpoint, as often as the one that ends in /v1. */
+function withApiRoot(settings: ProviderSettings): ProviderSettings {
   const url = URL.parse(settings.baseURL ?? '');
-  return url?.pathname === '/' ? { ...settings, baseURL: new URL('v1', url).href } : settings;
+  if (!url) return settings;
+
+  url.pathname = url.pathname === '/' ? '/v1' : url.pathname.replace(ENDPOINT, '');
+  return { ...settings, baseURL: url.href };
 }
 
 function withOptions(
@@ -131,19 +144,24 @@ function withOptions(
   return withStream(model, (request) => model.doStream({ ...request, providerOptions }));
 }
 
-/** Many gateways that stand in for OpenAI have only its older endpoint. */
-function orIfNotFound(first: LanguageModelV4, second: LanguageModelV4): LanguageModelV4 {
-  let current = first;
-  return withStream(first, async (request) => {
-    const model = current;
-    try {
-      return await model.doStream(request);
-    } catch (error) {
-      if (model === second || (error as { statusCode?: number }).statusCode !== 404) throw error;
-      const result = await second.doStream(request);
-      current = second;
+/** Many gateways that stand in for OpenAI have only its older endpoint. The first to answer is kept. */
+function eitherEndpoint(newer: LanguageModelV4, older: LanguageModelV4): LanguageModelV4 {
+  let working: LanguageModelV4 | undefined;
+
+  return withStream(newer, async (request) => {
+    if (working) return working.doStream(request);
+    const ask = async (model: LanguageModelV4): Promise<LanguageModelV4StreamResult> => {
+      const result = await model.doStream(request);
+      working = model;
       return result;
-    }
+    };
+
+    return ask(newer).catch((error: { statusCode?: number }) => {
+      const status = error.statusCode ?? 0;
+      if (NO_SUCH_ROUTE.has(status)) return ask(older);
+      if (PERHAPS_NO_SUCH_ROUTE.has(status)) return ask(older).catch(() => Promise.reject(error));
+      throw error;
+    });
   });
 }
 

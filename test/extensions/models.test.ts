@@ -179,6 +179,51 @@ describe('what each provider needs', () => {
     expect(refusals()).toMatchObject([{ status: 404 }]);
   });
 
+  /** A gateway with Chat Completions alone, which answers any other route with `status`. */
+  async function behindGateway(status, path = '/v1') {
+    const gateway = new OpenAiStandIn('openai-compatible');
+    const misses = [];
+    const jeeves = await createJeeves({
+      provider: 'openai',
+      model: 'gpt-4.1',
+      env: { OPENAI_BASE_URL: `http://gateway.invalid${path}`, OPENAI_API_KEY: gateway.key },
+      async fetch(url, init) {
+        if (new URL(url).pathname === '/v1/chat/completions') return gateway.fetch(url, init);
+        misses.push(url);
+        return Response.json({ error: { message: 'Not served here' } }, { status });
+      },
+    });
+    return { jeeves, gateway, misses };
+  }
+
+  it.each([400, 403, 405, 422, 501])(
+    'keeps to Chat Completions once a gateway has answered Responses with %i',
+    async (status) => {
+      const { jeeves, gateway, misses } = await behindGateway(status);
+      gateway.script({ calls: TWO_CALLS }, 'Six.');
+
+      expect(await jeeves.ask('What time is it?')).toBe('Six.');
+      expect(misses).toHaveLength(1);
+    },
+  );
+
+  it.each([
+    [400, 'Not served here'],
+    [405, 'No tools'],
+  ])('reports the likelier cause when both endpoints refuse, after %i', async (status, cause) => {
+    const { jeeves, gateway } = await behindGateway(status);
+    gateway.respond = () => ({ error: { status: 400, message: 'No tools' } });
+
+    expect(await jeeves.ask('Hello')).toContain(cause);
+  });
+
+  it('takes an address that was pasted with its endpoint', async () => {
+    const { jeeves, gateway } = await behindGateway(404, '/v1/chat/completions');
+    gateway.script('Yes.');
+
+    expect(await jeeves.ask('Hello')).toBe('Yes.');
+  });
+
   it('knows the price of every default model', async () => {
     const priceOf = await loadPrices({ prices: {} });
 
