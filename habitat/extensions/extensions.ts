@@ -30,6 +30,7 @@ export class Extensions {
   readonly #services: Services;
   readonly #workDirTools: WorkDirTools | undefined;
   #mcp: McpServers | undefined;
+  #starting: Promise<void> | undefined;
 
   constructor(services: Services, options: ExtensionOptions) {
     opened.set(services, this);
@@ -42,11 +43,19 @@ export class Extensions {
 
   /** At start-up, nothing is fetched and no server is started. */
   async prepare(projectId: string | undefined, { startingUp = false } = {}): Promise<void> {
+    await this.#starting;
     await Promise.all([
       this.skillLibrary?.prepare(projectId, { startingUp }),
       projectId ? undefined : this.#workDirTools?.prepare(),
       projectId ? undefined : this.mcpServers().then((mcp) => mcp?.prepare({ startingUp })),
     ]);
+  }
+
+  /** For a process that stays up: its first turn then waits for no server. */
+  start(): void {
+    this.#starting = this.mcpServers()
+      .then((mcp) => mcp?.giveHeadStart())
+      .catch((error: unknown) => this.#services.logger.warn('MCP did not start', { error }));
   }
 
   /** Undefined until the config names a server, so that nobody else loads the client. */
@@ -88,6 +97,7 @@ export class Extensions {
   }
 
   async close(): Promise<void> {
+    await this.#starting;
     await this.#mcp?.close();
   }
 

@@ -26,6 +26,7 @@ export function extensionFeatures(services: Services, options: ExtensionOptions)
     {
       prepare: (projectId, when) => extensions.prepare(projectId, when),
       tools: () => extensions.toolDefinitions(),
+      start: () => extensions.start(),
       stop: () => extensions.close(),
     },
   ];

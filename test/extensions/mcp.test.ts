@@ -239,6 +239,28 @@ describe('a dead MCP server', () => {
     expect(await jeeves.ask('/tools')).toContain(cause);
   });
 
+  it('that hangs holds up no reply of a Jeeves that stays up, and is named later', async () => {
+    const config = { mcpServers: { dead: logged('sleep 600') } };
+    const jeeves = await createJeeves({ config, env: { PATH }, background: true });
+    jeeves.gemini.respond = () => 'Yes.';
+
+    expect(await jeeves.ask('Hello')).toBe('Yes.');
+
+    await expect.poll(() => pidsOf(jeeves)).toHaveLength(1);
+    await jeeves.clock.advance(MINUTE);
+    await expect.poll(() => jeeves.ask('/tools')).toContain('It is not answering');
+  });
+
+  it('that lacks a tool that the config asks for is named, and its other tools work', async () => {
+    const { url, headers } = await serveEverything();
+    const jeeves = await withServers({ demo: { url, headers, tools: ['echo', 'get_sum'] } });
+
+    expect(await jeeves.tool('mcp__demo__echo', { message: 'tea' })).toEqual({
+      content: 'Echo: tea',
+    });
+    expect(await jeeves.ask('/tools')).toMatch(/has no tool "get\\?_sum".*get-sum/);
+  });
+
   it('that hangs holds up one turn briefly, is named once, and is waited for no more', async () => {
     const jeeves = await withServers({ dead: logged('sleep 600') });
     jeeves.gemini.respond = () => 'Yes.';

@@ -43,6 +43,7 @@ export class McpServer {
   #connection: Connection | undefined;
   #connecting: Promise<Connection> | undefined;
   #attempt: Promise<unknown> | undefined;
+  #hasHeadStart = false;
 
   constructor(name: string, endpoint: Endpoint, services: McpServices) {
     this.name = name;
@@ -54,11 +55,19 @@ export class McpServer {
     if (saved?.fingerprint === this.fingerprint) this.listing = saved;
   }
 
+  /** Checks a server that is not known to work ahead of the first turn, which then does not wait. */
+  giveHeadStart(): void {
+    if (this.listing && !this.listing.problem) return;
+    this.#hasHeadStart = true;
+    void this.check();
+  }
+
   /** Before a turn. A server that works is left alone, but for a look each day in the background. */
   async prepare(): Promise<void> {
     const { checkedAt = -Infinity, problem } = this.listing ?? {};
     // A one-off command would exit before a check in the background had ended.
-    if (!this.listing || (problem && !this.#attempt)) return this.retry();
+    const needsFirstLook = !this.listing || (problem && !this.#attempt);
+    if (needsFirstLook && !this.#hasHeadStart) return this.retry();
 
     const age = this.#services.clock.now() - checkedAt;
     if (age >= (problem ? RETRY_AFTER_MS : DAY)) void this.check();

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { ToolDefinition } from '../../agent/tool.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
+import { clip } from '../../base/text.ts';
 import type { Inventory, OwnTool, Problem } from '../inventory.ts';
 import { portableSchema } from '../portable-schema.ts';
 import type { RemoteTool } from './connection.ts';
@@ -9,6 +10,7 @@ import { isDisabled, readSettings, type ServerSettings } from './settings.ts';
 
 /** The strictest rule among the providers. */
 const LONGEST_NAME = 64;
+const LONGEST_LIST = 300;
 
 /** The servers under `mcpServers`, kept in step with the config. */
 export class McpServers {
@@ -25,6 +27,10 @@ export class McpServers {
   async prepare({ startingUp }: { startingUp: boolean }): Promise<void> {
     const servers = this.#followConfig();
     if (!startingUp) await Promise.all(servers.map((server) => server.prepare()));
+  }
+
+  giveHeadStart(): void {
+    for (const server of this.#followConfig()) server.giveHeadStart();
   }
 
   async retryFailed(): Promise<void> {
@@ -46,9 +52,10 @@ export class McpServers {
           origin: `MCP server ${server.name}`,
         })),
     );
-    const failed = servers.flatMap(({ server: { name, listing } }): Problem[] =>
-      listing?.problem ? [{ kind: 'mcp', name, message: listing.problem }] : [],
-    );
+    const failed = servers.flatMap(({ server, tools: wanted }): Problem[] => {
+      const message = server.listing?.problem ?? describeUnknown(wanted, server.listing?.tools);
+      return message ? [{ kind: 'mcp', name: server.name, message }] : [];
+    });
     return { loaded, problems: [...this.#invalid, ...failed] };
   }
 
@@ -127,6 +134,14 @@ export function namespaced(server: string, tool: string): string {
 
   const hash = createHash('sha256').update(name).digest('hex').slice(0, 6);
   return `${safe.slice(0, LONGEST_NAME - hash.length - 1)}_${hash}`;
+}
+
+/** A misspelt name under `tools` would otherwise leave its tool out without a word. */
+function describeUnknown(wanted: string[] = [], offered?: RemoteTool[]): string | undefined {
+  const names = offered?.map(({ name }) => name);
+  const unknown = names && wanted.find((name) => !names.includes(name));
+  if (!unknown) return undefined;
+  return `It has no tool "${unknown}". Under its tools in config.json, choose from ${clip(names.join(', '), LONGEST_LIST)}.`;
 }
 
 function requireObject(input: unknown): Record<string, unknown> {
