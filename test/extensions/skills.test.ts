@@ -99,6 +99,7 @@ describe('SKILL.md', () => {
     ['$ARGUMENTS[1] then $0', 'a "b c"', 'b c then a'],
     ['All: $ARGUMENTS', '$0 $& x', 'All: $0 $& x'],
     ['It costs $5. $ARGUMENTS', undefined, 'It costs $5. '],
+    ['$1 costs $1.50 or $1,000, says $0.', 'Ann tea', 'tea costs $1.50 or $1,000, says Ann.'],
     ['No placeholder', 'a b', 'No placeholder\n\nArguments: a b'],
   ])('fills in %j', async (body, args, instructions) => {
     const jeeves = await createJeeves({ files: { 'skills/a/SKILL.md': skill('A', body) } });

@@ -71,7 +71,7 @@ export function normalName(name: string): string {
   return name.trim().toLowerCase().replace(/\s+/g, '-');
 }
 
-/** The body, with `$ARGUMENTS`, `$ARGUMENTS[n]` and `$n` filled in. */
+/** The body, with `$ARGUMENTS`, `$ARGUMENTS[n]` and `$n` filled in. `$1.50` stays a price. */
 export function instructionsOf({ body }: Skill, args = ''): string {
   const words = [...args.matchAll(/"([^"]*)"|“([^”]*)”|'([^']*)'|\S+/g)].map(
     ([word, ...quoted]) => quoted.find((inner) => inner !== undefined) ?? word,
@@ -79,7 +79,7 @@ export function instructionsOf({ body }: Skill, args = ''): string {
 
   let used = false;
   const filled = body.replace(
-    /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d+)/g,
+    /\$ARGUMENTS(?:\[(\d+)\])?|\$(\d+)(?![.,]?\d)/g,
     (placeholder, index?: string, shortIndex?: string) => {
       // With no such argument, `$5` is more likely a price or a line of shell.
       if (shortIndex && Number(shortIndex) >= words.length) return placeholder;
