@@ -249,6 +249,18 @@ describe('a broken tool', () => {
     ]);
   });
 
+  it('says what its script lacks, and loads once that is mended', async () => {
+    const files = { 'tools/mine/TOOL.md': manifest('script: run.sh\n') };
+    const jeeves = await createJeeves({ files });
+    expect(await jeeves.ask('/tools')).toContain('run.sh does not exist');
+
+    writeFiles(jeeves.workDir, { 'tools/mine/run.sh': '#!/bin/sh\necho tea' });
+    expect(await jeeves.ask('/tools')).toContain('chmod +x');
+
+    chmodSync(join(jeeves.workDir, 'tools/mine/run.sh'), 0o755);
+    expect(await jeeves.tool('mine')).toEqual({ stdout: 'tea\n', stderr: '' });
+  });
+
   it('loads once the package that it lacked is installed', async () => {
     const jeeves = await createJeeves({
       files: handler('mine', `import tea from 'tea'; ${returning('tea')}`),

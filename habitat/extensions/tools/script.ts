@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { formatDuration } from '../../base/clock.ts';
@@ -8,6 +8,8 @@ import type { Workspace } from '../../workspace/workspace.ts';
 import { IMPORT_HOOKS, RUN_MS, type ToolBody, type ToolFolder } from './handler.ts';
 
 const LARGEST_OUTPUT = 64 * 1024;
+const RUN_BY_NODE = /\.[cm]?[jt]s$/;
+const EXECUTABLE_BITS = 0o111;
 
 /** A tool that is a program: it gets `args` on its input, and its output is the result. */
 export function loadScript(
@@ -16,10 +18,17 @@ export function loadScript(
   { workspace }: { workspace: Workspace },
 ): ToolBody {
   const path = resolve(folder, script ?? '');
-  if (!script || !existsSync(path)) {
-    const cause = script ? `${script} does not exist` : 'it is missing';
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!script || !stats?.isFile()) {
+    const cause = script
+      ? `${script} ${stats ? 'is not a file' : 'does not exist'}`
+      : 'it is missing';
     const message = `${origin}/TOOL.md, script: ${cause}. Name a file in the tool's folder.`;
     throw new JeevesError('FILE_NOT_FOUND', message);
+  }
+  if (!RUN_BY_NODE.test(path) && !(stats.mode & EXECUTABLE_BITS)) {
+    const message = `${origin}/${script} is not executable. Run chmod +x on it.`;
+    throw new JeevesError('PERMISSION_DENIED', message);
   }
 
   return {
@@ -49,9 +58,8 @@ export function loadScript(
   };
 }
 
-/** Node runs JavaScript and TypeScript. Any other file has to be executable. */
 function commandFor(path: string): [string, string[]] {
-  if (!/\.[cm]?[jt]s$/.test(path)) return [path, []];
+  if (!RUN_BY_NODE.test(path)) return [path, []];
   return [process.execPath, ['--import', `${pathToFileURL(IMPORT_HOOKS).href}?script`, path]];
 }
 

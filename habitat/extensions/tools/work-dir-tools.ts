@@ -72,6 +72,8 @@ export class WorkDirTools {
       const { loadTool } = await import('./load.ts');
       return { definition: await loadTool({ folder, origin, stamp }, this.#host), origin };
     } catch (error) {
+      // Adding a script or making it executable changes no stamp, and looking again costs little.
+      if (codeOf(error) !== 'INVALID_INPUT') this.#cache.delete(folder);
       return { kind: 'tool', name, message: messageOf(error) };
     }
   }
