@@ -19,7 +19,7 @@ async function manyChats(): Promise<Figure> {
     chats: CHATS,
     // Messages that join a turn share its answer, so each answer counts all that it has seen.
     respond: ({ historyText }) => ({
-      text: `${ANSWER} ${historyText.match(/#\d/g)?.join('')}`,
+      text: `${ANSWER} ${[...new Set(historyText.match(/#\d/g))].join('')}`,
       delayMs: 1000,
     }),
   });
