@@ -65,6 +65,14 @@ export function readTextFile(path: string): string | undefined {
   return text;
 }
 
+export function isFolder(path: string): boolean {
+  try {
+    return fs.statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
 /** Changes whenever the file does. Empty when there is no such file. */
 export function stampOf(path: string): string {
   try {

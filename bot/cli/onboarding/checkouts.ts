@@ -1,7 +1,12 @@
-import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { log } from '@clack/prompts';
-import { expandHome, loadCheckouts, messageOf, realPathOf } from '../../../habitat/internal.ts';
+import {
+  expandHome,
+  isFolder,
+  loadCheckouts,
+  messageOf,
+  realPathOf,
+} from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { askText, askWhich, askYesOrNo, ON_STDERR } from '../questions.ts';
 
@@ -42,13 +47,5 @@ async function register(cli: Cli, paths: string[]): Promise<void> {
 
   if (adoptions.length > 0 && (await askYesOrNo(cli, 'Use what was found in them?'))) {
     for (const adopt of adoptions) adopt();
-  }
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
   }
 }

@@ -1,8 +1,8 @@
 // Matches a pattern one path segment at a time, so that only the folders it can reach are listed.
-import { statSync } from 'node:fs';
 import { posix } from 'node:path';
 import micromatch from 'micromatch';
 import { codeOf, JeevesError, messageOf } from '../../base/errors.ts';
+import { isFolder } from '../../base/files.ts';
 import { isSecretPath } from '../../base/paths.ts';
 import { plural } from '../../base/text.ts';
 import type { DirectoryEntry, FileInfo, FileSource } from '../file-source.ts';
@@ -46,14 +46,6 @@ export function covers(pattern: string, other: string): boolean {
   if (pattern === other) return true;
   const isOneFile = !/[*?[\]{}()\\]/.test(other) && !isFolder(other);
   return isOneFile && posix.isAbsolute(pattern) && micromatch.isMatch(other, pattern);
-}
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
 }
 
 function alternativesOf(pattern: string): string[][] {
