@@ -83,9 +83,8 @@ export async function summarise(
   session: Session,
   { covered }: CompactionPlan,
   model: ModelCaller,
-  longestSource = LONGEST_SOURCE,
 ): Promise<string> {
-  const source = clipMiddle(asPlainText(session, covered), longestSource);
+  const source = clipMiddle(asPlainText(session, covered), LONGEST_SOURCE);
   const answer = await model.ask(() => ({
     prompt: [
       { role: 'system', content: loadPrompt('compaction') },
