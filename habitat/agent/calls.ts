@@ -1,8 +1,8 @@
 // Every call of a model goes one way: looked up, validated, gated, recorded as started, run, and
 // recorded as finished. A call that is not safe to repeat runs at most once, whatever is killed.
-import { createHash } from 'node:crypto';
 import { unlessAborted } from '../base/clock.ts';
 import { isErrorResult, JeevesError, toErrorResult } from '../base/errors.ts';
+import { shortHash } from '../base/hash.ts';
 import type { Logger } from '../base/logger.ts';
 import { nearestName } from '../base/suggest.ts';
 import { findUrls } from '../base/text.ts';
@@ -51,10 +51,7 @@ const MOST_URLS = 300;
 
 /** The same for calls with the same tool and arguments. */
 export function fingerprintOf({ name, input }: CallBlock): string {
-  return createHash('sha256')
-    .update(JSON.stringify([name, input]))
-    .digest('hex')
-    .slice(0, 32);
+  return shortHash(JSON.stringify([name, input]), 32);
 }
 
 export class CallRunner {

@@ -1,7 +1,7 @@
 // A result that is too large for the model goes to a file in the session, and the model gets an
 // excerpt and the way to page through the rest.
-import { createHash } from 'node:crypto';
 import { isErrorResult } from '../base/errors.ts';
+import { shortHash } from '../base/hash.ts';
 import { clipMiddle } from '../base/text.ts';
 import { resultsOf } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
@@ -43,7 +43,7 @@ export function fitResult(
   if (json.length <= allowance) return json;
 
   const full = layOut(JSON.parse(json)).join('\n').replace(LONG_LINE, '$&\n');
-  const name = createHash('sha256').update(key).digest('hex').slice(0, 12);
+  const name = shortHash(key, 12);
   const path = `${RESULTS_FOLDER}/${name}.txt`;
   session.saveFile(path, `${full}\n`);
 

@@ -1,16 +1,16 @@
 import { spawn } from 'node:child_process';
-import { createHash } from 'node:crypto';
 import { existsSync, renameSync, rmSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MINUTE, systemClock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import { makePrivateFolder } from '../base/files.ts';
+import { shortHash } from '../base/hash.ts';
 import { waitForLock } from '../base/locks.ts';
 import { runProcess } from '../base/processes.ts';
 
 /** A short name that stands for JSON-like data. */
 export function keyOf(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
+  return shortHash(JSON.stringify(value), 16);
 }
 
 /** Does work that another process must not do at the same time. The wait is in real time. */

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { shortHash } from '../base/hash.ts';
 import type { Feature } from '../conversation/feature.ts';
 import type { Services } from '../conversation/services.ts';
 import type { Extensions } from './extensions.ts';
@@ -36,5 +36,5 @@ export function problemNotices(
 }
 
 function idOf(problem: Problem): string {
-  return createHash('sha256').update(JSON.stringify(problem)).digest('hex').slice(0, 12);
+  return shortHash(JSON.stringify(problem), 12);
 }

@@ -1,5 +1,5 @@
 // Finds a new project's logs, status file and test command by looking, with no model.
-import { createHash } from 'node:crypto';
+import { shortHash } from '../base/hash.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { FileSource } from './file-source.ts';
 import { namesIn, readJson, readStart } from './optional-files.ts';
@@ -39,7 +39,7 @@ export function describeDetected({ logPatterns, statusFile, testCommand }: Detec
 
 /** Ties a button to the findings that stood beside it. */
 export function fingerprintOf(detected: Detected): string {
-  return createHash('sha256').update(JSON.stringify(detected)).digest('hex').slice(0, 8);
+  return shortHash(JSON.stringify(detected), 8);
 }
 
 type LogPatterns = NonNullable<Detected['logPatterns']>;

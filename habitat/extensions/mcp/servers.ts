@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import type { ToolDefinition } from '../../agent/tool.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
 import { clip } from '../../base/text.ts';
 import type { Inventory, OwnTool, Problem } from '../inventory.ts';
 import { portableSchema } from '../portable-schema.ts';
@@ -132,7 +132,7 @@ export function namespaced(server: string, tool: string): string {
   const safe = name.replace(/[^\w-]/g, '_');
   if (safe === name && name.length <= LONGEST_NAME) return name;
 
-  const hash = createHash('sha256').update(name).digest('hex').slice(0, 6);
+  const hash = shortHash(name, 6);
   return `${safe.slice(0, LONGEST_NAME - hash.length - 1)}_${hash}`;
 }
 

@@ -1,9 +1,9 @@
 // A model writes to memory without asking, so every change is shown in the chat and can be undone.
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../agent/tool.ts';
 import { DAY } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
 import { codeBlock, escapeMarkdown, inlineCode } from '../../base/markdown.ts';
 import { plural } from '../../base/text.ts';
 import type { Command } from '../../conversation/command.ts';
@@ -111,7 +111,7 @@ function changeOnce(
   call: CallContext,
   plan: () => Omit<Change, 'at'> | undefined,
 ): Change | undefined {
-  const id = createHash('sha256').update(call.key).digest('hex').slice(0, 12);
+  const id = shortHash(call.key, 12);
   let change = database.setting<Change>(CHANGE_SETTING + id);
   if (!change) {
     const planned = plan();

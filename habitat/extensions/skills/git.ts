@@ -1,10 +1,10 @@
 // Skills from git are fetched once. They feed the prompt, so only the owner's /skills_update moves them on.
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { MINUTE, type Clock } from '../../base/clock.ts';
 import { withDeadline } from '../../base/deadline.ts';
+import { shortHash } from '../../base/hash.ts';
 import { KeyedQueue } from '../../base/locks.ts';
 import { parseGitUrl, repositoryName } from '../../projects/git-url.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -78,7 +78,7 @@ export class SkillRepositories {
   #folderOf(entry: string): string {
     const { url } = parseGitUrl(gitUrlOf(entry, this.#workspace));
     const name = repositoryName(url).replace(/[^\w-]/g, '-');
-    const hash = createHash('sha256').update(url).digest('hex').slice(0, 8);
+    const hash = shortHash(url, 8);
     const cache = this.#workspace.resolvePath(this.#workspace.config.current().skillsCacheDir);
     return join(cache, '.skills', `${name}-${hash}`);
   }

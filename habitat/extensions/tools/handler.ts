@@ -1,5 +1,4 @@
 // handler.ts default-exports an AI SDK tool, or a function that is given the habitat and makes one.
-import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -9,6 +8,7 @@ import type { CallContext, ForeignSchema } from '../../agent/tool.ts';
 import { MINUTE, SECOND, type Clock } from '../../base/clock.ts';
 import { withDeadline } from '../../base/deadline.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
+import { shortHash } from '../../base/hash.ts';
 import { PACKAGE_ROOT } from '../../base/paths.ts';
 import { portableSchema } from '../portable-schema.ts';
 
@@ -71,7 +71,7 @@ async function importDefault(path: string, stamp: string): Promise<unknown> {
   const { importTool } = createRequire(IMPORT_HOOKS)(IMPORT_HOOKS) as {
     importTool: (path: string, version: string) => Promise<{ default?: unknown }>;
   };
-  const version = createHash('sha256').update(stamp).digest('hex').slice(0, 12);
+  const version = shortHash(stamp, 12);
   return (await importTool(path, version)).default;
 }
 

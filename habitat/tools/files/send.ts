@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
 import type { CallContext } from '../../agent/tool.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { writeFileAtomic } from '../../base/files.ts';
+import { shortHash } from '../../base/hash.ts';
 import { escapeMarkdown } from '../../base/markdown.ts';
 import { clip, decodeText, formatBytes } from '../../base/text.ts';
 import { readBytes, statFile } from '../../projects/pages.ts';
@@ -38,7 +38,7 @@ export async function sendFile(
 
   // What is sent is a copy, because the file could change, or become a link, before it is delivered.
   const name = basename(place.path);
-  const folder = createHash('sha256').update(call.key).digest('hex').slice(0, 16);
+  const folder = shortHash(call.key, 16);
   const copy = join(outgoingFolder(context.workspace), folder, name);
   writeFileAtomic(copy, masked && masked !== text ? masked : bytes);
 

@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import { join } from 'node:path';
 import type { AllowedHosts } from '../../agent/allowed-hosts.ts';
 import type { CallContext } from '../../agent/tool.ts';
@@ -6,6 +5,7 @@ import { SECOND, type Clock } from '../../base/clock.ts';
 import { withDeadline } from '../../base/deadline.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { writeFileAtomic } from '../../base/files.ts';
+import { shortHash } from '../../base/hash.ts';
 import { clip } from '../../base/text.ts';
 import { RESULTS_FOLDER, type Sessions } from '../../store/sessions.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -145,7 +145,7 @@ function save(
   content: string | Buffer,
   extension: string,
 ): string {
-  const digest = createHash('sha256').update(content).digest('hex').slice(0, 12);
+  const digest = shortHash(content, 12);
   const folder = sessions.folderOf(call.sessionId ?? SESSIONLESS_FOLDER);
   const path = join(folder, RESULTS_FOLDER, `web-${digest}.${extension}`);
   writeFileAtomic(path, content, { flush: false });
