@@ -18,6 +18,16 @@ export class Masker {
     return hide(text, this.#currentForms());
   }
 
+  /** For whatever an app or a command printed. */
+  output(text: string): string {
+    return this.text(text);
+  }
+
+  /** The secret values that a text holds, each exactly as it stands there. */
+  secretsIn(text: string): string[] {
+    return this.#currentForms().filter((form) => text.includes(form));
+  }
+
   /** A copy of JSON-like data, with every string and key masked. */
   value<T>(value: T): T {
     const forms = this.#currentForms();
