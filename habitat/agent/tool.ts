@@ -85,6 +85,8 @@ export interface JobLink {
   /** The turn id of the inbox item, under which its approvals are filed. */
   id: string;
   conversation: string;
+  /** Set when someone besides the owner can read the conversation. See `sharedChatOf`. */
+  sharedChat?: string;
   /** Work that nobody is waiting for, which a spent budget pauses first. */
   background: boolean;
   /** The answer so far, masked. Nested turns do not report theirs. */
@@ -92,6 +94,17 @@ export interface JobLink {
   showActivity(text: string): void;
   /** Posts a reply once for each key. */
   post(reply: Reply, key: string): void;
+}
+
+/**
+ * The guest's chat or the group that work answers in, by the name that its sessions, memory and notes
+ * are kept under. Such work may read no other conversation, whoever asked for it. Undefined in the
+ * owner's private chat, in a terminal and for a program.
+ */
+export function sharedChatOf(
+  work: { scope: TurnScope } | { nested: TurnScope },
+): string | undefined {
+  return ('scope' in work ? work.scope : work.nested).job?.sharedChat;
 }
 
 /** Infers a tool's input type from its schema. */

@@ -27,6 +27,12 @@ export class Directory {
     if (this.home() !== conversation) this.#database.saveSetting('home', conversation);
   }
 
+  /** Whether the owner alone reads it: a terminal, or their private chat and its topics. */
+  isPrivate(conversation: string): boolean {
+    const { chatId } = originOf(conversation);
+    return chatId === undefined || chatId === originOf(this.home() ?? '').chatId;
+  }
+
   /** Whether it is a private chat with someone other than the owner. A group's id is negative. */
   isGuestChat(conversation: string): boolean {
     const { chatId = 0 } = originOf(conversation);
@@ -54,6 +60,13 @@ export class Directory {
   /** The name that a conversation goes by now. */
   resolve(conversation: string): string {
     return this.#database.setting<string>(`moved:${conversation}`) ?? conversation;
+  }
+
+  /** The name that a conversation had before it moved. */
+  firstName(conversation: string): string {
+    const sql = "SELECT name FROM settings WHERE name GLOB 'moved:*' AND value = json_quote(?)";
+    const row = this.#database.get<{ name: string }>(sql, conversation);
+    return row?.name.slice('moved:'.length) ?? conversation;
   }
 
   move(from: string, to: string): void {

@@ -28,6 +28,11 @@ export interface JobHandler {
   run(job: JobContext): Promise<Answer>;
   /** Tidies up after a job that was stopped, threw, or kept crashing. Its answer replaces `why`. */
   abandon?(job: JobContext, why: string): Promise<Answer> | Answer;
+  /**
+   * How /stop speaks of a job that it leaves running. `title` is Markdown. `cancel` is the command
+   * that ends the job, where the feature has one of its own.
+   */
+  describe?(payload: unknown): { title: string; cancel?: string };
 }
 
 export interface JobContext {

@@ -171,6 +171,7 @@ export class JobRunner {
     const link: JobLink = {
       id: turnId,
       conversation,
+      sharedChat: directory.isPrivate(conversation) ? undefined : directory.firstName(conversation),
       background,
       showText: (text) => show('text', text),
       showActivity: (text) => show('activity', workspace.masker.text(text)),
