@@ -1,4 +1,5 @@
 // What bot/ may use of the library besides its public surface. The package does not export this.
+export * from './base/backups.ts';
 export * from './base/clock.ts';
 export * from './base/deadline.ts';
 export * from './base/errors.ts';

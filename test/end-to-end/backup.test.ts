@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
+import { tryLock } from '../../habitat/base/locks.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { createRepository, git } from '../support/git.ts';
 import { createProgram } from '../support/program.ts';
@@ -69,6 +71,7 @@ describe('backup and restore', () => {
     fs.writeFileSync(join(workDir, 'tools/run.sh'), '', { mode: 0o700 });
     fs.utimesSync(join(workDir, 'tools/run.sh'), 1e9, 1e9);
     await run(['backup', join(workDir, 'jeeves-backup-old.tar.gz')]);
+    await run(['backup', join(workDir, 'tools/under-another-name')]);
     const archive = (await run(['backup'], { cwd: workDir })).stdout.trim();
 
     await run(['restore', archive, '-w', 'new']);
@@ -79,6 +82,44 @@ describe('backup and restore', () => {
     expect(fs.lstatSync(restored('config.json')).isFile()).toBe(true);
     expect(fs.readlinkSync(restored('tools/shared'))).toBe('/opt/shared-tool');
     expect(fs.statSync(restored('tools/run.sh'))).toMatchObject({ mode: 0o100700, mtimeMs: 1e12 });
+  });
+
+  it('keeps an archive in a private folder by default, never in the current one', async () => {
+    const { run, home } = await createProgram({ files: { '.jeeves/config.json': '{}' } });
+    const project = temporaryFolder();
+
+    const archive = (await run(['backup'], { cwd: project })).stdout.trim();
+
+    expect(dirname(archive)).toBe(join(home, '.jeeves-backups'));
+    expect(fs.statSync(dirname(archive)).mode & 0o777).toBe(0o700);
+    expect(fs.readdirSync(project)).toEqual([]);
+  });
+
+  it('leaves nothing behind when a backup or a restore is killed', async () => {
+    const files = { '.jeeves/config.json': '{}', '.jeeves/notes/big': randomBytes(30_000_000) };
+    const program = await createProgram({ files });
+    const killOnceItHasCopied = async (args, folder) => {
+      const running = program.start(args);
+      const copies = () => fs.globSync('*/files/work/notes/big', { cwd: folder });
+      await expect.poll(copies, { interval: 2, timeout: 30_000 }).toHaveLength(1);
+      expect((await running.stop('SIGKILL')).signal).toBe('SIGKILL');
+      await expect.poll(() => fs.readdirSync(folder)).toEqual([]);
+    };
+    const folder = temporaryFolder();
+
+    await killOnceItHasCopied(['backup', folder], folder);
+    const archive = await backUp(program);
+    await killOnceItHasCopied(['restore', archive, '-w', join(folder, 'new')], folder);
+  });
+
+  it('deletes what a power cut left, and spares a backup that is under way', async () => {
+    const { run } = await createProgram({ files: { '.jeeves/config.json': '{}' } });
+    const folder = temporaryFolder({ 'jeeves-backup-unfinished-1/files/work/secrets.json': '{}' });
+    onTestFinished(tryLock(join(folder, 'jeeves-backup-unfinished-2/lock')));
+
+    await run(['backup', join(folder, 'new.tgz')]);
+
+    expect(fs.readdirSync(folder)).toEqual(['jeeves-backup-unfinished-2', 'new.tgz']);
   });
 
   it('overwrites neither a work dir nor an archive', async () => {

@@ -2,11 +2,15 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { JeevesError, readTextFile, writeFileAtomic } from '../../../habitat/internal.ts';
+import {
+  BACKUP_MANIFEST,
+  JeevesError,
+  readTextFile,
+  writeFileAtomic,
+} from '../../../habitat/internal.ts';
 
 export const WORK = 'work';
 export const SESSIONS = 'sessions';
-export const MANIFEST = 'jeeves-backup.json';
 
 const FORMAT = 1;
 
@@ -21,12 +25,15 @@ const manifestSchema = z.object({
 export type Manifest = z.infer<typeof manifestSchema>;
 
 export function writeManifest(folder: string, manifest: Manifest): void {
-  writeFileAtomic(join(folder, MANIFEST), JSON.stringify({ format: FORMAT, ...manifest }, null, 2));
+  writeFileAtomic(
+    join(folder, BACKUP_MANIFEST),
+    JSON.stringify({ format: FORMAT, ...manifest }, null, 2),
+  );
 }
 
 /** The manifest of an archive that was unpacked into `folder`. */
 export function readManifest(folder: string, archive: string): Manifest {
-  const saved = parseJson(readTextFile(join(folder, MANIFEST)));
+  const saved = parseJson(readTextFile(join(folder, BACKUP_MANIFEST)));
   if (Number(saved?.format) > FORMAT) {
     throw new JeevesError('NEWER_FORMAT', `${archive} is from a newer Jeeves. Upgrade first.`);
   }

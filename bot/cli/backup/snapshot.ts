@@ -7,8 +7,10 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import {
+  BACKUP_PREFIX,
   codeOf,
   DATABASE_FILE,
+  isBackupFile,
   makePrivateFolder,
   PRIVATE_FILE,
   realPathOf,
@@ -16,8 +18,6 @@ import {
   type Workspace,
 } from '../../../habitat/internal.ts';
 import { SESSIONS, WORK, writeManifest } from './archive.ts';
-
-export const BACKUP_PREFIX = 'jeeves-backup-';
 
 /** It belongs to running processes, or is made again. The queue's database is copied its own way. */
 const UNSAVED_STATE = /^(locks|logs|bridges|sandboxes)$|\.db(-wal|-shm|-journal)?$/;
@@ -86,6 +86,7 @@ class Copier {
   }
 
   async #copyFile(path: string, name: string): Promise<void> {
+    if (isBackupFile(path)) return;
     // A file's age is data too: the newest log and a stale status file are known by it.
     const options = { preserveTimestamps: true };
     await unlessGone(fs.cp(path, join(this.#destination, name), options));

@@ -3,6 +3,8 @@ import { dirname, join, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import * as tar from 'tar';
 import {
+  BACKUP_MANIFEST,
+  BACKUP_PREFIX,
   expandHome,
   explainStorageError,
   formatBytes,
@@ -11,40 +13,43 @@ import {
   makePrivateFolder,
   PRIVATE_FILE,
 } from '../../../habitat/internal.ts';
-import { MANIFEST, SESSIONS, WORK } from '../backup/archive.ts';
-import { BACKUP_PREFIX, takeSnapshot } from '../backup/snapshot.ts';
+import { SESSIONS, WORK } from '../backup/archive.ts';
+import { takeSnapshot } from '../backup/snapshot.ts';
+import { withStaging } from '../backup/staging.ts';
 import type { Cli } from '../cli.ts';
 
 /** Prints the archive's path. */
-export async function backup(cli: Cli, given = '.'): Promise<void> {
+export async function backup(cli: Cli, given?: string): Promise<void> {
   const { workspace, signal } = cli;
   if (!isOnboarded(workspace)) {
     const message = `There is nothing to back up in ${workspace.workDir}. Name another with -w.`;
     throw new JeevesError('NOT_ONBOARDED', message);
   }
 
-  const path = resolve(expandHome(given, workspace.home));
-  if (given.endsWith('/')) makePrivateFolder(path);
+  // Beside the work dir, it is in no project and outlasts the work dir's loss.
+  const wanted = given ?? `${workspace.workDir}-backups/`;
+  const path = resolve(expandHome(wanted, workspace.home));
+  if (wanted.endsWith('/')) makePrivateFolder(path);
   const archive = archivePath(path);
-  const staging = fs.mkdtempSync(join(dirname(archive), BACKUP_PREFIX));
-  try {
-    await takeSnapshot(workspace, staging, signal);
 
-    // Only a whole archive gets the name.
-    const draft = join(staging, 'archive');
-    await pipeline(
-      tar.create({ cwd: staging, gzip: true, strict: true }, [MANIFEST, WORK, SESSIONS]),
-      fs.createWriteStream(draft, { mode: PRIVATE_FILE, flush: true }),
-      { signal },
-    );
-    fs.renameSync(draft, archive);
-  } catch (error) {
-    signal.throwIfAborted();
-    const isRead = (error as { path?: string }).path?.startsWith(staging) === false;
-    throw isRead ? error : explainStorageError(error, archive);
-  } finally {
-    fs.rmSync(staging, { recursive: true, force: true });
-  }
+  await withStaging(dirname(archive), async (staging) => {
+    try {
+      await takeSnapshot(workspace, staging, signal);
+
+      // Only a whole archive gets the name. The manifest goes first: a backup is known by it.
+      const draft = join(staging, 'archive');
+      await pipeline(
+        tar.create({ cwd: staging, gzip: true, strict: true }, [BACKUP_MANIFEST, WORK, SESSIONS]),
+        fs.createWriteStream(draft, { mode: PRIVATE_FILE, flush: true }),
+        { signal },
+      );
+      fs.renameSync(draft, archive);
+    } catch (error) {
+      signal.throwIfAborted();
+      const isRead = (error as { path?: string }).path?.startsWith(staging) === false;
+      throw isRead ? error : explainStorageError(error, archive);
+    }
+  });
 
   cli.print(archive);
   cli.say(`${formatBytes(fs.statSync(archive).size)}. It holds your secrets, so keep it private.`);

@@ -14,6 +14,7 @@ import {
   type Workspace,
 } from '../../../habitat/internal.ts';
 import { readManifest, SESSIONS, WORK, type Manifest } from '../backup/archive.ts';
+import { withStaging } from '../backup/staging.ts';
 import type { Cli } from '../cli.ts';
 
 export async function restore(cli: Cli, given: string): Promise<void> {
@@ -28,8 +29,7 @@ export async function restore(cli: Cli, given: string): Promise<void> {
 
   // Nothing takes its place until the whole archive has been read without a fault.
   makePrivateFolder(dirname(workDir));
-  const staging = fs.mkdtempSync(`${workDir}.restoring-`);
-  try {
+  await withStaging(dirname(workDir), async (staging) => {
     await unpack(archive, staging);
     const manifest = readManifest(staging, archive);
     createLinks(staging, manifest);
@@ -39,9 +39,7 @@ export async function restore(cli: Cli, given: string): Promise<void> {
     move(join(staging, SESSIONS), sessionsDir);
     settleConfig(workspace, manifest);
     cli.print(`Restored the backup of ${manifest.created} into ${workspace.workDir}.`);
-  } finally {
-    fs.rmSync(staging, { recursive: true, force: true });
-  }
+  });
   cli.say(
     `Stop the old bot before you start this one. "${cli.command('doctor')}" checks the rest.`,
   );
