@@ -28,6 +28,8 @@ export interface RunOptions {
 export interface FileSource {
   /** The project's folder, when it is on this machine. */
   readonly localRoot?: string;
+  /** The real paths on this machine that it does not open, and that a search has to skip. */
+  readonly closed?: string[];
   /** Where a path really leads on its own machine. The file need not exist. */
   locate?(path: string): Promise<string> | string;
   /** Undefined when there is no such file. */

@@ -16,18 +16,18 @@ export interface LocalSourceOptions {
 export class LocalSource implements FileSource {
   readonly localRoot: string;
   readonly #env: Environment;
-  readonly #closed: string[];
+  readonly closed: string[];
 
   constructor(root: string, { env = {}, closed = [] }: LocalSourceOptions = {}) {
     this.localRoot = root;
     this.#env = env;
-    this.#closed = closed.map((folder) => realPathOf(folder));
+    this.closed = closed.map((folder) => realPathOf(folder));
   }
 
   /** The real path of a file that may be read. */
   locate(path: string): string {
     const real = confine(this.localRoot, path);
-    if (this.#closed.some((folder) => isInside(folder, real))) {
+    if (this.closed.some((folder) => isInside(folder, real))) {
       throw new JeevesError(
         'PERMISSION_DENIED',
         `${path} is Jeeves's own state: no tool opens it.`,

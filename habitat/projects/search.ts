@@ -18,8 +18,7 @@ export interface SearchRequest {
   maxCharacters?: number;
   /** One of ripgrep's types, or a file extension. */
   fileType?: string;
-  /** Folders and files on this machine that are never searched. */
-  closed: string[];
+  closed?: string[];
   mask(text: string): string;
   signal?: AbortSignal;
 }
@@ -142,7 +141,7 @@ async function commandFor(
     `--encoding=${encoding === 'utf-8' ? 'auto' : encoding}`,
     `--max-count=${maxResults + 1}`,
     caseSensitive ? '--case-sensitive' : '--ignore-case',
-    ...closedGlobs(source, request.closed),
+    ...closedGlobs(source),
     ...spellingsOf(pattern).map((spelling) => `--regexp=${spelling}`),
   ];
   // A home folder that is itself a repository often ignores everything in it.
@@ -171,11 +170,10 @@ function spellingsOf(pattern: string): string[] {
     : [pattern, `(?:^|[[:ascii:]])(?:${latin1})(?:[[:ascii:]]|$)`];
 }
 
-function closedGlobs({ localRoot }: FileSource, closed: string[]): string[] {
+function closedGlobs({ localRoot, closed = [] }: FileSource): string[] {
   if (!localRoot) return [];
   const root = realPathOf(localRoot);
   return closed
-    .map((path) => realPathOf(path))
     .filter((path) => isInside(root, path))
     .map((path) => `--iglob=!/${relative(root, path).replace(/[^\w/.-]/gu, '\\$&')}`);
 }
