@@ -1,6 +1,6 @@
 import { clip, type LiveEvent } from '../../habitat/internal.ts';
 import { formatText } from './format/format.ts';
-import { isBlank, join, plain, styled, type Formatted } from './format/formatted.ts';
+import { isBlank, join, plain, styled, untappable, type Formatted } from './format/formatted.ts';
 import { splitMessage } from './format/split.ts';
 
 /** How far one piece of work has come. */
@@ -28,8 +28,8 @@ export async function render({ text, activity }: Progress): Promise<Formatted> {
   const written =
     text.length <= LONGEST_TEXT
       ? await formatText(text)
-      : plain(`…${text.slice(-LONGEST_TEXT).replace(/^[\udc00-\udfff]/, '')}`);
-  const line = styled('italic', plain(clip(activity.replace(/\s+/g, ' '), LONGEST_ACTIVITY)));
+      : untappable(`…${text.slice(-LONGEST_TEXT).replace(/^[\udc00-\udfff]/, '')}`);
+  const line = styled('italic', untappable(clip(activity.replace(/\s+/g, ' '), LONGEST_ACTIVITY)));
   const pieces = [written, line].filter((piece) => !isBlank(piece.text));
   return splitMessage(join(pieces, '\n\n')).at(-1) ?? plain('');
 }

@@ -1,13 +1,23 @@
 import { inspect } from 'node:util';
 
-/** A failure that a person can act on: the message names the cause and the remedy. */
+interface JeevesErrorOptions extends ErrorOptions {
+  /** The slash commands that the message gives as its remedy. In a chat, only these can be tapped. */
+  offers?: string[];
+}
+
+/**
+ * A failure that a person can act on: the message names the cause and the remedy. It is plain text,
+ * apart from `code` in backticks, so it may quote anyone's words as they are.
+ */
 export class JeevesError extends Error {
   readonly code: string;
+  readonly offers: string[];
 
-  constructor(code: string, message: string, options?: ErrorOptions) {
+  constructor(code: string, message: string, options?: JeevesErrorOptions) {
     super(message, options);
     this.name = 'JeevesError';
     this.code = code;
+    this.offers = options?.offers ?? [];
   }
 }
 

@@ -1,7 +1,7 @@
 // Turns what someone sent into what a model reads. Only the sender's own words are an order.
 import type { UserFile, UserMessage } from '../agent/arrivals.ts';
 import { JeevesError } from '../base/errors.ts';
-import { escapeMarkdown } from '../base/markdown.ts';
+import { errorMarkdown } from '../base/markdown.ts';
 import { decodeText, findUrls } from '../base/text.ts';
 import type { JobContext } from './feature.ts';
 import type { Attachment, Channel, Incoming, Quote, Sender } from './incoming.ts';
@@ -33,7 +33,7 @@ export async function loadMessage(sent: Sent, options: LoadOptions): Promise<Use
       const isAllThereWas = opensTurn && !text && attachments.length === 1;
       if (!(error instanceof JeevesError) || isAllThereWas) throw error;
 
-      job.post({ text: error.message }, `file:${attachment.ref}`);
+      job.post({ text: errorMarkdown(error) }, `file:${attachment.ref}`);
       sections.push(`[${attachment.name} was attached and could not be read. The user knows.]`);
     }
   }
@@ -61,5 +61,5 @@ async function fetchFile(attachment: Attachment, { channel, job }: LoadOptions):
     content === undefined
       ? 'is a kind of file that I cannot read. Send text, code, a picture, a PDF, audio or video.'
       : 'is empty.';
-  throw new JeevesError('UNSUPPORTED_FILE', `${escapeMarkdown(name)} ${problem}`);
+  throw new JeevesError('UNSUPPORTED_FILE', `${name} ${problem}`);
 }

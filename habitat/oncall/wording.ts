@@ -16,7 +16,9 @@ export function firstFew(lines: string[], limit = 5): string[] {
 
 /** The number that a command's arguments start with, and the rest. `list` shows the numbers. */
 export function leadingNumber(args: string, list: string): { id: number; rest: string } {
-  const [, id, rest = ''] = /^#?(\d{1,9})(?:\s+(.*))?$/s.exec(args) ?? [];
-  if (!id) throw new JeevesError('INVALID_INPUT', `Put its number after the command. See ${list}.`);
-  return { id: Number(id), rest };
+  const [, id, rest = ''] = /^#?(\d{1,9})[.,:]?(?:\s+(.*))?$/s.exec(args) ?? [];
+  if (id) return { id: Number(id), rest };
+
+  const message = `Put its number after the command. See ${list}.`;
+  throw new JeevesError('INVALID_INPUT', message, { offers: [list] });
 }

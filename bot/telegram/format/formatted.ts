@@ -1,6 +1,7 @@
 // Text with its formatting kept beside it, as Telegram takes it. With no markup to escape or
 // balance, any stretch of it can be cut out and is still valid.
 import type { MessageEntity } from 'grammy/types';
+import { TAPPABLE } from '../../../habitat/internal.ts';
 
 export interface Formatted {
   text: string;
@@ -43,6 +44,25 @@ export function endOf({ offset, length }: MessageEntity): number {
 
 export function code(text: string): Formatted {
   return wrap(plain(text), { type: 'code' });
+}
+
+/**
+ * Telegram links commands, mentions and URLs in all text but code, so those that `isForeign` picks
+ * become code. They read and copy as they were written.
+ */
+export function untappable(
+  text: string,
+  isForeign: (word: string, offset: number) => boolean = () => true,
+): Formatted {
+  const entities = text
+    .matchAll(TAPPABLE)
+    .filter(({ 0: word, index }) => isForeign(word, index))
+    .map(({ 0: word, index }): MessageEntity => ({
+      type: 'code',
+      offset: index,
+      length: word.length,
+    }));
+  return { text, entities: entities.toArray() };
 }
 
 export function pre(text: string, language?: string): Formatted {

@@ -1,9 +1,11 @@
 // Markdown to text and entities. This module and its parser load with the first reply that has markup.
 import type * as md from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
+import { fromMarkdown, type Extension } from 'mdast-util-from-markdown';
 import { gfmFromMarkdown } from 'mdast-util-gfm';
 import { gfm } from 'micromark-extension-gfm';
-import { code, join, link, plain, pre, quote, styled, type Formatted } from './formatted.ts';
+import { TAPPABLE_MARK } from '../../../habitat/internal.ts';
+import { code, join, link, plain, pre, quote, styled, untappable } from './formatted.ts';
+import type { Formatted } from './formatted.ts';
 import { layOutTable, type Measure } from './table.ts';
 
 /** These would swallow text such as `<none>` or `[ERROR]: timeout`. Telegram finds bare URLs itself. */
@@ -13,9 +15,21 @@ const UNWANTED_SYNTAX = [
   ['emailAutolink', 'protocolAutolink', 'wwwAutolink'],
 ].flat();
 
+/** Where in a text node a backslash stood before a character. The parser itself forgets that. */
+const ESCAPES = new WeakMap<md.Text, Set<number>>();
+const NOTE_ESCAPES: Extension = {
+  exit: {
+    characterEscapeValue(token) {
+      const node = this.stack.at(-1) as md.Text;
+      ESCAPES.set(node, (ESCAPES.get(node) ?? new Set()).add(node.value.length));
+      this.config.exit.data?.call(this, token);
+    },
+  },
+};
+
 const PARSER_OPTIONS = {
   extensions: [gfm({ singleTilde: false }), { disable: { null: UNWANTED_SYNTAX } }],
-  mdastExtensions: gfmFromMarkdown().filter((extension) => !extension.transforms),
+  mdastExtensions: [...gfmFromMarkdown().filter(({ transforms }) => !transforms), NOTE_ESCAPES],
 };
 
 const STYLES = { strong: 'bold', emphasis: 'italic', delete: 'strikethrough' } as const;
@@ -56,7 +70,7 @@ class Renderer {
   #node(node: md.RootContent, depth = 0): Formatted {
     switch (node.type) {
       case 'text':
-        return plain(node.value);
+        return textOf(node);
       case 'break':
         return plain('\n');
       case 'inlineCode':
@@ -96,7 +110,7 @@ class Renderer {
     return join(
       parent.children.map((child) =>
         // A table cell has no other way to hold two lines.
-        parent.type === 'tableCell' && child.type === 'text'
+        parent.type === 'tableCell' && child.type === 'text' && /<br/i.test(child.value)
           ? child.value.replace(/<br ?\/?>/gi, '\n')
           : this.#node(child),
       ),
@@ -125,6 +139,15 @@ class Renderer {
   #sourceOf({ position }: md.Node): string {
     return this.#source.slice(position?.start.offset, position?.end.offset);
   }
+}
+
+/** `escapeMarkdown` escapes the first mark of each word that must not be tapped. */
+function textOf(node: md.Text): Formatted {
+  const escapes = ESCAPES.get(node);
+  if (!escapes) return plain(node.value);
+  return untappable(node.value, (word, offset) =>
+    word.split('').some((mark, at) => TAPPABLE_MARK.test(mark) && escapes.has(offset + at)),
+  );
 }
 
 /** `2*3*4`, `*.log and tmp/*` and `__init__.py` parse as styles, but every character is meant. */

@@ -100,6 +100,7 @@ function chooseLogs({ project, pattern }: LogRequest): Choice {
       'NO_LOG_PATTERNS',
       `${project.id} has no log patterns configured. /detect ${project.id} looks for its logs. ` +
         'Or tell Jeeves where they are, or add logPatterns or logCommands in config.json.',
+      { offers: ['/detect'] },
     );
   }
 

@@ -96,7 +96,10 @@ describe('formatting', () => {
   it('shows text from a log as it is, once it has been escaped', async () => {
     const line = '# **x** [a](https://evil.example) <i> &amp; `y` | ~~z~~ \\';
 
-    expect(await shown(escapeMarkdown(line))).toEqual({ text: line, styles: [] });
+    expect(await shown(escapeMarkdown(line))).toEqual({
+      text: line,
+      styles: ['code:https://evil.example'],
+    });
     expect((await shown(inlineCode(line))).text).toBe(line);
     expect((await shown(codeBlock(`${line}\n\`\`\`\nmore`))).text).toBe(`${line}\n\`\`\`\nmore`);
   });

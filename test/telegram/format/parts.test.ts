@@ -179,7 +179,7 @@ describe('for any input', () => {
       const line = source.slice(0, 3000).toWellFormed().replaceAll('\0', '');
       const { text, entities } = await formatText(escapeMarkdown(line));
 
-      expect(entities).toEqual([]);
+      expect(entities.filter(({ type }) => type !== 'code')).toEqual([]);
       expect(visible(text)).toBe(visible(line));
     });
     await fc.assert(property, RUNS);
