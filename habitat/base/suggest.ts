@@ -18,6 +18,15 @@ export function nearestName(typed: string, candidates: string[]): string | undef
     .sort((a, b) => a.cost - b.cost)[0]?.name;
 }
 
+/** Whether a word is a name with a slip of the finger. It is stricter than `nearestName`. */
+export function isSlipFor(typed: string, name: string): boolean {
+  if (Math.min(typed.length, name.length) < 2 || Math.abs(typed.length - name.length) > 2) {
+    return false;
+  }
+  const mostEdits = name.length >= 8 || lettersOf(typed) === lettersOf(name) ? 2 : 1;
+  return distance(typed, name) <= mostEdits;
+}
+
 /** The same for two words that differ only by swapped letters. */
 function lettersOf(word: string): string {
   return word.split('').sort().join('');

@@ -1,14 +1,15 @@
 import { JeevesError } from '../base/errors.ts';
-import { escapeMarkdown } from '../base/markdown.ts';
 import { nearestName } from '../base/suggest.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { CallJournal } from '../store/calls.ts';
 import type { Inbox } from '../store/inbox.ts';
 import type { Channels } from './channels.ts';
+import { findCommand, parseCommand } from './command-line.ts';
 import type { Answer, Command, CommandContext } from './command.ts';
 import type { JobContext, JobHandler } from './feature.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
 import { chooseProject } from './project-choice.ts';
+import { placeArguments } from './usage.ts';
 
 export interface CommandRunnerContext {
   projects: Projects;
@@ -20,13 +21,7 @@ export interface CommandRunnerContext {
 
 export const COMMAND = 'command';
 
-/** A path such as `/var/log` is no command. */
-const SLASH_COMMAND = /^\/([a-z][\w-]{0,63})(?:@\w+)?(?:\s+(.*))?$/is;
-
-export function parseCommand(text: string): { name: string; args: string } | undefined {
-  const [, name, args = ''] = SLASH_COMMAND.exec(text.trim()) ?? [];
-  return name ? { name: name.toLowerCase(), args } : undefined;
-}
+export { parseCommand };
 
 /** Runs slash commands, typed or tapped. */
 export class CommandRunner implements JobHandler {
@@ -37,7 +32,7 @@ export class CommandRunner implements JobHandler {
   }
 
   find(name: string): Command | undefined {
-    return this.#context.commands().find((command) => command.name === name);
+    return findCommand(this.#context.commands(), name);
   }
 
   async run(job: JobContext): Promise<Answer> {
@@ -66,10 +61,9 @@ export class CommandRunner implements JobHandler {
     const listed = this.#context.commands().flatMap((known) => (known.hidden ? [] : known.name));
     const nearest = nearestName(name, listed);
     const remedy = nearest ? `Did you mean /${nearest}?` : '/help lists them.';
-    throw new JeevesError(
-      'UNKNOWN_COMMAND',
-      `There is no command ${escapeMarkdown(name)}. ${remedy}`,
-    );
+    throw new JeevesError('UNKNOWN_COMMAND', `There is no command ${name}. ${remedy}`, {
+      offers: [`/${nearest}`],
+    });
   }
 
   invoke(command: Command, sent: Sent, job: JobContext): Promise<Answer> | Answer {
@@ -79,10 +73,13 @@ export class CommandRunner implements JobHandler {
     return command.run(this.#contextFor(command, sent, job));
   }
 
-  #contextFor({ name, effect }: Command, sent: Sent, job: JobContext): CommandContext {
+  #contextFor(command: Command, sent: Sent, job: JobContext): CommandContext {
+    const { name, usage, effect } = command;
     const { projects, inbox, channels } = this.#context;
     const { conversation, sender, boundProject, receivedAt, scope } = job;
-    const args = parseCommand(sent.text)?.args ?? '';
+    const typed = parseCommand(sent.text)?.args ?? '';
+    // A button's words are Jeeves's own, and may be more than the usage shows.
+    const args = sent.tap ? typed : placeArguments(projects, command, typed);
     const channel = channels.of(conversation);
     let posts = 0;
 
@@ -96,7 +93,7 @@ export class CommandRunner implements JobHandler {
       signal: scope.signal,
       scope,
       project() {
-        const choice = chooseProject(projects, { name, args, boundProject });
+        const choice = chooseProject(projects, { name, usage, args, boundProject });
         // Should that project be gone when this runs again, the bound one must not stand in for it.
         if (effect !== 'read' && boundProject && boundProject !== choice.project.id) {
           inbox.setProject(scope.turnId, choice.project.id);

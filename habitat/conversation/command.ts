@@ -11,7 +11,10 @@ export type Answer = string | Reply | Reply[] | undefined;
 export interface Command {
   /** Without the slash: lower-case letters, digits and `_`. */
   name: string;
-  /** The arguments as /help shows them, such as `project [n] [filter]`. */
+  /**
+   * The arguments as /help shows them, such as `project [n] [filter]`. A typed word that has no
+   * place in it is refused. `usage.ts` lists the placeholders that take more than one word.
+   */
   usage?: string;
   description: string;
   /**
@@ -34,7 +37,7 @@ export interface Command {
 }
 
 export interface CommandContext {
-  /** Everything after the command's name, trimmed. */
+  /** Everything after the command's name, trimmed. Only free text keeps a full stop at its end. */
   args: string;
   conversation: string;
   sender: Sender;

@@ -1,8 +1,9 @@
 import { nameOf, providerOf, type ModelChoice } from '../agent/models.ts';
 import { PROVIDERS } from '../agent/providers.ts';
-import { JeevesError, messageOf } from '../base/errors.ts';
-import { escapeMarkdown, inlineCode } from '../base/markdown.ts';
+import { JeevesError } from '../base/errors.ts';
+import { errorMarkdown, escapeMarkdown, inlineCode } from '../base/markdown.ts';
 import type { Command } from '../conversation/command.ts';
+import { leadingProject, nearMiss } from '../conversation/project-choice.ts';
 import type { Services } from '../conversation/services.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 
@@ -22,15 +23,19 @@ export function modelCommand(services: ModelServices): Command {
     waitsInLine: false,
 
     run(context) {
-      if (!context.args || services.projects.find(context.args)) return describeModels(services);
+      const { projects } = services;
+      const { args, boundProject } = context;
+      if (!args || leadingProject(projects, args)?.rest === '') return describeModels(services);
       if (!context.sender.isOwner) {
         throw new JeevesError('PERMISSION_DENIED', 'Only the owner can change the model.');
       }
 
-      const isForProject = context.boundProject !== undefined || /\s/.test(context.args);
+      // A server with no catalogue would take a mistyped project for the name of a model.
+      const isSlip = /^\p{L}+$/u.test(args) && nearMiss(projects.list(), args) !== undefined;
+      const isForProject = boundProject !== undefined || /\s/.test(args) || isSlip;
       const { project, rest: name } = isForProject
         ? context.project()
-        : { project: undefined, rest: context.args };
+        : { project: undefined, rest: args };
       const choice = name.toLowerCase() === 'default' ? undefined : readChoice(services, name);
       return project ? setForProject(services, project, choice) : setForJeeves(services, choice);
     },
@@ -102,7 +107,7 @@ function describeModels({ models, projects }: ModelServices): string {
       const choice = choose();
       return `${inlineCode(nameOf(choice))}${models.lackOf(choice) ? ' (not set up)' : ''}`;
     } catch (error) {
-      return messageOf(error);
+      return errorMarkdown(error);
     }
   };
 

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { defineTool, type ToolDefinition } from '../agent/tool.ts';
 import { MINUTE } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
+import { findNamed } from '../base/typing.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { CommandOutcome } from './bridge-work.ts';
@@ -20,10 +21,7 @@ export function findCommand(
   typed: string,
 ): NamedCommand | undefined {
   const all = Object.entries(commands).map(([name, command]) => ({ name, command }));
-  return (
-    all.find(({ name }) => name === typed) ??
-    all.find(({ name }) => name.toLowerCase() === typed.toLowerCase())
-  );
+  return findNamed(typed, all, ({ name }) => name);
 }
 
 export async function runProjectCommand(

@@ -2,6 +2,7 @@ import { JeevesError } from '../../base/errors.ts';
 import { codeBlock, escapeMarkdown } from '../../base/markdown.ts';
 import type { Reply } from '../../base/reply.ts';
 import { plural } from '../../base/text.ts';
+import { unquoted } from '../../base/typing.ts';
 import type { Visit } from '../../projects/logs/newest.ts';
 import type { LogSources } from '../../projects/logs/sources.ts';
 import type { Tail } from '../../projects/logs/tail.ts';
@@ -38,7 +39,8 @@ export function createLogsCommand(sources: LogSources): Command {
 function parseArguments(args: string): { lines: number; text: string } {
   const [, count, rest = args] = /^(-?\d+)(?:\s+|$)(.*)$/s.exec(args) ?? [];
   const lines = count ? Number(count) : DEFAULT_LINES;
-  const text = rest.replace(/^["“„](.*)["”“]$/s, '$1');
+  // Single quotes are part of what is looked for, as in KeyError: 'id'.
+  const text = /^['‘]/.test(rest) ? rest : (unquoted(rest) ?? rest);
 
   if (lines < 1 || lines > MOST_LINES) {
     throw new JeevesError(

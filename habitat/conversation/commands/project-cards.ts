@@ -60,7 +60,7 @@ export async function showStatus(
   if (wantsAll && projects.length === 0) return NO_PROJECTS;
   if (wantsAll && projects.length > 1) return glance(services, context, Number(page?.[1]) || 1);
 
-  const project = (wantsAll && projects[0]) || namedProject(services, context);
+  const project = (wantsAll && projects[0]) || context.project().project;
   const report = await reportOn(services, project, signal);
   const buttons = [projectButtons(project, 'Refresh')];
   if (tappedCard?.startsWith(GLANCE))
@@ -71,12 +71,6 @@ export async function showStatus(
     buttons,
     card: cardFor(context, CARD),
   };
-}
-
-/** In a bound chat, a wrong name must not quietly show the bound project. */
-function namedProject({ projects }: ProjectServices, context: CommandContext): AgentEntry {
-  const { project, rest } = context.project();
-  return rest && rest === context.args ? projects.get(rest) : project;
 }
 
 async function glance(

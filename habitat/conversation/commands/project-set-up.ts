@@ -1,6 +1,7 @@
 // /clone and /detect: from a URL to a project that knows its logs, status file and tests.
 import { escapeMarkdown, inlineCode } from '../../base/markdown.ts';
 import { JeevesError } from '../../base/errors.ts';
+import { withoutEndPunctuation } from '../../base/typing.ts';
 import { adoptDetected } from '../../projects/checkouts.ts';
 import { describeDetected, detect, fingerprintOf } from '../../projects/detect.ts';
 import { cloneProject } from '../../tools/projects/clone.ts';
@@ -16,7 +17,7 @@ const ARGUMENTS =
 
 export async function clone(services: ProjectServices, context: CommandContext): Promise<Answer> {
   const [, quoted, bare, name = ''] = ARGUMENTS.exec(context.args) ?? [];
-  const gitUrl = quoted ?? bare;
+  const gitUrl = quoted ?? (bare?.includes(':') ? withoutEndPunctuation(bare) : bare);
   if (!gitUrl) {
     const example = inlineCode('/clone https://github.com/you/app My App');
     const text = `Which repository? Send its URL, and a name if you like:\n${example}`;

@@ -1,3 +1,4 @@
+import { JeevesError } from '../../base/errors.ts';
 import { escapeMarkdown } from '../../base/markdown.ts';
 import type { Command } from '../command.ts';
 import type { Feature } from '../feature.ts';
@@ -11,7 +12,7 @@ export function approvalsFeature(
   /** The command behind a button of an approval card. */
   const button = (name: string, verdict: 'approved' | 'denied'): Command => ({
     name,
-    usage: 'card',
+    usage: 'card [always]',
     description: `Mark a request as ${verdict}`,
     effect: 'repeatable',
     ownerOnly: true,
@@ -20,6 +21,9 @@ export function approvalsFeature(
 
     run({ args, scope }) {
       const [card = '', extent] = args.split(/\s+/);
+      if (extent && extent !== 'always') {
+        throw new JeevesError('INVALID_INPUT', 'After the card, give `always` or nothing.');
+      }
       const remark = conversations.desk.decide(card, verdict, { always: extent === 'always' });
       // After a crash, it is this very tap that settled the card.
       return scope.resumed ? undefined : remark;
@@ -35,6 +39,9 @@ export function approvalsFeature(
 
     run({ args }) {
       const [, forgotten] = /^forget\s+(\S+)$/i.exec(args) ?? [];
+      if (args && !forgotten) {
+        throw new JeevesError('INVALID_INPUT', 'Send `/hosts` alone, or `/hosts forget host`.');
+      }
       if (forgotten) allowedHosts.remove(forgotten);
 
       const tapped = allowedHosts.tapped();

@@ -1,5 +1,6 @@
 // Decoding is a hundred times slower than searching bytes, so a filter first finds the lines that
 // could match in the raw block, and only those are decoded and tested.
+import { withPlainForms } from '../../base/typing.ts';
 import type { Log } from './log.ts';
 
 export interface Filter {
@@ -21,7 +22,8 @@ export class LineFilter {
   #hasSeenColours = false;
 
   constructor({ text, ignoreCase = false }: Filter, log: Pick<Log, 'encoding' | 'format'>) {
-    this.#pattern = new RegExp(RegExp.escape(text), ignoreCase ? 'iu' : 'u');
+    const literal = text.replace(/[ -~]+/g, (ascii) => RegExp.escape(ascii));
+    this.#pattern = new RegExp(withPlainForms(literal), ignoreCase ? 'iu' : 'u');
     this.#ignoreCase = ignoreCase;
 
     // Only ASCII reads the same in UTF-8 and Latin-1, and JSON may be spaced around punctuation.
