@@ -1,12 +1,14 @@
-import { escapeMarkdown, JeevesError } from '../../habitat/internal.ts';
+import { escapeMarkdown, JeevesError, sharedChatOf } from '../../habitat/internal.ts';
 import type { Button, Command, Reply } from '../../habitat/internal.ts';
 import { USER_ID, type Access, type Person } from './access.ts';
-import { conversationAt } from './address.ts';
 import type { BotContext } from './context.ts';
+import { chatsOf, closeChats } from './revocation.ts';
 
 const MOST_OFFERED = 5;
 
-export function accessCommands({ access, conversations }: BotContext): Command[] {
+export function accessCommands(context: BotContext): Command[] {
+  const { access, conversations, database } = context;
+
   const allow: Command = {
     name: 'allow',
     usage: '[user id]',
@@ -21,7 +23,7 @@ export function accessCommands({ access, conversations }: BotContext): Command[]
       if (access.roleOf(id) === 'stranger') access.setRole({ id }, 'allowed');
       return (
         `${nameOf(access, id)} can use this bot and read your projects. ` +
-        `Approvals stay with you. To undo it: /revoke ${id}`
+        `Approvals, alerts and your own conversations stay with you. To undo it: /revoke ${id}`
       );
     },
   };
@@ -33,7 +35,7 @@ export function accessCommands({ access, conversations }: BotContext): Command[]
     effect: 'repeatable',
     ownerOnly: true,
     waitsInLine: false,
-    run({ args }) {
+    run({ args, conversation, scope }) {
       if (!args) return offerAllowed(access);
 
       const id = readId(args, 'revoke');
@@ -45,11 +47,18 @@ export function accessCommands({ access, conversations }: BotContext): Command[]
       const name = nameOf(access, id);
       if (access.roleOf(id) === 'stranger') return `${name} has no access.`;
 
-      const theirChat = conversationAt({ chat_id: id });
-      conversations.stop(theirChat);
-      conversations.bind(theirChat, undefined);
-      access.setRole({ id }, 'stranger');
-      return `${name} no longer has access.`;
+      const opening = `${name} no longer has access.`;
+      const by = conversations.inbox.ofTurn(scope.turnId)?.id;
+      database.transaction(() => {
+        access.setRole({ id }, 'stranger');
+        const word = closeChats(context, chatsOf(context, id), { opening, by });
+
+        // The whole word is for the owner alone. In their own chat, its key makes it the answer.
+        const home = sharedChatOf({ scope }) && conversations.home();
+        if (home) conversations.post(home, word);
+        else conversations.post(conversation, word, scope.turnId);
+      });
+      return opening;
     },
   };
 
@@ -92,5 +101,6 @@ function readId(args: string, command: string): number {
   throw new JeevesError(
     'INVALID_INPUT',
     `That is not a user id, which is a number. Send /${command} alone to pick from a list.`,
+    { offers: [`/${command}`] },
   );
 }

@@ -3,11 +3,12 @@
 // is still there at the next try, nobody knows whether it arrived, and it goes out as a repeat.
 import { DAY, escapeMarkdown, sleep, type OutboxItem } from '../../habitat/internal.ts';
 import { isRefusalOfStranger } from './access.ts';
-import { addressOf, conversationAt, isGroup } from './address.ts';
+import { addressOf, conversationAt } from './address.ts';
 import type { BotContext } from './context.ts';
 import { isRefusal, retryDelay, TelegramError } from './errors.ts';
 import { partsOf } from './format/parts.ts';
 import type { MessageId } from './records.ts';
+import { closeChats, hasStranger, isWithheld, withhold } from './revocation.ts';
 import { PartSender, type Outgoing } from './sending.ts';
 
 export class Delivery {
@@ -61,7 +62,8 @@ export class Delivery {
         if (!item) break;
 
         const isSequel = item.inboxId !== undefined && item.inboxId === lastAnswered;
-        if (this.#isForStranger(item)) this.#giveUp(item, 'that person has no access');
+        if (this.#isForStranger(item)) this.#shutOut(item);
+        else if (isWithheld(this.#context, item)) withhold(this.#context, item);
         else await this.#deliver(item, isSequel, () => (failures = 0));
         lastAnswered = item.inboxId;
       }
@@ -83,7 +85,7 @@ export class Delivery {
     try {
       for (const [index, part] of parts.entries()) {
         if (index < partsSent) continue;
-        if (stopping.aborted) return;
+        if (stopping.aborted || isWithheld(this.#context, item)) return;
 
         const isRepeat = item.inFlight && index === partsSent;
         const message = await this.#put(conversation, id, {
@@ -116,14 +118,16 @@ export class Delivery {
   async #put(conversation: string, id: number, outgoing: Outgoing): Promise<MessageId | undefined> {
     const { conversations, records } = this.#context;
     const { reply, part, isRepeat } = outgoing;
+    const address = addressOf(conversation);
 
     // An edit does no harm when it is repeated, so it needs no mark.
-    const card = part.isMain && reply.card && !reply.wantsReply && records.findCard(reply.card);
+    const card =
+      part.isMain && reply.card && !reply.wantsReply && records.findCard(reply.card, address);
     if (card && (await this.#sender.edit(card, reply, part.content))) return card;
 
     conversations.outbox.markInFlight(id);
     try {
-      return await this.#sender.send(addressOf(conversation), outgoing);
+      return await this.#sender.send(address, outgoing);
     } catch (error) {
       const surelyNotSent = error instanceof TelegramError && !error.isOutcomeUnknown;
       if (surelyNotSent && !isRepeat) conversations.outbox.markNotSent(id);
@@ -131,11 +135,22 @@ export class Delivery {
     }
   }
 
-  /** Someone whose access has ended may still have answers, alerts or schedules on their way. */
-  #isForStranger({ conversation, reply }: OutboxItem): boolean {
-    const address = addressOf(conversation);
-    if (isGroup(address) || isRefusalOfStranger(reply)) return false;
-    return this.#context.access.roleOf(address.chat_id) === 'stranger';
+  /** Access can also end by an edit of TELEGRAM_ALLOWED_USERS, which closes no chat by itself. */
+  #isForStranger(item: OutboxItem): boolean {
+    if (isRefusalOfStranger(item.reply) || isWithheld(this.#context, item)) return false;
+    return hasStranger(this.#context, item.conversation);
+  }
+
+  #shutOut(item: OutboxItem): void {
+    const { conversations, database } = this.#context;
+    const { chat_id } = addressOf(item.conversation);
+    const [chat, home] = [conversationAt({ chat_id }), conversations.home()];
+    if (!home || home === chat) return this.#giveUp(item, 'that person has no access');
+
+    const opening = `Someone in chat ${chat_id} no longer has access.`;
+    database.transaction(() =>
+      conversations.post(home, closeChats(this.#context, [chat], { opening })),
+    );
   }
 
   /** Trying again cannot help. The owner is told once a day, and gets the chat's alerts from now on. */
@@ -159,7 +174,7 @@ export class Delivery {
         `${problem} Its alerts come here instead.`,
         `closed:${chat_id}:${today}`,
       );
-      if (conversations.boundProject(conversation)) conversations.bind(conversation, undefined);
+      conversations.bind(conversation, undefined);
       // What has buttons asks for someone's attention, as an alert or an approval does.
       if (reply.buttons?.length) conversations.post(home, reply);
     });

@@ -67,14 +67,21 @@ export class Records {
     this.#database.run(sql, ...this.#keyOf(message));
   }
 
-  /** The message that shows a card. Of several copies, it is the one sent or tapped last. */
-  findCard(card: string): MessageId | undefined {
+  /** The message that shows a card in a chat. Of several, it is the one sent or tapped last. */
+  findCard(card: string, { chat_id }: Address): MessageId | undefined {
     return this.#database.get<MessageId>(
       `SELECT chat_id, message_id FROM telegram_messages WHERE card = ? AND bot_id = ?
-       ORDER BY rowid DESC LIMIT 1`,
+       AND chat_id = ? ORDER BY rowid DESC LIMIT 1`,
       card,
       this.#botId,
+      chat_id,
     );
+  }
+
+  /** The chats that hold a message which still matters. */
+  chats(): number[] {
+    const sql = 'SELECT DISTINCT chat_id AS id FROM telegram_messages WHERE bot_id = ?';
+    return this.#database.all<{ id: number }>(sql, this.#botId).map(({ id }) => id);
   }
 
   previews(): MessageId[] {

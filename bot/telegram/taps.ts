@@ -29,7 +29,7 @@ export function takeTap(
 
   const tapped = { chat_id: address.chat_id, message_id: message.message_id };
   const purpose = records.purposeOf(tapped);
-  const shown = purpose.card ? records.findCard(purpose.card) : undefined;
+  const shown = purpose.card ? records.findCard(purpose.card, address) : undefined;
   // After a repeated send there are two copies, and the answer belongs on the one in view.
   if (shown && shown.message_id !== tapped.message_id) records.save(tapped, purpose);
 

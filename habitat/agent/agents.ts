@@ -11,7 +11,7 @@ import type { Contribution } from './contribution.ts';
 import { ModelCaller } from './model-caller.ts';
 import { callAsOwner, type OwnerCallOptions, type ToolResult } from './sdk-tools.ts';
 import { seatOf, Seats, type Seat, type SeatsContext } from './seats.ts';
-import type { ToolDefinition, TurnScope } from './tool.ts';
+import { sharedChatOf, type ToolDefinition, type TurnScope } from './tool.ts';
 import { answerOf, Turn, type TurnContext, type TurnPlan, type TurnResult } from './turn.ts';
 
 export interface AgentsContext extends TurnContext, SeatsContext {
@@ -70,7 +70,8 @@ export class Agents {
 
   /** A sub-agent's answer. Throws AGENT_ASK_FAILED when there is none. */
   async askProject(project: AgentEntry, message: string, scope: TurnScope): Promise<string> {
-    return answerOf(await this.run({ ...seatOf(project.id), scope, message }), 'AGENT_ASK_FAILED');
+    const result = await this.run({ ...seatOf(project.id, scope), scope, message });
+    return answerOf(result, 'AGENT_ASK_FAILED');
   }
 
   /** Gives a seat an empty history, once the turn in it has ended. */
@@ -106,13 +107,16 @@ export class Agents {
       .filter(({ name }, index, tools) => tools.findIndex((tool) => tool.name === name) === index);
   }
 
-  async promptFor(project?: AgentEntry): Promise<{ text: string; maxSteps: number }> {
+  async promptFor(
+    project?: AgentEntry,
+    sharedChat?: string,
+  ): Promise<{ text: string; maxSteps: number }> {
     const stimulus = project ? await this.stimulusOf(project) : await this.#stimulus();
     const sections = [stimulus.getPrompt()];
     if (!project) sections.push(listProjects(this.#context.projects.list()));
 
     for (const part of this.#context.contributions()) {
-      sections.push(...((await part.prompt?.(project?.id)) ?? []));
+      sections.push(...((await part.prompt?.(project?.id, sharedChat)) ?? []));
     }
     return { text: sections.filter(Boolean).join('\n\n'), maxSteps: stimulus.maxToolSteps };
   }
@@ -145,11 +149,12 @@ export class Agents {
   }
 
   async #setUpFor(
-    { prompt, tools, maxSteps }: TurnRequest,
+    { prompt, tools, maxSteps, scope }: TurnRequest,
     project: AgentEntry | undefined,
   ): Promise<Pick<TurnPlan, 'prompt' | 'tools' | 'maxSteps'>> {
     await this.prepare(project?.id);
-    const own = prompt === undefined ? await this.promptFor(project) : undefined;
+    const own =
+      prompt === undefined ? await this.promptFor(project, sharedChatOf({ scope })) : undefined;
     return {
       prompt: this.#context.workspace.masker.text(prompt ?? own?.text ?? ''),
       tools: tools ?? this.toolsFor(project?.id),

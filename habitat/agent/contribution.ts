@@ -27,8 +27,11 @@ export interface Contribution extends StepHooks {
   prepare?(projectId: string | undefined, when: { startingUp: boolean }): Promise<void> | void;
   /** Return the same definitions each time, because their schemas are converted once. */
   tools?(projectId: string | undefined): ToolDefinition[];
-  /** Sections for the system prompt. No live state: the prompt has to stay byte-stable. */
-  prompt?(projectId: string | undefined): Promise<string[]> | string[];
+  /**
+   * Sections for the system prompt. No live state: the prompt has to stay byte-stable. With a
+   * `sharedChat`, others than the owner read the answers.
+   */
+  prompt?(projectId: string | undefined, sharedChat?: string): Promise<string[]> | string[];
   /** Live facts that a project's sub-agent should know, added to each question put to it. */
   briefing?(project: AgentEntry): Promise<string[]> | string[];
 }

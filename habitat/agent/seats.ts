@@ -7,7 +7,7 @@ import type { Session } from '../store/session.ts';
 import { projectSessionName, type Sessions } from '../store/sessions.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { endEarly, unendedTurns } from './early-endings.ts';
-import type { TurnScope } from './tool.ts';
+import { sharedChatOf, type TurnScope } from './tool.ts';
 import { TurnRecord } from './turn-record.ts';
 
 export interface SeatsContext {
@@ -29,9 +29,9 @@ export interface Seat {
 
 const TELL_AFTER_MS = 10 * SECOND;
 
-/** The seat of a project's own sub-agent. */
-export function seatOf(projectId: string): Seat {
-  return { session: projectSessionName(projectId), projectId };
+/** The seat of a project's sub-agent: the owner's, or the one that a shared chat has to itself. */
+export function seatOf(projectId: string, scope: TurnScope): Seat {
+  return { session: projectSessionName(projectId, sharedChatOf({ scope })), projectId };
 }
 
 export class Seats {
@@ -72,7 +72,7 @@ export class Seats {
     return session;
   }
 
-  /** A conversation belongs to one process. A sub-agent is shared, so it takes a lock as well. */
+  /** A conversation belongs to one process. The owner's sub-agent serves them all, so it takes a lock. */
   #hold<T>(seat: Seat, { signal, job }: TurnScope, work: () => Promise<T>): Promise<T> {
     const { clock, workspace } = this.#context;
     const { session: name, projectId } = seat;

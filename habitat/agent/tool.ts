@@ -107,6 +107,11 @@ export function sharedChatOf(
   return ('scope' in work ? work.scope : work.nested).job?.sharedChat;
 }
 
+/** The trust table's row for reading a conversation, or what belongs to one. */
+export function mayRead({ job }: TurnScope, conversation: string | undefined): boolean {
+  return !job?.sharedChat || conversation === job.conversation || conversation === job.sharedChat;
+}
+
 /** Infers a tool's input type from its schema. */
 export function defineTool<Input>(tool: ToolDefinition<Input>): ToolDefinition {
   return tool;

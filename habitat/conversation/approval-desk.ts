@@ -67,6 +67,13 @@ export class ApprovalDesk {
     });
   }
 
+  /** What a parked job has asked for, as Markdown. */
+  requestsOf({ turnId }: InboxItem): string[] {
+    const { approvals } = this.#context;
+    const card = approvals.openCardOf(turnId);
+    return card ? approvals.onCard(card).map(({ request }) => escapeMarkdown(request.summary)) : [];
+  }
+
   /** Returns what to tell whoever tapped, when the card itself does not. */
   decide(card: string, verdict: Verdict, { always = false } = {}): string | undefined {
     const { approvals, allowedHosts, clock, database, inbox } = this.#context;

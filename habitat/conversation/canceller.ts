@@ -5,8 +5,11 @@ import type { Database } from '../store/database.ts';
 import type { Inbox, InboxItem } from '../store/inbox.ts';
 import type { ApprovalDesk } from './approval-desk.ts';
 import type { Channels } from './channels.ts';
-import { COMMAND, parseCommand } from './command-runner.ts';
+import { parseCommand } from './command-line.ts';
+import { COMMAND } from './command-runner.ts';
+import { chatOf } from './directory.ts';
 import type { Dispatcher } from './dispatcher.ts';
+import type { JobHandler } from './feature.ts';
 import { STOPPED } from './job-runner.ts';
 import type { Sent } from './message-loader.ts';
 
@@ -16,6 +19,17 @@ export interface CancellerContext {
   channels: Channels;
   desk: ApprovalDesk;
   dispatcher: Dispatcher;
+  handlerFor(kind: string): JobHandler | undefined;
+}
+
+/** Work that /stop leaves alone. */
+export interface Ongoing {
+  /** Its inbox item. */
+  id: number;
+  /** Markdown. */
+  title: string;
+  /** The command that ends it, where its feature has one. */
+  cancel?: string;
 }
 
 export interface StopOptions {
@@ -45,6 +59,35 @@ export class Canceller {
       dropped > 0 ? `Stopped, and dropped ${plural(dropped, 'waiting message')}.` : STOPPED;
     this.#cancel(items, () => channels.post(conversation, text, { key }));
     return true;
+  }
+
+  ongoing(conversation: string): Ongoing[] {
+    const { desk, inbox } = this.#context;
+    return inbox
+      .unfinished(conversation)
+      .filter(
+        (item) => !item.stopped && (item.state === 'parked' || item.priority === 'background'),
+      )
+      .map((item) => {
+        const job = this.#context.handlerFor(item.kind)?.describe?.(item.payload);
+        const requests = desk.requestsOf(item).join(', ');
+        const parts = [job?.title, requests && `Waiting for approval: ${requests}`].filter(Boolean);
+        return { id: item.id, title: parts.join('. ') || 'Background work', cancel: job?.cancel };
+      });
+  }
+
+  cancelJob(id: number): void {
+    this.#cancel(this.#context.inbox.unfinished().filter((item) => item.id === id));
+  }
+
+  /** Ends all the work of a chat and its topics but one item. Returns how many there were. */
+  cancelChat(chat: string, spared?: number): number {
+    const items = this.#context.inbox
+      .unfinished()
+      .filter((item) => chatOf(item.conversation) === chat && item.id !== spared)
+      .filter(({ state, stopped }) => state !== 'joined' && !stopped);
+    this.#cancel(items);
+    return items.length;
   }
 
   cancelLane(lane: string): void {

@@ -13,15 +13,18 @@ import { Inbox, type InboxItem } from '../store/inbox.ts';
 import { Outbox } from '../store/outbox.ts';
 import type { Sessions } from '../store/sessions.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { AlertRoutes, type AlertRoute } from './alert-routes.ts';
 import { ApprovalDesk } from './approval-desk.ts';
-import { Canceller, type StopOptions } from './canceller.ts';
+import { Canceller, type Ongoing, type StopOptions } from './canceller.ts';
 import { Channels } from './channels.ts';
-import { COMMAND, CommandRunner, parseCommand } from './command-runner.ts';
+import { Chats } from './chats.ts';
+import { parseCommand } from './command-line.ts';
+import { COMMAND, CommandRunner } from './command-runner.ts';
 import type { Answer, Command } from './command.ts';
-import { channelOf, Directory, TELEGRAM } from './directory.ts';
+import { channelOf, chatOf, Directory, TELEGRAM } from './directory.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { Feature, JobContext, JobHandler, JobRequest } from './feature.ts';
-import { OWNER, type Channel, type Incoming } from './incoming.ts';
+import { OWNER, type Channel, type Incoming, type Sender } from './incoming.ts';
 import { JobRunner } from './job-runner.ts';
 import { MESSAGE, messageJob } from './message-job.ts';
 import { Reception, type Accepted } from './reception.ts';
@@ -51,9 +54,11 @@ export class Conversations {
   readonly inbox: Inbox;
   readonly outbox: Outbox;
   readonly desk: ApprovalDesk;
+  readonly chats: Chats;
 
   readonly #context: ConversationsContext;
   readonly #directory: Directory;
+  readonly #alertRoutes: AlertRoutes;
   readonly #channels: Channels;
   readonly #commandRunner: CommandRunner;
   readonly #reception: Reception;
@@ -69,6 +74,8 @@ export class Conversations {
     const inbox = (this.inbox = new Inbox(database, clock));
     const outbox = (this.outbox = new Outbox(database, clock));
     const directory = (this.#directory = new Directory(database, projects));
+    this.chats = new Chats(database, directory);
+    this.#alertRoutes = new AlertRoutes(database, directory);
     const channels = (this.#channels = new Channels({ ...context, outbox, directory }));
     const parts = { ...context, inbox, outbox, directory, channels };
 
@@ -89,13 +96,17 @@ export class Conversations {
       channelNames: () => channels.names(),
       run: (item, signal) => runner.run(item, signal),
     });
-    this.#canceller = new Canceller({ ...parts, desk, dispatcher: this.#dispatcher });
+    this.#canceller = new Canceller({ ...parts, desk, handlerFor, dispatcher: this.#dispatcher });
   }
 
   /** Serves a channel, beginning with what it left unfinished. Throws ALREADY_RUNNING. */
   open(channel: Channel): void {
     this.#channels.open(channel);
-    this.inbox.recover(channel.name);
+    this.#context.database.transaction(() => {
+      this.inbox.recover(channel.name);
+      const [notice, home] = [this.#alertRoutes.adoptBindings(), this.home()];
+      if (home) this.post(home, notice);
+    });
     this.#sweepIn(SWEEP_MS);
     this.#dispatcher.wake();
     queueMicrotask(() => this.#sweep());
@@ -103,6 +114,10 @@ export class Conversations {
 
   /** Stores a message, command or tap. Throws when the disk refuses it. */
   accept(incoming: Incoming): Accepted {
+    const { conversation, sender, key } = incoming;
+    // A message that is delivered again must not open a chat that has been closed since.
+    if (!key || !this.inbox.has(key)) this.chats.noteSpeaker(conversation, sender.id);
+
     const accepted = this.#reception.accept(incoming);
     this.#dispatcher.wake();
     return accepted;
@@ -128,6 +143,15 @@ export class Conversations {
    */
   stop(conversation: string, options?: StopOptions): boolean {
     return this.#canceller.stop(conversation, options);
+  }
+
+  /** The background work and the waiting approvals of a conversation. */
+  ongoing(conversation: string): Ongoing[] {
+    return this.#canceller.ongoing(conversation);
+  }
+
+  cancelJob(id: number): void {
+    this.#canceller.cancelJob(id);
   }
 
   /** Ends the background jobs of a lane, parked ones too. Each one's `abandon` has the last word. */
@@ -185,19 +209,73 @@ export class Conversations {
     this.#directory.setHome(conversation);
   }
 
-  /** Where a project's alerts go: the chat or topic last bound to it, else home. */
+  /** Where a project's alerts go: the chat or topic that the owner last sent them to, else home. */
   alertsFor(projectId: string): string | undefined {
     const home = this.home();
-    const isReachable = (bound: string): boolean => channelOf(bound) === TELEGRAM || bound === home;
-    return this.#directory.boundTo(projectId).findLast(isReachable) ?? home;
+    const isReachable = (place: string): boolean => channelOf(place) === TELEGRAM || place === home;
+    const routes = this.#alertRoutes.all().filter((route) => route.projectId === projectId);
+    return routes.map(({ conversation }) => conversation).findLast(isReachable) ?? home;
+  }
+
+  /** The projects whose alerts others than the owner can read, and where. */
+  alertsAway(): AlertRoute[] {
+    return this.#context.projects.list().flatMap(({ id: projectId }) => {
+      const conversation = this.alertsFor(projectId);
+      return conversation && !this.#directory.isPrivate(conversation)
+        ? { projectId, conversation }
+        : [];
+    });
+  }
+
+  /** Sends a project's alerts to one conversation, and forgets where they went before. */
+  sendAlerts(projectId: string, conversation: string): void {
+    this.#context.database.transaction(() => {
+      this.#alertRoutes.remove((route) => route.projectId === projectId);
+      this.#alertRoutes.add({ projectId, conversation });
+    });
   }
 
   boundProject(conversation: string): string | undefined {
     return this.#directory.boundProject(conversation);
   }
 
-  bind(conversation: string, projectId: string | undefined): void {
-    this.#directory.bind(conversation, projectId);
+  /** Has a conversation talk to a project's sub-agent. Alerts follow only the owner's word. */
+  bind(conversation: string, projectId: string | undefined, by: Sender = OWNER): void {
+    this.#context.database.transaction(() => {
+      this.#directory.bind(conversation, projectId);
+      if (!by.isOwner) return;
+
+      this.#alertRoutes.remove((route) => route.conversation === conversation);
+      if (projectId) this.#alertRoutes.add({ projectId, conversation });
+    });
+  }
+
+  /**
+   * Closes a chat and its topics: its work ends, but for the inbox item `by`, and its alerts go
+   * home. `speakers` are those who still count as being there. Returns how many items it ended.
+   */
+  closeChat(chat: string, speakers: string[], by?: number): number {
+    const isThere = ({ conversation }: AlertRoute): boolean => chatOf(conversation) === chat;
+
+    return this.#context.database.transaction(() => {
+      // An earlier route of the project must not take over, as it may lead to another group.
+      const homeward = new Set(
+        this.alertsAway()
+          .filter(isThere)
+          .map((route) => route.projectId),
+      );
+      this.#alertRoutes.remove((route) => isThere(route) || homeward.has(route.projectId));
+      for (const { conversation } of this.#directory.bindings().filter(isThere)) {
+        this.#directory.bind(conversation, undefined);
+      }
+      this.chats.close(chat, speakers, by);
+      return this.#canceller.cancelChat(chat, by);
+    });
+  }
+
+  /** The name that a conversation goes by now. */
+  resolve(conversation: string): string {
+    return this.#directory.resolve(conversation);
   }
 
   /** Follows a chat to its new name, with its history, binding, open work and unsent replies. */

@@ -9,6 +9,11 @@ export function channelOf(conversation: string): string {
   return conversation.startsWith(`${TELEGRAM}-`) ? TELEGRAM : conversation;
 }
 
+/** The chat that holds a topic, or the conversation itself. */
+export function chatOf(conversation: string): string {
+  return conversation.replace(/(?<=^telegram--?\d+)-topic-\d+$/, '');
+}
+
 /** What is known about conversations: which is the owner's, which are bound, and which have moved. */
 export class Directory {
   readonly #database: Database;
@@ -50,10 +55,10 @@ export class Directory {
     this.#database.saveSetting('bindings', { ...others, [conversation]: projectId });
   }
 
-  /** The conversations that are bound to a project, the latest last. */
-  boundTo(projectId: string): string[] {
-    return Object.entries(this.#bindings()).flatMap(([conversation, id]) =>
-      id === projectId ? conversation : [],
+  /** The latest last. */
+  bindings(): { conversation: string; projectId: string }[] {
+    return Object.entries(this.#bindings()).flatMap(([conversation, projectId]) =>
+      projectId ? { conversation, projectId } : [],
     );
   }
 

@@ -6,7 +6,7 @@ import { unlessAborted } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
 import { stampOf } from '../base/files.ts';
 import type { Logger } from '../base/logger.ts';
-import { escapeMarkdown, inlineCode } from '../base/markdown.ts';
+import { errorMarkdown, escapeMarkdown, inlineCode } from '../base/markdown.ts';
 import { clip } from '../base/text.ts';
 import type { Approvals } from '../store/approvals.ts';
 import type { Database } from '../store/database.ts';
@@ -146,7 +146,7 @@ export class JobRunner {
   }
 
   #explain(error: unknown, { id, kind }: InboxItem): string {
-    if (error instanceof JeevesError) return error.message;
+    if (error instanceof JeevesError) return errorMarkdown(error);
 
     this.#context.logger.error('An item failed', { item: id, kind, error });
     const cause = inlineCode(clip(this.#context.workspace.masker.text(messageOf(error)), 300));

@@ -20,8 +20,12 @@ export interface MessageJobContext {
 export const MESSAGE = 'message';
 
 /** Whose history a conversation adds to: its own, or that of the sub-agent that it is bound to. */
-export function seatFor(place: { conversation: string; boundProject?: string }): Seat {
-  return place.boundProject ? seatOf(place.boundProject) : { session: place.conversation };
+export function seatFor({
+  conversation,
+  boundProject,
+  scope,
+}: Pick<JobContext, 'conversation' | 'boundProject' | 'scope'>): Seat {
+  return boundProject ? seatOf(boundProject, scope) : { session: conversation };
 }
 
 /** Answers free text with a turn. */

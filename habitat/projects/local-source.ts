@@ -24,6 +24,11 @@ export class LocalSource implements FileSource {
     this.closed = closed.map((folder) => realPathOf(folder));
   }
 
+  /** The same folder, with more of it closed. */
+  without(paths: string[]): LocalSource {
+    return new LocalSource(this.localRoot, { env: this.#env, closed: [...this.closed, ...paths] });
+  }
+
   /** The real path of a file that may be read. */
   locate(path: string): string {
     const real = confine(this.localRoot, path);

@@ -5,6 +5,7 @@ import { JeevesError } from '../base/errors.ts';
 import { isInside, isSecretPath, realPathOf } from '../base/paths.ts';
 import type { CommandResult } from '../base/processes.ts';
 import { clip, stripColours, type Encoding } from '../base/text.ts';
+import { withPlainForms } from '../base/typing.ts';
 import type { FileSource } from './file-source.ts';
 import { shellQuote } from './git.ts';
 import { textEncodingOf } from './pages.ts';
@@ -60,8 +61,9 @@ const MATCH = /([^\0]*)\0(\d+):([^\n]*)\n/g;
 
 export async function search(
   source: FileSource,
-  request: SearchRequest,
+  asked: SearchRequest,
 ): Promise<Found & { truncated: boolean }> {
+  const request = { ...asked, pattern: withPlainForms(asked.pattern) };
   const { path } = request;
   const info = await source.stat(path);
   if (!info) throw new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);

@@ -76,20 +76,24 @@ export class Outbox {
 
   /** The oldest reply that a conversation has not been sent yet. */
   next(conversation: string): OutboxItem | undefined {
-    const row = this.#database.get<Row>(
-      "SELECT * FROM outbox WHERE conversation = ? AND state = 'waiting' ORDER BY id LIMIT 1",
+    return this.waiting(conversation, 1)[0];
+  }
+
+  /** The replies that a conversation has not been sent yet, the oldest first. */
+  waiting(conversation: string, limit = -1): OutboxItem[] {
+    const rows = this.#database.all<Row>(
+      "SELECT * FROM outbox WHERE conversation = ? AND state = 'waiting' ORDER BY id LIMIT ?",
       conversation,
+      limit,
     );
-    return (
-      row && {
-        id: row.id,
-        conversation,
-        reply: JSON.parse(row.reply) as Reply,
-        partsSent: row.parts_sent,
-        inFlight: row.in_flight === 1,
-        inboxId: row.inbox_id ?? undefined,
-      }
-    );
+    return rows.map((row) => ({
+      id: row.id,
+      conversation,
+      reply: JSON.parse(row.reply) as Reply,
+      partsSent: row.parts_sent,
+      inFlight: row.in_flight === 1,
+      inboxId: row.inbox_id ?? undefined,
+    }));
   }
 
   /** Comes before each send. */

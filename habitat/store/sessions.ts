@@ -16,8 +16,14 @@ const MOST_HELD_OPEN = 64;
 const MOST_RESETS_SEARCHED = 10;
 const KEEP_RESULTS_MS = 30 * DAY;
 
-export function projectSessionName(projectId: string): string {
-  return `habitat-agent-${projectId}`;
+/** A sub-agent has one history with the owner, and one with each chat that others can read. */
+export function projectSessionName(projectId: string, sharedChat = 'habitat'): string {
+  return `${sharedChat}-agent-${projectId}`;
+}
+
+/** The Telegram chat or topic that a session belongs to, whether it is a sub-agent's or was reset. */
+export function conversationOfSession(sessionId: string): string | undefined {
+  return /^telegram--?\d+(-topic-\d+)?/.exec(sessionId)?.[0];
 }
 
 /**
@@ -113,8 +119,8 @@ export class Sessions {
   }
 
   /** The session with this id, else the last used one whose id starts this way. */
-  find(idOrPrefix: string): SessionMeta | undefined {
-    const matches = this.list().filter(({ sessionId }) => sessionId.startsWith(idOrPrefix));
+  find(idOrPrefix: string, among = this.list()): SessionMeta | undefined {
+    const matches = among.filter(({ sessionId }) => sessionId.startsWith(idOrPrefix));
     return matches.find(({ sessionId }) => sessionId === idOrPrefix) ?? matches[0];
   }
 

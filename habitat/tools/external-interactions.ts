@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, type ToolSet } from '../agent/tool.ts';
+import { defineTool, sharedChatOf, type CallContext, type ToolSet } from '../agent/tool.ts';
 import { JeevesError } from '../base/errors.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { Entry } from '../store/entries.ts';
@@ -25,6 +25,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       description: "The owner's Claude Code conversations in a project, latest first.",
       input: z.object({ agentId: z.string(), limit: z.int().min(1).max(100).default(10) }),
       repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
 
       async run({ agentId, limit }) {
         const { findInteractions, describeInteraction } = await loadHistory();
@@ -38,6 +39,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       description: 'Overview of one Claude Code conversation.',
       input: target,
       repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
       run: (input) =>
         read(context, input, async (entries) => ({
           type: 'claude-code',
@@ -49,6 +51,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       description: 'Last messages of a Claude Code conversation.',
       input: target.extend({ limit: z.int().min(1).max(500).default(30) }),
       repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
       run: (input) =>
         read(context, input, async (entries) =>
           (await loadDigest()).messagesOf(entries, input.limit),
@@ -59,6 +62,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       description: 'Tokens and cost of a Claude Code conversation.',
       input: target,
       repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
       run: (input) =>
         read(context, input, async (entries) =>
           (await loadDigest()).statsOf(entries, context.workspace.config.current()),
@@ -66,6 +70,12 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
     }),
   ],
 };
+
+function refuseSharedChat(call: CallContext): undefined {
+  if (!sharedChatOf(call)) return;
+  const message = "The owner's Claude Code conversations open only in the owner's private chat.";
+  throw new JeevesError('PERMISSION_DENIED', message);
+}
 
 async function read(
   { workspace, projects }: Context,

@@ -1,11 +1,17 @@
 import * as z from 'zod';
-import { defineTool, type CallContext, type ToolSet } from '../agent/tool.ts';
+import {
+  defineTool,
+  mayRead,
+  sharedChatOf,
+  type CallContext,
+  type ToolSet,
+} from '../agent/tool.ts';
 import type { Clock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import type { Projects } from '../projects/projects.ts';
 import type { Entry } from '../store/entries.ts';
 import type { SessionMeta } from '../store/session-meta.ts';
-import { projectSessionName, type Sessions } from '../store/sessions.ts';
+import { conversationOfSession, projectSessionName, type Sessions } from '../store/sessions.ts';
 import { readEntries } from '../store/transcript.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -15,6 +21,9 @@ interface Context {
   sessions: Sessions;
   projects: Projects;
 }
+
+const ONLY_THIS_CHAT =
+  "Only this chat's own sessions can be read here. The others open in the owner's private chat.";
 
 const SHORTEST_SHORT_ID = 8;
 
@@ -35,7 +44,7 @@ export const sessionToolSet: ToolSet<Context> = {
       description: "Jeeves's own past conversations, latest first.",
       input: z.object({ limit: z.int().min(1).max(100).default(20) }),
       repeatable: true,
-      run: ({ limit }) => listSessions(context.sessions, limit),
+      run: ({ limit }, call) => listSessions(context.sessions, limit, call),
     }),
     defineTool({
       name: 'session_search',
@@ -46,16 +55,23 @@ export const sessionToolSet: ToolSet<Context> = {
       }),
       repeatable: true,
       activity: () => 'Searching past conversations',
-      run: async (input, call) =>
-        (await import('./history/search.ts')).searchSessions(context, input, call),
+
+      async run(input, call) {
+        const { searchSessions } = await import('./history/search.ts');
+        const among = readable(context.sessions, call).map(({ sessionId }) => sessionId);
+        return {
+          ...(await searchSessions(context, { ...input, among }, call)),
+          ...noteOnReach(call),
+        };
+      },
     }),
     defineTool({
       name: 'session_show',
       description: 'Overview of one session. An id prefix will do.',
       input: target,
       repeatable: true,
-      run: ({ sessionId }) =>
-        read(context, sessionId, async (entries, { type }) => ({
+      run: ({ sessionId }, call) =>
+        read(context, sessionId, call, async (entries, { type }) => ({
           type,
           ...(await (await loadDigest()).overviewOf(entries, context.workspace.config.current())),
         })),
@@ -65,8 +81,8 @@ export const sessionToolSet: ToolSet<Context> = {
       description: 'Last messages of a session.',
       input: target.extend({ limit: z.int().min(1).max(500).default(30) }),
       repeatable: true,
-      run: ({ sessionId, limit }) =>
-        read(context, sessionId, async (entries) =>
+      run: ({ sessionId, limit }, call) =>
+        read(context, sessionId, call, async (entries) =>
           (await loadDigest()).messagesOf(entries, limit),
         ),
     }),
@@ -75,8 +91,8 @@ export const sessionToolSet: ToolSet<Context> = {
       description: 'Tokens and cost of a session.',
       input: target,
       repeatable: true,
-      run: ({ sessionId }) =>
-        read(context, sessionId, async (entries) =>
+      run: ({ sessionId }, call) =>
+        read(context, sessionId, call, async (entries) =>
           (await loadDigest()).statsOf(entries, context.workspace.config.current()),
         ),
     }),
@@ -91,8 +107,8 @@ export const sessionToolSet: ToolSet<Context> = {
         ),
       }),
       repeatable: true,
-      run: ({ sessionId, messageIndexOrUuid }) =>
-        read(context, sessionId, async (entries) =>
+      run: ({ sessionId, messageIndexOrUuid }, call) =>
+        read(context, sessionId, call, async (entries) =>
           (await loadDigest()).inspect(entries, messageIndexOrUuid),
         ),
     }),
@@ -121,16 +137,24 @@ export const sessionToolSet: ToolSet<Context> = {
   ],
 };
 
-async function listSessions(sessions: Sessions, limit: number): Promise<object> {
+/** The sessions that a call may read, the last used first. */
+function readable(sessions: Sessions, call: CallContext): SessionMeta[] {
+  return sessions
+    .list()
+    .filter(({ sessionId }) => mayRead(call.nested, conversationOfSession(sessionId)));
+}
+
+async function listSessions(sessions: Sessions, limit: number, call: CallContext): Promise<object> {
   const { digestOf, headingOf } = await loadDigest();
-  const all = sessions.list();
+  const all = readable(sessions, call);
   const ids = all.map(({ sessionId }) => sessionId);
 
   const describe = async ({ sessionId, type }: SessionMeta): Promise<object> => {
     const digest = await digestOf(readEntries(sessions.transcriptOf(sessionId)));
     return { sessionId, shortId: shortIdOf(sessionId, ids), type, ...headingOf(digest) };
   };
-  return { sessions: await Promise.all(all.slice(0, limit).map(describe)), totalCount: all.length };
+  const latest = await Promise.all(all.slice(0, limit).map(describe));
+  return { sessions: latest, totalCount: all.length, ...noteOnReach(call) };
 }
 
 /** The shortest start of an id that names no other session. */
@@ -145,10 +169,11 @@ function shortIdOf(id: string, ids: string[]): string {
 async function read(
   { sessions }: Context,
   wanted: string,
+  call: CallContext,
   describe: (entries: AsyncIterable<Entry>, meta: SessionMeta) => Promise<object>,
 ): Promise<object> {
-  const meta = sessions.find(wanted);
-  if (!meta) throw sessionNotFound(wanted);
+  const meta = sessions.find(wanted, readable(sessions, call));
+  if (!meta) throw sessionNotFound(wanted, call);
 
   const entries = readEntries(sessions.transcriptOf(meta.sessionId));
   return { sessionId: meta.sessionId, ...(await describe(entries, meta)) };
@@ -159,21 +184,32 @@ function readableSession(context: Context, wanted: string | undefined, call: Cal
   if (!wanted) throw new JeevesError('INVALID_INPUT', 'Give a sessionId. See session_list.');
   if (wanted === call.sessionId) return wanted;
 
-  const found = context.sessions.find(wanted)?.sessionId;
-  if (call.projectId && !(found && projectOf(context, found) === call.projectId)) {
+  const found = context.sessions.find(wanted, readable(context.sessions, call))?.sessionId;
+  if (call.projectId && !(found && projectOf(context, found, call) === call.projectId)) {
     const message = 'A sub-agent reads only its own sessions. Leave out sessionId.';
     throw new JeevesError('PERMISSION_DENIED', message);
   }
-  if (!found) throw sessionNotFound(wanted);
+  if (!found) throw sessionNotFound(wanted, call);
   return found;
 }
 
-function projectOf({ projects }: Context, sessionId: string): string | undefined {
+function projectOf(
+  { projects }: Context,
+  sessionId: string,
+  call: CallContext,
+): string | undefined {
   const named = (name: string): string | undefined =>
-    projects.list().find(({ id }) => projectSessionName(id) === name)?.id;
+    projects.list().find(({ id }) => projectSessionName(id, sharedChatOf(call)) === name)?.id;
   return named(sessionId) ?? named(sessionId.replace(RESET_SUFFIX, ''));
 }
 
-function sessionNotFound(wanted: string): JeevesError {
+/** Keeps the model from taking what it cannot see for something that was never said. */
+function noteOnReach(call: CallContext): { note?: string } {
+  return sharedChatOf(call) ? { note: ONLY_THIS_CHAT } : {};
+}
+
+/** A shared chat gets the same answer whether or not another has such a session. */
+function sessionNotFound(wanted: string, call: CallContext): JeevesError {
+  if (sharedChatOf(call)) return new JeevesError('PERMISSION_DENIED', ONLY_THIS_CHAT);
   return new JeevesError('SESSION_NOT_FOUND', `There is no session "${wanted}". See session_list.`);
 }

@@ -83,7 +83,7 @@ it('a turn that has to wait for another in its session says so', async () => {
     config: { agents: [{ id: 'api', projectPath: 'api' }] },
     features: [{ prepare: hook() }],
   });
-  jeeves.send('/ask api one', { conversation: 'telegram-2' });
+  jeeves.send('/ask api one', { conversation: `${CHAT}-topic-2` });
   await reached;
   jeeves.send('/ask api two');
   await nextTick();

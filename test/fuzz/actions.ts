@@ -94,6 +94,7 @@ const ACTIONS = {
       for (const mark of card.message.text.match(/for-[ms]\d+/g) ?? []) ledger.approved.add(mark);
     }
     if (label.includes('Stop')) ledger.excuses.push(/Stopped/);
+    if (label.startsWith('Cancel')) ledger.excuses.push(/Cancelled/);
     person.tap(label, card.message);
   },
 

@@ -3,13 +3,15 @@ import type { UserMessage } from '../../agent/arrivals.ts';
 import { CHARACTERS_PER_TOKEN, historyTokens } from '../../agent/compaction.ts';
 import { declarationOf } from '../../agent/schemas.ts';
 import { seatOf } from '../../agent/seats.ts';
+import { sharedChatOf } from '../../agent/tool.ts';
 import { answerOf } from '../../agent/turn.ts';
 import { escapeMarkdown, inlineCode } from '../../base/markdown.ts';
 import { plural } from '../../base/text.ts';
 import type { Command } from '../command.ts';
+import { cancelJobCommand, stopCommand } from '../commands/stop.ts';
+import { alertsCommand, switchCommand } from '../commands/switch.ts';
 import type { Feature } from '../feature.ts';
 import { seatFor } from '../message-job.ts';
-import { ChoiceNeeded, chooseProject } from '../project-choice.ts';
 import type { Services } from '../services.ts';
 
 type ChatServices = Pick<
@@ -18,7 +20,16 @@ type ChatServices = Pick<
 >;
 
 export function chatFeature(services: ChatServices): Feature {
-  const commands = [ask, switchTo, stop, reset, compact, context];
+  const commands = [
+    ask,
+    switchCommand,
+    alertsCommand,
+    stopCommand,
+    cancelJobCommand,
+    reset,
+    compact,
+    context,
+  ];
   return { commands: commands.map((create) => create(services)) };
 }
 
@@ -38,54 +49,8 @@ function ask({ agents }: ChatServices): Command {
 
       const { scope } = command;
       const message = (): Promise<UserMessage> => command.messageOf(rest);
-      const text = answerOf(await agents.run({ ...seatOf(project.id), scope, message }));
+      const text = answerOf(await agents.run({ ...seatOf(project.id, scope), scope, message }));
       return { text, onReply: `/ask ${project.id}` };
-    },
-  };
-}
-
-function switchTo({ conversations, projects }: ChatServices): Command {
-  return {
-    name: 'switch',
-    usage: 'project|main',
-    description: "Talk here to one project's agent, or to Jeeves again",
-    effect: 'repeatable',
-    waitsInLine: true,
-
-    run({ args, conversation, boundProject }) {
-      if (args.toLowerCase() === 'main') {
-        conversations.bind(conversation, undefined);
-        return 'You are talking to Jeeves again.';
-      }
-
-      try {
-        const { project } = chooseProject(projects, { name: 'switch', args });
-        conversations.bind(conversation, project.id);
-        return (
-          `Messages here now go to **${escapeMarkdown(project.name)}**, and its alerts land here. ` +
-          '`/switch main` goes back.'
-        );
-      } catch (error) {
-        if (!(error instanceof ChoiceNeeded) || !boundProject) throw error;
-        const back = [{ label: 'Back to Jeeves', command: '/switch main' }];
-        return { ...error.reply, buttons: [...(error.reply.buttons ?? []), back] };
-      }
-    },
-  };
-}
-
-function stop({ conversations }: ChatServices): Command {
-  return {
-    name: 'stop',
-    description: 'Stop what I am doing here',
-    effect: 'repeatable',
-    waitsInLine: false,
-
-    run({ conversation, scope }) {
-      // The key is that of this command's own answer, so a rerun after a crash adds no second one.
-      const before = conversations.inbox.ofTurn(scope.turnId)?.id;
-      const stopped = conversations.stop(conversation, { before, key: scope.turnId });
-      return stopped ? undefined : 'Nothing is running here.';
     },
   };
 }
@@ -138,7 +103,7 @@ function context({ agents, models, projects, sessions, workspace }: ChatServices
 
       const session = sessions.open(seatFor(command).session);
       const tools = agents.toolsFor(project?.id);
-      const prompt = await agents.promptFor(project);
+      const prompt = await agents.promptFor(project, sharedChatOf(command));
       const tokens = (text: string): string =>
         plural(Math.ceil(text.length / CHARACTERS_PER_TOKEN), 'token');
 

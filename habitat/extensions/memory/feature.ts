@@ -1,6 +1,13 @@
 // A model writes to memory without asking, so every change is shown in the chat and can be undone.
 import * as z from 'zod';
-import { defineTool, type CallContext, type ToolDefinition } from '../../agent/tool.ts';
+import {
+  defineTool,
+  mayRead,
+  sharedChatOf,
+  type ApprovalRequest,
+  type CallContext,
+  type ToolDefinition,
+} from '../../agent/tool.ts';
 import { DAY } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { shortHash } from '../../base/hash.ts';
@@ -10,16 +17,15 @@ import type { Command } from '../../conversation/command.ts';
 import type { Feature } from '../../conversation/feature.ts';
 import type { Services } from '../../conversation/services.ts';
 import { oneLine, projectAskedAbout } from '../inventory.ts';
-import { Notes } from './notes.ts';
+import { Notes, type Whose } from './notes.ts';
 import { MEMORY_CAP, memorySections, newestPart } from './prompt.ts';
 
 type MemoryServices = Pick<Services, 'clock' | 'workspace' | 'database' | 'projects'>;
 
 /** What an Undo button takes back. */
-interface Change {
+interface Change extends Whose {
   action: 'add' | 'remove';
   note: string;
-  projectId?: string;
   at: number;
 }
 
@@ -32,7 +38,8 @@ export function memoryFeature(services: MemoryServices): Feature {
   return {
     tools: () => tools,
     commands: [memoryCommand(services), undoCommand(services)],
-    prompt: (projectId) => memorySections(services.workspace, projectId),
+    prompt: (projectId, sharedChat) =>
+      memorySections(services.workspace, { projectId, sharedChat }),
     prune(now) {
       services.database.run(
         "DELETE FROM settings WHERE name LIKE ? AND value ->> 'at' < ?",
@@ -53,11 +60,12 @@ function rememberTool(services: MemoryServices): ToolDefinition {
     input: noteInput,
     audience: 'both',
     repeatable: true,
+    gate: (input, call) => gateChange('Remember', readInput(services, input, call)),
 
     run(input, call) {
-      const { note, projectId, notes } = readInput(services, input);
+      const { note, whose, notes } = readInput(services, input, call);
       const change = changeOnce(services, call, () =>
-        notes.has(note) ? undefined : { action: 'add', note, projectId },
+        notes.has(note) ? undefined : { action: 'add', note, ...whose },
       );
       return { remembered: note, file: notes.file, ...(change ? {} : { alreadyKnown: true }) };
     },
@@ -71,9 +79,10 @@ function forgetTool(services: MemoryServices): ToolDefinition {
     input: noteInput,
     audience: 'both',
     repeatable: true,
+    gate: (input, call) => gateChange('Forget a note', readInput(services, input, call)),
 
     run(input, call) {
-      const { note: words, projectId, notes } = readInput(services, input);
+      const { note: words, whose, notes } = readInput(services, input, call);
       const change = changeOnce(services, call, () => {
         const [note, ...others] = notes.matching(words);
         if (!note) {
@@ -85,24 +94,35 @@ function forgetTool(services: MemoryServices): ToolDefinition {
           const message = `${plural(others.length + 1, 'note')} match, among them ${some}. Quote one.`;
           throw new JeevesError('INVALID_INPUT', message);
         }
-        return { action: 'remove', note, projectId };
+        return { action: 'remove', note, ...whose };
       });
       return { forgotten: change?.note, file: notes.file };
     },
   });
 }
 
+/** A project's memory is in the owner's prompts too, so a shared chat does not change it unseen. */
+function gateChange(
+  verb: string,
+  { note, whose }: { note: string; whose: Whose },
+): ApprovalRequest | undefined {
+  if (!whose.projectId || !whose.sharedChat) return undefined;
+  return { summary: `${verb} for ${whose.projectId}, in every chat`, detail: note };
+}
+
 function readInput(
   { workspace, projects }: MemoryServices,
   { text, agentId }: z.infer<typeof noteInput>,
-): { note: string; projectId: string | undefined; notes: Notes } {
+  call: CallContext,
+): { note: string; whose: Whose; notes: Notes } {
   const note = oneLine(workspace.masker.text(text)).replace(/^(?:(?:[-*+]|#+|\d+[.)]) )+/, '');
   if (!/[\p{L}\p{N}]/u.test(note) || note.length > LONGEST_NOTE) {
     const message = `A note has 1 to ${LONGEST_NOTE} characters. Keep longer text in a file.`;
     throw new JeevesError('INVALID_INPUT', message);
   }
   const projectId = agentId ? projects.get(agentId).id : undefined;
-  return { note, projectId, notes: new Notes(workspace, projectId) };
+  const whose = { projectId, sharedChat: sharedChatOf(call) };
+  return { note, whose, notes: new Notes(workspace, whose) };
 }
 
 /** The change is recorded before it is made, so that a crash in between cannot hide it. */
@@ -120,7 +140,7 @@ function changeOnce(
     database.saveSetting(CHANGE_SETTING + id, change);
   }
 
-  new Notes(workspace, change.projectId)[change.action](change.note);
+  new Notes(workspace, change)[change.action](change.note);
   call.post({
     text: describeChange(change),
     card: `memory-${id}`,
@@ -137,16 +157,19 @@ function describeChange({ action, note, projectId }: Change): string {
 function undoCommand({ database, workspace }: MemoryServices): Command {
   return {
     name: 'memory_undo',
+    usage: 'change',
     description: 'Take back a change to memory',
     effect: 'repeatable',
     hidden: true,
 
-    run({ args: id }) {
+    run({ args: id, scope }) {
       const change = database.setting<Change>(CHANGE_SETTING + id);
-      if (!change) return 'That change is too old to undo. /memory shows the file to edit.';
+      if (!change || !mayRead(scope, change.sharedChat)) {
+        return 'That change is too old to undo. /memory shows the file to edit.';
+      }
 
       const action = change.action === 'add' ? 'remove' : 'add';
-      new Notes(workspace, change.projectId)[action](change.note);
+      new Notes(workspace, change)[action](change.note);
       return { text: `Undone. ${describeChange({ ...change, action })}`, card: `memory-${id}` };
     },
   };
@@ -161,11 +184,11 @@ function memoryCommand({ workspace }: MemoryServices): Command {
 
     run(context) {
       const projectId = projectAskedAbout(context);
-      const notes = new Notes(workspace, projectId);
+      const notes = new Notes(workspace, { projectId, sharedChat: sharedChatOf(context) });
       const text = notes.text();
       const others = projectId ? [] : workspace.config.current().agents;
       const buttons = others
-        .filter(({ id }) => new Notes(workspace, id).text())
+        .filter(({ id }) => new Notes(workspace, { projectId: id }).text())
         .map(({ id }) => [{ label: id, command: `/memory ${id}` }]);
 
       const file = inlineCode(notes.file);

@@ -2,24 +2,33 @@
 import { join } from 'node:path';
 import { readTextFile, writeFileAtomic } from '../../base/files.ts';
 import { withLock } from '../../base/locks.ts';
+import { plainForm } from '../../base/typing.ts';
+import { OWNER_MEMORY, ownPathsOf } from '../../projects/private-paths.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
 const BULLET = /^\s*(?:[-*+]|\d+[.)])\s+/;
 const HEADING = /^#+\s/;
 
-/** Relative to the work dir. */
-export function memoryFileOf(projectId: string | undefined): string {
-  return projectId ? `memory/${projectId}.md` : 'MEMORY.md';
+/** Whose memory is meant: a project's, else that of a guest's chat or a group, else the owner's. */
+export interface Whose {
+  projectId?: string;
+  sharedChat?: string;
 }
 
-/** The notes of Jeeves itself, or of one project. */
+/** Relative to the work dir. */
+export function memoryFileOf({ projectId, sharedChat }: Whose): string {
+  if (projectId) return `memory/${projectId}.md`;
+  return sharedChat ? ownPathsOf(sharedChat).memory : OWNER_MEMORY;
+}
+
+/** The notes of one memory file. */
 export class Notes {
   readonly file: string;
   readonly #path: string;
   readonly #lockPath: string;
 
-  constructor(workspace: Workspace, projectId: string | undefined) {
-    this.file = memoryFileOf(projectId);
+  constructor(workspace: Workspace, whose: Whose) {
+    this.file = memoryFileOf(whose);
     this.#path = join(workspace.workDir, this.file);
     this.#lockPath = workspace.lockPath('memory');
   }
@@ -73,5 +82,5 @@ function says(line: string, note: string): boolean {
 }
 
 function comparable(note: string): string {
-  return note.toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '');
+  return plainForm(note).toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '');
 }

@@ -4,25 +4,28 @@ import { messageOf } from '../../base/errors.ts';
 import { readTextFile } from '../../base/files.ts';
 import { loadPrompt } from '../../base/prompts.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { memoryFileOf } from './notes.ts';
+import { memoryFileOf, type Whose } from './notes.ts';
 
 /** Characters of each file. Memory is paid for in every request. */
 export const MEMORY_CAP = 6000;
 const JOURNAL_LINES = 20;
 
 /** The sections of the prompt that hold memory. A sub-agent sees only its own project's. */
-export function memorySections(workspace: Workspace, projectId: string | undefined): string[] {
-  const own = section(workspace, memoryFileOf(projectId));
-  if (projectId) return own;
+export function memorySections(workspace: Workspace, whose: Whose): string[] {
+  const own = section(workspace, memoryFileOf(whose));
+  if (whose.projectId) return own;
 
   const { agents, memoryFiles } = workspace.config.current();
   const { enabled, files = [], journalFile } = memoryFiles ?? {};
-  const listed = enabled ? [...new Set([...files, ...(journalFile ? [journalFile] : [])])] : [];
+  const listed =
+    enabled && !whose.sharedChat
+      ? [...new Set([...files, ...(journalFile ? [journalFile] : [])])]
+      : [];
   const journal = journalFile ?? (files.length > 1 ? files.at(-1) : undefined);
 
   // A sub-agent writes what a repository tells it, so its notes are pointed to and not quoted.
   const ofProjects = agents
-    .map(({ id }) => memoryFileOf(id))
+    .map(({ id }) => memoryFileOf({ projectId: id }))
     .filter((file) => existsSync(join(workspace.workDir, file)));
 
   return [

@@ -1,4 +1,5 @@
 import type { Reply } from '../../base/reply.ts';
+import { STOPPED } from '../../conversation/job-runner.ts';
 import { oneLine } from '../wording.ts';
 import type { Schedules } from './schedules.ts';
 
@@ -11,8 +12,19 @@ export interface ScheduledRun {
   lateNote: string;
 }
 
-/** Records a run as failed, and returns what to tell the chat. `why` is Markdown. */
-export function reportFailure(schedules: Schedules, run: ScheduledRun, why: string): Reply {
+export function titleOf({ id, text }: ScheduledRun): string {
+  return `Schedule ${id}, “${oneLine(text, 80)}”`;
+}
+
+/** Records how a run ended early, and returns what to tell the chat. `why` is Markdown. */
+export function reportFailure(
+  schedules: Schedules,
+  run: ScheduledRun,
+  why: string,
+): Reply | undefined {
+  // Whoever cancelled it has been told, and that is no failure.
+  if (why === STOPPED) return void schedules.recordRun(run.id, run.startedAt, 'done');
+
   schedules.recordRun(run.id, run.startedAt, 'failed', why);
   const outlook = schedules.find(run.id)?.nextAt ? '\nIt runs again at its next time.' : '';
   return { text: `⚠️ Schedule ${run.id} failed: ${oneLine(run.text, 80)}\n${why}${outlook}` };

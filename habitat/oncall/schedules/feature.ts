@@ -4,7 +4,7 @@ import { DAY, SECOND } from '../../base/clock.ts';
 import type { Feature } from '../../conversation/feature.ts';
 import type { Services } from '../../conversation/services.ts';
 import { Repeater } from '../repeater.ts';
-import { reportFailure, type ScheduledRun } from './failure.ts';
+import { reportFailure, titleOf, type ScheduledRun } from './failure.ts';
 import { Schedules } from './schedules.ts';
 
 /** Another process may add a schedule, and a machine may sleep, so no wait is longer than this. */
@@ -80,6 +80,7 @@ export function schedulesFeature(services: Services): Feature {
       schedule: {
         run: async (job) => (await runs()).runScheduled(services, job),
         abandon: (job, why) => reportFailure(schedules, job.payload as ScheduledRun, why),
+        describe: (payload) => ({ title: titleOf(payload as ScheduledRun) }),
       },
     },
     start: () => repeater.start(0),

@@ -1,5 +1,7 @@
+import { mayRead } from '../../agent/tool.ts';
 import { escapeMarkdown } from '../../base/markdown.ts';
 import type { Button, Reply } from '../../base/reply.ts';
+import { describeChat } from '../../conversation/alert-routes.ts';
 import type { CommandContext } from '../../conversation/command.ts';
 import type { Services } from '../../conversation/services.ts';
 import { leadingNumber, oneLine } from '../wording.ts';
@@ -42,21 +44,20 @@ export function unschedule(services: Services, context: CommandContext): Reply |
   return `Schedule ${id} is not there, or is already gone. See /schedules.`;
 }
 
-/** Reminders can be personal, so only the owner, in private, sees those of other chats. */
-function visibleSchedules({ database }: Services, { sender, conversation }: CommandContext) {
-  const seesAll = sender.isOwner && !sender.inGroup;
-  return new Schedules(database)
-    .list()
-    .filter((one) => seesAll || one.conversation === conversation);
+function visibleSchedules({ database }: Services, { scope }: CommandContext): Schedule[] {
+  return new Schedules(database).list().filter(({ conversation }) => mayRead(scope, conversation));
 }
 
-function describe({ clock, workspace }: Services, schedule: Schedule): string {
+function describe({ clock, conversations, workspace }: Services, schedule: Schedule): string {
   const { id, kind, text, cron, nextAt, lastAt, lastOutcome, lastProblem } = schedule;
   const time = (at: number): string => formatTime(at, workspace.timeZone(), clock.now());
 
   const lines = [`**${id}** ${kind === 'reminder' ? 'Reminder: ' : ''}${oneLine(text, 120)}`];
   if (cron) lines.push(describeRepeat(cron));
   if (nextAt) lines.push(`${cron ? 'Next' : 'Once'}: ${time(nextAt)}`);
+  if (conversations.chats.closureOf(schedule.conversation)) {
+    lines.push(`Paused: someone in ${describeChat(schedule.conversation)} lost access`);
+  }
   if (lastOutcome === 'running') lines.push('Running now');
   if (lastOutcome === 'failed' && lastAt) lines.push(`⚠️ Failed ${time(lastAt)}: ${lastProblem}`);
   return lines.join('\n');

@@ -1,5 +1,5 @@
 // The `schedule` tool: what a request means, whether it needs approval, and carrying it out.
-import type { ApprovalRequest, CallContext } from '../../agent/tool.ts';
+import { mayRead, type ApprovalRequest, type CallContext } from '../../agent/tool.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import type { Services } from '../../conversation/services.ts';
@@ -23,7 +23,7 @@ export function gateSchedule(
 
   const plan = planOf(services, input);
   if (input.cancel !== undefined) {
-    const { id, text } = schedules.get(input.cancel);
+    const { id, text } = toCancel(schedules, input.cancel, call);
     return { summary: `Remove schedule ${id}`, detail: text };
   }
   if (!plan || plan.kind === 'reminder') return undefined;
@@ -45,11 +45,14 @@ export function applySchedule(services: Services, input: ScheduleInput, call: Ca
 
   const plan = planOf(services, input);
   if (input.cancel !== undefined) {
-    const removed = show(schedules.get(input.cancel));
+    const removed = show(toCancel(schedules, input.cancel, call));
     schedules.remove(input.cancel);
     return { removed };
   }
-  if (!plan) return { schedules: schedules.list().map(show), timeZone };
+  if (!plan) {
+    const visible = schedules.list().filter((one) => mayRead(call.nested, one.conversation));
+    return { schedules: visible.map(show), timeZone };
+  }
 
   const conversation = call.conversation ?? conversations.home();
   if (!conversation) {
@@ -58,6 +61,14 @@ export function applySchedule(services: Services, input: ScheduleInput, call: Ca
   }
   const schedule = { ...plan, cron: plan.cron ?? null, conversation, timeZone };
   return { scheduled: show(schedules.add(call.key, schedule)), timeZone };
+}
+
+function toCancel(schedules: Schedules, id: number, call: CallContext): Schedule {
+  const schedule = schedules.find(id);
+  if (schedule && mayRead(call.nested, schedule.conversation)) return schedule;
+  throw new JeevesError('SCHEDULE_NOT_FOUND', `There is no schedule ${id} here. See /schedules.`, {
+    offers: ['/schedules'],
+  });
 }
 
 /** Undefined when the input asks for no new schedule. */

@@ -16,12 +16,12 @@ const LONGEST_HOLD_MS = HOUR;
 
 /** Starts the schedule's run if it is due, and sets its next time in the owner's present zone. */
 export function advance(services: Services, id: number): void {
-  const { clock, database, workspace } = services;
+  const { clock, conversations, database, workspace } = services;
   const schedules = new Schedules(database);
 
   database.transaction(() => {
     const schedule = schedules.find(id);
-    if (!schedule?.nextAt) return;
+    if (!schedule?.nextAt || conversations.chats.closureOf(schedule.conversation)) return;
 
     const now = clock.now();
     const timeZone = workspace.timeZone();

@@ -123,11 +123,11 @@ export function unmute(services: WatchServices, context: CommandContext): Answer
 
 function setMute(
   services: WatchServices,
-  { tappedCard }: CommandContext,
+  { conversation, tappedCard }: CommandContext,
   id: number,
   mutedUntil: number,
 ): Answer {
-  const { clock, database } = services;
+  const { clock, conversations, database } = services;
   const store = new Incidents(database);
   const incident = database.transaction(() => {
     const updated = { ...(store.get(id) as Incident), mutedUntil };
@@ -138,7 +138,10 @@ function setMute(
 
   const card = cardOf(services, incident);
   if (tappedCard === cardNameOf(incident)) return card;
-  return [card, { text: `Incident #${id} is ${mutedUntil ? 'muted' : 'no longer muted'}.` }];
+
+  // The card is brought up to date where it stands, which may be in another chat.
+  conversations.post(conversations.alertsFor(incident.projectId) ?? conversation, card);
+  return `Incident #${id} is ${mutedUntil ? 'muted' : 'no longer muted'}.`;
 }
 
 export async function diagnose(services: WatchServices, context: CommandContext): Promise<Answer> {
@@ -161,7 +164,9 @@ function incidentIn({ database }: WatchServices, text: string): Incident {
   if (incident) return incident;
 
   const cause = id ? `There is no incident #${id}.` : 'Give the number of an incident.';
-  throw new JeevesError('INCIDENT_NOT_FOUND', `${cause} /incidents lists them.`);
+  throw new JeevesError('INCIDENT_NOT_FOUND', `${cause} /incidents lists them.`, {
+    offers: ['/incidents'],
+  });
 }
 
 function cardOf({ clock, workspace }: WatchServices, incident: Incident): Reply {

@@ -21,6 +21,7 @@ const COMMANDS: (Omit<Command, 'run'> & { name: keyof typeof Actions })[] = [
     usage: 'project',
     description: 'Stop watching a project',
     effect: 'repeatable',
+    ownerOnly: true,
     waitsInLine: false,
   },
   {
@@ -41,6 +42,7 @@ const COMMANDS: (Omit<Command, 'run'> & { name: keyof typeof Actions })[] = [
     usage: 'number [time]',
     description: 'Silence an incident',
     effect: 'repeatable',
+    ownerOnly: true,
     waitsInLine: false,
     hidden: true,
   },
@@ -49,6 +51,7 @@ const COMMANDS: (Omit<Command, 'run'> & { name: keyof typeof Actions })[] = [
     usage: 'number',
     description: 'Hear about an incident again',
     effect: 'repeatable',
+    ownerOnly: true,
     waitsInLine: false,
     hidden: true,
   },

@@ -1,9 +1,10 @@
 // Where a path that a model names really leads, and whether a tool may go there.
 import { posix, relative, resolve } from 'node:path';
-import type { CallContext } from '../../agent/tool.ts';
+import { sharedChatOf, type CallContext } from '../../agent/tool.ts';
 import { codeOf, JeevesError } from '../../base/errors.ts';
 import { expandHome, isInside, realPathOf, refuseSecretPath } from '../../base/paths.ts';
 import type { FileSource } from '../../projects/file-source.ts';
+import { ownPathsOf, privatePaths } from '../../projects/private-paths.ts';
 import type { Projects } from '../../projects/projects.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -50,7 +51,12 @@ export async function locate(
   }
 
   try {
-    return locateLocal(context, expandHome(path, context.workspace.home), project);
+    return locateLocal(
+      context,
+      expandHome(path, context.workspace.home),
+      project,
+      sharedChatOf(call),
+    );
   } catch (error) {
     if (error instanceof JeevesError) throw error;
     const code = codeOf(error) === 'EACCES' ? 'PERMISSION_DENIED' : 'FILE_NOT_FOUND';
@@ -58,7 +64,12 @@ export async function locate(
   }
 }
 
-function locateLocal(context: FileToolsContext, path: string, named?: AgentEntry): Place {
+function locateLocal(
+  context: FileToolsContext,
+  path: string,
+  named: AgentEntry | undefined,
+  sharedChat: string | undefined,
+): Place {
   const { workspace, projects } = context;
   const wanted = realPathOf(resolve(named?.projectPath ?? workspace.workDir, path));
   const project = named ?? projectHolding(projects, wanted);
@@ -70,9 +81,25 @@ function locateLocal(context: FileToolsContext, path: string, named?: AgentEntry
     const allowed = named ? `the project ${named.id}` : 'the work dir and the registered projects';
     throw new JeevesError('OUTSIDE_ALLOWED_PATH', `${path} is outside ${allowed}.`);
   }
-  const source = projects.localSource(root);
+  const closed = sharedChat ? closedTo(sharedChat, workspace, wanted) : [];
+  const source = projects.localSource(root).without(closed);
   const realPath = source.locate(wanted);
   return { source, path: relative(realPathOf(root), realPath) || '.', realPath, project };
+}
+
+/** What a search from a shared chat has to skip. Throws when the path that it wants is among that. */
+function closedTo(sharedChat: string, workspace: Workspace, wanted: string): string[] {
+  const own = ownPathsOf(sharedChat);
+  const isWanted = (path: string): boolean => holds(workspace.resolvePath(path), wanted);
+  if (isWanted(own.notes) || isWanted(own.memory)) return [];
+
+  const closed = privatePaths(workspace);
+  if (!closed.some(isWanted)) return closed;
+  throw new JeevesError(
+    'PERMISSION_DENIED',
+    "Sessions, memory and notes open only in the owner's private chat. " +
+      `This chat keeps its own notes under ${own.notes}/.`,
+  );
 }
 
 function projectHolding(projects: Projects, realPath: string): AgentEntry | undefined {

@@ -3,9 +3,10 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { JeevesError } from '../../base/errors.ts';
-import { expandHome, isInside, realPathOf } from '../../base/paths.ts';
+import { isInside, realPathOf } from '../../base/paths.ts';
 import { clip } from '../../base/text.ts';
 import { readJson } from '../../store/session-meta.ts';
+import { claudeHistoryFolder } from '../../projects/private-paths.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { readClaudeEntries } from './claude-entries.ts';
@@ -44,8 +45,7 @@ export async function findInteractions(
     throw new JeevesError('NO_EXTERNAL_INTERACTIONS', message);
   }
 
-  const configDir = expandHome(workspace.env('CLAUDE_CONFIG_DIR') ?? '~/.claude', workspace.home);
-  const root = realPathOf(join(configDir, 'projects'));
+  const root = realPathOf(claudeHistoryFolder(workspace));
   const found = new Map<string, Interaction>();
 
   for (const folder of foldersOf(root, project.projectPath)) {

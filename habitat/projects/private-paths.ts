@@ -1,0 +1,33 @@
+// What holds the words of a conversation. No project's logs or status lead into these, and the file
+// tools open them only for the owner, in private.
+import { join } from 'node:path';
+import { expandHome } from '../base/paths.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+/** These three are relative to the work dir. */
+export const OWNER_MEMORY = 'MEMORY.md';
+export const CHAT_MEMORY_FOLDER = 'memory/chats';
+export const NOTES_FOLDER = 'notes';
+
+export function claudeHistoryFolder(workspace: Workspace): string {
+  const configDir = expandHome(workspace.env('CLAUDE_CONFIG_DIR') ?? '~/.claude', workspace.home);
+  return join(configDir, 'projects');
+}
+
+export function privatePaths(workspace: Workspace): string[] {
+  const { files = [], journalFile = [] } = workspace.config.current().memoryFiles ?? {};
+  const inWorkDir = [OWNER_MEMORY, CHAT_MEMORY_FOLDER, NOTES_FOLDER, files, journalFile].flat();
+  return [
+    workspace.sessionsDir,
+    claudeHistoryFolder(workspace),
+    ...inWorkDir.map((path) => workspace.resolvePath(path)),
+  ];
+}
+
+/** The notes and the memory that a guest's chat or a group has to itself, from the work dir. */
+export function ownPathsOf(sharedChat: string): { notes: string; memory: string } {
+  return {
+    notes: `${NOTES_FOLDER}/${sharedChat}`,
+    memory: `${CHAT_MEMORY_FOLDER}/${sharedChat}.md`,
+  };
+}
