@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
+import { editsBetween } from '../workspace/config-edits.ts';
 import type { AgentEntry, Config } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { FileSource } from './file-source.ts';
@@ -59,10 +60,9 @@ export class Projects {
     const { id } = this.get(idOrName);
     this.#workspace.config.update(({ agents }) => {
       const index = requireIndex(agents, id);
-      return Object.entries(changes).map(([key, value]) => ({
-        path: ['agents', index, key],
-        value,
-      }));
+      return Object.entries(changes).flatMap(([key, value]) =>
+        editsBetween(['agents', index, key], agents[index]?.[key as keyof AgentEntry], value),
+      );
     });
     return this.get(id);
   }

@@ -66,7 +66,7 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
     defineTool({
       name: 'agents_update',
       description:
-        "Change a project's settings. A value replaces the old one; an empty one removes it. " +
+        'Change a project\'s settings. Objects merge, lists replace, and "" removes a key. ' +
         'watch alerts on errors. Ages are like "26h".',
       input: z.looseObject({
         agentId: z.string(),

@@ -1,10 +1,30 @@
 // Edits to JSON with comments that leave every other byte as its owner wrote it.
+import { isDeepStrictEqual } from 'node:util';
 import * as jsonc from 'jsonc-parser';
 
 /** One change to the file. An undefined value removes the key, and an index of -1 appends. */
 export interface ConfigEdit {
   path: (string | number)[];
   value: unknown;
+}
+
+/** The edits that make one value another. An object is edited key by key, so its comments stay. */
+export function editsBetween(
+  path: ConfigEdit['path'],
+  before: unknown,
+  after: unknown,
+): ConfigEdit[] {
+  if (!isObject(before) || !isObject(after)) return [{ path, value: after }];
+
+  return Object.keys({ ...before, ...after })
+    .filter((key) => !isDeepStrictEqual(before[key], after[key]))
+    .flatMap((key) =>
+      editsBetween([...path, key], before[key], Object.hasOwn(after, key) ? after[key] : undefined),
+    );
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 export function parseTree(text: string, errors: jsonc.ParseError[] = []): jsonc.Node | undefined {

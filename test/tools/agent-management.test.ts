@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, utimesSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
@@ -223,5 +223,60 @@ describe('asking a project', () => {
 
     expect(await jeeves.ask('Update the app')).toContain('Pull into');
     expect((await jeeves.tap('Approve')).at(-1).text).toBe('It says: The newest');
+  });
+});
+
+describe('changing a map', () => {
+  const commands = { test: 'npm test', lint: 'npm run lint' };
+
+  it.each([
+    ['adds an entry', { build: 'make' }, { ...commands, build: 'make' }, ['+commands.build: make']],
+    ['removes an entry', { lint: '' }, { test: 'npm test' }, ['-commands.lint: npm run lint']],
+    [
+      'changes an entry',
+      { test: 'jest' },
+      { ...commands, test: 'jest' },
+      ['-commands.test: npm test', '+commands.test: jest'],
+    ],
+    ['removes all', {}, undefined, ['-commands.test: npm test', '-commands.lint: npm run lint']],
+  ])('%s, and the card shows just that', async (_name, given, expected, lines) => {
+    const { jeeves, tool } = await withProject({ commands });
+    const { card } = await attempt(jeeves, 'agents_update', { agentId: 'api', commands: given });
+    expect(card.match(/^[+-].*/gm)).toEqual(lines);
+
+    await tool('agents_update', { commands: given });
+    expect(jeeves.services.projects.get('api').commands).toEqual(expected);
+  });
+
+  it('merges a nested object, and refuses a key that it cannot have', async () => {
+    const { jeeves, tool } = await withProject({ bridgeProvisioning: { setupCommands: ['make'] } });
+    await tool('agents_update', { bridgeProvisioning: { aptPackages: ['jq'] } });
+
+    expect(await tool('agents_update', { bridgeProvisioning: { apt: ['bc'] } })).toMatchObject({
+      message: expect.stringContaining('no setting "bridgeProvisioning.apt"'),
+    });
+    expect(jeeves.services.projects.get('api').bridgeProvisioning).toEqual({
+      setupCommands: ['make'],
+      aptPackages: ['jq'],
+    });
+  });
+
+  it("keeps the owner's spelling and the comments inside it", async () => {
+    const { jeeves, projectPath, tool } = await withProject();
+    const { path } = jeeves.services.workspace.config;
+    const config = (more) =>
+      `{"agents": [{"id": "api", "projectPath": "${projectPath}", "Commands": {/* slow */ "test": "t"${more}}}]}`;
+    writeFileSync(path, config(''));
+
+    await tool('agents_update', { commands: { lint: 'l' } });
+    expect(readFileSync(path, 'utf8')).toBe(config(', "lint": "l"'));
+  });
+
+  it("shows a log command's new name on the card", async () => {
+    const { jeeves } = await withProject({ logCommands: [{ command: 'dmesg' }] });
+    const logCommands = [{ command: 'dmesg', name: 'kernel' }];
+
+    const { card } = await attempt(jeeves, 'agents_update', { agentId: 'api', logCommands });
+    expect(card.match(/^[+-].*/gm)).toEqual(['+logCommands.name: kernel']);
   });
 });

@@ -10,6 +10,7 @@ import { shellCommandOf } from '../../projects/logs/commands.ts';
 import { isOutsidePattern } from '../../projects/logs/sources.ts';
 import { projectExists, projectIdFor } from '../../projects/project-id.ts';
 import { outsideStatusFile } from '../../projects/status-file.ts';
+import { isObject } from '../../workspace/config-edits.ts';
 import { configSchema, type AgentEntry } from '../../workspace/schema/config.ts';
 import { SECRET_NAME } from '../../workspace/secrets.ts';
 import type { AgentManagementContext as Context } from '../agent-management.ts';
@@ -39,7 +40,7 @@ export async function gateAdd(
   if (!folder && !needsApproval) return undefined;
 
   return {
-    summary: `Register ${entry.id}, and let Jeeves read all of its folder`,
+    summary: `Register ${entry.id}, and let Jeeves read all of its folder${cautionOn(fields)}`,
     detail: describe({ name: entry.name, projectPath: folder ?? entry.projectPath, ...fields }),
   };
 }
@@ -72,7 +73,7 @@ export async function gateUpdate(
   const diff = await unifiedDiff(describe(before), describe(changes));
   const detail = diff.split('\n').filter((line) => !line.startsWith('@@'));
   return {
-    summary: `Change ${keys.join(', ')} of ${project.id}`,
+    summary: `Change ${keys.join(', ')} of ${project.id}${cautionOn(changes)}`,
     detail: detail.join('\n'),
     language: 'diff',
   };
@@ -123,14 +124,14 @@ function planUpdate(
   return { project, changes: checked(context, project, fields) };
 }
 
-/** The fields that differ from the entry's, as the config will hold them. Empty ones are removed. */
+/** The fields that differ from the entry's, as the config will hold them. */
 function checked(context: Context, project: AgentEntry, fields: Fields): Changes {
   if (JSON.stringify(fields).length > LARGEST_CHANGE) {
     throw new JeevesError('INVALID_INPUT', 'Those settings are over 20,000 characters. Trim them.');
   }
   const given = Object.entries(fields)
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => [key, isEmpty(value) ? undefined : value] as const);
+    .map(([key, value]) => [key, merged((project as Fields)[key], value)] as const);
 
   const parsed = configSchema.safeParse({ agents: [{ ...project, ...Object.fromEntries(given) }] });
   const after = parsed.data?.agents[0];
@@ -138,8 +139,8 @@ function checked(context: Context, project: AgentEntry, fields: Fields): Changes
     const { path = [], message } = parsed.error?.issues[0] ?? {};
     throw new JeevesError('INVALID_INPUT', `${path.slice(2).join('.')}: ${message}.`);
   }
-  const unknown = given.find(([key, value]) => value !== undefined && !Object.hasOwn(after, key));
-  if (unknown) throw new JeevesError('INVALID_INPUT', `A project has no setting "${unknown[0]}".`);
+  const unknown = droppedKey(Object.fromEntries(given), after);
+  if (unknown) throw new JeevesError('INVALID_INPUT', `A project has no setting "${unknown}".`);
 
   if (!after.remote) after.projectPath = context.workspace.resolvePath(after.projectPath);
   const keys = given.map(([key]) => key as keyof AgentEntry);
@@ -164,20 +165,58 @@ function checked(context: Context, project: AgentEntry, fields: Fields): Changes
   return changes;
 }
 
+/** An object is merged into the old one, key by key. An empty value removes, at any depth. */
+function merged(before: unknown, given: unknown): unknown {
+  if (isEmpty(given)) return undefined;
+  if (!isObject(given)) return given;
+
+  const entries = new Map(Object.entries(isObject(before) ? before : {}));
+  for (const [key, value] of Object.entries(given)) {
+    if (value !== undefined) entries.set(key, merged(entries.get(key), value));
+  }
+  const kept = [...entries].filter(([, value]) => value !== undefined);
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
 function isEmpty(value: unknown): boolean {
   return (
     value === null || value === '' || (typeof value === 'object' && !Object.keys(value).length)
   );
 }
 
-/** Only a status file and log patterns inside the project are free. */
+/** The path of the first key that was given, and that the schema did not keep. */
+function droppedKey(given: unknown, kept: unknown): string | undefined {
+  if (typeof given !== 'object' || given === null || typeof kept !== 'object') return undefined;
+
+  for (const [key, value] of Object.entries(given)) {
+    if (value === undefined) continue;
+    if (!Object.hasOwn(kept ?? {}, key)) return key;
+    const inner = droppedKey(value, (kept as Fields)[key]);
+    if (inner) return `${key}.${inner}`;
+  }
+  return undefined;
+}
+
+/** Only a status file and log patterns inside the project are free, unless alerts rest on them. */
 function gatedChanges(context: Context, project: AgentEntry, changes: Changes): Changes {
   const { statusFile = '', logPatterns, ...gated } = changes;
-  return {
-    ...gated,
-    ...(outsideStatusFile(project, statusFile, context.workspace.home) && { statusFile }),
-    ...(unapprovedPatterns(context, project, changes).length > 0 && { logPatterns }),
-  };
+  const isKept = (old: unknown) => logPatterns?.some((entry) => isDeepStrictEqual(entry, old));
+  const dropsLog = 'logPatterns' in changes && !(project.logPatterns ?? []).every(isKept);
+  const dropsStatus = 'statusFile' in changes && project.statusFile && project.statusMaxAge;
+
+  const isStatusGated =
+    (project.watch && dropsStatus) ||
+    outsideStatusFile(project, statusFile, context.workspace.home);
+  const areLogsGated =
+    (project.watch && dropsLog) || unapprovedPatterns(context, project, changes).length > 0;
+  return { ...gated, ...(isStatusGated && { statusFile }), ...(areLogsGated && { logPatterns }) };
+}
+
+/** The end of an approval's summary, for a change whose weight its one line does not show. */
+function cautionOn({ sandboxNetwork }: Changes): string {
+  return String(sandboxNetwork) === 'host'
+    ? ". Its sandbox will reach this machine's localhost and private network, databases included, without asking again"
+    : '';
 }
 
 function unapprovedPatterns(context: Context, project: AgentEntry, changes: Changes): string[] {
@@ -199,7 +238,11 @@ function isKnownRemote(context: Context, gitRemote: string, call: CallContext): 
 
 /** One line for each value, with a log command spelled as it will run. */
 function describe(fields: Changes): string {
-  const shown = { ...fields, logCommands: fields.logCommands?.map((log) => shellCommandOf(log)) };
+  const logCommands = fields.logCommands?.map(({ name, format, ...log }) => [
+    shellCommandOf(log),
+    { name, format },
+  ]);
+  const shown = { ...fields, logCommands };
   if (shown.gitRemote) shown.gitRemote = hideCredentials(shown.gitRemote);
   return Object.entries(shown)
     .flatMap(([key, value]) => linesFor(key, value))
