@@ -5,6 +5,7 @@ import { chatFeature } from './conversation/features/chat.ts';
 import { helpFeature } from './conversation/features/help.ts';
 import { logsFeature } from './conversation/features/logs.ts';
 import { projectsFeature } from './conversation/features/projects.ts';
+import { settingsFeature } from './conversation/features/settings.ts';
 import type { Services } from './conversation/services.ts';
 import { extensionFeatures, type ExtensionOptions } from './extensions/features.ts';
 import { onCallFeatures } from './oncall/features.ts';
@@ -24,6 +25,7 @@ export function createFeatures(services: Services, options: ExtensionOptions): F
     ...onCallFeatures(services),
     bridgesFeature(services),
     approvalsFeature(services),
+    settingsFeature(services),
     ...extensionFeatures(services, options),
     helpFeature(services),
   ];

@@ -8,7 +8,7 @@ const SETTING = 'extension-problems-told';
 const MOST_REMEMBERED = 1000;
 const MOST_IN_A_NOTICE = 5;
 
-/** Says once, in the first chat that it affects, that a skill, tool or server did not load. */
+/** Says once, in the first chat that it affects, that a skill, tool or server has a problem. */
 export function problemNotices(
   { database }: Pick<Services, 'database'>,
   extensions: Extensions,

@@ -6,10 +6,22 @@ import { readTextFile, stampOf, writeFileAtomic } from '../base/files.ts';
 import { withLock } from '../base/locks.ts';
 import { encodeLike } from '../base/text.ts';
 import { applyEdit, parseTree, type ConfigEdit } from './config-edits.ts';
-import { configSchema, type Config } from './schema/config.ts';
+import { ConfigReading, type Remark } from './config-reading.ts';
+import type { Config } from './schema/config.ts';
 
 const LARGEST_CONFIG = 2 * 1024 * 1024;
+const MOST_REMARKS = 50;
+const NOT_OPENED = 'Correct that line; the file is left as it is.';
+const NOT_SAVED = 'The change was not saved.';
 const EMPTY_CONFIG = '{\n  "agents": []\n}\n';
+
+/** Something that the owner wrote to no effect. */
+export interface Unread {
+  /** Names the file, the line and what may have been meant. */
+  text: string;
+  /** Set when `correctKey` can mend it. */
+  rename?: { from: string; to: string };
+}
 
 /** config.json as people keep it: edited by hand while Jeeves runs, comments and all. */
 export class ConfigFile {
@@ -17,6 +29,7 @@ export class ConfigFile {
   readonly #lockPath: string;
   #stamp: string | undefined;
   #lastGood: Config | undefined;
+  #unread: Unread[] = [];
   #problem: JeevesError | undefined;
 
   constructor(path: string, lockPath: string) {
@@ -38,7 +51,16 @@ export class ConfigFile {
 
     this.#stamp = stamp;
     try {
-      this.#lastGood = this.#parse(this.#readText());
+      const text = this.#readText();
+      const { config, reading } = this.#parse(text);
+      this.#lastGood = config;
+      this.#unread = reading
+        .unread()
+        .slice(0, MOST_REMARKS)
+        .map((remark) => ({
+          text: `${basename(this.path)}, ${describeRemark(text, remark)}`,
+          rename: remark.rename,
+        }));
       this.#problem = undefined;
     } catch (error) {
       this.#problem = new JeevesError('CONFIG_INVALID', messageOf(error), { cause: error });
@@ -46,14 +68,46 @@ export class ConfigFile {
     return this.#problem;
   }
 
+  /** The keys that look like a setting and have no effect. */
+  unread(): Unread[] {
+    return this.problem() ? [] : this.#unread;
+  }
+
   /** Saves the edits that `plan` makes from the file as it is now, and changes nothing else. */
   update(plan: (config: Config) => ConfigEdit[]): void {
+    this.#rewrite((before) => {
+      let text = before;
+      for (const edit of plan(this.#parse(before).config)) {
+        const edits = this.#read(text, NOT_SAVED).spell(edit);
+        if (!Array.isArray(edits)) throw this.#invalid(text, edits, NOT_SAVED);
+        text = edits.reduce(applyEdit, text);
+      }
+      return text;
+    });
+  }
+
+  /** Gives a near miss the name that it was taken to mean, and returns that name. */
+  correctKey(typed: string): string | undefined {
+    let meant: string | undefined;
+    this.#rewrite((before) => {
+      const remarks = this.#parse(before).reading.unread();
+      const edits = remarks.flatMap(({ offset, rename }) => {
+        if (rename?.from !== typed) return [];
+        meant = rename.to;
+        return { offset, length: rename.length, content: JSON.stringify(rename.to) };
+      });
+      return jsonc.applyEdits(before, edits);
+    });
+    return meant;
+  }
+
+  #rewrite(change: (text: string) => string): void {
     withLock(this.#lockPath, () => {
       const before = this.#readText();
-      const after = plan(this.#parse(before)).reduce(applyEdit, before);
+      const after = change(before);
       if (after === before) return;
 
-      this.#parse(after, 'The change was not saved.');
+      this.#parse(after, NOT_SAVED);
       const saved = stampOf(this.path) ? readFileSync(this.path) : undefined;
       writeFileAtomic(this.path, encodeLike(saved, after));
       this.#stamp = undefined;
@@ -66,53 +120,32 @@ export class ConfigFile {
     return jsonc.stripComments(text).trim() ? text : `${text.trim()}\n${EMPTY_CONFIG}`.trimStart();
   }
 
-  #parse(text: string, remedy = 'Correct that line; the file is left as it is.'): Config {
-    const invalid = (offset: number, cause: string): JeevesError => {
-      const line = text.slice(0, offset).split('\n').length;
-      return new JeevesError('CONFIG_INVALID', `${this.path}, line ${line}: ${cause}. ${remedy}`);
-    };
+  #parse(text: string, remedy = NOT_OPENED): { config: Config; reading: ConfigReading } {
+    const reading = this.#read(text, remedy);
+    if ('fault' in reading.result) throw this.#invalid(text, reading.result.fault, remedy);
+    return { config: reading.result.config, reading };
+  }
+
+  #read(text: string, remedy: string): ConfigReading {
+    const invalid = (offset: number, cause: string): JeevesError =>
+      this.#invalid(text, { offset, text: cause }, remedy);
     if (text.length > LARGEST_CONFIG) throw invalid(0, `${basename(this.path)} is over 2 MB`);
 
     const errors: jsonc.ParseError[] = [];
     const tree = parseTree(text, errors);
     if (errors[0]) throw invalid(errors[0].offset, describeSyntaxError(errors[0]));
     if (!tree) throw invalid(0, 'expected settings in { }, nested no deeper than they need');
+    return new ConfigReading(tree);
+  }
 
-    const result = configSchema.safeParse(valueOf(tree));
-    if (!result.success) {
-      const { path = [], message = 'invalid' } = result.error.issues[0] ?? {};
-      const where = path.map(String).join('.') || 'the whole file';
-      throw invalid(offsetOf(tree, path as jsonc.JSONPath), `${where}: ${message}`);
-    }
-
-    const repeated = [
-      repeatedSetting(tree, result.data),
-      ...result.data.agents.map((agent, index) =>
-        repeatedSetting(jsonc.findNodeAtLocation(tree, ['agents', index]), agent),
-      ),
-    ].find(Boolean);
-    if (repeated) throw invalid(repeated.offset, `"${repeated.value}" is given twice`);
-
-    const ids = result.data.agents.map((agent) => agent.id.toLowerCase());
-    const twin = ids.findIndex((id, index) => ids.indexOf(id) !== index);
-    if (twin >= 0) {
-      throw invalid(offsetOf(tree, ['agents', twin]), `two projects have the id "${ids[twin]}"`);
-    }
-    return result.data;
+  #invalid(text: string, remark: Remark, remedy: string): JeevesError {
+    const cause = describeRemark(text, remark).replace(/\.$/, '');
+    return new JeevesError('CONFIG_INVALID', `${this.path}, ${cause}. ${remedy}`);
   }
 }
 
-/** People write `null` for a setting that they mean to leave out. */
-function valueOf(node: jsonc.Node): unknown {
-  const children = node.children ?? [];
-  if (node.type === 'array') return children.map(valueOf);
-  if (node.type !== 'object') return node.value;
-
-  return Object.fromEntries(
-    children.flatMap(({ children: [key, value] = [] }) =>
-      key && value && value.type !== 'null' ? [[key.value, valueOf(value)]] : [],
-    ),
-  );
+function describeRemark(file: string, { offset, text }: Remark): string {
+  return `line ${file.slice(0, offset).split('\n').length}: ${text}`;
 }
 
 /** "CommaExpected" reads as "comma expected". */
@@ -120,19 +153,4 @@ function describeSyntaxError({ error }: jsonc.ParseError): string {
   const name = jsonc.printParseErrorCode(error);
   if (name === 'InvalidSymbol') return 'unexpected text (keys and strings need double quotes)';
   return name.replace(/(?<=.)[A-Z]/g, ' $&').toLowerCase();
-}
-
-/** Where a value stands, or the nearest thing around it when it is missing. */
-function offsetOf(tree: jsonc.Node, path: jsonc.JSONPath): number {
-  const node = path.length > 0 ? jsonc.findNodeAtLocation(tree, path) : tree;
-  return node?.offset ?? offsetOf(tree, path.slice(0, -1));
-}
-
-/** JSON lets the second of two equal keys win, which would drop the first without a word. */
-function repeatedSetting(object: jsonc.Node | undefined, known: object): jsonc.Node | undefined {
-  const keys = (object?.children ?? []).flatMap((property) => property.children?.[0] ?? []);
-  return keys.find(
-    ({ value }, index) =>
-      Object.hasOwn(known, value) && keys.findIndex((key) => key.value === value) !== index,
-  );
 }

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
 import { readTextFile, stampOf } from '../base/files.ts';
 import { loadPrompt } from '../base/prompts.ts';
-import { readFrontMatter } from './front-matter.ts';
+import { describeUnknown, readFrontMatter } from './front-matter.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface StimulusOptions {
@@ -13,10 +13,19 @@ export interface StimulusOptions {
   /** Markdown that follows the instructions. */
   sections?: string[];
   maxToolSteps?: number;
+  /** A sentence for each part of the front matter that has no effect. */
+  unread?: string[];
 }
 
 export const STIMULUS_FILE = 'STIMULUS.md';
 export const AGENT_FILE = 'AGENT.md';
+
+const FIELDS = {
+  role: 'text',
+  objective: 'text',
+  instructions: 'lines',
+  maxToolSteps: 'word',
+} as const;
 
 const DEFAULT_STEPS = 50;
 const MOST_STEPS = 1000;
@@ -82,8 +91,18 @@ async function readStimulus(files: string[], agentFile: string): Promise<Stimulu
   }
 
   const texts = files.length > 0 ? files.map(readPromptFile) : [loadPrompt('JEEVES_PROMPT')];
-  const parts = await Promise.all(texts.map((text, index) => readFrontMatter(text, files[index])));
+  const parts = await Promise.all(
+    texts.map((text, index) => readFrontMatter(text, files[index] ?? STIMULUS_FILE, FIELDS)),
+  );
   const fields = parts[0]?.fields ?? {};
+  const unread = parts.flatMap((part, index) => {
+    const name = basename(files[index] ?? STIMULUS_FILE);
+    const remarks = [...part.unknown.map((key) => describeUnknown(key, FIELDS)), ...part.remarks];
+    if (index === 0) return remarks.map((remark) => `${name}, ${remark}`);
+    return Object.keys(part.fields).length + remarks.length > 0
+      ? `${name}: its front matter is ignored. Only that of ${basename(files[0] ?? '')} counts.`
+      : [];
+  });
 
   const steps = Number(fields.maxToolSteps ?? DEFAULT_STEPS);
   if (!Number.isInteger(steps) || steps < 1 || steps > MOST_STEPS) {
@@ -92,11 +111,12 @@ async function readStimulus(files: string[], agentFile: string): Promise<Stimulu
   }
 
   return new Stimulus({
-    role: linesOf(fields.role).join(' ') || 'assistant',
-    objective: linesOf(fields.objective).join(' '),
-    instructions: linesOf(fields.instructions),
+    role: fields.role?.replaceAll('\n', ' ') ?? 'assistant',
+    objective: fields.objective?.replaceAll('\n', ' '),
+    instructions: fields.instructions,
     sections: [...parts.map(({ body }) => body), readPromptFile(agentFile)],
     maxToolSteps: steps,
+    unread,
   });
 }
 
@@ -108,16 +128,4 @@ function readPromptFile(path: string): string {
     throw new JeevesError('FILE_TOO_LARGE', message);
   }
   return text.replace(/<!--.*?-->\n*/gs, '').trim();
-}
-
-function linesOf(value: unknown): string[] {
-  if (Array.isArray(value)) return value.flatMap(linesOf);
-  if (value === undefined || value === null) return [];
-
-  // YAML reads the list item "Tone: dry" as a map.
-  if (typeof value === 'object') {
-    return Object.entries(value).map(([key, inner]) => `${key}: ${linesOf(inner).join(' ')}`);
-  }
-  const text = typeof value === 'string' ? value : JSON.stringify(value);
-  return text.split('\n').flatMap((line) => line.trim().replace(/^- /, '') || []);
 }

@@ -150,6 +150,8 @@ describe('a handler', () => {
 
   it.each([
     ['TOOL.md', handler('mine', returning('1'), 'approval: true\n')],
+    ['TOOL.md in its own spelling', handler('mine', returning('1'), 'Approval: Yes # always\n')],
+    ['a slip in TOOL.md', handler('mine', returning('1'), 'aproval: true\n')],
     [
       'the handler',
       handler('mine', 'export default { needsApproval: async () => true, execute: () => 1 };'),
@@ -159,6 +161,14 @@ describe('a handler', () => {
 
     expect((await attempt(jeeves, 'mine', {})).result.error).toBe('DENIED');
     expect((await attempt(jeeves, 'mine', {}, APPROVE)).result).toEqual({ result: 1 });
+  });
+
+  it('loads with a key that has no effect, and /tools names it', async () => {
+    const jeeves = await createJeeves({ files: handler('mine', returning('1'), 'timeout: 5\n') });
+
+    expect(await jeeves.ask('/tools')).toMatch(
+      /mine\*\* loaded, but.*line 3: "timeout" is ignored/,
+    );
   });
 
   it('is given up on when it never answers', async () => {

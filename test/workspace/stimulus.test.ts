@@ -64,6 +64,20 @@ describe('the stimulus', () => {
     await expect(stimulusOf(files)).rejects.toThrow(message);
   });
 
+  it('keeps every word of an instruction, and names what has no effect', async () => {
+    const stimulus = await stimulusOf({
+      'prompts/a.md':
+        '---\nRole: valet\ntone: dry\nInstructions:\n- Never touch PR #12 or prod\n---\n',
+      'prompts/b.md': '---\nobjective: Order\n---\n',
+    });
+
+    expect(stimulus.getPrompt()).toBe('Your role: valet.\n\n- Never touch PR #12 or prod');
+    expect(stimulus.options.unread).toEqual([
+      expect.stringContaining('a.md, line 3: "tone" is ignored. The keys are role,'),
+      expect.stringContaining('b.md: its front matter is ignored'),
+    ]);
+  });
+
   it('is never overwritten by setting up', () => {
     const workspace = workspaceWith({ 'STIMULUS.md': 'Mine' });
 

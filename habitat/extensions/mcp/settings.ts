@@ -1,7 +1,7 @@
-// One entry of `mcpServers`, in the shape that Claude Desktop and Cursor use.
-import * as z from 'zod';
+// How to reach one of `mcpServers`, with its variables filled in.
 import { JeevesError } from '../../base/errors.ts';
 import { expandHome } from '../../base/paths.ts';
+import { mcpServerSchema } from '../../workspace/schema/mcp.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
 export type Endpoint =
@@ -16,22 +16,6 @@ export interface ServerSettings {
   tools: string[] | undefined;
 }
 
-const text = z.union([z.string(), z.number(), z.boolean()], 'use a string').transform(String);
-
-const entrySchema = z.object({
-  command: z.string().min(1).optional(),
-  args: z.array(text).default([]),
-  env: z.record(z.string(), text).default({}),
-  cwd: z.string().default('.'),
-  url: z.string().optional(),
-  type: z.string().optional(),
-  headers: z.record(z.string(), text).default({}),
-  trusted: z
-    .union([z.boolean(), z.array(z.string())], 'use true or a list of tools')
-    .default(false),
-  tools: z.array(z.string()).optional(),
-});
-
 /** `${NAME}`, Cursor's `${env:NAME}`, and `${NAME:-default}`. */
 const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;
 
@@ -40,7 +24,7 @@ export function isDisabled(entry: unknown): boolean {
 }
 
 export function readSettings(entry: unknown, workspace: Workspace): ServerSettings {
-  const result = entrySchema.safeParse(entry);
+  const result = mcpServerSchema.safeParse(entry);
   if (!result.success) {
     const { path = [], message } = result.error.issues[0] ?? {};
     throw invalid(`${path.join('.') || 'The entry'}: ${message}`);

@@ -2,7 +2,7 @@ import type { UserMessage } from '../../agent/arrivals.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
 import { escapeMarkdown } from '../../base/markdown.ts';
 import { loadPrompt } from '../../base/prompts.ts';
-import { plural } from '../../base/text.ts';
+import { clip, plural } from '../../base/text.ts';
 import type { Command } from '../../conversation/command.ts';
 import type { Feature } from '../../conversation/feature.ts';
 import { seatFor } from '../../conversation/message-job.ts';
@@ -60,9 +60,13 @@ function listCommand({ workspace }: SkillServices, library: SkillLibrary): Comma
         loaded.length > 0
           ? `**${plural(loaded.length, 'skill')}**\n${lines.join('\n')}\n\nStart one with \`/skill name\`, or just ask.`
           : 'There are no skills. Add one as `skills/<name>/SKILL.md` in the work dir.';
+      const unused = [...new Set(loaded.flatMap(({ unusedKeys }) => unusedKeys))].join(', ');
+      const notes = problems.map(describeProblem);
+      if (unused) notes.push(`Keys that Jeeves does not use: ${escapeMarkdown(clip(unused, 300))}`);
+
       const hasRepositories = repositoriesIn(workspace.config.current()).length > 0;
       return {
-        text: [list, ...problems.map(describeProblem)].join('\n\n'),
+        text: [list, ...notes].join('\n\n'),
         buttons: hasRepositories
           ? [[{ label: 'Update from git', command: '/skills_update' }]]
           : undefined,

@@ -6,7 +6,7 @@ import type { Services } from '../../conversation/services.ts';
 import type { FileSource } from '../../projects/file-source.ts';
 import { hideCredentials, repositoryName } from '../../projects/git-url.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
-import type { Inventory, Problem } from '../inventory.ts';
+import { remarkedOn, type Inventory, type Problem } from '../inventory.ts';
 import { SkillRepositories } from './git.ts';
 import { normalName, readSkill, SKILL_FILE, type Skill, type SkillFolder } from './skill.ts';
 
@@ -73,6 +73,7 @@ export class SkillLibrary {
         }
       }
     }
+    problems.push(...loaded.flatMap(({ name, remarks }) => remarkedOn('skill', name, remarks)));
     this.#inventories.set(projectId, { loaded, problems });
   }
 

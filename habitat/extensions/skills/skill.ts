@@ -29,6 +29,10 @@ export interface Skill {
   forModel: boolean;
   forPeople: boolean;
   folder: SkillFolder;
+  /** Keys that are meant for other programs, such as `license`. */
+  unusedKeys: string[];
+  /** What the skill may not do as its writer meant. */
+  remarks: string[];
 }
 
 const LARGEST_TEXT = 256 * 1024;
@@ -37,8 +41,16 @@ const MOST_FILES = 200;
 const DEEPEST_FOLDER = 5;
 const NOT_PART_OF_A_SKILL = /^\.|^(node_modules|__pycache__)$/;
 
+const FIELDS = {
+  name: 'word',
+  description: 'prose',
+  'argument-hint': 'prose',
+  'disable-model-invocation': 'word',
+  'user-invocable': 'word',
+} as const;
+
 const fieldsSchema = z.object({
-  name: z.coerce.string().optional(),
+  name: z.string().optional(),
   description,
   'argument-hint': z.string().optional(),
   'disable-model-invocation': yesOrNo.default(false),
@@ -48,7 +60,7 @@ const fieldsSchema = z.object({
 export async function readSkill(folder: SkillFolder): Promise<Skill> {
   const file = `${folder.origin}/${SKILL_FILE}`;
   const text = await readSkillText(folder, SKILL_FILE);
-  const { fields, body } = await readManifest(text, file, fieldsSchema);
+  const { fields, body, unknown, remarks } = await readManifest(text, file, FIELDS, fieldsSchema);
 
   const name = normalName(fields.name ?? folder.name);
   if (!/^[\p{L}\p{N}][\p{L}\p{N}._:-]{0,63}$/u.test(name)) {
@@ -63,6 +75,8 @@ export async function readSkill(folder: SkillFolder): Promise<Skill> {
     forModel: !fields['disable-model-invocation'],
     forPeople: fields['user-invocable'],
     folder,
+    unusedKeys: unknown.filter(({ meant }) => !meant).map(({ typed }) => typed),
+    remarks,
   };
 }
 

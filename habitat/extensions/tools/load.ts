@@ -5,7 +5,9 @@ import type { ToolDefinition } from '../../agent/tool.ts';
 import type { Clock } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { readTextFile } from '../../base/files.ts';
+import { describeUnknown } from '../../workspace/front-matter.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
+import type { OwnTool } from '../inventory.ts';
 import { description, readManifest, yesOrNo } from '../manifest.ts';
 import { loadHandler, type ToolBody, type ToolFolder } from './handler.ts';
 import { loadScript } from './script.ts';
@@ -22,23 +24,32 @@ const LONGEST_DESCRIPTION = 1024;
 /** What every provider accepts. */
 const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 
+const FIELDS = {
+  name: 'word',
+  description: 'prose',
+  type: 'word',
+  script: 'word',
+  secrets: 'words',
+  approval: 'word',
+} as const;
+
 const fieldsSchema = z.object({
   name: z.string().optional(),
   description: description.max(LONGEST_DESCRIPTION, 'keep it to 1,024 characters'),
   type: z.string().optional(),
   script: z.string().optional(),
-  secrets: z.array(z.string(), 'use a list, such as [API_TOKEN]').default([]),
-  approval: yesOrNo.default(false),
+  secrets: z.array(z.string()).default([]),
+  approval: yesOrNo.optional(),
 });
 
-export async function loadTool(place: ToolFolder, host: ToolHost): Promise<ToolDefinition> {
+export async function loadTool(place: ToolFolder, host: ToolHost): Promise<OwnTool> {
   const file = `${place.origin}/TOOL.md`;
   const text = readTextFile(join(place.folder, 'TOOL.md'));
   if (text === undefined) {
     throw new JeevesError('FILE_NOT_FOUND', `${file} is missing. Add it, with a description.`);
   }
 
-  const { fields } = await readManifest(text, file, fieldsSchema);
+  const { fields, unknown, remarks } = await readManifest(text, file, FIELDS, fieldsSchema);
   const name = fields.name ?? basename(place.folder);
   if (!TOOL_NAME.test(name)) {
     const rule = 'use up to 64 of the letters A to Z, digits, _ and -, starting with a letter';
@@ -49,16 +60,24 @@ export async function loadTool(place: ToolFolder, host: ToolHost): Promise<ToolD
   const body: ToolBody = isScript
     ? loadScript(place, fields, host)
     : await loadHandler(place, host);
-  return {
+  // A slip in that one key must not let the tool run unasked.
+  const needsApproval =
+    fields.approval ?? unknown.some(({ typed, meant }) => /approv/i.test(meant ?? typed));
+  const others = unknown
+    .filter(({ meant }) => !meant)
+    .map((key) => `${file}, ${describeUnknown(key, FIELDS)}`);
+
+  const definition: ToolDefinition = {
     name,
     description: fields.description,
     input: body.input,
     repeatable: false,
     async gate(input, call) {
-      if (!fields.approval && !(await body.needsApproval?.(input, call))) return undefined;
+      if (!needsApproval && !(await body.needsApproval?.(input, call))) return undefined;
       const detail = JSON.stringify(input, null, 2);
       return { summary: `Run your tool ${name}`, detail, language: 'json' };
     },
     run: (input, call) => body.run(input, call),
   };
+  return { definition, origin: place.origin, remarks: [...remarks, ...others] };
 }

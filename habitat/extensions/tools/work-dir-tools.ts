@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { codeOf, messageOf } from '../../base/errors.ts';
 import { stampOf } from '../../base/files.ts';
-import type { Inventory, OwnTool, Problem } from '../inventory.ts';
+import { remarkedOn, type Inventory, type OwnTool, type Problem } from '../inventory.ts';
 import type { ToolHost } from './load.ts';
 
 /** The tools under `tools/`, each loaded again when one of its files changes. */
@@ -56,9 +56,16 @@ export class WorkDirTools {
     }
 
     const outcomes = await Promise.all([...this.#cache.values()].map(({ outcome }) => outcome));
+    const loaded = outcomes.filter((outcome) => 'definition' in outcome);
     this.#inventory = {
-      loaded: outcomes.filter((outcome) => 'definition' in outcome),
-      problems: [...unreadable, ...outcomes.filter((outcome) => 'kind' in outcome)],
+      loaded,
+      problems: [
+        ...unreadable,
+        ...outcomes.filter((outcome) => 'kind' in outcome),
+        ...loaded.flatMap(({ definition, remarks }) =>
+          remarkedOn('tool', definition.name, remarks),
+        ),
+      ],
     };
   }
 
@@ -70,7 +77,7 @@ export class WorkDirTools {
   ): Promise<OwnTool | Problem> {
     try {
       const { loadTool } = await import('./load.ts');
-      return { definition: await loadTool({ folder, origin, stamp }, this.#host), origin };
+      return await loadTool({ folder, origin, stamp }, this.#host);
     } catch (error) {
       // Adding a script or making it executable changes no stamp, and looking again costs little.
       if (codeOf(error) !== 'INVALID_INPUT') this.#cache.delete(folder);

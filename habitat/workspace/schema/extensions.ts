@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { checkedLater } from '../config-keys.ts';
+import { mcpServerSchema } from './mcp.ts';
 
 /** US dollars for a million tokens. */
 const rate = z.number().nonnegative();
@@ -13,7 +15,7 @@ export const extensionConfigFields = {
   skillsCacheDir: z.string().default('repos'),
   toolsDir: z.string().default('tools'),
   /** Each entry is checked when it is used, so that one bad server stops nothing else. */
-  mcpServers: z.record(z.string(), z.unknown()).default({}),
+  mcpServers: z.record(z.string(), checkedLater(mcpServerSchema)).default({}),
   memoryFiles: z
     .object({
       enabled: z.boolean().default(false),

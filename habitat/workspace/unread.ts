@@ -1,0 +1,17 @@
+import type { Unread } from './config-file.ts';
+import { liveStimulus } from './stimulus.ts';
+import type { Workspace } from './workspace.ts';
+
+/** Lists what the owner wrote in config.json and the prompt's front matter that has no effect. */
+export function liveUnreadSettings(workspace: Workspace): () => Promise<Unread[]> {
+  const stimulus = liveStimulus(workspace);
+
+  return async () => {
+    // A prompt that cannot be read at all is reported by the turn that needs it.
+    const prompt = await stimulus().catch(() => undefined);
+    return [
+      ...workspace.config.unread(),
+      ...(prompt?.options.unread ?? []).map((text) => ({ text })),
+    ];
+  };
+}
