@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
+import { findNamed } from '../base/typing.ts';
 import { editsBetween } from '../workspace/config-edits.ts';
 import type { AgentEntry, Config } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -99,14 +100,21 @@ export function projectNotFound(idOrName: string, projects: AgentEntry[]): Jeeve
   let remedy = 'Add one with /clone or `jeeves agent add`.';
   if (nearest) remedy = `Did you mean "${nearest}"?`;
   else if (ids.length > 0) remedy = `The projects are: ${ids.join(', ')}.`;
-  return new JeevesError('AGENT_NOT_FOUND', `There is no project "${idOrName}". ${remedy}`);
+  return new JeevesError('AGENT_NOT_FOUND', `There is no project "${idOrName}". ${remedy}`, {
+    offers: ['/clone'],
+  });
 }
 
 /** An id outranks a name, and case does not count, because phones capitalise words. */
 function indexOfProject(projects: AgentEntry[], idOrName: string): number {
   const wanted = idOrName.trim().toLowerCase();
   const byId = projects.findIndex(({ id }) => id.toLowerCase() === wanted);
-  return byId >= 0 ? byId : projects.findIndex(({ name }) => name.toLowerCase() === wanted);
+  if (byId >= 0) return byId;
+
+  const found =
+    findNamed(wanted, projects, ({ name }) => name.toLowerCase()) ??
+    findNamed(wanted, projects, ({ id }) => id);
+  return found ? projects.indexOf(found) : -1;
 }
 
 function requireIndex(projects: AgentEntry[], id: string): number {

@@ -1,4 +1,5 @@
 import type { UserMessage } from '../../agent/arrivals.ts';
+import { answerOf } from '../../agent/turn.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
 import { escapeMarkdown } from '../../base/markdown.ts';
 import { loadPrompt } from '../../base/prompts.ts';
@@ -105,7 +106,7 @@ function runCommand({ agents }: SkillServices, library: SkillLibrary): Command {
           text: [typed.text, `[${opened.message}]`, opened.instructions].join('\n\n'),
         };
       };
-      return (await agents.run({ ...seatFor(context), scope: context.scope, message })).text;
+      return answerOf(await agents.run({ ...seatFor(context), scope: context.scope, message }));
     },
   };
 }

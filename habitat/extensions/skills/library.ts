@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 import { codeOf, JeevesError, messageOf } from '../../base/errors.ts';
 import { nearestName } from '../../base/suggest.ts';
+import { findNamed } from '../../base/typing.ts';
 import type { Services } from '../../conversation/services.ts';
 import type { FileSource } from '../../projects/file-source.ts';
 import { hideCredentials, repositoryName } from '../../projects/git-url.ts';
@@ -43,7 +44,7 @@ export class SkillLibrary {
 
   get(name: string, projectId: string | undefined): Skill {
     const { loaded, problems } = this.inventory(projectId);
-    const skill = loaded.find((known) => known.name === normalName(name));
+    const skill = findNamed(normalName(name), loaded, (known) => known.name);
     if (skill) return skill;
 
     const names = loaded.map((known) => known.name);
