@@ -37,6 +37,8 @@ type commandResult struct {
 	DurationMs int64 `json:"durationMs"`
 	TimedOut   bool  `json:"timedOut"`
 	Truncated  bool  `json:"truncated"`
+	// OutOfMemory says that the memory cap ended it. The end of Stderr then says so in words.
+	OutOfMemory bool `json:"outOfMemory,omitempty"`
 }
 
 func (r commandResult) text() string {
@@ -72,6 +74,7 @@ func (b *bridge) runCommand(ctx context.Context, in commandInput) (commandResult
 		folder:      folder.real,
 		timeout:     time.Duration(in.Timeout) * time.Millisecond,
 		outputBytes: in.MaxOutputBytes,
+		memory:      b.memory,
 	}.run(ctx)
 }
 
@@ -82,6 +85,7 @@ type process struct {
 	folder      string
 	timeout     time.Duration
 	outputBytes int
+	memory      *memoryCap
 }
 
 // run returns when the program exits, even if a child that it left holds its output open. A
@@ -109,19 +113,25 @@ func (p process) run(ctx context.Context) (commandResult, error) {
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 
 	started := time.Now()
-	err = command.Run()
+	var tellOfMemory func(*commandResult)
+	if err = command.Start(); err == nil {
+		tellOfMemory = p.memory.follow(command.Process.Pid)
+		err = command.Wait()
+	}
 	duration := time.Since(started)
 	out, errOut := stdout.finish(), stderr.finish()
 	if command.ProcessState == nil {
 		return commandResult{}, fmt.Errorf("could not run %s: %w", p.args[0], err)
 	}
 
-	return commandResult{
+	result := commandResult{
 		Stdout:     out.String(),
 		Stderr:     errOut.String(),
 		ExitCode:   command.ProcessState.ExitCode(),
 		DurationMs: duration.Milliseconds(),
 		TimedOut:   !command.ProcessState.Exited() && ctx.Err() == context.DeadlineExceeded,
 		Truncated:  out.truncated() || errOut.truncated(),
-	}, nil
+	}
+	tellOfMemory(&result)
+	return result, nil
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -32,6 +33,10 @@ type options struct {
 	readOnly     bool
 	maxProcesses uint64
 	maxFileBytes uint64
+	capsMemory   bool
+	// Zero stands for half of the machine's memory.
+	maxMemory int64
+	relays    []relay
 }
 
 func main() {
@@ -68,6 +73,24 @@ func parseOptions(args []string, token string, usage io.Writer) (options, error)
 	flags.BoolVar(&opts.noAuth, "no-auth", false, "ask for no token (loopback only)")
 	flags.Uint64Var(&opts.maxProcesses, "max-processes", 0, "limit the number of processes")
 	flags.Uint64Var(&opts.maxFileBytes, "max-file-bytes", 0, "limit the size of a written file")
+	flags.Func("max-memory", "in a container, cap all commands together at these `bytes`, or at \"half\" of the machine", func(value string) (err error) {
+		opts.capsMemory = true
+		if value == "half" {
+			return nil
+		}
+		if opts.maxMemory, err = strconv.ParseInt(value, 10, 64); err != nil || opts.maxMemory <= 0 {
+			return errors.New(`give a number of bytes, or "half"`)
+		}
+		return nil
+	})
+	flags.Func("relay", "carry a port to a unix socket, as `address=path` (repeatable)", func(value string) error {
+		address, socket, isPair := strings.Cut(value, "=")
+		if !isPair {
+			return errors.New("give address=path, such as 127.0.0.1:3128=/run/proxy")
+		}
+		opts.relays = append(opts.relays, relay{address, socket})
+		return nil
+	})
 
 	if err := flags.Parse(args); err != nil {
 		return opts, err
@@ -96,6 +119,11 @@ func serve(ctx context.Context, opts options, stdout, stderr io.Writer) error {
 	}
 	defer files.close()
 
+	for _, relay := range opts.relays {
+		if err := relay.start(ctx); err != nil {
+			return err
+		}
+	}
 	listener, address, err := listen(opts)
 	if err != nil {
 		return err
@@ -103,6 +131,11 @@ func serve(ctx context.Context, opts options, stdout, stderr io.Writer) error {
 	applyLimits(opts)
 
 	b := &bridge{files: files, readOnly: opts.readOnly, log: &journal{out: stderr}, started: time.Now()}
+	if opts.capsMemory {
+		if b.memory, err = startMemoryCap(ctx, opts.maxMemory, b.log); err != nil {
+			b.log.add("warn", "memory has no cap: %v", err)
+		}
+	}
 	server := &http.Server{
 		Handler:           guard(b.handler(), opts.token),
 		ReadHeaderTimeout: 30 * time.Second,

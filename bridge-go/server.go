@@ -16,6 +16,8 @@ type bridge struct {
 	readOnly bool
 	log      *journal
 	started  time.Time
+	// Nil when memory has no cap.
+	memory *memoryCap
 }
 
 // requestKey finds the HTTP request's own context inside a tool call.

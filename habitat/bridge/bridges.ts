@@ -3,7 +3,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ApprovalRequest } from '../agent/tool.ts';
-import type { CommandResult } from '../base/processes.ts';
 import type { FileSource } from '../projects/file-source.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import { BridgeAgent } from './bridge-agent.ts';
@@ -17,7 +16,7 @@ import {
   type Waiting,
 } from './context.ts';
 import type { Endpoints, Probe } from './endpoints.ts';
-import type { RuntimeName } from './runtimes/runtime.ts';
+import type { RuntimeName, SandboxResult } from './runtimes/runtime.ts';
 import type { RunOptions, Sandbox } from './sandbox.ts';
 import type { Revision, Sandboxes, Task } from './sandboxes.ts';
 
@@ -63,7 +62,7 @@ export class Bridges {
     revision: Revision,
     command: string,
     options: RunOptions = {},
-  ): Promise<CommandResult> {
+  ): Promise<SandboxResult> {
     const sandboxes = await this.sandboxes();
     return sandboxes.withFresh(
       project,

@@ -59,7 +59,7 @@ export interface ExecuteOptions {
   signal?: AbortSignal;
 }
 
-export type ExecuteResult = CommandResult & { durationMs: number };
+export type ExecuteResult = CommandResult & { durationMs: number; outOfMemory?: true };
 
 /** The most that one request moves. It stays under the server's 4 MiB once it is base64. */
 const CHUNK_BYTES = 2 * 1024 * 1024;

@@ -1,5 +1,5 @@
 import { spawn } from 'node:child_process';
-import { existsSync, renameSync, rmSync, utimesSync } from 'node:fs';
+import { existsSync, renameSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MINUTE, systemClock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
@@ -49,32 +49,37 @@ export async function buildOnce(
   });
 }
 
+/** Removes read-only folders too. Neither program follows links. */
+const REMOVE_SCRIPT = 'rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@"; rm -rf -- "$@"; }';
+const SYSTEM_ENV = { PATH: '/usr/bin:/bin' };
+
 /**
- * Returns a function that removes a folder. Should this process be killed first, a shell that waits
- * for its pipe to close does that.
+ * Returns a function that removes folders. A shell does it when its pipe closes, so that also
+ * happens should this process be killed first.
  */
-export function removeAtTheLatestOnExit(folder: string): () => void {
-  const janitor = spawn('/bin/sh', ['-c', 'read -r _; rm -rf -- "$0"', folder], {
-    env: { PATH: '/usr/bin:/bin' },
+export function removeAtTheLatestOnExit(folders: string[]): () => Promise<void> {
+  const janitor = spawn('/bin/sh', ['-c', `read -r _; ${REMOVE_SCRIPT}`, 'sh', ...folders], {
+    env: SYSTEM_ENV,
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  // Without it, the folder is still removed in the usual way.
-  janitor.on('error', () => {});
+  const ended = new Promise<void>((resolve) => {
+    janitor.on('error', () => resolve()).on('close', () => resolve());
+  });
 
   return () => {
-    rmSync(folder, { recursive: true, force: true });
-    janitor.kill();
+    janitor.stdin?.destroy();
+    return ended;
   };
 }
 
-/** Removes what a sandbox wrote, read-only folders included. Neither program follows links. */
+/** Removes what a sandbox wrote. */
 export async function removeFolder(folder: string): Promise<void> {
   if (!existsSync(folder)) return;
 
-  const script = 'rm -rf -- "$0" 2>/dev/null || { chmod -R u+rwX -- "$0"; rm -rf -- "$0"; }';
-  const options = { env: { PATH: '/usr/bin:/bin' }, timeoutMs: 10 * MINUTE };
-  const { exitCode, stderr } = await runProcess('/bin/sh', ['-c', script, folder], options);
+  const options = { env: SYSTEM_ENV, timeoutMs: 10 * MINUTE };
+  const args = ['-c', REMOVE_SCRIPT, 'sh', folder];
+  const { exitCode, stderr } = await runProcess('/bin/sh', args, options);
   if (exitCode !== 0) {
     const message = `Could not remove ${folder} (${stderr.split('\n')[0]}). Remove it by hand.`;
     throw new JeevesError('STORAGE_FAILED', message);

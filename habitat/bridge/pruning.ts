@@ -1,6 +1,7 @@
 import { globSync, rmSync, statSync } from 'node:fs';
+import { uptime } from 'node:os';
 import { join } from 'node:path';
-import { DAY } from '../base/clock.ts';
+import { DAY, SECOND } from '../base/clock.ts';
 import { sandboxesFolder, type BridgeContext } from './context.ts';
 import { removeFolder } from './folders.ts';
 
@@ -18,6 +19,9 @@ export async function prune({ workspace }: BridgeContext, now: number): Promise<
   for (const { path } of logs.filter(olderThan(KEEP_LOGS_MS))) rmSync(path, { force: true });
 
   const unused = newestFirst(root, '*/copies/fresh-*').filter(olderThan(KEEP_THROWAWAYS_MS));
+  // A sandbox's /tmp goes when it stops, unless the machine went down first.
+  const bootedAt = Date.now() - uptime() * SECOND;
+  unused.push(...newestFirst(root, '{*,.*}/tmp/*').filter(({ usedAt }) => usedAt < bootedAt));
   for (const { path: kind } of newestFirst(root, '*/{images,apt}')) {
     // The newest is the one that the project's sandbox would start from.
     unused.push(...newestFirst(kind, '*').slice(1).filter(olderThan(KEEP_IMAGES_MS)));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { MINUTE } from '../base/clock.ts';
 import { codeOf, JeevesError } from '../base/errors.ts';
 import { KeyedQueue } from '../base/locks.ts';
-import type { CommandResult } from '../base/processes.ts';
+import type { Masker } from '../base/masking.ts';
 import { shellQuote } from '../projects/git.ts';
 import { clientOf, type HabitatBridgeClient } from './client.ts';
 import { commitAll, exportBundle, importBundle } from './commits.ts';
@@ -18,6 +18,7 @@ import {
   type Report,
   type RunningBridge,
   type Runtime,
+  type SandboxResult,
   type SandboxSpec,
 } from './runtimes/runtime.ts';
 import { LEFT_BEHIND, LONGEST_SCRIPT_MS, prepareScript } from './working-copy.ts';
@@ -77,6 +78,10 @@ export class Sandbox {
   /** Hides known secrets, for a caller that has to cut the sandbox's text short. */
   readonly mask = (text: string): string => this.#context.workspace.masker.text(text);
 
+  get masker(): Masker {
+    return this.#context.workspace.masker;
+  }
+
   /** The running bridge, if there is one. */
   get session(): Session | undefined {
     return this.#session;
@@ -113,19 +118,21 @@ export class Sandbox {
     }
   }
 
-  run(command: string, options: RunOptions = {}): Promise<CommandResult> {
+  run(command: string, options: RunOptions = {}): Promise<SandboxResult> {
     const { timeoutMs: timeout, maxOutputBytes, cwd, network } = options;
     const signal = this.#untilStopped(options.signal);
     const execution = { timeout, maxOutputBytes, cwd, signal };
 
-    return this.use(async (client, { runtime, spec, log }) => {
+    return this.use(async (_, { bridge, spec, log }) => {
       // The network goes to a second bridge on the same files, which ends with the command.
       const online =
-        network && runtime.isolatesNetwork && !spec.network
-          ? await runtime.start({ ...spec, network: true }, { signal, log: log.write })
+        network && spec.network === 'none'
+          ? await bridge.startOnline?.({ signal, log: log.write })
           : undefined;
-      const result = await (online ? clientOf(online) : client)
+      const used = online ?? bridge;
+      const result = await clientOf(used)
         .execute(command, execution)
+        .then((plain) => used.explain?.(plain) ?? plain)
         .finally(() => online?.stop());
 
       const { maskOutput = (text: string) => text } = spec;
@@ -272,5 +279,11 @@ export class Sandbox {
 }
 
 function isSameBuild(a: SandboxSpec, b: SandboxSpec): boolean {
-  return keyOf([a.imageKey, a.secrets, a.network]) === keyOf([b.imageKey, b.secrets, b.network]);
+  const buildOf = (spec: SandboxSpec) => [
+    spec.imageKey,
+    spec.secrets,
+    spec.network,
+    spec.memoryCap,
+  ];
+  return keyOf(buildOf(a)) === keyOf(buildOf(b));
 }

@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
 import { isInside, isSecretPath } from '../base/paths.ts';
-import type { Provisioning } from '../workspace/schema/bridges.ts';
+import { bytesOf, type Provisioning } from '../workspace/schema/bridges.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import { maskOfSecretFiles } from './committed-secrets.ts';
 import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
@@ -13,6 +12,7 @@ import { Mirror } from './mirror.ts';
 import { chooseRuntime } from './runtimes/choose.ts';
 import { aptPackagesOf, type Runtime, type SandboxSpec } from './runtimes/runtime.ts';
 import { Sandbox } from './sandbox.ts';
+import { fetchSkills } from './skill-repos.ts';
 
 /** No project can have this id. */
 const SCRATCH = '.scratch';
@@ -136,16 +136,21 @@ export class Sandboxes {
   async #specOf(id: string, recipe: Recipe, waiting: Waiting): Promise<SandboxSpec> {
     const { workspace, projects } = this.#context;
     const sharedFolder = join(sandboxesFolder(workspace), id);
-    const places = {
+    const project = id === SCRATCH ? undefined : projects.get(id);
+    const memory = project?.sandboxMemory ?? workspace.config.current().sandboxMemory;
+    const bare: SandboxSpec = {
       folder: this.#folderOf(id, recipe.name),
       sharedFolder,
       persistent: !recipe.isFresh,
+      provisioning: {},
+      imageKey: '',
+      skills: [],
+      secrets: {},
+      network: networkOf(project),
+      memoryCap: memory === undefined || memory === 'off' ? memory : bytesOf(memory),
     };
-    if (id === SCRATCH) {
-      return { ...places, provisioning: {}, imageKey: '', skills: [], secrets: {}, network: false };
-    }
+    if (!project) return bare;
 
-    const project = projects.get(id);
     const mirror = this.mirrorOf(project);
     const latest =
       recipe.base && mirror.has(recipe.base) ? undefined : await mirror.update(project, waiting);
@@ -158,13 +163,12 @@ export class Sandboxes {
     const provisioning = recipe.provisioning ?? project.bridgeProvisioning ?? {};
     const source = await mirror.sourceOf(project, commit, waiting);
     return {
-      ...places,
+      ...bare,
       source,
       provisioning,
       ...(await this.#factsOf(mirror, source.commit, provisioning, waiting)),
-      skills: await this.#fetchSkills(sharedFolder, provisioning, waiting),
+      skills: await fetchSkills(workspace, bare, provisioning, waiting),
       secrets: recipe.provisioning ? {} : this.#secretsOf(project),
-      network: project.sandboxNetwork === true,
     };
   }
 
@@ -192,32 +196,14 @@ export class Sandboxes {
     return facts;
   }
 
-  /** They are cloned on the host, where the owner's credentials are. */
-  async #fetchSkills(
-    sharedFolder: string,
-    { skillRepos = [], analyzedAt }: Provisioning,
-    { signal, progress }: Waiting,
-  ): Promise<SandboxSpec['skills']> {
-    const skills = [];
-    for (const { name, gitRepo, containerPath = `/opt/${name}` } of skillRepos) {
-      const folder = join(sharedFolder, 'skills', keyOf([gitRepo, analyzedAt]));
-      await buildOnce(folder, signal, async (draft) => {
-        progress?.(`Cloning the skill ${name}`);
-        const { cloneRepository } = await import('../projects/clone.ts');
-        const url = /^\w[\w-]*\/[\w.-]+$/.test(gitRepo) ? `https://github.com/${gitRepo}` : gitRepo;
-        const env = this.#context.workspace.childEnv();
-        await cloneRepository(url, join(draft, 'files'), { env, signal, depth: 1 });
-        // Only the files go in: the repository's config could name a credential.
-        renameSync(join(draft, 'files/.git'), join(draft, 'git'));
-      });
-      skills.push({ folder: join(folder, 'files'), containerPath });
-    }
-    return skills;
-  }
-
   /** A listed secret that has no value yet is left out. */
   #secretsOf({ secrets = [] }: AgentEntry): Record<string, string> {
     const values = secrets.map((name) => [name, this.#context.workspace.env(name)]);
     return Object.fromEntries(values.filter(([, value]) => value !== undefined));
   }
+}
+
+function networkOf(project: AgentEntry | undefined): SandboxSpec['network'] {
+  if (project?.sandboxNetwork === 'host') return 'host';
+  return project?.sandboxNetwork ? 'public' : 'none';
 }

@@ -1,18 +1,11 @@
 // What a bubblewrap sandbox cannot read, write or reach. Every target is one that the test makes.
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
+import { describe, expect, it } from 'vitest';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { commitFiles } from '../support/git.ts';
 import { startProcess } from '../support/program.ts';
-import { createProject, processesWith, reach } from './support.ts';
-
-async function serveHello() {
-  const server = await serveOnLoopback(() => new Response('hello'));
-  onTestFinished(() => server.close());
-  return server.url;
-}
+import { createProject, processesWith } from './support.ts';
 
 describe('a bubblewrap sandbox', () => {
   it("has none of the host's files, and leaves them as they are", async () => {
@@ -90,19 +83,6 @@ describe('a bubblewrap sandbox', () => {
 
     await jeeves.tool('bridge_stop', { agentId: 'app' });
     await expect.poll(() => processesWith(`sleep ${inside}`)).toEqual([]);
-  });
-
-  it('has the network while it is set up, for a command that asks, and by the config', async () => {
-    const url = await serveHello();
-    const entry = { bridgeProvisioning: { setupCommands: [`curl -s ${url} >fetched`] } };
-    const { jeeves, run, output } = await createProject({ entry });
-
-    expect(await output(`cat fetched; ${reach(url)}`)).toBe('hellounreachable');
-    expect((await run(reach(url), { network: true })).stdout).toBe('hello');
-    expect(await output(reach(url))).toBe('unreachable');
-
-    jeeves.services.projects.update('app', { sandboxNetwork: true });
-    expect(await output(reach(url))).toBe('hello');
   });
 
   it('never has its hooks or its git config run by the host', async () => {

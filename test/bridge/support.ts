@@ -1,7 +1,10 @@
 import { spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
+import type { AddressInfo, Server } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { DaggerStandIn } from '../../bot/selftest/stand-ins/dagger.ts';
+import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
 import { architectureOf, provideBinary } from '../../habitat/bridge/binary.ts';
 import { createRepository } from '../support/git.ts';
 import { createJeeves } from '../support/habitat.ts';
@@ -76,4 +79,23 @@ function commandLineOf(pid: string) {
 
 export function succeeds(program: string, ...args: string[]) {
   return spawnSync(program, args).status === 0;
+}
+
+/** A server on the host's loopback that answers with a text, and notes the paths asked for. */
+export async function serveText(text: string) {
+  const paths: string[] = [];
+  const server = await serveOnLoopback((request) => {
+    paths.push(new URL(request.url).pathname);
+    return new Response(text);
+  });
+  onTestFinished(() => server.close());
+  return { ...server, paths };
+}
+
+/** Starts a server on a free loopback port, until the test ends. Returns the port. */
+export async function listenOnLoopback(server: Server) {
+  server.on('connection', (socket) => onTestFinished(() => void socket.destroy()));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return (server.address() as AddressInfo).port;
 }

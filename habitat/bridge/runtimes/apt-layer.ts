@@ -2,9 +2,8 @@
 // folder, and laid over /usr. Of what their install scripts do, only the alternatives are kept.
 import { existsSync } from 'node:fs';
 import { JeevesError } from '../../base/errors.ts';
-import type { CommandResult } from '../../base/processes.ts';
 import { shellQuote } from '../../projects/git.ts';
-import { stepFailed } from './runtime.ts';
+import { stepFailed, type SandboxResult } from './runtime.ts';
 
 export const APT_MOUNTS: string[] = ['/etc/apt', '/etc/dpkg', '/var/lib/dpkg'].flatMap((path) => [
   '--ro-bind',
@@ -22,13 +21,17 @@ while [ $# -ge 4 ]; do
   shift
 done`;
 
-/** Unpacks into /layer the packages in its arguments, and those of their needs that the host lacks. */
-export const APT_SCRIPT: string = String.raw`
+const APT_SCRIPT = String.raw`
 set -e
+# Behind the sandbox's proxy, that is the only way to any source, even one on localhost.
+if [ -S /run/network/proxy ]; then
+  unset no_proxy NO_PROXY
+  proxies="-o Acquire::http::Proxy=$http_proxy -o Acquire::https::Proxy=$https_proxy"
+fi
 mkdir -p /layer/usr /layer/.apt/lists/partial /layer/.apt/archives/partial
 apt() {
   apt-get -qq -o Dir::State::Lists=/layer/.apt/lists -o Dir::Cache=/layer/.apt \
-    -o Dir::Log=/tmp -o Debug::NoLocking=1 "$@"
+    -o Dir::Log=/tmp -o Debug::NoLocking=1 $proxies "$@"
 }
 # One source that is out of reach should not stop packages that come from another.
 apt update || true
@@ -53,6 +56,11 @@ done
 rm -rf /layer/.apt /layer/bin /layer/sbin /layer/lib /layer/lib64
 `;
 
+/** Unpacks into /layer these packages, and those of their needs that the host lacks. */
+export function aptScript(packages: string[]): string {
+  return `set -- ${packages.map(shellQuote).join(' ')}${APT_SCRIPT}`;
+}
+
 export function requireApt(packages: string[]): void {
   if (existsSync('/usr/bin/apt-get') && existsSync('/var/lib/dpkg/status')) return;
   throw new JeevesError(
@@ -64,7 +72,7 @@ export function requireApt(packages: string[]): void {
 
 const UNAVAILABLE = /Unable to locate package (\S+)|Package '(\S+)' has no installation candidate/g;
 
-export function explainAptFailure(result: CommandResult): JeevesError {
+export function explainAptFailure(result: SandboxResult): JeevesError {
   const missing = [...result.stderr.matchAll(UNAVAILABLE)].map(([, a, b]) => a ?? b);
   if (missing.length === 0) return stepFailed('Fetching the apt packages', result);
 

@@ -11,7 +11,7 @@ import { findToolchains } from './toolchains.ts';
 export const HOME = '/home/sandbox';
 /** Even root's sandbox runs as an ordinary user, so that tools do not try what only root may do. */
 const USER_ID = '1000';
-const TMP_BYTES = 2 * 1024 ** 3;
+const TMPFS_BYTES = 1024 ** 3;
 
 export const ETC_FILES = {
   passwd: `root:x:0:0::/root:/bin/sh\nsandbox:x:${USER_ID}:${USER_ID}::${HOME}:/bin/sh\n`,
@@ -36,11 +36,6 @@ const MORE_ETC = [
   'maven/logging',
 ];
 
-const CERTIFICATE_VARIABLES =
-  /^(SSL_CERT_(FILE|DIR)|NODE_EXTRA_CA_CERTS|GIT_SSL_CAINFO|PIP_CERT|(CURL|REQUESTS)_CA_BUNDLE)$/;
-const MIRROR_VARIABLES =
-  /^((https?|all|no)_proxy|npm_config_registry|PIP_INDEX_URL|UV_DEFAULT_INDEX|GOPROXY|GOSUMDB)$/i;
-
 export interface Bubblewrap {
   program: string;
   /** Since 0.11. */
@@ -59,7 +54,6 @@ export interface JailOptions {
   etc: string;
   /** A folder of unpacked apt packages. */
   aptLayer?: string;
-  network: boolean;
 }
 
 export interface Jail {
@@ -106,9 +100,9 @@ export async function probeBubblewrap(env: Environment): Promise<Bubblewrap> {
   };
 }
 
-/** The arguments and the whole environment of a jail that holds the system and its toolchains. */
+/** A jail that holds the system and its toolchains. `startBridge` adds /tmp and the network. */
 export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
-  const { hostEnv, aptLayer, network } = options;
+  const { hostEnv, aptLayer } = options;
   const toolchains = findToolchains(hostEnv, options.home, options.toolchains);
   const visible = ['/usr', ...SYSTEM_FOLDERS, ...toolchains.folders];
   const isVisible = (path: string): boolean => visible.some((folder) => isInside(folder, path));
@@ -119,8 +113,8 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
 
   const args = [
     ...ISOLATION,
-    ...(network ? ['--share-net'] : []),
-    ...tmpfs(bubblewrap, '/tmp'),
+    ...tmpfs(bubblewrap, '/dev/shm'),
+    ...['--remount-ro', '/dev'],
     ...usrFolder(bubblewrap, aptLayer),
     ...systemFolders(),
     ...etcFiles(options),
@@ -140,7 +134,6 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
   const env: Record<string, string> = {
     ...SANDBOX_VARIABLES,
     ...toolchains.variables,
-    ...(network && networkVariables(hostEnv)),
     HOME,
     USER: 'sandbox',
     LANG: 'C.UTF-8',
@@ -158,7 +151,7 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
 
 /** A folder in memory, of a limited size where bubblewrap can limit it. */
 export function tmpfs({ hasSizes }: Bubblewrap, path: string): string[] {
-  return [...(hasSizes ? ['--size', String(TMP_BYTES)] : []), '--tmpfs', path];
+  return [...(hasSizes ? ['--size', String(TMPFS_BYTES)] : []), '--tmpfs', path];
 }
 
 /** A later mount covers an earlier one, so the outer folders come first. */
@@ -187,7 +180,7 @@ function systemFolders(): string[] {
   );
 }
 
-function etcFiles({ etc, aptLayer, network }: JailOptions): string[] {
+function etcFiles({ etc, aptLayer }: JailOptions): string[] {
   const sources = new Map<string, string>();
   const layerEtc = aptLayer && join(aptLayer, 'etc');
   if (layerEtc && existsSync(layerEtc)) {
@@ -199,21 +192,10 @@ function etcFiles({ etc, aptLayer, network }: JailOptions): string[] {
     sources.set(name, '/etc');
   }
   for (const name of Object.keys(ETC_FILES)) sources.set(name, etc);
-  if (network) sources.set('hosts', '/etc').set('resolv.conf', '/etc');
 
   return [...sources].flatMap(([name, from]) => [
     '--ro-bind-try',
     join(from, name),
     `/etc/${name}`,
   ]);
-}
-
-/** How the host reaches registries. A value with a password in it stays behind. */
-function networkVariables(hostEnv: Environment): Record<string, string> {
-  const passed = Object.entries(hostEnv).filter(([name, value = '']) =>
-    CERTIFICATE_VARIABLES.test(name)
-      ? /^\/(usr|etc\/(ssl\/cert|pki))/.test(value)
-      : MIRROR_VARIABLES.test(name) && !value.includes('@'),
-  );
-  return Object.fromEntries(passed) as Record<string, string>;
 }

@@ -1,18 +1,17 @@
-import { spawn } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { MINUTE, unlessAborted } from '../../base/clock.ts';
-import { JeevesError } from '../../base/errors.ts';
+import { MINUTE } from '../../base/clock.ts';
 import { makePrivateFolder, writeFileAtomic } from '../../base/files.ts';
 import { PACKAGE_ROOT } from '../../base/paths.ts';
-import { killGroup, runProcess, type CommandResult } from '../../base/processes.ts';
 import { clip } from '../../base/text.ts';
 import { architectureOf, provideBinary } from '../binary.ts';
+import { clientOf } from '../client.ts';
 import type { BridgeContext } from '../context.ts';
-import { buildOnce, keyOf, removeAtTheLatestOnExit } from '../folders.ts';
+import { buildOnce, keyOf } from '../folders.ts';
+import { findRegistries } from '../network/mirrors.ts';
 import { checkOutScript } from '../working-copy.ts';
-import { APT_MOUNTS, APT_SCRIPT, explainAptFailure, requireApt } from './apt-layer.ts';
+import { APT_MOUNTS, aptScript, explainAptFailure, requireApt } from './apt-layer.ts';
+import { startBridge, type Launch } from './bubblewrap-bridge.ts';
 import {
   buildJail,
   ETC_FILES,
@@ -21,6 +20,7 @@ import {
   type Bubblewrap,
   type Jail,
 } from './bubblewrap-jail.ts';
+import { probeMemoryScope, type MemoryScope } from './memory-scope.ts';
 import {
   aptPackagesOf,
   PATHS,
@@ -28,13 +28,14 @@ import {
   type Report,
   type RunningBridge,
   type Runtime,
+  type SandboxResult,
   type SandboxSpec,
 } from './runtime.ts';
 
 const LONGEST_STEP_MS = 30 * MINUTE;
-const LIMITS = ['--max-processes', '4096', '--max-file-bytes', String(4 * 1024 ** 3)];
-/** The kernel takes about 100 bytes for a socket's whole path. */
-const LONGEST_SOCKET_FOLDER = 60;
+
+/** What all the jails of one start have in common. Its network is that of the set-up. */
+type Plan = Omit<Launch, 'jail' | 'spec'> & { spec: SandboxSpec };
 
 /** Sandboxes made of Linux namespaces, over the host's own system folders. */
 export class BubblewrapRuntime implements Runtime {
@@ -42,6 +43,7 @@ export class BubblewrapRuntime implements Runtime {
   readonly isolatesNetwork = true;
   readonly #context: BridgeContext;
   readonly #bubblewrap: Bubblewrap;
+  #scope: Promise<MemoryScope | undefined> | undefined;
 
   constructor(context: BridgeContext, bubblewrap: Bubblewrap) {
     this.#context = context;
@@ -49,15 +51,24 @@ export class BubblewrapRuntime implements Runtime {
   }
 
   async start(spec: SandboxSpec, report: Report): Promise<RunningBridge> {
-    const env = this.#context.workspace.childEnv();
-    const binary = await provideBinary(architectureOf(process.arch), env, report);
-    const aptLayer = await this.#provideAptLayer(spec, report);
-    const image = await this.#provideImage(spec, aptLayer, report);
+    const { workspace } = this.#context;
+    const hostEnv = workspace.childEnv();
+    const plan: Plan = {
+      spec,
+      hostEnv,
+      bubblewrap: this.#bubblewrap,
+      binary: await provideBinary(architectureOf(process.arch), hostEnv, report),
+      scope: await (this.#scope ??= probeMemoryScope(hostEnv)),
+      registries: findRegistries(hostEnv, workspace.home),
+      network: spec.network === 'host' ? 'host' : 'public',
+    };
+    const aptLayer = await this.#provideAptLayer(plan, report);
+    const image = await this.#provideImage(plan, aptLayer, report);
 
-    const jail = this.#projectJail(spec, spec.folder, { aptLayer, network: spec.network });
-    jail.args.push('--ro-bind', binary, PATHS.server);
+    const jail = this.#projectJail(spec, spec.folder, aptLayer);
     if (image) jail.args.push('--ro-bind', image, PATHS.image);
     jail.env = { ...jail.env, ...spec.secrets };
+    const bridge = await startBridge({ ...plan, jail, network: spec.network }, report);
 
     const { baseImage } = spec.provisioning;
     const notes = [
@@ -65,12 +76,17 @@ export class BubblewrapRuntime implements Runtime {
       aptLayer && 'apt packages are only unpacked and linked: none of their services runs.',
     ];
     return {
-      ...(await this.#serve(jail, report)),
+      ...bridge,
+      startOnline: (now) => startBridge({ ...plan, jail, tmp: bridge.tmp }, now),
       notes: notes.filter((note) => !!note) as string[],
     };
   }
 
-  async #provideAptLayer(spec: SandboxSpec, report: Report): Promise<string | undefined> {
+  async #provideAptLayer(plan: Plan, report: Report): Promise<string | undefined> {
+    const {
+      spec,
+      registries: { aptProxy },
+    } = plan;
     const packages = aptPackagesOf(spec.provisioning);
     if (packages.length === 0) return undefined;
 
@@ -78,39 +94,46 @@ export class BubblewrapRuntime implements Runtime {
     await buildOnce(layer, report.signal, async (draft) => {
       requireApt(packages);
       report.progress?.(`Fetching ${clip(packages.join(', '), 80)}`);
-      const jail = this.#systemJail(spec, { network: true });
-      jail.args.push(...APT_MOUNTS, '--bind', draft, '/layer');
-      const result = await this.#run(jail, [APT_SCRIPT, 'apt', ...packages], report);
+      const jail = this.#systemJail(spec);
+      jail.args.push(...APT_MOUNTS, '--bind', draft, '/layer', '--dir', PATHS.workspace);
+      const hostEnv = aptProxy ? { http_proxy: aptProxy, https_proxy: aptProxy } : {};
+      const launch = { ...plan, jail, hostEnv: { ...plan.hostEnv, ...hostEnv } };
+      const result = await runStep(launch, aptScript(packages), report);
       if (result.exitCode !== 0) throw explainAptFailure(result);
     });
     return layer;
   }
 
   async #provideImage(
-    spec: SandboxSpec,
+    plan: Plan,
     aptLayer: string | undefined,
     report: Report,
   ): Promise<string | undefined> {
+    const { spec } = plan;
     const { source, provisioning } = spec;
     if (!source) return undefined;
 
     const image = join(spec.sharedFolder, 'images', spec.imageKey);
     await buildOnce(image, report.signal, async (draft) => {
-      const jail = this.#projectJail(spec, draft, { aptLayer, network: true });
+      const launch = { ...plan, jail: this.#projectJail(spec, draft, aptLayer) };
       report.progress?.('Cloning the repository');
-      const cloned = await this.#run(jail, [checkOutScript(source.commit)], report);
+      const cloned = await runStep(
+        { ...launch, network: 'none' },
+        checkOutScript(source.commit),
+        report,
+      );
       if (cloned.exitCode !== 0) throw stepFailed('The clone', cloned, 'Git said:');
 
       for (const command of provisioning.setupCommands ?? []) {
         report.progress?.(`Running ${clip(command, 80)}`);
-        const result = await this.#run(jail, [command], report);
+        const result = await runStep(launch, command, report);
         if (result.exitCode !== 0) throw stepFailed(`The setup command "${command}"`, result);
       }
     });
     return image;
   }
 
-  #systemJail(spec: SandboxSpec, options: { aptLayer?: string; network: boolean }): Jail {
+  #systemJail(spec: SandboxSpec, aptLayer?: string): Jail {
     const { workspace, projects } = this.#context;
     const etc = join(dirname(spec.sharedFolder), '.etc');
     for (const [name, text] of Object.entries(ETC_FILES)) {
@@ -120,7 +143,7 @@ export class BubblewrapRuntime implements Runtime {
     const checkouts = projects.list().flatMap((entry) => (entry.remote ? [] : entry.projectPath));
     const toolchains = workspace.config.current().sandboxToolchains ?? [];
     return buildJail(this.#bubblewrap, {
-      ...options,
+      aptLayer,
       etc,
       hostEnv: workspace.childEnv(),
       home: workspace.home,
@@ -136,12 +159,8 @@ export class BubblewrapRuntime implements Runtime {
   }
 
   /** A jail whose workspace and home are kept in `folder`. */
-  #projectJail(
-    spec: SandboxSpec,
-    folder: string,
-    options: { aptLayer?: string; network: boolean },
-  ): Jail {
-    const { args, env } = this.#systemJail(spec, options);
+  #projectJail(spec: SandboxSpec, folder: string, aptLayer: string | undefined): Jail {
+    const { args, env } = this.#systemJail(spec, aptLayer);
     for (const [name, path] of Object.entries({ workspace: PATHS.workspace, home: HOME })) {
       makePrivateFolder(join(folder, name));
       args.push('--bind', join(folder, name), path);
@@ -151,56 +170,17 @@ export class BubblewrapRuntime implements Runtime {
     for (const skill of spec.skills) args.push('--ro-bind', skill.folder, skill.containerPath);
     return { args, env };
   }
+}
 
-  async #run({ args, env }: Jail, script: string[], report: Report): Promise<CommandResult> {
-    const result = await runProcess(
-      this.#bubblewrap.program,
-      [...args, '--remount-ro', '/', '/bin/sh', '-c', ...script],
-      { env, signal: report.signal, timeoutMs: LONGEST_STEP_MS },
-    );
+/** Runs one step of building in a jail that ends with it. */
+async function runStep(launch: Launch, script: string, report: Report): Promise<SandboxResult> {
+  const bridge = await startBridge(launch, report);
+  try {
+    const options = { timeout: LONGEST_STEP_MS, signal: report.signal };
+    const result = bridge.explain(await clientOf(bridge).execute(script, options));
     report.log(result.stdout + result.stderr);
     return result;
-  }
-
-  async #serve({ args, env }: Jail, report: Report): Promise<Omit<RunningBridge, 'notes'>> {
-    const temporary = Buffer.byteLength(tmpdir()) > LONGEST_SOCKET_FOLDER ? '/tmp' : tmpdir();
-    const folder = mkdtempSync(join(temporary, 'jeeves-bridge-'));
-    const shared = join(folder, 'shared');
-    mkdirSync(shared);
-
-    const mounts = [...args, '--bind', shared, '/run/bridge', '--remount-ro', '/'];
-    const server = [PATHS.server, '--socket', '/run/bridge/socket', '--allow', '/opt', ...LIMITS];
-    const child = spawn(this.#bubblewrap.program, [...mounts, ...server], {
-      env,
-      detached: true,
-      stdio: ['ignore', 'pipe', 'pipe'],
-    });
-
-    let lastWords = '';
-    child.on('error', (error) => (lastWords = error.message));
-    child.stderr.setEncoding('utf8').on('data', (text: string) => report.log((lastWords = text)));
-    const removeSocketFolder = removeAtTheLatestOnExit(folder);
-    const ended = new Promise((resolve) => child.on('close', resolve)).then(removeSocketFolder);
-    const stop = (): Promise<void> => {
-      if (child.exitCode === null && child.signalCode === null) killGroup(child.pid);
-      return ended;
-    };
-
-    try {
-      const listening = new Promise((resolve) => child.stdout.on('data', resolve));
-      if (!(await unlessAborted(Promise.race([listening, ended]), report.signal))) {
-        const message = `The sandbox did not start: ${lastWords.trim()}`;
-        throw new JeevesError('BRIDGE_START_FAILED', message);
-      }
-      // The socket leaves the sandbox's reach before any command runs there. Otherwise one could
-      // swap it for a link, and have Jeeves talk to another of the host's sockets.
-      const socketPath = join(folder, 'socket');
-      renameSync(join(shared, 'socket'), socketPath);
-      rmSync(shared, { recursive: true });
-      return { endpoint: { url: new URL('http://localhost/mcp'), socketPath }, ended, stop };
-    } catch (error) {
-      await stop();
-      throw error;
-    }
+  } finally {
+    await bridge.stop();
   }
 }

@@ -49,6 +49,7 @@ export async function startServices(
 
   progress('Starting the bridge');
   const flags = ['--host', '0.0.0.0', '--port', String(PORT), '--allow', '/opt'];
+  if (spec.memoryCap !== 'off') flags.push('--max-memory', String(spec.memoryCap ?? 'half'));
   const bridge = container.withExposedPort(PORT).asService({ args: [PATHS.server, ...flags] });
   return { bridge, tunnel: await dagger.host().tunnel(bridge).start() };
 }

@@ -55,7 +55,7 @@ export class DaggerRuntime implements Runtime {
 
       return {
         endpoint,
-        notes: ['On Dagger a sandbox always has the network.'],
+        notes: ['On Dagger a sandbox always has the network, private addresses included.'],
         ended: worker.ended,
         stop: worker.stop,
         showNewCommits: () => sendChanges(client, spec.source?.repository ?? '', sent),

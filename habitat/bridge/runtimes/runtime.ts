@@ -8,6 +8,12 @@ import type { Endpoint } from '../protocol.ts';
 
 export type RuntimeName = 'bubblewrap' | 'dagger';
 
+/** `public` is the internet and this machine's package mirrors. `host` is all that the machine has. */
+export type Network = 'none' | 'public' | 'host';
+
+/** With `outOfMemory`, the memory cap ended the command, and the end of `stderr` says so. */
+export type SandboxResult = CommandResult & { outOfMemory?: true };
+
 /** A bridge that answers, whatever hosts it. */
 export interface RunningBridge {
   endpoint: Endpoint;
@@ -17,6 +23,10 @@ export interface RunningBridge {
   ended: Promise<void>;
   /** Makes the commits that the host's repository has gained visible at `PATHS.source`. */
   showNewCommits?(): Promise<void>;
+  /** Adds to a command's result what only the host has seen, such as a refused connection. */
+  explain?(result: SandboxResult): SandboxResult;
+  /** Starts a second bridge, on the same files and /tmp, that has the public network. */
+  startOnline?(report: Report): Promise<Omit<RunningBridge, 'notes'>>;
   stop(): Promise<void>;
 }
 
@@ -54,7 +64,9 @@ export interface SandboxSpec {
   imageKey: string;
   skills: { folder: string; containerPath: string }[];
   secrets: Record<string, string>;
-  network: boolean;
+  network: Network;
+  /** In bytes. By default, half of the machine. */
+  memoryCap?: number | 'off';
   /** Hides the commit's secret files in what a command prints. */
   maskOutput?: (text: string) => string;
 }
@@ -92,10 +104,13 @@ export function aptPackagesOf({ aptPackages = [], skillRepos = [] }: Provisionin
 /** A step of building that went wrong, with the output that says why. */
 export function stepFailed(
   step: string,
-  result: Pick<CommandResult, 'stdout' | 'stderr' | 'exitCode'> & { timedOut?: boolean },
+  result: Pick<SandboxResult, 'stdout' | 'stderr' | 'exitCode' | 'outOfMemory'> & {
+    timedOut?: boolean;
+  },
   remedy = 'Correct bridgeProvisioning in config.json, or ask for a diagnosis.',
 ): JeevesError {
   const how = result.timedOut ? 'took too long' : `exited with ${result.exitCode}`;
+  const verdict = result.outOfMemory ? 'ran out of memory.' : `${how}. ${remedy}`;
   const output = clipMiddle(stripColours(result.stdout + result.stderr).trim(), 3000);
-  return new JeevesError('BRIDGE_START_FAILED', `${step} ${how}. ${remedy}\n${output}`.trim());
+  return new JeevesError('BRIDGE_START_FAILED', `${step} ${verdict}\n${output}`.trim());
 }

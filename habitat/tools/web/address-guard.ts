@@ -2,24 +2,12 @@
 // is the one that the socket connects to, so a name cannot resolve differently the second time.
 import { lookup } from 'node:dns';
 import { isIP, type LookupFunction } from 'node:net';
-import ipaddr from 'ipaddr.js';
+import { hostOf, isPublicAddress, portOf } from '../../base/addresses.ts';
 import { JeevesError } from '../../base/errors.ts';
-
-const GLOBAL_IPV6 = ipaddr.parseCIDR('2000::/3');
-
-export function isPublicAddress(address: string): boolean {
-  const parsed = ipaddr.process(address);
-  if (parsed instanceof ipaddr.IPv4) return parsed.range() === 'unicast';
-
-  // On a network with only IPv6, NAT64 carries the real address in the last four bytes.
-  if (parsed.range() === 'rfc6052')
-    return isPublicAddress(parsed.toByteArray().slice(12).join('.'));
-  return parsed.range() === 'unicast' && parsed.match(GLOBAL_IPV6);
-}
 
 /** Refuses what is plainly private, with no look-up. `guardedLookup` sees to the other names. */
 export function refusePrivateUrl(url: URL, allowHosts: string[]): void {
-  const host = url.hostname.replace(/^\[|\]$|\.$/g, '');
+  const host = hostOf(url);
   const isPrivate = isIP(host) ? !isPublicAddress(host) : /(^|\.)localhost$/.test(host);
   if (isPrivate && !isListed(url, allowHosts)) throw refusal(url);
 }
@@ -43,7 +31,7 @@ export function guardedLookup(
 
 /** An entry is a host, for all its ports, or `host:port` for one. */
 function isListed(url: URL, allowHosts: string[]): boolean {
-  const port = url.port || (url.protocol === 'https:' ? '443' : '80');
+  const port = portOf(url);
   const names = [url.hostname, url.hostname.replace(/^\[|\]$/g, ''), `${url.hostname}:${port}`];
   return allowHosts.some((entry) => names.includes(entry.trim().toLowerCase()));
 }

@@ -27,6 +27,21 @@ export const provisioningSchema = z.object({
 
 export type Provisioning = z.infer<typeof provisioningSchema>;
 
+const MEMORY_SIZE = /^(\d+(?:\.\d+)?) ?([MG])i?B?$/i;
+const SMALLEST_MEMORY_CAP = 64 * 1024 ** 2;
+
+/** The bytes of a size such as "2GB" or "512M". NaN when it is none. */
+export function bytesOf(size: string): number {
+  const [, number, unit] = MEMORY_SIZE.exec(size.trim()) ?? [];
+  return Math.floor(Number(number) * 1024 ** (unit?.toUpperCase() === 'G' ? 3 : 2));
+}
+
+const MEMORY_HINT = 'use a size of at least 64MB, such as "2GB", or "off"';
+const sandboxMemory = z
+  .string(MEMORY_HINT)
+  .refine((size) => size === 'off' || bytesOf(size) >= SMALLEST_MEMORY_CAP, MEMORY_HINT)
+  .optional();
+
 export const bridgeProjectFields = {
   /** Set when the project lives on another machine, behind a bridge. */
   remote: z
@@ -39,14 +54,17 @@ export const bridgeProjectFields = {
     })
     .optional(),
   bridgeProvisioning: provisioningSchema.optional(),
-  /** Lets the project's sandbox use the network without approval. */
-  sandboxNetwork: z.boolean().optional(),
+  /** Gives its sandbox the network without approval. "host" adds localhost and private addresses. */
+  sandboxNetwork: z.literal([true, false, 'host'], 'use true, false or "host"').optional(),
+  sandboxMemory,
   /** The port that `agent start` tries first. */
   mcpPort: z.number().int().min(1).max(65_535).optional(),
 };
 
 export const bridgeConfigFields = {
   bridgeRuntime: z.enum(['dagger', 'bubblewrap']).optional(),
+  /** The memory cap of each sandbox whose project sets none. */
+  sandboxMemory,
   /** More folders that bubblewrap shows read-only, for toolchains in unusual places. */
   sandboxToolchains: z.array(z.string().min(1)).optional(),
 };

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { isPublicAddress, refusePrivateUrl } from '../../../habitat/tools/web/address-guard.ts';
+import { isPublicAddress } from '../../../habitat/base/addresses.ts';
+import { refusePrivateUrl } from '../../../habitat/tools/web/address-guard.ts';
 import { download } from '../../../habitat/tools/web/download.ts';
 import { vouchedUrls } from '../../../habitat/tools/web/urls.ts';
 import { serveSite } from './site.ts';
