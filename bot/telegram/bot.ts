@@ -9,6 +9,7 @@ import { BotApi } from './api.ts';
 import { download } from './attachments.ts';
 import type { BotContext, BotServices } from './context.ts';
 import { Delivery } from './delivery.ts';
+import { Edits } from './edits.ts';
 import { asTokenError, isRefusal, isUnknownMethod } from './errors.ts';
 import { HealthMonitor } from './health.ts';
 import { Intake } from './intake.ts';
@@ -129,7 +130,10 @@ export class TelegramBot {
       show: (event) => this.#previews.show(event),
       download: (attachment, signal) => download(this.#context, attachment, signal),
     });
-    conversations.addCommands(accessCommands(this.#context));
+    conversations.addCommands([
+      ...accessCommands(this.#context),
+      new Edits(this.#context).command(),
+    ]);
     access.updateHome();
   }
 

@@ -6,8 +6,12 @@ import type { Update } from 'grammy/types';
  * those of updates start again after a quiet week, and those of messages on another server.
  */
 export function fingerprintOf(update: Update): string {
-  const { update_id, message, callback_query: tap, stopped_message_generation: stop } = update;
+  const { update_id, callback_query: tap, stopped_message_generation: stop } = update;
+  const message = update.message ?? update.edited_message;
   const ofMessage = [message?.chat?.id, message?.message_id, message?.date, message?.text];
-  const facts = JSON.stringify([update_id, ...ofMessage, tap?.id, tap?.data, stop?.draft_id]);
-  return hash('sha256', facts, 'base64url').slice(0, 22);
+  return digestOf([update_id, ...ofMessage, tap?.id, tap?.data, stop?.draft_id]);
+}
+
+export function digestOf(facts: unknown): string {
+  return hash('sha256', JSON.stringify(facts), 'base64url').slice(0, 22);
 }

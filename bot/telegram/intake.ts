@@ -2,23 +2,31 @@
 // disk and Telegram may be told so. When it throws, the update has to stay unconfirmed.
 import { existsSync } from 'node:fs';
 import type { Message, Update, UserFromGetMe } from 'grammy/types';
-import { codeOf, escapeMarkdown, messageOf, type Sender } from '../../habitat/internal.ts';
+import { codeOf, escapeMarkdown, holdsSecret, messageOf } from '../../habitat/internal.ts';
+import { parseCommand, type Incoming, type Sender } from '../../habitat/internal.ts';
 import { refusalFor, type Person } from './access.ts';
 import { addressOfMessage, conversationAt, isGroup } from './address.ts';
 import { Audience } from './audience.ts';
 import type { BotContext } from './context.ts';
+import { Edits } from './edits.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import { nameOf, readMessage, repliedTo, senderOf, unreadableKind } from './message.ts';
 import type { Content } from './message.ts';
 import type { Previews } from './previews.ts';
 import { takeStop, takeTap } from './taps.ts';
 
-export const WANTED_UPDATES = ['message', 'callback_query', 'stopped_message_generation'] as const;
+export const WANTED_UPDATES = [
+  'message',
+  'edited_message',
+  'callback_query',
+  'stopped_message_generation',
+] as const;
 
 const TRIES_BEFORE_SETTING_ASIDE = 5;
 const WHAT_TO_SEND = 'Send text, a photo, a file or a voice note.';
 const SECRET_CUT =
   'Telegram cut that secret in two, so what I saved is not whole. Set it with `jeeves secrets set`.';
+const SECRET_FORWARDED = 'That forward holds a secret, so I have not kept it. Nothing was stored.';
 const SECRET_LEFT = 'I could not delete your message with the secret. Please delete it yourself.';
 
 /** A message, and the key by which it is known when it comes again. */
@@ -31,20 +39,24 @@ export class Intake {
   readonly #context: BotContext;
   readonly #previews: Previews;
   readonly #audience: Audience;
+  readonly #edits: Edits;
   #stuck: { updateId: number; tries: number } | undefined;
 
   constructor(context: BotContext, previews: Previews, me: UserFromGetMe) {
     this.#context = context;
     this.#previews = previews;
     this.#audience = new Audience(context, me);
+    this.#edits = new Edits(context);
   }
 
   take(update: Update): void {
-    const { message, callback_query: tap, stopped_message_generation: stop } = update;
+    const { message, edited_message: edited } = update;
+    const { callback_query: tap, stopped_message_generation: stop } = update;
     const key = `telegram:${this.#context.api.botId}:${fingerprintOf(update)}`;
     try {
       if (message?.migrate_to_chat_id) this.#onMove(message.chat.id, message.migrate_to_chat_id);
       else if (message) this.#onMessage({ message, key });
+      else if (edited) this.#onEdit({ message: edited, key });
       else if (tap) takeTap(this.#context, this.#previews, tap, key);
       else if (stop) takeStop(this.#context, this.#previews, stop);
     } catch (error) {
@@ -81,6 +93,22 @@ export class Intake {
     else this.#refuse(arrival, person);
   }
 
+  /** Nobody is refused for an edit, and one with nothing to read, as of a live location, is passed over. */
+  #onEdit(arrival: Arrival): void {
+    const { message } = arrival;
+    const from = senderOf(message);
+    const content = readMessage(message);
+    if (!from || from.is_bot || !content) return;
+
+    const isForMe = this.#audience.addressed(message) === 'direct' || this.#edits.wasTaken(message);
+    const person = { id: from.id, name: nameOf(from) };
+    const sender = isForMe && this.#context.access.admit(person, addressOfMessage(message));
+    if (!sender) return;
+
+    const sensitive = this.#edits.acceptEdit(this.#incomingOf(arrival, sender, content), message);
+    if (sensitive) void this.#deleteSecret(arrival);
+  }
+
   #refuse(arrival: Arrival, person: Person): void {
     const { access, notify } = this.#context;
     const isFirst = access.refuseOnce(person, () => this.#answer(arrival, refusalFor(person.id)));
@@ -91,18 +119,14 @@ export class Intake {
   }
 
   #accept(arrival: Arrival, sender: Sender, content: Content): void {
-    const { message, key } = arrival;
-    if (this.#audience.pieceBefore(message)?.isSecret) {
-      this.#answer(arrival, SECRET_CUT);
+    const { message } = arrival;
+    const isCut = this.#audience.pieceBefore(message)?.isSecret;
+    if (isCut || (message.forward_origin && this.#holdsSecret(message.text ?? ''))) {
+      this.#answer(arrival, isCut ? SECRET_CUT : SECRET_FORWARDED);
       return void this.#deleteSecret(arrival);
     }
 
-    const { sensitive } = this.#context.conversations.accept({
-      conversation: conversationAt(addressOfMessage(message)),
-      key,
-      sender,
-      ...this.#asMeant(content, message),
-    });
+    const sensitive = this.#edits.accept(this.#incomingOf(arrival, sender, content), message);
     this.#audience.noteTaken(message, {
       expectsMore: Boolean(content.holdMs),
       isSecret: sensitive,
@@ -111,22 +135,36 @@ export class Intake {
     this.#audience.warnIfDeaf(message);
   }
 
+  #incomingOf({ message, key }: Arrival, sender: Sender, content: Content): Incoming {
+    const conversation = conversationAt(addressOfMessage(message));
+    // A secret that could not be deleted must not come back in a reply to it.
+    const quotes = content.quotes?.filter(({ text }) => !this.#holdsSecret(text));
+    return { conversation, key, sender, ...this.#asMeant({ ...content, quotes }, message) };
+  }
+
+  #holdsSecret(text: string): boolean {
+    return holdsSecret(this.#context.conversations.commands(), text);
+  }
+
   /** Turns Telegram's ways of saying a thing into the command or text that the core knows. */
   #asMeant(content: Content, message: Message): Content {
     const text = this.#audience.withoutMyName(content.text);
     const replied = repliedTo(message);
+    const line = parseCommand(text);
     const isCommand = this.#audience.isKnownCommand(text);
 
     // What follows /start is a pairing code, which has no business in the inbox.
-    if (/^\/start\s/.test(text)) return { text: '/start' };
+    if (line?.name === 'start') return { text: '/start' };
     // A paste can be cut before a line such as "/health 200", which is no command.
     if (text.startsWith('/') && !isCommand && this.#audience.pieceBefore(message)) {
       return { ...content, text: `…\n${text}` };
     }
     if (!replied || message.forward_origin) return { ...content, text };
 
-    const isAboutPerson = /^\/(allow|revoke)$/.test(text) && replied.from?.is_bot === false;
-    if (isAboutPerson) return { text: `${text} ${replied.from?.id}` };
+    const isAboutPerson = (line?.name === 'allow' || line?.name === 'revoke') && !line.args;
+    if (isAboutPerson && replied.from?.is_bot === false) {
+      return { text: `/${line.name} ${replied.from.id}` };
+    }
 
     const repliedId = { chat_id: message.chat.id, message_id: replied.message_id };
     const { onReply } = this.#context.records.purposeOf(repliedId);
@@ -164,8 +202,9 @@ export class Intake {
     this.#stuck = { updateId: update.update_id, tries };
     if (tries === 1) logger.error('Could not store an update', { id: update.update_id, error });
 
-    const from = (update.message ?? update.callback_query)?.from;
-    const place = update.message ?? update.callback_query?.message;
+    const message = update.message ?? update.edited_message;
+    const from = (message ?? update.callback_query)?.from;
+    const place = message ?? update.callback_query?.message;
     const isAllowed = from && access.roleOf(from.id) !== 'stranger';
     const address = isAllowed && place?.chat ? addressOfMessage(place) : undefined;
     const cause = workspace.masker.text(messageOf(error));

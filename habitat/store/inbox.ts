@@ -174,6 +174,28 @@ export class Inbox {
     this.#database.run('UPDATE inbox SET project = ? WHERE turn_id = ?', projectId, turnId);
   }
 
+  /** Notes which of its channel's messages an item came from, so that an edit can find it. */
+  setSource(id: number, source: { message: string }): void {
+    const sql = "UPDATE inbox SET payload = json_set(payload, '$.source', json(?)) WHERE id = ?";
+    this.#database.run(sql, JSON.stringify(source), id);
+  }
+
+  /** The newest item that came from a message. */
+  fromMessage(message: string): InboxItem | undefined {
+    return this.#select("payload ->> '$.source.message' = ? ORDER BY id DESC LIMIT 1", message)[0];
+  }
+
+  /** Drops an item that has not begun. Its successor, if it is in the same lane, takes its place. */
+  replace(id: number, successorId: number | undefined): void {
+    this.#database.run(
+      `UPDATE inbox SET position = old.position FROM (SELECT lane, position FROM inbox WHERE id = ?) AS old
+       WHERE inbox.id = ? AND inbox.lane = old.lane`,
+      id,
+      successorId ?? null,
+    );
+    this.#database.run("UPDATE inbox SET state = 'done', stopped = 1 WHERE id = ?", id);
+  }
+
   join(id: number, hostId: number): void {
     this.#database.run("UPDATE inbox SET state = 'joined', joined_to = ? WHERE id = ?", hostId, id);
   }

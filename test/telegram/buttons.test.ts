@@ -5,6 +5,7 @@ import { createBot } from './support.ts';
 const LONG = 'x'.repeat(100);
 const echo = {
   name: 'echo',
+  usage: 'what',
   description: 'Says its arguments',
   effect: 'read',
   run: ({ args, tappedCard }) => ({ text: `Echo ${args}`, card: tappedCard }),

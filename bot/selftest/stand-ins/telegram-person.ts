@@ -1,6 +1,6 @@
 // A person with Telegram open on one chat or topic: what they can do there, and what they see.
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Entity } from './telegram-rules.ts';
+import { detectEntities, tappableIn } from './telegram-entities.ts';
 import { renderChat } from './telegram-screen.ts';
 import { BOT } from './telegram-state.ts';
 import type { Chat, ChatMessage, Draft, SharedFile, TelegramState } from './telegram-state.ts';
@@ -33,6 +33,8 @@ export class Person {
   readonly #from: ChatMessage['from'];
   readonly #chat: Chat;
   readonly #topic: number | undefined;
+  /** The date of each of their messages, and what came along with its text. */
+  readonly #sentWith = new WeakMap<ChatMessage, object>();
 
   constructor(state: TelegramState, { user, name = `User ${user}`, group, topic }: Seat) {
     this.#state = state;
@@ -55,6 +57,11 @@ export class Person {
   /** The text of each of the bot's messages. */
   get texts(): string[] {
     return this.replies.map(({ text }) => text);
+  }
+
+  /** The commands, mentions and links in the text of the bot's messages. */
+  get tappable(): string[] {
+    return this.replies.flatMap(tappableIn);
   }
 
   get draft(): Draft | undefined {
@@ -113,10 +120,11 @@ export class Person {
     return files.map((file) => this.upload({ kind: 'photo', ...file }, fields));
   }
 
+  /** An edit brings the whole message again, under its first id and date. */
   edit(message: ChatMessage, text: string): void {
     Object.assign(message, { text, entities: detectEntities(text), edits: message.edits + 1 });
     const wire = this.#state.toWire(this.#chat, message);
-    this.#push('edited_message', { ...wire, edit_date: wire.date });
+    this.#push('edited_message', { ...wire, ...this.#sentWith.get(message), edit_date: wire.date });
   }
 
   delete(message: ChatMessage): void {
@@ -190,7 +198,9 @@ export class Person {
         forum_topic_created: { name: 'Topic' },
       },
     };
-    this.#push('message', { ...this.#state.toWire(this.#chat, message), ...opener, ...fields });
+    const wire = this.#state.toWire(this.#chat, message);
+    this.#sentWith.set(message, { date: wire.date, ...opener, ...fields });
+    this.#push('message', { ...wire, ...opener, ...fields });
     return message;
   }
 
@@ -201,12 +211,4 @@ export class Person {
 
 function matches(text: string, pattern: string | RegExp): boolean {
   return typeof pattern === 'string' ? text.includes(pattern) : pattern.test(text);
-}
-
-function detectEntities(text: string): Entity[] {
-  return [...text.matchAll(/(?<!\S)(\/\w+(@\w+)?(?!\S)|@\w+)/g)].map((match) => ({
-    type: match[0].startsWith('/') ? 'bot_command' : 'mention',
-    offset: match.index,
-    length: match[0].length,
-  }));
 }

@@ -33,6 +33,13 @@ export async function checkMessages(suite: Suite, bot: Bot, model: Model): Promi
     await owner.say('/stop', /stopped/i);
   });
 
+  await suite.check('an edited message runs again only after a tap', async () => {
+    const sent = owner.person.send('/help');
+    await owner.person.waitFor('/status', { after: sent });
+    await owner.after(() => owner.person.edit(sent, '/context'), 'You edited');
+    await owner.tap('Run the new text', 'Session');
+  });
+
   await suite.check('a photo reaches the model as bytes', async () => {
     const content = Buffer.from('ffd8ffe000104a464946', 'hex');
     model.play('A teapot.');
