@@ -4,12 +4,13 @@ import { defineTool } from '../agent/tool.ts';
 import { JeevesError } from '../base/errors.ts';
 import { inlineCode } from '../base/markdown.ts';
 import { SHORTEST_MASKED_SECRET } from '../base/masking.ts';
+import { nameKey, withoutEndPunctuation } from '../base/typing.ts';
 import type { Command } from '../conversation/command.ts';
 import type { Feature } from '../conversation/feature.ts';
+import { readSecrets, type TypedSecret } from '../workspace/typed-secrets.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** `NAME value`, and `NAME=value` as it is pasted from a .env file. */
-const NAME_AND_VALUE = /^([^\s=]+)(?:=|\s+(?:=\s+)?)(.+)$/s;
+const REMOVAL = /^(?:remove|delete|unset|rm|del)\s+(.+)$/is;
 const USAGE = 'Send `/secret NAME value` to set one.';
 
 export function secretsFeature({ workspace }: { workspace: Workspace }): Feature {
@@ -28,7 +29,8 @@ export function secretsFeature({ workspace }: { workspace: Workspace }): Feature
   return { tools: () => tools, commands: [secretCommand(workspace)] };
 }
 
-function secretCommand({ secrets, config }: Workspace): Command {
+function secretCommand(workspace: Workspace): Command {
+  const { secrets } = workspace;
   return {
     name: 'secret',
     usage: 'NAME value',
@@ -41,28 +43,35 @@ function secretCommand({ secrets, config }: Workspace): Command {
       if (sender.inGroup) {
         throw new JeevesError(
           'PERMISSION_DENIED',
-          'Nothing was stored: /secret works only in a private chat. Others may have seen that value, so replace it.',
+          'Nothing was stored: `/secret` works only in a private chat. Others may have seen that value, so replace it.',
         );
       }
-      if (!args)
+      if (['', 'list'].includes(nameKey(args))) {
         return `Secrets: ${secrets.names().map(inlineCode).join(', ') || 'none'}.\n${USAGE}`;
+      }
 
-      // A lone word may be the value, so it is not repeated.
-      const [, name, typed] = NAME_AND_VALUE.exec(args) ?? [];
-      if (!name || !typed) return `Nothing was stored. ${USAGE}`;
-      const value = typed.replace(/^(["'])([^"']+)\1$/, '$2');
-      secrets.set(name, value);
-
-      const users = config.current().agents.filter((agent) => agent.secrets?.includes(name));
-      return [
-        `Stored ${inlineCode(name)}.`,
-        users.length > 0
-          ? `The sandbox of ${users.map(({ id }) => inlineCode(id)).join(', ')} gets it when it next starts.`
-          : 'No sandbox gets it until a project lists it under `secrets`.',
-        ...(value.length < SHORTEST_MASKED_SECRET
-          ? ['It is too short to be masked in output.']
-          : []),
-      ].join(' ');
+      // A word that is not the name of a secret may be a value, so it is not repeated.
+      const [, unwanted] = REMOVAL.exec(withoutEndPunctuation(args)) ?? [];
+      if (unwanted) {
+        return secrets.remove(unwanted)
+          ? `Removed ${inlineCode(unwanted)}.`
+          : 'There is no such secret. /secret lists them.';
+      }
+      const stored = readSecrets(args).map((secret) => store(workspace, secret));
+      return stored.join('\n') || `Nothing was stored. ${USAGE}`;
     },
   };
+}
+
+function store({ secrets, config }: Workspace, { name, value }: TypedSecret): string {
+  secrets.set(name, value);
+
+  const users = config.current().agents.filter((agent) => agent.secrets?.includes(name));
+  return [
+    `Stored ${inlineCode(name)}.`,
+    users.length > 0
+      ? `The sandbox of ${users.map(({ id }) => inlineCode(id)).join(', ')} gets it when it next starts.`
+      : 'No sandbox gets it until a project lists it under `secrets`.',
+    ...(value.length < SHORTEST_MASKED_SECRET ? ['It is too short to be masked in output.'] : []),
+  ].join(' ');
 }

@@ -1,10 +1,15 @@
-import { JeevesError, SHORTEST_MASKED_SECRET } from '../../../habitat/internal.ts';
+import {
+  JeevesError,
+  SHORTEST_MASKED_SECRET,
+  unquoted,
+  type TypedSecret,
+} from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { readStdin } from '../stdin.ts';
 
-export async function set(cli: Cli, name: string, given: string | undefined): Promise<void> {
+export async function set(cli: Cli, first: string, second: string | undefined): Promise<void> {
   const { workspace } = cli;
-  const value = given ?? (await readValue(cli));
+  const { name, value } = await readSecret(cli, first, second);
   workspace.secrets.set(name, value);
   cli.print(`Saved ${name}.`);
 
@@ -30,9 +35,17 @@ export function remove(cli: Cli, name: string): void {
   cli.print(`Removed ${name}.`);
 }
 
-async function readValue(cli: Cli): Promise<string> {
-  if (!cli.interactive) return (await readStdin(cli.signal)).replace(/\n$/, '');
+/** `NAME value`, `NAME=value` and `export NAME=value`. A piped value is taken exactly as it comes. */
+async function readSecret(cli: Cli, first: string, second?: string): Promise<TypedSecret> {
+  if (first === 'export' && second !== undefined) return readSecret(cli, second);
+
+  const [, assigned, typed = second] = (second === undefined && /^(\w+)=(.*)$/s.exec(first)) || [];
+  const name = assigned ?? first;
+  // The shell has dealt with straight quotes, and knows no curly ones.
+  if (typed !== undefined)
+    return { name, value: (!/^["']/.test(typed) && unquoted(typed)) || typed };
+  if (!cli.interactive) return { name, value: (await readStdin(cli.signal)).replace(/\n$/, '') };
 
   const { askHidden } = await import('../questions.ts');
-  return askHidden(cli, 'The value');
+  return { name, value: await askHidden(cli, 'The value') };
 }

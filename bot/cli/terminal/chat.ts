@@ -1,4 +1,4 @@
-import { codeOf, type Command, type Services } from '../../../habitat/internal.ts';
+import { codeOf, parseCommand, type Command, type Services } from '../../../habitat/internal.ts';
 import { bridgeCommands } from './bridge-commands.ts';
 import { TerminalChannel, type Listener } from './channel.ts';
 import { Choices } from './choices.ts';
@@ -28,7 +28,7 @@ export class Chat {
 
   /** Returns false when the line asks to leave. */
   take(line: string): boolean {
-    if (/^\/(exit|quit)$/i.test(line.trim())) return false;
+    if (isBare(line, 'exit') || isBare(line, 'quit')) return false;
     if (!line.trim()) return true;
 
     const meant = this.choices.read(line);
@@ -36,6 +36,12 @@ export class Chat {
     else this.channel.tap(meant.button, meant.reply);
     return true;
   }
+}
+
+/** Whether a line is this command, with no words after it. */
+export function isBare(line: string, name: string): boolean {
+  const typed = parseCommand(line);
+  return typed?.name === name && typed.args === '';
 }
 
 /** For /help. The bare command never gets this far, or it would end the next chat after a crash. */

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { findCommand, holdsSecret, parseCommand } from '../../../habitat/internal.ts';
 import { readTextFile, writeFileAtomic, type Services } from '../../../habitat/internal.ts';
 
 /** What was typed in earlier chats, for the up arrow. It is a convenience, so it never fails. */
@@ -34,11 +35,9 @@ export class InputHistory {
 
   /** What follows an unknown command may be a secret after a mistyped /secret. */
   #isSensitive(line: string): boolean {
-    const [, typed, args] = /^\s*\/([\w-]+)(?:\s+(.*))?$/.exec(line) ?? [];
-    if (!typed || !args) return false;
-
     const commands = this.#services.conversations.commands();
-    const command = commands.find(({ name }) => name === typed.toLowerCase());
-    return !command || Boolean(command.sensitive || command.holdsSecret?.(line));
+    const typed = parseCommand(line);
+    const isUnknown = typed?.args && !findCommand(commands, typed.name);
+    return Boolean(isUnknown) || holdsSecret(commands, line);
   }
 }

@@ -1,6 +1,6 @@
 import { codeOf, messageOf, type Command, type Services } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
-import { Chat } from './chat.ts';
+import { Chat, isBare } from './chat.ts';
 import { InputHistory } from './history.ts';
 import { LiveView } from './live-view.ts';
 import { harmless, paint } from './render.ts';
@@ -68,8 +68,7 @@ export async function chatOnScreen(
     history: history.load(),
     onHistory: (lines) => history.save(lines),
     completions: (line) => completionsOf(line, services),
-    onInput: (text) =>
-      text.trim() === '/onboard' ? void onboard() : attempt(() => chat.take(text)),
+    onInput: (text) => (isBare(text, 'onboard') ? void onboard() : attempt(() => chat.take(text))),
     onInterrupt: () => attempt(() => chat.channel.stop() || chat.choices.cancel()),
     onClose: left.resolve,
   });

@@ -1,15 +1,19 @@
-import { formatDuration, type Clock } from '../../base/clock.ts';
+import { formatDuration } from '../../base/clock.ts';
 import { codeBlock, escapeMarkdown, inlineCode } from '../../base/markdown.ts';
 import type { Reply } from '../../base/reply.ts';
 import { clip } from '../../base/text.ts';
-import type { Projects } from '../../projects/projects.ts';
 import { findCommand, runProjectCommand } from '../../tools/bridge-commands.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import type { Command } from '../command.ts';
+import type { Services } from '../services.ts';
 
 const MOST_BUTTONS = 20;
 
-export function createRunCommand(projects: Projects, clock: Clock): Command {
+export function createRunCommand({
+  clock,
+  projects,
+  workspace,
+}: Pick<Services, 'clock' | 'projects' | 'workspace'>): Command {
   return {
     name: 'run',
     usage: 'project name',
@@ -39,7 +43,7 @@ export function createRunCommand(projects: Projects, clock: Clock): Command {
         .map((text) => text.trimEnd())
         .filter(Boolean)
         .join('\n');
-      return `${title}: ${ending}\n${output ? codeBlock(output, 'log') : 'No output.'}`;
+      return `${title}: ${ending}\n${output ? codeBlock(workspace.masker.output(output), 'log') : 'No output.'}`;
     },
   };
 }

@@ -11,7 +11,7 @@ import type { Services } from '../services.ts';
 export function bridgesFeature(
   services: Pick<Services, 'clock' | 'logger' | 'workspace' | 'projects' | 'bridges' | 'agents'>,
 ): Feature {
-  const { bridges, clock, logger, projects } = services;
+  const { bridges, logger, projects } = services;
   let tools: ToolDefinition[] | undefined;
 
   return {
@@ -21,7 +21,7 @@ export function bridgesFeature(
         agentRunTool(projects),
         ...bridgeTools(services),
       ]),
-    commands: [createRunCommand(projects, clock)],
+    commands: [createRunCommand(services)],
     prompt: (projectId) => (projectId && bridges.mayHaveSandbox() ? [loadPrompt('sandbox')] : []),
 
     async statusLines(project) {
