@@ -119,11 +119,11 @@ export class Bridges {
     return agent;
   }
 
-  /** Stops the bridge of a project that is going, and deletes its sandboxes with the work in them. */
-  async discard(project: AgentEntry): Promise<void> {
-    if (!this.hasSandbox(project)) return;
+  /** Deletes the sandboxes of a project that is going. Says where their work is kept, if any. */
+  async discard(project: AgentEntry): Promise<string | undefined> {
+    if (!this.hasSandbox(project)) return undefined;
     await (await this.endpoints()).stop(project);
-    await (await this.sandboxes()).discardAll(project);
+    return (await this.sandboxes()).retireAll(project);
   }
 
   /** Whether a sandbox has been made for the project, running or not. */

@@ -11,6 +11,7 @@ import type { BridgeContext, Waiting } from './context.ts';
 import { copySkill } from './copying.ts';
 import type { Host } from './excerpt.ts';
 import { holdingLock, keyOf, removeFolder } from './folders.ts';
+import { keepWork } from './kept-work.ts';
 import { openLogFile, type LogFile } from './log-file.ts';
 import {
   PATHS,
@@ -188,6 +189,14 @@ export class Sandbox {
     await removeFolder(this.#plan.folder);
   }
 
+  /** Like `discard`, but first keeps its commits and edits. Says where, unless there were none. */
+  async retire(): Promise<string | undefined> {
+    await this.stop();
+    const kept = await keepWork(this.#context, this.#plan.folder, () => this.#plan.runtime());
+    await this.discard();
+    return kept;
+  }
+
   #host({ signal }: Waiting = {}): Host {
     return { env: this.#context.workspace.childEnv(), signal };
   }
@@ -254,7 +263,7 @@ export class Sandbox {
     session.log.write(result.stderr);
     if (result.exitCode === 0) session.commit = source.commit;
     else if (result.exitCode !== LEFT_BEHIND) {
-      const remedy = `To start afresh, delete ${spec.folder}.`;
+      const remedy = `To start afresh, move ${spec.folder} away. Its work is in it.`;
       throw stepFailed("Updating the sandbox's clone", result, remedy);
     }
   }

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { globSync } from 'node:fs';
 import { join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
 import { isInside, isSecretPath } from '../base/paths.ts';
@@ -7,6 +8,7 @@ import type { AgentEntry } from '../workspace/schema/config.ts';
 import { maskOfSecretFiles } from './committed-secrets.ts';
 import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
 import { buildOnce, keyOf, removeFolder } from './folders.ts';
+import { keepWork } from './kept-work.ts';
 import { affectsSetup } from './manifests.ts';
 import { Mirror } from './mirror.ts';
 import { chooseRuntime } from './runtimes/choose.ts';
@@ -100,13 +102,19 @@ export class Sandboxes {
     return mirror;
   }
 
-  /** Stops the project's sandboxes in this process, and deletes all that they are made of. */
-  async discardAll({ id }: AgentEntry): Promise<void> {
+  /** Deletes the project's sandboxes, once their work is kept. Says where, unless there was none. */
+  async retireAll({ id }: AgentEntry): Promise<string | undefined> {
     const shared = join(sandboxesFolder(this.#context.workspace), id);
     for (const [folder, sandbox] of this.#sandboxes) {
       if (isInside(shared, folder)) await sandbox.stop();
     }
+
+    const notes = [];
+    for (const name of globSync('copies/{main,task-*}', { cwd: shared }).sort()) {
+      notes.push(await keepWork(this.#context, join(shared, name), () => this.runtime()));
+    }
     await removeFolder(shared);
+    return notes.filter(Boolean).join('\n\n') || undefined;
   }
 
   async close(): Promise<void> {

@@ -67,7 +67,14 @@ renew_products() {
   find . "$HOME" -type d ! -perm -u+w -exec chmod u+w {} +
   products | grep -E '(^|/)(node_modules|\.?venv)/$' | while read -r path; do rm -rf "./$path"; done
   products | while read -r path; do
+    # A file of the sandbox's own wins over a product of the same name, and stays in git's sight.
+    own=$(mktemp) saved=$(mktemp)
+    [ -d "$path" ] || git --literal-pathspecs add -- "$path" 2>/dev/null || true
+    git --literal-pathspecs ls-files -z -- "$path" >"$own" 2>/dev/null || true
+    tar -cf "$saved" --ignore-failed-read --null -T "$own"
     (cd $image/workspace && cp -af --parents "./$path" ${PATHS.workspace})
+    tar -xf "$saved"
+    rm "$own" "$saved"
   done
 }
 

@@ -95,17 +95,19 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
       activity: ({ agentId }) => `Removing ${agentId}`,
       gate({ agentId }) {
         const project = context.projects.get(agentId);
-        const sandbox = context.bridges.hasSandbox(project) ? ', but its sandbox is deleted' : '';
+        const sandbox = context.bridges.hasSandbox(project)
+          ? '. Its sandbox is deleted, and any work in it is kept as a git bundle'
+          : '';
         const summary = `Remove the project ${project.id}. Its files stay${sandbox}`;
         return { summary, detail: project.projectPath };
       },
       async run({ agentId }) {
         // A later project with the same id must not find this one's files in its sandbox.
-        await context.bridges.discard(context.projects.get(agentId));
+        const kept = await context.bridges.discard(context.projects.get(agentId));
         const { id, name, projectPath } = context.projects.remove(agentId);
         return {
           removed: { id, name },
-          message: `Removed ${id}. Its files stay in ${projectPath}.`,
+          message: `Removed ${id}. Its files stay in ${projectPath}.${kept ? `\n\n${kept}` : ''}`,
         };
       },
     }),
