@@ -19,6 +19,7 @@ import type { Directory } from './directory.ts';
 import type { JobContext, JobHandler } from './feature.ts';
 import type { LiveEvent } from './incoming.ts';
 import { ChoiceNeeded } from './project-choice.ts';
+import { SettingNotices } from './setting-notices.ts';
 
 export interface JobRunnerContext {
   logger: Logger;
@@ -47,11 +48,13 @@ const SET_ASIDE =
 
 export class JobRunner {
   readonly #context: JobRunnerContext;
+  readonly #notices: SettingNotices;
   /** Endings that the disk refused. They are written when the item is next tried. */
   readonly #unsaved = new Map<number, Ending>();
 
   constructor(context: JobRunnerContext) {
     this.#context = context;
+    this.#notices = new SettingNotices(context);
   }
 
   async run(item: InboxItem, signal: AbortSignal): Promise<void> {
@@ -78,6 +81,7 @@ export class JobRunner {
 
     this.#begin(item, job);
     try {
+      if (item.priority !== 'background') await this.#notices.tell(item.conversation);
       const answer = await unlessAborted(this.#handlerOf(item).run(job), signal);
       return { save: () => this.#finish(item, answer) };
     } catch (error) {
