@@ -1,5 +1,6 @@
 // Whether a message is meant for the bot. In a group, most are not.
 import type { Chat, Message, UserFromGetMe } from 'grammy/types';
+import { findCommand, nameKey, parseCommand } from '../../habitat/internal.ts';
 import { addressOfMessage, conversationAt } from './address.ts';
 import type { BotContext } from './context.ts';
 import { repliedTo } from './message.ts';
@@ -10,7 +11,6 @@ import { repliedTo } from './message.ts';
  */
 export type Addressed = 'direct' | 'implied' | undefined;
 
-const COMMAND = /^\/(\w+)(?:@(\w+))?(?=\s|$)/;
 const MENTION = /(?<!\S)@(\w+)/g;
 /** Telegram dates a message to the second. */
 const SEQUEL_SECONDS = 3;
@@ -41,7 +41,7 @@ export class Audience {
 
     const { conversations } = this.#context;
     const text = message.forward_origin ? '' : (message.text ?? message.caption ?? '');
-    const bot = COMMAND.exec(text)?.[2];
+    const bot = parseCommand(text)?.bot;
     if (bot) return this.#isMe(bot) ? 'direct' : undefined;
 
     // A bare command that Jeeves does not have is probably another bot's.
@@ -56,9 +56,8 @@ export class Audience {
   }
 
   isKnownCommand(text: string): boolean {
-    const name = COMMAND.exec(text)?.[1]?.toLowerCase();
-    if (!name) return false;
-    return this.#context.conversations.commands().some((command) => command.name === name);
+    const name = parseCommand(text)?.name;
+    return Boolean(name && findCommand(this.#context.conversations.commands(), name));
   }
 
   noteTaken(message: Message, taken: Taken): void {
@@ -77,18 +76,19 @@ export class Audience {
 
   /** Under privacy mode a topic that has just been bound would stay silent, with no hint why. */
   warnIfDeaf(message: Message): void {
-    const isBinding = /^\/switch(@\w+)?\s+(?!main$)/i.test(message.text ?? '');
+    const line = parseCommand(message.text ?? '');
+    const isBinding = line?.name === 'switch' && !['', 'main'].includes(nameKey(line.args));
     if (!isBinding || isPrivate(message) || this.#me.can_read_all_group_messages) return;
 
     const conversation = conversationAt(addressOfMessage(message));
     this.#context.conversations.post(conversation, PRIVACY_MODE, `privacy-mode:${message.chat.id}`);
   }
 
-  /** `/status@this_bot api` and `@this_bot /status api` both become `/status api`. */
+  /** `@this_bot /status api` becomes `/status api`. */
   withoutMyName(text: string): string {
-    return text
-      .replace(/^@(\w+)[,:]?\s+(?=\S)/, (all, name: string) => (this.#isMe(name) ? '' : all))
-      .replace(COMMAND, (all, name: string, bot = '') => (this.#isMe(bot) ? `/${name}` : all));
+    return text.replace(/^@(\w+)[,:]?\s+(?=\S)/, (all, name: string) =>
+      this.#isMe(name) ? '' : all,
+    );
   }
 
   #justBefore(message: Message): Taken | undefined {

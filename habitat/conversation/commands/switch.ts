@@ -77,7 +77,7 @@ export function alertsCommand(services: SwitchServices): Command {
       const isChat = /^telegram--?\d+(-topic-\d+)?$/.test(target);
       if (more.length > 0 || !(isChat || target === context.conversation)) {
         const message = 'Send /alerts with just the project, in the chat that should get them.';
-        throw new JeevesError('INVALID_INPUT', message);
+        throw new JeevesError('INVALID_INPUT', message, { offers: ['/alerts'] });
       }
       if (conversations.chats.closureOf(target)) {
         const message = `I no longer write to ${describeChat(target)}, since someone there lost access.`;

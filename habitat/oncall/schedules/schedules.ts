@@ -39,7 +39,7 @@ export class Schedules {
   add(key: string, { conversation, kind, text, cron, timeZone, nextAt }: NewSchedule): Schedule {
     if (this.list().length >= MOST_SCHEDULES) {
       const message = `There are already ${MOST_SCHEDULES} schedules. Remove one with /schedules.`;
-      throw new JeevesError('TOO_MANY_SCHEDULES', message);
+      throw new JeevesError('TOO_MANY_SCHEDULES', message, { offers: ['/schedules'] });
     }
     const { id } = this.#database.run(
       `INSERT INTO schedules (key, conversation, kind, text, cron, time_zone, next_at)
@@ -52,7 +52,7 @@ export class Schedules {
       timeZone,
       nextAt,
     );
-    return this.get(id);
+    return this.find(id) as Schedule;
   }
 
   withKey(key: string): Schedule | undefined {
@@ -61,12 +61,6 @@ export class Schedules {
 
   find(id: number): Schedule | undefined {
     return this.#database.get(`${SELECT} WHERE id = ?`, id);
-  }
-
-  get(id: number): Schedule {
-    const schedule = this.find(id);
-    if (schedule) return schedule;
-    throw new JeevesError('SCHEDULE_NOT_FOUND', `There is no schedule ${id}. See /schedules.`);
   }
 
   /** Those with something left to run or a failure to show, soonest first. */
