@@ -7,6 +7,7 @@ import type { AgentEntry, Config } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { FileSource } from './file-source.ts';
 import { LocalSource } from './local-source.ts';
+import { privatePathsAt } from './private-paths.ts';
 
 /** The registry of managed projects, which lives in config.json. */
 export class Projects {
@@ -77,9 +78,16 @@ export class Projects {
     return project;
   }
 
-  /** The project's live files: its checkout here, or its folder behind a remote bridge. */
+  /**
+   * The project's live files: its checkout here, or its folder behind a remote bridge. Any chat may
+   * read its logs and status, so what holds a conversation is no part of it.
+   */
   async sourceOf(project: AgentEntry): Promise<FileSource> {
-    return project.remote ? this.#remoteSource(project) : this.localSource(project.projectPath);
+    if (project.remote) return this.#remoteSource(project);
+
+    const source = this.localSource(project.projectPath);
+    const closed = privatePathsAt(this.#workspace, project.projectPath);
+    return closed.length > 0 ? source.without(closed) : source;
   }
 
   /** A folder on this machine, with Jeeves's own state closed off. */
