@@ -80,7 +80,7 @@ export class PartSender {
     const { api, records } = this.#context;
     const reply_markup = records.keyboardFor(reply.buttons);
 
-    for (const form of [content, withoutFormatting(content)]) {
+    for (const form of plainerForms(content)) {
       try {
         const params = { ...message, ...form, reply_markup, ...NO_LINK_PREVIEW };
         return !isEmptyYes(await api.call('editMessageText', params, { signal: this.#signal }));
@@ -97,9 +97,7 @@ export class PartSender {
   async #formsOf(to: Address, outgoing: Outgoing): Promise<Form[]> {
     const { content, file } = outgoing.part;
     if (!file) {
-      return [content, withoutFormatting(content)].map(
-        (form) => () => this.#text(to, outgoing, form),
-      );
+      return plainerForms(content).map((form) => () => this.#text(to, outgoing, form));
     }
 
     const bytes = await bytesOf(file);
@@ -172,11 +170,18 @@ function marked(content: Formatted, { isRepeat }: Outgoing): Formatted {
   return isRepeat ? join([REPEAT_MARK, content]) : content;
 }
 
-/** The addresses of links follow the text, where there is room for them. */
-function withoutFormatting({ text, entities }: Formatted): Formatted {
+/**
+ * A text, and what to send if Telegram refuses it. The addresses of links then follow the text, where
+ * there is room. Code is given up last, since it is what keeps others' words from being tapped.
+ */
+function plainerForms(content: Formatted): Formatted[] {
+  const { text, entities } = content;
   const urls = entities.flatMap((entity) => (entity.type === 'text_link' ? entity.url : []));
   const whole = [text, ...urls].join('\n');
-  return plain(whole.length <= 4000 ? whole : text);
+  const bare = plain(whole.length <= 4000 ? whole : text);
+  const code = entities.filter(({ type }) => type === 'code' || type === 'pre');
+  const isLinkSuspect = urls.length > 0 && code.length > 0;
+  return [content, ...(isLinkSuspect ? [{ ...bare, entities: code }] : []), bare];
 }
 
 /** A file's content, or the reason why it cannot be sent. */

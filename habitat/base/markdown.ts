@@ -28,7 +28,8 @@ export const TAPPABLE = new RegExp(
 export const TAPPABLE_MARK = /[/@#$.]/;
 
 /** Spans of code as Jeeves writes them, and not the `old-style' quotes of other programs. */
-const CODE_SPAN = /((?<![^\s(])`[^`\s](?:[^`\n]{0,500}[^`\s])?`(?![^\s.,:;!?)]))/;
+const CODE_SPAN =
+  /(?<![^\s(])(`[^`\s](?:[^`\n]{0,500}[^`\s])?`|``(?!`)(?:(?!``).){1,500}``)(?![^\s.,:;!?)])/;
 
 /** Text that shows as it is written, and holds nothing to tap. */
 export function escapeMarkdown(text: string): string {
