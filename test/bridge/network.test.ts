@@ -7,6 +7,7 @@ import { describe, expect, it } from 'vitest';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { serveRepository } from '../support/git-server.ts';
 import { createRepository, git } from '../support/git.ts';
+import { attempt } from '../support/model-calls.ts';
 import { createProject, listenOnLoopback, reach, serveText } from './support.ts';
 
 const REFUSAL = /may not reach 127\.0\.0\.1:\d+, which is a private.*sandboxNetwork to "host"/;
@@ -58,6 +59,15 @@ describe('a sandbox with the network', () => {
 
     jeeves.services.projects.update('app', { sandboxNetwork: true });
     expect(await output(reach(url))).toBe('unreachable');
+  });
+
+  it("is given the host's network by a model only on a card that says what that means", async () => {
+    const { jeeves } = await createProject();
+    const change = { agentId: 'app', sandboxNetwork: 'host' };
+    const { card } = await attempt(jeeves, 'agents_update', change);
+
+    expect(card).toContain('localhost and private network');
+    expect(jeeves.services.projects.get('app').sandboxNetwork).toBeUndefined();
   });
 
   it('shares /tmp, but not its way out, with a command that runs beside it', async () => {
