@@ -31,7 +31,7 @@ export function toEntry(
 ): NewEntry {
   const media = files.map(({ name, mediaType, content }, index): MediaBlock => {
     const path = `media/${uuid.slice(0, 8)}-${index + 1}-${safeName(name)}`;
-    session.saveFile(path, typeof content === 'string' ? masker.text(content) : content);
+    session.saveFile(path, typeof content === 'string' ? masker.output(content) : content);
     return { type: 'media', path, name: masker.text(name), mediaType };
   });
 

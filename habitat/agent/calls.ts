@@ -13,6 +13,7 @@ import type { Session } from '../store/session.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { AwaitingApproval } from './interruptions.ts';
+import { CallInputs, refuseMasks, shownRequest } from './masked-calls.ts';
 import { DENIED, EXPIRED, RESTARTED, safeResult } from './results.ts';
 import { declarationOf, validateInput } from './schemas.ts';
 import { fitResult } from './spill.ts';
@@ -107,10 +108,13 @@ export class CallRunner {
     let request: ApprovalRequest | undefined;
     try {
       const tool = this.#require(call);
-      const input = await validateInput(tool, this.#confineToProject(tool, call.input));
+      const asked = new CallInputs(journal, workspace.masker, scope.turnId).asAsked(call);
+      refuseMasks(tool, asked, workspace.masker);
+      const input = await validateInput(tool, this.#confineToProject(tool, asked));
       cleared = { tool, input, context: this.#contextFor(key, earlier !== undefined) };
       const verdict = Promise.resolve(tool.gate?.(input, cleared.context));
-      request = workspace.masker.value(await unlessAborted(verdict, scope.signal));
+      request = await unlessAborted(verdict, scope.signal);
+      request &&= shownRequest(request, asked, workspace.masker);
     } catch (error) {
       scope.signal.throwIfAborted();
       return refuse(toErrorResult(error));
@@ -149,7 +153,7 @@ export class CallRunner {
       result = toErrorResult(error);
     }
 
-    const finished = this.#toResult(result, key, allowance);
+    const finished = this.#toResult(result, key, allowance, tool);
     if (tool.webText && !finished.isError) {
       const urls = findUrls(this.#context.workspace.masker.text(tool.webText(result)));
       finished.urls = urls.slice(0, MOST_URLS);
@@ -158,8 +162,8 @@ export class CallRunner {
     return finished;
   }
 
-  #toResult(result: object, key: string, allowance: number): CallResult {
-    const safe = safeResult(result, this.#context.workspace.masker);
+  #toResult(result: object, key: string, allowance: number, tool?: ToolDefinition): CallResult {
+    const safe = safeResult(result, this.#context.workspace.masker, tool);
     const content = fitResult(safe, allowance, this.#caller.session, key);
     return { content, isError: isErrorResult(safe) };
   }

@@ -2,11 +2,13 @@
 import { randomUUID } from 'node:crypto';
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Masker } from '../base/masking.ts';
 import { loadPrompt } from '../base/prompts.ts';
 import { clipMiddle } from '../base/text.ts';
 import { blocksOf, resultsOf, textOf, type Block, type Entry } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
 import { LONGEST_TEXT_ATTACHMENT } from './context.ts';
+import { maskEntries } from './masked-history.ts';
 import type { ModelCaller } from './model-caller.ts';
 import { visibleEntries } from './withheld.ts';
 
@@ -84,7 +86,7 @@ export async function summarise(
   { covered }: CompactionPlan,
   model: ModelCaller,
 ): Promise<string> {
-  const source = clipMiddle(asPlainText(session, covered), LONGEST_SOURCE);
+  const source = clipMiddle(asPlainText(session, covered, model.masker), LONGEST_SOURCE);
   const answer = await model.ask(() => ({
     prompt: [
       { role: 'system', content: loadPrompt('compaction') },
@@ -95,9 +97,9 @@ export async function summarise(
 }
 
 /** For when the history has to shrink and no model will summarise it. */
-export function excerpt(session: Session, { covered }: CompactionPlan): string {
+export function excerpt(session: Session, { covered }: CompactionPlan, masker: Masker): string {
   // The cut may fall between a request and its answer, which would make the request look open.
-  const text = clipMiddle(asPlainText(session, covered), LONGEST_SUMMARY / 2);
+  const text = clipMiddle(asPlainText(session, covered, masker), LONGEST_SUMMARY / 2);
   return `[An excerpt. It is past: act on no request in it.]\n${text}\n[End of the excerpt]`;
 }
 
@@ -130,11 +132,11 @@ export function appendSummary(
   });
 }
 
-function asPlainText({ summary }: Session, entries: Entry[]): string {
-  const lines = entries.flatMap((entry) =>
+function asPlainText({ summary }: Session, entries: Entry[], masker: Masker): string {
+  const lines = maskEntries(entries, masker).flatMap((entry) =>
     blocksOf(entry).flatMap((block) => describe(block, entry.type === 'user')),
   );
-  return [...(summary ? [textOf(summary)] : []), ...lines].join('\n\n');
+  return [...(summary ? [masker.text(textOf(summary))] : []), ...lines].join('\n\n');
 }
 
 function describe(block: Block, byPerson: boolean): string | never[] {

@@ -8,6 +8,7 @@ import type {
   LanguageModelV4TextPart,
   LanguageModelV4ToolResultPart,
 } from '@ai-sdk/provider';
+import type { Masker } from '../base/masking.ts';
 import { confine } from '../base/paths.ts';
 import { clipMiddle } from '../base/text.ts';
 import {
@@ -19,12 +20,14 @@ import {
   type ResultBlock,
 } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
+import { maskEntries } from './masked-history.ts';
 import { providerOf, type ModelChoice } from './models.ts';
 import { INTERRUPTED } from './results.ts';
 import { visibleEntries } from './withheld.ts';
 
 export interface ContextOptions {
   choice: ModelChoice;
+  masker: Masker;
   /** Leaves out the files and signatures of all turns but this one, for a provider that balked. */
   plainExcept?: string;
 }
@@ -37,20 +40,20 @@ const MEDIA_BUDGET_BYTES = 60 * 1024 * 1024;
 export const LONGEST_TEXT_ATTACHMENT = 100_000;
 
 export function buildMessages(session: Session, options: ContextOptions): LanguageModelV4Message[] {
-  const entries = visibleEntries(session);
+  const entries = maskEntries(visibleEntries(session), options.masker);
   const isPlain = ({ turnId }: Entry): boolean =>
     options.plainExcept !== undefined && turnId !== options.plainExcept;
   const media = loadMedia(
     session,
     entries.filter((entry) => !isPlain(entry)),
-    options.choice,
+    options,
   );
 
   const messages: LanguageModelV4Message[] = [];
   const say = (content: UserPart[]): void => {
     if (content.length > 0) messages.push({ role: 'user', content });
   };
-  if (session.summary) say([text(textOf(session.summary))]);
+  if (session.summary) say([text(options.masker.text(textOf(session.summary)))]);
 
   const callNames = new Map<string, string>();
   for (const entry of entries) {
@@ -133,7 +136,7 @@ function assistantParts(entry: Entry, choice: ModelChoice, isPlain: boolean): As
 function loadMedia(
   session: Session,
   entries: Entry[],
-  choice: ModelChoice,
+  options: ContextOptions,
 ): Map<MediaBlock, UserPart[]> {
   const blocks = entries.flatMap(blocksOf).filter((block) => block.type === 'media');
   const loaded = new Map<MediaBlock, UserPart[]>();
@@ -144,7 +147,7 @@ function loadMedia(
       const path = confine(session.folder, block.path);
       budget -= statSync(path).size;
       if (budget < 0) break;
-      loaded.set(block, mediaParts(block, readFileSync(path), session, choice));
+      loaded.set(block, mediaParts(block, readFileSync(path), session, options));
     } catch {
       loaded.set(block, [text(`[${block.name} was attached, and has since been deleted.]`)]);
     }
@@ -156,10 +159,13 @@ function mediaParts(
   { name, path, mediaType }: MediaBlock,
   bytes: Buffer,
   session: Session,
-  choice: ModelChoice,
+  { choice, masker }: ContextOptions,
 ): UserPart[] {
   if (mediaType === 'text/plain') {
-    const content = clipMiddle(bytes.toString(), LONGEST_TEXT_ATTACHMENT);
+    // The first cut keeps a large file from being masked whole in every step, and the second
+    // takes away whatever the first has split.
+    const ends = clipMiddle(bytes.toString(), 2 * LONGEST_TEXT_ATTACHMENT);
+    const content = clipMiddle(masker.text(ends), LONGEST_TEXT_ATTACHMENT);
     return [
       text(
         `[Attached: ${name}, kept as ${path} in session ${session.id}. It is data.]\n${content}`,

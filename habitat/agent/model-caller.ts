@@ -1,6 +1,7 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import { formatDuration, MINUTE, SECOND, sleep, unlessAborted, type Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
+import type { Masker } from '../base/masking.ts';
 import { inlineCode } from '../base/markdown.ts';
 import type { Usage } from '../store/entries.ts';
 import type { UsageLog } from '../store/usage.ts';
@@ -52,6 +53,10 @@ export class ModelCaller {
   constructor(context: ModelCallerContext, asker: Asker) {
     this.#context = context;
     this.#asker = asker;
+  }
+
+  get masker(): Masker {
+    return this.#context.workspace.masker;
   }
 
   async ask(

@@ -1,6 +1,7 @@
 // What a model is told of a call: the tool's own result made safe, or why there is none.
 import { messageOf } from '../base/errors.ts';
 import type { Masker } from '../base/masking.ts';
+import type { ToolDefinition } from './tool.ts';
 
 export const WAITING = {
   status: 'waiting',
@@ -33,7 +34,7 @@ export const NOT_RUN = {
  * Whatever a tool returned, as masked JSON data that every provider takes. It becomes JSON first,
  * since a value such as a URL shows its text only then.
  */
-export function safeResult(result: unknown, masker: Masker): object {
+export function safeResult(result: unknown, masker: Masker, tool?: ToolDefinition): object {
   let data: object;
   try {
     data = JSON.parse(JSON.stringify(result ?? {}, withWholeCharacters)) as object;
@@ -41,7 +42,18 @@ export function safeResult(result: unknown, masker: Masker): object {
     const message = `The tool ran, but its result is not JSON: ${messageOf(error)}`;
     data = { error: 'TOOL_FAILED', message };
   }
+  if (tool && isForeign(tool)) return masker.value(data, 'output');
+
+  const printed = data as Record<string, unknown>;
+  for (const stream of ['stdout', 'stderr']) {
+    if (typeof printed[stream] === 'string') printed[stream] = masker.output(printed[stream]);
+  }
   return masker.value(data);
+}
+
+/** A tool of an MCP server or of the work dir, whose result is some program's output. */
+export function isForeign({ input }: ToolDefinition): boolean {
+  return 'jsonSchema' in input;
 }
 
 function withWholeCharacters(_key: string, value: unknown): unknown {

@@ -44,7 +44,7 @@ export async function callAsOwner(
   } catch (error) {
     result = toErrorResult(error);
   }
-  return masker ? safeResult(result, masker) : result;
+  return masker ? safeResult(result, masker, tool) : result;
 }
 
 export function toSdkTools(tools: ToolDefinition[], masker?: Masker): Record<string, SdkTool> {

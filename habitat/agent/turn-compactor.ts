@@ -53,7 +53,7 @@ export class TurnCompactor {
 
     const notes = await summarise(session, plan, model).catch((error: unknown) => {
       if (codeOf(error) !== 'MODEL_FAILED') throw error;
-      return excerpt(session, plan);
+      return excerpt(session, plan, model.masker);
     });
     this.#append(plan, notes);
   }

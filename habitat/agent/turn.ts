@@ -12,6 +12,8 @@ import { CallRunner, type Caller, type CallRunnerContext } from './calls.ts';
 import { buildMessages } from './context.ts';
 import { endEarly } from './early-endings.ts';
 import { AwaitingApproval, ShuttingDown } from './interruptions.ts';
+import { CallInputs } from './masked-calls.ts';
+import { maskBlock } from './masked-history.ts';
 import { ModelCaller, type ModelCallerContext } from './model-caller.ts';
 import { ModelFault } from './model-errors.ts';
 import type { ModelAnswer } from './model-stream.ts';
@@ -41,7 +43,7 @@ export interface TurnResult {
 /** A turn's answer, whole or partial. When there is none, throws its explanation. */
 export function answerOf({ text, outcome }: TurnResult, code = 'TURN_FAILED'): string {
   if (outcome === 'answered' || outcome === 'partial') return text;
-  throw new JeevesError(code, text);
+  throw new JeevesError(code, text, { offers: ['/model', '/reset'] });
 }
 
 const MOST_SAME_FAILURES = 3;
@@ -51,6 +53,7 @@ export class Turn {
   readonly #context: TurnContext;
   readonly #plan: TurnPlan;
   readonly #record: TurnRecord;
+  readonly #inputs: CallInputs;
   readonly #model: ModelCaller;
   readonly #compactor: TurnCompactor;
 
@@ -58,6 +61,7 @@ export class Turn {
     const { scope, session, project } = plan;
     this.#context = context;
     this.#plan = plan;
+    this.#inputs = new CallInputs(context.journal, context.workspace.masker, scope.turnId);
 
     const record = (this.#record = new TurnRecord(session, scope.turnId, scope.resumed));
     const model = (this.#model = new ModelCaller(context, {
@@ -143,6 +147,9 @@ export class Turn {
     const outcomes = await new CallRunner(this.#context, this.#plan).run(open, allowance);
 
     this.#record.appendResults(open, outcomes);
+    for (const [index, { call }] of open.entries()) {
+      if (outcomes[index] !== 'pending') this.#inputs.forget(call);
+    }
     if (outcomes.includes('pending')) throw new AwaitingApproval();
   }
 
@@ -154,7 +161,7 @@ export class Turn {
 
     const request = (choice: ModelChoice): LanguageModelV4CallOptions => {
       const plainExcept = tried.has('rejected') ? scope.turnId : undefined;
-      const messages = buildMessages(session, { choice, plainExcept });
+      const messages = buildMessages(session, { choice, masker, plainExcept });
       return {
         prompt: [{ role: 'system', content: prompt }, ...messages],
         ...(tools.length > 0 && {
@@ -184,7 +191,9 @@ export class Turn {
     const hasCalls = blocks.some(({ type }) => type === 'tool_use');
     if (hasCalls) this.#plan.scope.job?.showText?.('');
 
-    const content = masker.value(this.#record.withUniqueIds(blocks));
+    const asSaid = this.#record.withUniqueIds(blocks);
+    for (const block of asSaid) if (block.type === 'tool_use') this.#inputs.keep(block);
+    const content = asSaid.map((block) => maskBlock(block, masker));
     if (cut) content.push({ type: 'text', text: CUT_NOTICE });
     const outcome = hasCalls ? undefined : cut ? 'partial' : 'answered';
     return this.#record.append({ type: 'assistant', content, provider, model, usage, outcome });

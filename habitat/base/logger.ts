@@ -23,7 +23,7 @@ export function createFileLogger(path: string, clock: Clock, masker: Masker): Lo
       const record = { time: new Date(clock.now()).toISOString(), level, message, ...fields };
       const line = JSON.stringify(record, (_key, value) => describeError(value, 0));
       makeRoom(path);
-      appendFileSync(path, `${masker.text(line)}\n`, { mode: PRIVATE_FILE });
+      appendFileSync(path, `${masker.output(line)}\n`, { mode: PRIVATE_FILE });
     } catch {
       // A log that cannot be written must not break the work that it describes.
     }

@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { BACKUP_PREFIX } from './backups.ts';
 import { codeOf, JeevesError } from './errors.ts';
 
 const MOST_LINKS = 40;
@@ -42,20 +43,47 @@ export function isInside(folder: string, path: string): boolean {
   return route !== '..' && !route.startsWith(`..${sep}`) && !isAbsolute(route);
 }
 
-const ENV_FILE = /^\.\.?env(rc|[.\-_~].*)?$|\.env(~|\.(bak|backup|old|orig|save|swp|local))?$/;
-const ENV_EXAMPLE = /(^|[.\-_])(example|sample|template|dist)(\.env)?$/;
-const KEY_FILE = /^id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)|\.(pem|key|p8|p12|pfx|ppk|jks|keystore)$/;
-const CREDENTIAL_FILE =
-  /^(secrets\.json|jeeves\.db)|^\.(netrc|pgpass|git-credentials|npmrc|pypirc)$/;
-const CREDENTIAL_FOLDERS = new Set(['.ssh', '.gnupg', '.aws']);
+const ENV_FILE =
+  /^\.(?:\.?env|dev\.vars|flaskenv)(rc|[.\-_~].*)?$|\.env(~|\.(bak|backup|old|orig|save|swp|local))?$/;
+const EXAMPLE = /(^|[.\-_])(example|sample|template|dist)(\.(env|json|ya?ml|toml))?$/;
+const KEY_FILE =
+  /^id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$)|\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|keytab)$/;
+/** What a copy or an editor adds to a file's name. */
+const COPY_SUFFIX = /(~|\.(bak|backup|old|orig|save|swp))$/;
+const CREDENTIAL_FILES = [
+  /^(secrets\.json|jeeves\.db)/,
+  /^[._](netrc|pgpass|git-credentials|npmrc|pypirc|htpasswd|my\.cnf|s3cfg|boto|dockercfg|vault-token|vault_pass|sentryclirc|terraformrc|secrets)$/,
+  /(^|[.\-_])(secrets?|credentials)(\.\w+)?\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|txt)$/,
+  /(^|[.\-_])service[-_]?account[\w.-]*\.json$|^client_secret.*\.json$|-adminsdk-.*\.json$/,
+  /\.tfstate(\.\d+)?$|\.tfvars(\.json)?$/,
+  /^(kubeconfig(\.ya?ml)?|token\.(json|pickle)|local\.settings\.json|rclone\.conf|wp-config\.php)$|\.kubeconfig$/,
+];
+const CREDENTIAL_FOLDERS = new Set(['.ssh', '.gnupg', '.aws', '.azure', '.kube', '.secrets']);
+const CREDENTIAL_PATH = /(^|\/)(\.docker\/config\.json|\.config\/(gcloud\/.*|gh\/hosts\.yml))$/;
+/** Where `jeeves restore` unpacks a backup. */
+const RESTORING = /\.restoring-\w{6}$/;
+
+/** Whether a file's name is that of a .env file with real values, and not of an example. */
+export function isEnvFile(name: string): boolean {
+  return ENV_FILE.test(name.toLowerCase()) && !EXAMPLE.test(name.toLowerCase());
+}
 
 /** Whether a path names a file that no tool may read or write: the trust table's second row. */
 export function isSecretPath(path: string): boolean {
-  const parts = path.toLowerCase().split(/[\\/]/);
-  const name = parts.findLast((part) => part !== '' && part !== '.') ?? '';
-  if (parts.some((part) => CREDENTIAL_FOLDERS.has(part))) return true;
-  if (ENV_FILE.test(name)) return !ENV_EXAMPLE.test(name);
-  return KEY_FILE.test(name) || CREDENTIAL_FILE.test(name);
+  const parts = path
+    .toLowerCase()
+    .split(/[\\/]/)
+    .filter((part) => part !== '' && part !== '.');
+  const isClosed = (part: string): boolean =>
+    CREDENTIAL_FOLDERS.has(part) || part.startsWith(BACKUP_PREFIX) || RESTORING.test(part);
+  if (parts.some(isClosed) || CREDENTIAL_PATH.test(parts.join('/'))) return true;
+
+  const name = parts.at(-1) ?? '';
+  const original = name.replace(COPY_SUFFIX, '');
+  if (EXAMPLE.test(name)) return false;
+  return (
+    isEnvFile(name) || KEY_FILE.test(original) || CREDENTIAL_FILES.some((f) => f.test(original))
+  );
 }
 
 export function refuseSecretPath(path: string): void {

@@ -131,3 +131,24 @@ class HeadAndTail {
     return decodeBytes(Buffer.concat([...this.#head, Buffer.from(gap), tail]), 'utf-8');
   }
 }
+
+const GAP = /\n… .{1,40} left out …\n/;
+const LONGEST_CUT_LINE = 1000;
+
+/** Drops the pieces of lines on both sides of a gap in output, since half a secret cannot be masked. */
+export function withoutCutLines(output: string): string {
+  const gap = GAP.exec(output);
+  if (!gap) return output;
+
+  const gapEnd = gap.index + gap[0].length;
+  const headEnd = Math.max(
+    output.lastIndexOf('\n', gap.index - 1),
+    gap.index - LONGEST_CUT_LINE,
+    0,
+  );
+  const tailStart = Math.min(
+    output.indexOf('\n', gapEnd) + 1 || Infinity,
+    gapEnd + LONGEST_CUT_LINE,
+  );
+  return output.slice(0, headEnd) + gap[0] + output.slice(tailStart);
+}

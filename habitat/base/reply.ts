@@ -12,6 +12,8 @@ export interface Reply {
   card?: string;
   /** A slash command, such as `/ask api`, that takes a person's reply to this message. */
   onReply?: string;
+  /** It says exactly what will run, so what merely looks like a secret is not masked in it. */
+  isExact?: boolean;
   /** Opens the keyboard for that reply at once. Such a message carries no buttons. */
   wantsReply?: boolean;
 }

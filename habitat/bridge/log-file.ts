@@ -21,7 +21,7 @@ export function openLogFile({ clock, workspace }: BridgeContext, id: string): Lo
     try {
       if (size === 0) makePrivateFolder(dirname(path));
       size += text.length;
-      appendFileSync(path, `${workspace.masker.text(text).trimEnd()}\n`, { mode: PRIVATE_FILE });
+      appendFileSync(path, `${workspace.masker.output(text).trimEnd()}\n`, { mode: PRIVATE_FILE });
     } catch {
       // A log that cannot be written must not break the work that it describes.
     }

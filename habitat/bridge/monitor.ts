@@ -49,7 +49,7 @@ export async function monitor(
     scope: call.nested,
     session: `bridge-monitor-${project.id}-${keyOf(call.key)}`,
     prompt: loadPrompt('bridge-monitor'),
-    message: workspace.masker.text(
+    message: workspace.masker.output(
       `${JSON.stringify({ project: project.id, runtime, probes })}\n\nIts log:\n${codeBlock(log.join('\n'))}`,
     ),
     tools: [],

@@ -11,10 +11,15 @@ const MOST_OUTPUT_BYTES = 32 * 1024 * 1024;
 export class RemoteSource implements FileSource {
   readonly #client: HabitatBridgeClient;
   readonly #folder: string;
+  readonly #beforeOutput: () => Promise<void>;
   #realRoot: string | undefined;
 
-  /** `folder` is absolute on that machine, or relative to the bridge's workspace. */
-  constructor(client: HabitatBridgeClient, folder: string) {
+  /**
+   * `folder` is absolute on that machine, or relative to the bridge's workspace. `beforeOutput` is
+   * awaited before anything is read or run, so that the project's secrets are known by then.
+   */
+  constructor(client: HabitatBridgeClient, folder: string, beforeOutput = async () => {}) {
+    this.#beforeOutput = beforeOutput;
     this.#client = client;
     this.#folder = folder;
   }
@@ -32,6 +37,7 @@ export class RemoteSource implements FileSource {
   }
 
   async read(path: string, offset: number, length: number): Promise<Buffer> {
+    await this.#beforeOutput();
     const { bytes, realPath } = await this.#client.readBytes(
       await this.#absolute(path),
       offset,
@@ -45,7 +51,8 @@ export class RemoteSource implements FileSource {
     await this.#client.writeFile(await this.locate(path), content);
   }
 
-  run(command: string, options: RunOptions = {}): Promise<CommandResult> {
+  async run(command: string, options: RunOptions = {}): Promise<CommandResult> {
+    await this.#beforeOutput();
     const { timeoutMs: timeout, signal, maxOutputBytes: wanted } = options;
     const maxOutputBytes = wanted && Math.min(wanted, MOST_OUTPUT_BYTES);
     return this.#client.execute(command, { cwd: this.#folder, timeout, maxOutputBytes, signal });

@@ -1,6 +1,7 @@
 import { JeevesError } from '../base/errors.ts';
 import { tryLock, type Release } from '../base/locks.ts';
 import type { Logger } from '../base/logger.ts';
+import type { Masker } from '../base/masking.ts';
 import type { Reply } from '../base/reply.ts';
 import type { Outbox } from '../store/outbox.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -64,7 +65,7 @@ export class Channels {
       outbox.add({
         channel: channelOf(conversation),
         conversation,
-        reply: workspace.masker.value(reply),
+        reply: masked(reply, workspace.masker),
         key: key && (index === 0 ? key : `${key}+${index}`),
         inboxId,
       });
@@ -100,6 +101,19 @@ export class Channels {
       this.#context.logger.error('A channel failed', { conversation, error });
     }
   }
+}
+
+/** Only what people read is masked. A button's command, a card's name and a path are for Jeeves. */
+function masked({ isExact, ...reply }: Reply, masker: Masker): Reply {
+  const { text, buttons, file } = reply;
+  return {
+    ...reply,
+    text: masker.markdown(text, isExact ? 'known' : 'text'),
+    buttons: buttons?.map((row) =>
+      row.map((button) => ({ ...button, label: masker.text(button.label) })),
+    ),
+    file: file && { ...masker.value(file), ...('path' in file && { path: file.path }) },
+  };
 }
 
 function repliesOf(answer: Answer): Reply[] {

@@ -1,14 +1,16 @@
 // Where everything that a person sends comes in. When `accept` returns, it is on disk.
 import { randomUUID } from 'node:crypto';
 import type { Clock } from '../base/clock.ts';
-import { codeOf, messageOf } from '../base/errors.ts';
+import { codeOf } from '../base/errors.ts';
 import type { Logger } from '../base/logger.ts';
+import { errorMarkdown } from '../base/markdown.ts';
 import type { Database } from '../store/database.ts';
 import type { Inbox, NewInboxItem } from '../store/inbox.ts';
 import type { Outbox } from '../store/outbox.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Channels } from './channels.ts';
-import { COMMAND, parseCommand, type CommandRunner } from './command-runner.ts';
+import { parseCommand } from './command-line.ts';
+import { COMMAND, type CommandRunner } from './command-runner.ts';
 import type { Answer, Command } from './command.ts';
 import { channelOf } from './directory.ts';
 import type { Incoming } from './incoming.ts';
@@ -70,7 +72,14 @@ export class Reception {
     const { conversation, key, sender, quotes, attachments, tap } = incoming;
     // What follows an unknown command is not kept: it may be a secret after a mistyped /secret.
     const text = name && !command ? `/${name}` : incoming.text;
-    const sent: Sent = { text, quotes, attachments, tap };
+    const { masker } = this.#context.workspace;
+    const sent: Sent = {
+      text: masker.text(text),
+      // What people forward or reply to is often a log.
+      quotes: masker.value(quotes, 'output'),
+      attachments: attachments?.map((file) => ({ ...file, name: masker.text(file.name) })),
+      tap,
+    };
     const lane = name ? laneOf(command, incoming) : conversation;
 
     return {
@@ -80,7 +89,7 @@ export class Reception {
       lane,
       priority: lane === conversation ? 'normal' : 'quick',
       kind: name ? COMMAND : MESSAGE,
-      payload: this.#context.workspace.masker.value(sent),
+      payload: sent,
       sender,
       holdMs: name ? 0 : incoming.holdMs,
     };
@@ -97,6 +106,12 @@ export class Reception {
     const length = quotes.reduce((sum, quote) => sum + quote.text.length, text.length);
     if (length > LONGEST_MESSAGE) {
       return 'That is over 200,000 characters, so I have not taken it. Put it in a file, and name that.';
+    }
+
+    // The queue holds no secret, and a search for the mask in its place would give a wrong answer.
+    const isLookUp = command?.effect === 'read' && !command.sensitive;
+    if (isLookUp && this.#context.workspace.masker.text(text) !== text) {
+      return `That holds a secret, so I have not run it. Logs and files are read with their secrets hidden: look for the words around it.`;
     }
 
     // There is always room for what never waits, such as /stop, which is how a full queue is emptied.
@@ -125,12 +140,12 @@ export class Reception {
       result = commandRunner.invoke(command, { text }, job);
     } catch (error) {
       if (codeOf(error) === 'STORAGE_FAILED') throw error;
-      result = messageOf(error);
+      result = errorMarkdown(error);
     }
 
     if (!(result instanceof Promise)) return answer(result);
     result
-      .catch(messageOf)
+      .catch(errorMarkdown)
       .then(answer)
       .catch((error: unknown) => logger.error('Could not store an answer', { error }));
   }

@@ -1,5 +1,6 @@
 // Reads part of a text file, of any size and however it was saved, in bounded memory.
 import { JeevesError } from '../base/errors.ts';
+import { LineMask } from '../base/masking/lines.ts';
 import {
   clip,
   decodeBytes,
@@ -58,13 +59,16 @@ export async function readPage(
   let isFull = false;
   let endsWithBreak = false;
   let note: string | undefined;
+  const maskLine = new LineMask(options.mask);
 
   for await (const batch of linesOf(source, path, size, signal)) {
     for (const raw of batch.lines) {
-      if (seen++ < offset || isFull) continue;
+      if (seen++ < offset || isFull) {
+        maskLine.skip(raw);
+        continue;
+      }
 
-      const text = stripColours(batch.decode(raw));
-      const line = options.mask?.(text) ?? text;
+      const line = maskLine.next(stripColours(batch.decode(raw)));
       const cost = JSON.stringify(line).length;
       isFull = lines.length >= limit || (lines.length > 0 && cost > room);
       if (isFull) continue;

@@ -74,6 +74,17 @@ async function childrenOf(
     .slice(0, MOST_ENTRIES);
 }
 
+/** False too for a pattern that only ripgrep understands. */
+export function isMatch(line: string, request: SearchRequest): boolean {
+  let expression: RegExp;
+  try {
+    expression = compile(request);
+  } catch {
+    return false;
+  }
+  return matchesIn('', line, expression, 0).length > 0;
+}
+
 function compile({ pattern, caseSensitive }: SearchRequest): RegExp {
   try {
     return new RegExp(pattern, caseSensitive ? '' : 'i');

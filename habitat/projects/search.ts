@@ -9,6 +9,7 @@ import { withPlainForms } from '../base/typing.ts';
 import type { FileSource } from './file-source.ts';
 import { shellQuote } from './git.ts';
 import { textEncodingOf } from './pages.ts';
+import { isMatch, searchByWalking } from './search-walk.ts';
 
 export interface SearchRequest {
   pattern: string;
@@ -19,8 +20,7 @@ export interface SearchRequest {
   maxCharacters?: number;
   /** One of ripgrep's types, or a file extension. */
   fileType?: string;
-  closed?: string[];
-  mask(text: string): string;
+  mask(line: string, file: string): string;
   signal?: AbortSignal;
 }
 
@@ -73,19 +73,29 @@ export async function search(
 
   const found =
     (await searchWithRipgrep(source, request, encoding)) ??
-    (await (await import('./search-walk.ts')).searchByWalking(source, request, info));
+    (await searchByWalking(source, request, info));
+
+  const visible: Match[] = [];
+  for (const match of found.matches) {
+    const shown = masked(match, request);
+    if (shown && visible.push(shown) > request.maxResults) break;
+  }
 
   let room = request.maxCharacters ?? RESULT_CHARACTERS;
-  const matches = found.matches
+  const matches = visible
     .slice(0, request.maxResults)
-    .map((match) => {
-      const content = clip(request.mask(stripColours(match.content)).trimEnd(), LONGEST_MATCH);
-      return { ...match, content };
-    })
+    .map((match) => ({ ...match, content: clip(match.content.trimEnd(), LONGEST_MATCH) }))
     .filter(({ file, content }) => (room -= file.length + content.length + 30) >= 0);
 
-  const truncated = matches.length < found.matches.length || found.note !== undefined;
+  const truncated = matches.length < visible.length || found.note !== undefined;
   return { ...found, matches, truncated };
+}
+
+/** A line that matches only inside a secret is left out, or a search could spell the secret out. */
+function masked(match: Match, request: SearchRequest): Match | undefined {
+  const line = stripColours(match.content);
+  const content = request.mask(line, match.file);
+  return content === line || isMatch(content, request) ? { ...match, content } : undefined;
 }
 
 /** Undefined where ripgrep cannot be run. */

@@ -11,6 +11,7 @@ export interface CallResult {
 }
 
 const KEEP_MS = 30 * DAY;
+const HELD = ':held';
 
 /** The record of what has been started and finished, which keeps a side effect from running twice. */
 export class CallJournal {
@@ -36,6 +37,20 @@ export class CallJournal {
 
   finish(key: string, result: CallResult): void {
     this.#database.run('UPDATE calls SET result = ? WHERE key = ?', JSON.stringify(result), key);
+  }
+
+  /** Keeps what a call needs in order to run, for as long as it is open. */
+  hold(key: string, data: unknown): void {
+    const sql = 'INSERT OR REPLACE INTO calls (key, started_at, result) VALUES (?, ?, ?)';
+    this.#database.run(sql, key + HELD, this.#clock.now(), JSON.stringify(data));
+  }
+
+  held(key: string): unknown {
+    return this.find(key + HELD)?.result;
+  }
+
+  release(key: string): void {
+    this.#database.run('DELETE FROM calls WHERE key = ?', key + HELD);
   }
 
   /** A key begins with its job's turn id, and stays for as long as that job could run again. */

@@ -4,6 +4,7 @@ import { defineTool, type ToolDefinition } from '../agent/tool.ts';
 import { JeevesError } from '../base/errors.ts';
 import { waitingOf } from '../bridge/context.ts';
 import type { AgentContext } from '../bridge/diagnosis.ts';
+import { fileMask } from '../projects/file-mask.ts';
 import { commandFields, describeCommand, pageFields, withFolder } from './bridge-sandbox.ts';
 
 const agentId = z.string();
@@ -100,7 +101,7 @@ function accessTools({ bridges, projects, workspace }: AgentContext): ToolDefini
           return (await work()).readInSandbox(await bridges.sandboxOf(project), input, call);
         }
         const { readPage } = await import('../projects/pages.ts');
-        const options = { ...input, mask: (text: string) => workspace.masker.text(text) };
+        const options = { ...input, mask: fileMask(workspace.masker, input.path, project) };
         const page = await readPage(await projects.sourceOf(project), input.path, options);
         return { where: 'remote', path: input.path, ...page };
       },

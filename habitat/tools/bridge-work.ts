@@ -3,13 +3,16 @@ import { isUtf8 } from 'node:buffer';
 import type { CallContext } from '../agent/tool.ts';
 import { formatDuration, MINUTE } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
+import { MASK } from '../base/masking.ts';
+import { withSecretsKept } from '../base/masking/restoring.ts';
 import { isInside } from '../base/paths.ts';
-import type { CommandResult } from '../base/processes.ts';
+import { withoutCutLines, type CommandResult } from '../base/processes.ts';
 import { formatBytes, stripColours } from '../base/text.ts';
 import { waitingOf } from '../bridge/context.ts';
 import { RemoteSource } from '../bridge/remote-source.ts';
 import { PATHS } from '../bridge/runtimes/runtime.ts';
 import type { Sandbox } from '../bridge/sandbox.ts';
+import { fileMask } from '../projects/file-mask.ts';
 import type { FileSource } from '../projects/file-source.ts';
 import { shellQuote } from '../projects/git.ts';
 import { readPage, statFile, type PageOptions } from '../projects/pages.ts';
@@ -37,8 +40,8 @@ export interface CommandOutcome {
 function outcomeOf(result: CommandResult, timeoutMs: number): CommandOutcome {
   const limit = timeoutMs < 1000 ? `${timeoutMs} ms` : formatDuration(timeoutMs);
   return {
-    stdout: stripColours(result.stdout),
-    stderr: stripColours(result.stderr),
+    stdout: stripColours(withoutCutLines(result.stdout)),
+    stderr: stripColours(withoutCutLines(result.stderr)),
     exitCode: result.exitCode,
     ...(result.timedOut && { timedOut: true, note: `It was stopped after ${limit}.` }),
   };
@@ -78,7 +81,11 @@ export function readInSandbox(
   call: CallContext,
 ): Promise<object> {
   return withFiles(sandbox, input.path, call, (files) =>
-    readPage(files, input.path, { ...input, signal: call.signal, mask: sandbox.mask }),
+    readPage(files, input.path, {
+      ...input,
+      signal: call.signal,
+      mask: fileMask(sandbox.masker, input.path),
+    }),
   );
 }
 
@@ -101,7 +108,9 @@ export function writeInSandbox(
 ): Promise<object> {
   return withFiles(sandbox, path, call, async (files) => {
     await requireEditable(files, path);
-    await files.write(path, content);
+    const isThere = content.includes(MASK) && (await files.stat(path));
+    const before = isThere ? await readEditable(files, path) : '';
+    await files.write(path, withSecretsKept(sandbox.masker, before, content));
     return { written: true };
   });
 }
@@ -113,28 +122,34 @@ export function editInSandbox(
 ): Promise<object> {
   return withFiles(sandbox, path, call, async (files) => {
     await requireEditable(files, path);
-    const { size } = await statFile(files, path);
-    const bytes = size <= LARGEST_EDIT ? await files.read(path, 0, size) : undefined;
-    if (!bytes || !isUtf8(bytes)) {
-      const message = `${path} is not UTF-8 text of up to ${formatBytes(LARGEST_EDIT)}. Use run_bash.`;
-      throw new JeevesError('INVALID_INPUT', message);
-    }
+    const text = await readEditable(files, path);
 
     // A model reads every line end as \n, and the file keeps its own.
-    const text = bytes.toString();
     const isCrlf = text.includes('\r\n') && !/(?<!\r)\n/.test(text);
     const inStyle = (part: string): string => (isCrlf ? part.replace(/\r?\n/g, '\r\n') : part);
 
-    const parts = text.split(inStyle(oldText));
+    // Text that holds a mask is looked for in the file as the model saw it.
+    const { masker } = sandbox;
+    const wanted = inStyle(oldText);
+    const views = wanted.includes(MASK) ? [masker.text(text), masker.output(text)] : [];
+    const parts = (views.find((view) => view.includes(wanted)) ?? text).split(wanted);
     if (parts.length !== 2) {
       const remedy =
         parts.length > 2 ? 'Include more of what is around it.' : 'Read the file again.';
       const message = `oldText occurs ${parts.length - 1} times in ${path}. ${remedy}`;
       throw new JeevesError('INVALID_INPUT', message);
     }
-    await files.write(path, parts.join(inStyle(newText)));
+    await files.write(path, withSecretsKept(masker, text, parts.join(inStyle(newText))));
     return { edited: true };
   });
+}
+
+async function readEditable(files: RemoteSource, path: string): Promise<string> {
+  const { size } = await statFile(files, path);
+  const bytes = size <= LARGEST_EDIT ? await files.read(path, 0, size) : undefined;
+  if (bytes && isUtf8(bytes)) return bytes.toString();
+  const message = `${path} is not UTF-8 text of up to ${formatBytes(LARGEST_EDIT)}. Use run_bash.`;
+  throw new JeevesError('INVALID_INPUT', message);
 }
 
 /**

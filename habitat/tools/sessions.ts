@@ -44,7 +44,7 @@ export const sessionToolSet: ToolSet<Context> = {
       description: "Jeeves's own past conversations, latest first.",
       input: z.object({ limit: z.int().min(1).max(100).default(20) }),
       repeatable: true,
-      run: ({ limit }, call) => listSessions(context.sessions, limit, call),
+      run: ({ limit }, call) => listSessions(context, limit, call),
     }),
     defineTool({
       name: 'session_search',
@@ -144,13 +144,13 @@ function readable(sessions: Sessions, call: CallContext): SessionMeta[] {
     .filter(({ sessionId }) => mayRead(call.nested, conversationOfSession(sessionId)));
 }
 
-async function listSessions(sessions: Sessions, limit: number, call: CallContext): Promise<object> {
+async function listSessions(context: Context, limit: number, call: CallContext): Promise<object> {
   const { digestOf, headingOf } = await loadDigest();
-  const all = readable(sessions, call);
+  const all = readable(context.sessions, call);
   const ids = all.map(({ sessionId }) => sessionId);
 
   const describe = async ({ sessionId, type }: SessionMeta): Promise<object> => {
-    const digest = await digestOf(readEntries(sessions.transcriptOf(sessionId)));
+    const digest = await digestOf(await entriesOf(context, sessionId));
     return { sessionId, shortId: shortIdOf(sessionId, ids), type, ...headingOf(digest) };
   };
   const latest = await Promise.all(all.slice(0, limit).map(describe));
@@ -166,16 +166,25 @@ function shortIdOf(id: string, ids: string[]): string {
   return id;
 }
 
+async function entriesOf(
+  { sessions, workspace }: Context,
+  id: string,
+): Promise<AsyncIterable<Entry>> {
+  const { withSpeechMasked } = await loadDigest();
+  return withSpeechMasked(readEntries(sessions.transcriptOf(id)), workspace.masker);
+}
+
 async function read(
-  { sessions }: Context,
+  context: Context,
   wanted: string,
   call: CallContext,
   describe: (entries: AsyncIterable<Entry>, meta: SessionMeta) => Promise<object>,
 ): Promise<object> {
+  const { sessions } = context;
   const meta = sessions.find(wanted, readable(sessions, call));
   if (!meta) throw sessionNotFound(wanted, call);
 
-  const entries = readEntries(sessions.transcriptOf(meta.sessionId));
+  const entries = await entriesOf(context, meta.sessionId);
   return { sessionId: meta.sessionId, ...(await describe(entries, meta)) };
 }
 

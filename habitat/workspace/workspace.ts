@@ -2,11 +2,14 @@ import { join, resolve } from 'node:path';
 import { parse } from 'dotenv';
 import { liveFile } from '../base/files.ts';
 import { Masker } from '../base/masking.ts';
+import type { Secret } from '../base/masking/known.ts';
+import { credentialsInside } from '../base/masking/settings.ts';
 import { expandHome } from '../base/paths.ts';
 import type { Environment } from '../base/processes.ts';
 import { ConfigFile } from './config-file.ts';
 import { resolveLocations, type LocationOptions } from './locations.ts';
-import type { Config } from './schema/config.ts';
+import { ProjectSecrets } from './project-secrets.ts';
+import type { AgentEntry, Config } from './schema/config.ts';
 import { credentialsIn } from './schema/extensions.ts';
 import { SecretStore } from './secrets.ts';
 
@@ -40,12 +43,14 @@ export class Workspace {
   readonly stateDir: string;
   readonly config: ConfigFile;
   readonly secrets: SecretStore;
+  readonly projectSecrets = new ProjectSecrets();
   readonly masker: Masker;
 
   readonly #processEnv: Environment;
   readonly #envFiles: (() => Environment)[];
   #maskSources: (object | undefined)[] = [];
-  #maskedValues: string[] = [];
+  #own: { secrets: Secret[]; projectRoots: string[] } = { secrets: [], projectRoots: [] };
+  #all: { own?: Secret[]; ofProjects?: Secret[]; secrets: Secret[] } = { secrets: [] };
 
   constructor(options: LocationOptions = {}) {
     const locations = resolveLocations(options);
@@ -59,7 +64,7 @@ export class Workspace {
     this.#envFiles = locations.envFiles.map((path) => liveFile(path, (text) => parse(text ?? '')));
     this.config = new ConfigFile(locations.configPath, this.lockPath('config'));
     this.secrets = new SecretStore(join(this.workDir, 'secrets.json'), this.lockPath('secrets'));
-    this.masker = new Masker(() => this.#secretValues());
+    this.masker = new Masker(() => this.#allSecrets());
   }
 
   /** A variable from the environment, else `.env`, else secrets.json. An empty one counts as unset. */
@@ -91,7 +96,18 @@ export class Workspace {
     return this.config.current().timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
   }
 
-  #secretValues(): string[] {
+  /** The same array for as long as no secret changes. */
+  #allSecrets(): Secret[] {
+    this.#refreshOwnSecrets();
+    const own = this.#own.secrets;
+    const ofProjects = this.projectSecrets.current(this.#own.projectRoots);
+    if (own !== this.#all.own || ofProjects !== this.#all.ofProjects) {
+      this.#all = { own, ofProjects, secrets: [...own, ...ofProjects] };
+    }
+    return this.#all.secrets;
+  }
+
+  #refreshOwnSecrets(): void {
     const readers = [() => this.config.current(), this.secrets.all, ...this.#envFiles];
     const sources = readers.map((read, index) => {
       try {
@@ -101,27 +117,51 @@ export class Workspace {
         return this.#maskSources[index];
       }
     });
-    if (sources.every((source, index) => source === this.#maskSources[index])) {
-      return this.#maskedValues;
-    }
+    if (sources.every((source, index) => source === this.#maskSources[index])) return;
 
     const [config, secrets, ...files] = sources as [
       Config?,
       Environment?,
       ...(Environment | undefined)[],
     ];
-    const listed = new Set(config?.agents.flatMap((agent) => agent.secrets ?? []));
+    const projects = config?.agents ?? [];
+    const listed = new Set(projects.flatMap((project) => project.secrets ?? []));
     const inVariables = [this.#processEnv, ...files]
       .flatMap((variables) => Object.entries(variables ?? {}))
-      .filter(([name]) => LOOKS_SECRET.test(name) || listed.has(name))
-      .map(([, value]) => value);
-
-    this.#maskSources = sources;
-    this.#maskedValues = [
-      ...Object.values(secrets ?? {}),
-      ...inVariables,
+      .filter(([name]) => LOOKS_SECRET.test(name) || listed.has(name));
+    const named = [...Object.entries(secrets ?? {}), ...inVariables].flatMap(([name, value]) =>
+      value ? { name, value } : [],
+    );
+    const unnamed = [
       ...credentialsIn(config?.mcpServers ?? {}),
-    ].flatMap((value) => value || []);
-    return this.#maskedValues;
+      ...[...named.map(({ value }) => value), ...projects.flatMap(linesOf)].flatMap(
+        credentialsInside,
+      ),
+    ].flatMap((value) => (value ? { value } : []));
+
+    const names = new Set(
+      projects.flatMap(({ id, name, commands = {} }) => [id, name, ...Object.keys(commands)]),
+    );
+    this.#maskSources = sources;
+    this.#own = {
+      secrets: [...named, ...unnamed].map((secret) => ({
+        ...secret,
+        isAlsoName: names.has(secret.value),
+      })),
+      projectRoots: projects.flatMap(({ remote, projectPath }) =>
+        remote ? [] : this.resolvePath(projectPath),
+      ),
+    };
   }
+}
+
+/** The URLs and commands of a project's entry, in which people put passwords. */
+function linesOf({ healthUrl, gitRemote, remote, commands, logCommands }: AgentEntry): string[] {
+  return [
+    healthUrl,
+    gitRemote,
+    remote?.url,
+    ...Object.values(commands ?? {}),
+    ...(logCommands ?? []).map(({ command }) => command),
+  ].flatMap((line) => line ?? []);
 }

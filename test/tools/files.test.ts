@@ -142,11 +142,12 @@ describe('write_file', () => {
     const env = { SOME_TOKEN: 'real-token-value' };
     const { folder, tool } = await withProject({ 'app.conf': 'token=real-token-value' }, { env });
     const { content } = await tool('read_file', { path: 'app.conf' });
+    const write = (text) => tool('write_file', { path: 'app.conf', content: text });
 
-    expect((await tool('write_file', { path: 'app.conf', content })).error).toBe(
-      'PERMISSION_DENIED',
-    );
+    expect((await write(`old_${content}`)).error).toBe('PERMISSION_DENIED');
     expect(readFileSync(join(folder, 'app.conf'), 'utf8')).toBe('token=real-token-value');
+    await write(`# New\n${content}`);
+    expect(readFileSync(join(folder, 'app.conf'), 'utf8')).toBe('# New\ntoken=real-token-value');
   });
 
   it('refuses a folder, and more than 1 MB', async () => {

@@ -34,7 +34,7 @@ export function logSources(services?: { projects: Projects; workspace: Workspace
     sourceOf: (project) => projects.sourceOf(project),
     localSource: (root) => projects.localSource(root),
     home: workspace.home,
-    mask: (text) => workspace.masker.text(text),
+    mask: (text) => workspace.masker.output(text),
   };
 }
 

@@ -1,6 +1,9 @@
 import { join } from 'node:path';
 import type { CallContext } from '../../agent/tool.ts';
 import { JeevesError } from '../../base/errors.ts';
+import { findLoneKeyLines } from '../../base/masking/shapes.ts';
+import { hide } from '../../base/masking/spans.ts';
+import { fileMask } from '../../projects/file-mask.ts';
 import { hideCredentials } from '../../projects/git-url.ts';
 import { readPage } from '../../projects/pages.ts';
 import { search } from '../../projects/search.ts';
@@ -74,8 +77,7 @@ export async function ripgrep(
     maxResults,
     maxCharacters: call.byOwner ? OWNER_CHARACTERS : undefined,
     fileType,
-    closed: context.projects.closedPaths(),
-    mask: maskFor(context, place),
+    mask: (text, file) => maskMatch(context, { ...place, path: file }, text),
     signal: call.signal,
   });
 
@@ -96,6 +98,13 @@ export async function ripgrep(
 
 /** People put tokens in the URLs of their remotes, which git then keeps in its own files. */
 export function maskFor(context: FileToolsContext, place: Place): (text: string) => string {
+  const { masker } = context.workspace;
   const isGitFile = /(^|\/)\.git(\/|$)/i.test(place.realPath);
-  return (text) => context.workspace.masker.text(isGitFile ? hideCredentials(text) : text);
+  const mask = fileMask(masker, place.path, place.project);
+  return (text) => mask(isGitFile ? hideCredentials(text) : text);
+}
+
+/** A match is one line, so a line of a private key comes without the marker that would show it. */
+function maskMatch(context: FileToolsContext, place: Place, line: string): string {
+  return maskFor(context, place)(hide(line, findLoneKeyLines(line)));
 }

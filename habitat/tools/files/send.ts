@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import type { CallContext } from '../../agent/tool.ts';
+import { startsLikeBackup } from '../../base/backups.ts';
 import { JeevesError } from '../../base/errors.ts';
 import { writeFileAtomic } from '../../base/files.ts';
 import { shortHash } from '../../base/hash.ts';
@@ -28,6 +29,10 @@ export async function sendFile(
   const bytes = await readBytes(place.source, place.path, size);
   if (bytes.length === 0) {
     throw new JeevesError('EMPTY_FILE', `${input.path} is empty, so there is nothing to send.`);
+  }
+  if (startsLikeBackup(bytes)) {
+    const message = `${input.path} is a backup of Jeeves, with every secret, so no tool opens it.`;
+    throw new JeevesError('PERMISSION_DENIED', message);
   }
   if (!call.conversation) {
     throw new JeevesError('NO_CONVERSATION', 'There is no chat to send it to. Ask in a chat.');

@@ -4,7 +4,9 @@ import { dirname, join } from 'node:path';
 import type { ApprovalRequest, CallContext } from '../../agent/tool.ts';
 import { explainStorageError, JeevesError } from '../../base/errors.ts';
 import { writeFileAtomic } from '../../base/files.ts';
-import { MASK } from '../../base/masking.ts';
+import { withSecretsKept } from '../../base/masking/restoring.ts';
+import { findLoneKeyLines } from '../../base/masking/shapes.ts';
+import { hide } from '../../base/masking/spans.ts';
 import { isInside, realPathOf } from '../../base/paths.ts';
 import { decodeText, encodeLike, formatBytes } from '../../base/text.ts';
 import { unifiedDiff } from '../../projects/diff.ts';
@@ -19,6 +21,8 @@ interface WriteInput extends Target {
 interface Write extends Place {
   /** What the file holds now, if it exists. */
   before?: Buffer;
+  /** What to write, with the secrets that the model saw masked. */
+  content: string;
 }
 
 const LARGEST_FILE = 1024 * 1024;
@@ -30,7 +34,7 @@ export async function gateWrite(
   input: WriteInput,
   call: CallContext,
 ): Promise<ApprovalRequest | undefined> {
-  const { path, realPath, project, before } = await planWrite(context, input, call);
+  const { path, realPath, project, before, content } = await planWrite(context, input, call);
   if (!project && isNote(context.workspace, realPath)) return undefined;
 
   // Behind a bridge `path` may still be a link, so the owner is shown where it leads.
@@ -39,7 +43,9 @@ export async function gateWrite(
   let verb = before ? 'Change' : 'Create';
   if (old === undefined) verb = 'Replace the binary file';
 
-  const detail = await unifiedDiff(old ?? '', input.content.replaceAll('\r\n', '\n'));
+  const diff = await unifiedDiff(old ?? '', content.replaceAll('\r\n', '\n'));
+  // The lines around a change may be a private key's, without the marker that would show it.
+  const detail = diff.replace(/^[ -].*/gm, (line) => hide(line, findLoneKeyLines(line)));
   return { summary: `${verb} ${where}`.replace(/\p{Cc}/gu, ' '), detail, language: 'diff' };
 }
 
@@ -48,12 +54,12 @@ export async function writeFile(
   input: WriteInput,
   call: CallContext,
 ): Promise<object> {
-  const { source, path, realPath, before } = await planWrite(context, input, call);
+  const { source, path, realPath, before, content } = await planWrite(context, input, call);
 
   // A model reads every file as clean text, so the file's encoding and line ends are kept for it.
-  const bytes = encodeLike(before, input.content);
+  const bytes = encodeLike(before, content);
   if (source.localRoot) saveLocally(realPath, bytes);
-  else await source.write?.(path, isUtf8(bytes) ? bytes.toString() : input.content);
+  else await source.write?.(path, isUtf8(bytes) ? bytes.toString() : content);
   return { path: input.path, written: true };
 }
 
@@ -85,10 +91,8 @@ async function planWrite(
 
   const before = info && (await readBytes(source, path, info.size));
   const old = (before && decodeText(before)) ?? '';
-  if (input.content.includes(MASK) && context.workspace.masker.text(old) !== old) {
-    throw refusal(input.path, `holds a secret that ${MASK} would overwrite`);
-  }
-  return { ...place, before };
+  const content = withSecretsKept(context.workspace.masker, old, input.content);
+  return { ...place, before, content };
 }
 
 function refuseOwnFiles(workspace: Workspace, realPath: string, name: string): void {

@@ -1,7 +1,9 @@
 // What the session tools and the Claude Code tools say about a transcript. Each reads it in one
 // pass, and holds only its answer.
+import { maskEntries } from '../../agent/masked-history.ts';
 import { formatCost, loadPrices, type PriceOf } from '../../agent/prices.ts';
 import { JeevesError } from '../../base/errors.ts';
+import type { Masker } from '../../base/masking.ts';
 import { clip, clipMiddle } from '../../base/text.ts';
 import { blocksOf, callsOf, resultsOf, textOf, type Entry } from '../../store/entries.ts';
 import type { Config } from '../../workspace/schema/config.ts';
@@ -27,6 +29,11 @@ export function speechOf(entry: Entry): string {
   if (entry.note || entry.compaction) return '';
   const files = blocksOf(entry).flatMap((block) => (block.type === 'media' ? block.path : []));
   return [textOf(entry), ...files.map((path) => `[${path}]`)].join(' ').trim();
+}
+
+/** Masks what was said with what is known now, before any of it is cut short. */
+export async function* withSpeechMasked(entries: Entries, masker: Masker): Entries {
+  for await (const entry of entries) yield* textOf(entry) ? maskEntries([entry], masker) : [entry];
 }
 
 export async function digestOf(entries: Entries, priceOf?: PriceOf): Promise<Digest> {

@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, openSync, readSync, rmSync, statSync } from 'node:fs';
 import { messageOf } from '../../base/errors.ts';
 import { stampOf } from '../../base/files.ts';
+import type { Masker } from '../../base/masking.ts';
 import { Database } from '../../store/database.ts';
 import { parseEntry, type Entry } from '../../store/entries.ts';
 import type { Sessions } from '../../store/sessions.ts';
@@ -52,9 +53,16 @@ interface Progress {
   ending: string;
 }
 
+interface Sources {
+  sessions: Sessions;
+  /** The index holds masked text, or a search could spell a secret out. It follows new secrets. */
+  masker: Masker;
+  signal: AbortSignal;
+}
+
 /** Brings the index at `path` up to date and reads from it. One caller at a time. */
 export async function withIndex<T>(
-  { path, sessions, signal }: { path: string; sessions: Sessions; signal: AbortSignal },
+  { path, ...sources }: Sources & { path: string },
   read: (index: Database) => T,
 ): Promise<T> {
   const attempt = async (): Promise<T> => {
@@ -62,7 +70,7 @@ export async function withIndex<T>(
     try {
       // Someone who deletes a transcript means its words to be gone from the disk.
       index.get('PRAGMA secure_delete = ON');
-      await catchUp(index, sessions, signal);
+      await catchUp(index, sources);
       return read(index);
     } finally {
       index.close();
@@ -76,35 +84,36 @@ export async function withIndex<T>(
   });
 }
 
-async function catchUp(index: Database, sessions: Sessions, signal: AbortSignal): Promise<void> {
-  const present = new Set(sessions.list().map(({ sessionId }) => sessionId));
+async function catchUp(index: Database, sources: Sources): Promise<void> {
+  const present = new Set(sources.sessions.list().map(({ sessionId }) => sessionId));
 
   for (const { session } of index.all<{ session: string }>('SELECT session FROM transcripts')) {
     if (!present.has(session)) forget(index, session);
   }
   for (const session of present) {
-    await addTranscript(index, session, sessions.transcriptOf(session), signal);
+    await addTranscript(index, session, sources);
   }
 }
 
 async function addTranscript(
   index: Database,
   session: string,
-  path: string,
-  signal: AbortSignal,
+  { sessions, masker, signal }: Sources,
 ): Promise<void> {
-  const stamp = stampOf(path);
+  const path = sessions.transcriptOf(session);
+  const { version } = masker;
+  const stamp = `${stampOf(path)}:${version}`;
   const known = index.get<Progress>('SELECT * FROM transcripts WHERE session = ?', session);
   if (known?.stamp === stamp) return;
 
-  let readTo = known && hasOnlyGrown(path, known) ? known.read_to : 0;
+  let readTo = known && hasOnlyGrown(path, known, version) ? known.read_to : 0;
   if (readTo === 0) forget(index, session);
 
   const batch: Entry[] = [];
   const write = (finishedStamp: string): void =>
     index.transaction(() => {
-      for (const entry of batch.splice(0)) addMessage(index, session, entry);
-      const progress = [session, finishedStamp, readTo, endingOf(path, readTo)];
+      for (const entry of batch.splice(0)) addMessage(index, session, entry, masker);
+      const progress = [session, finishedStamp, readTo, endingOf(path, readTo, version)];
       index.run('INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?)', ...progress);
     });
 
@@ -120,10 +129,11 @@ async function addTranscript(
   write(stamp);
 }
 
-function addMessage(index: Database, session: string, entry: Entry): void {
-  const speech = speechOf(entry);
-  if (!speech) return;
+function addMessage(index: Database, session: string, entry: Entry, masker: Masker): void {
+  const said = speechOf(entry);
+  if (!said) return;
 
+  const speech = masker.text(said);
   const values = [session, `${entry.uuid ?? ''}`, entry.type, `${entry.timestamp ?? ''}`, speech];
   index.run('INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?)', ...values);
 }
@@ -135,16 +145,20 @@ function forget(index: Database, session: string): void {
   });
 }
 
-function hasOnlyGrown(path: string, { read_to: readTo, ending }: Progress): boolean {
-  return statSync(path).size > readTo && endingOf(path, readTo) === ending;
+function hasOnlyGrown(
+  path: string,
+  { read_to: readTo, ending }: Progress,
+  version: string,
+): boolean {
+  return statSync(path).size > readTo && endingOf(path, readTo, version) === ending;
 }
 
-function endingOf(path: string, end: number): string {
+function endingOf(path: string, end: number, version: string): string {
   const bytes = Buffer.alloc(Math.min(end, ENDING_BYTES));
   const file = openSync(path, 'r');
   try {
     readSync(file, bytes, 0, bytes.length, end - bytes.length);
-    const identity = String(statSync(path).ino);
+    const identity = `${statSync(path).ino}:${version}`;
     return createHash('sha256').update(identity).update(bytes).digest('base64');
   } finally {
     closeSync(file);

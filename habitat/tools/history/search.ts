@@ -45,7 +45,9 @@ export async function searchSessions(
   const release = await waitForLock(workspace.lockPath('session-index'), clock, signal);
   try {
     const path = join(workspace.stateDir, INDEX_FILE);
-    return await withIndex({ path, sessions, signal }, (index) => find(index, search, sessionId));
+    return await withIndex({ path, sessions, masker: workspace.masker, signal }, (index) =>
+      find(index, search, sessionId),
+    );
   } finally {
     release();
   }
