@@ -114,7 +114,11 @@ export class ApprovalDesk {
 
     const lines = asked.map(({ request }) => describe(request, LONGEST_KEPT_DETAIL));
     const where = outbox.conversationOf(nameOf(card)) ?? item.conversation;
-    channels.post(where, { text: [title, ...lines].join('\n\n'), card: nameOf(card) });
+    channels.post(where, {
+      text: [title, ...lines].join('\n\n'),
+      card: nameOf(card),
+      isExact: true,
+    });
     this.#context.wake();
   }
 }
@@ -130,6 +134,7 @@ function cardFor(card: string, asked: Approval[], sender: Sender): Reply {
     text: [`**May I?**${asker}`, ...requests.map((request) => describe(request))].join('\n\n'),
     buttons: buttonsFor(card, requests),
     card: nameOf(card),
+    isExact: true,
   };
 }
 
