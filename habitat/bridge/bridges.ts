@@ -16,18 +16,21 @@ import {
   type Waiting,
 } from './context.ts';
 import type { Endpoints, Probe } from './endpoints.ts';
+import { RemoteSecrets } from './remote-secrets.ts';
 import type { RuntimeName, SandboxResult } from './runtimes/runtime.ts';
 import type { RunOptions, Sandbox } from './sandbox.ts';
 import type { Revision, Sandboxes, Task } from './sandboxes.ts';
 
 export class Bridges {
   readonly #context: BridgeContext;
+  readonly #remoteSecrets: RemoteSecrets;
   #isInstalled: boolean | undefined;
   #sandboxes: Promise<Sandboxes> | undefined;
   #endpoints: Promise<Endpoints> | undefined;
 
   constructor(context: BridgeContext) {
     this.#context = context;
+    this.#remoteSecrets = new RemoteSecrets(context);
   }
 
   /** A cheap guess, for deciding which tools to declare. It starts no process. */
@@ -100,7 +103,9 @@ export class Bridges {
     const { remoteBridge } = await import('./runtimes/remote.ts');
     const { clientOf } = await import('./client.ts');
     const client = clientOf(remoteBridge(project, this.#context.workspace));
-    return new RemoteSource(client, project.projectPath);
+    return new RemoteSource(client, project.projectPath, () =>
+      this.#remoteSecrets.refresh(project.id, client),
+    );
   }
 
   /** Whether a bridge that is meant to be up answers. It starts nothing. */

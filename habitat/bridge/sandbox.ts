@@ -76,9 +76,6 @@ export class Sandbox {
     this.#plan = plan;
   }
 
-  /** Hides known secrets, for a caller that has to cut the sandbox's text short. */
-  readonly mask = (text: string): string => this.#context.workspace.masker.text(text);
-
   get masker(): Masker {
     return this.#context.workspace.masker;
   }
