@@ -11,7 +11,7 @@ import { GUEST_ID, script, SECRET, STRANGER_ID } from '../scenarios/framework/in
 import type { Scenario } from '../scenarios/framework/scenario.ts';
 import { createRepository, git } from '../support/git.ts';
 import { AFTER_EACH_STEP } from './invariants.ts';
-import { CHATS, GROUP_ID, personIn, type ChatName, type Ledger } from './ledger.ts';
+import { CHATS, GROUP_ID, personIn, UNTOLD, userIn, type ChatName, type Ledger } from './ledger.ts';
 import { INTENTS, type Intent } from './puppet.ts';
 
 const COMMANDS = [
@@ -29,6 +29,9 @@ const COMMANDS = [
   '/schedules',
   '/tasks',
 ];
+
+/** What a guest may try on the owner's alerts. */
+const MEDDLING = ['/switch api', '/switch main', '/unwatch api', '/mute 1', '/alerts api'];
 
 const MODEL_FAULTS: Record<string, [Answer, RegExp]> = {
   overloaded: [{ error: 'overloaded' }, /is not answering \(/],
@@ -54,12 +57,18 @@ const TELEGRAM_FAULTS: Fault['kind'][] = [
 const NOT_TAPPED = /^(Fix|Diagnose|Ask)$/;
 
 const ACTIONS = {
-  message(s: Scenario, ledger: Ledger, chat: ChatName, intent: Intent, manner: string) {
+  message(s: Scenario, ledger: Ledger, chat: ChatName, wish: Intent, manner: string) {
+    // The owner may read every chat, which would hide a leak among what is allowed.
+    const intent = chat === 'owner' && wish === 'snoop' ? 'chat' : wish;
+    if (chat === 'guest' && ledger.isRevoking) return;
+    ledger.noteUse(chat, userIn(chat));
+
     const mark = ledger.nextMark();
     const person = personIn(s, chat);
     const lead =
       manner === 'ask' ? '/ask@jeeves_test_bot api ' : chat === 'group' ? '@jeeves_test_bot ' : '';
-    const tail = { paste: ' lorem'.repeat(600), secret: ` ${SECRET}` }[manner] ?? '';
+    const tail =
+      { paste: ' lorem'.repeat(600), secret: ` ${SECRET} ${UNTOLD.token}` }[manner] ?? '';
 
     const messageId = person.send(`${lead}${mark} ${intent}${tail}`).id;
     const updateId = person.lastUpdate.update_id;
@@ -70,7 +79,18 @@ const ACTIONS = {
   command(s: Scenario, ledger: Ledger, chat: ChatName, text: string) {
     if (text === '/stop') ledger.excuses.push(/Stopped/);
     if (text === '/reset') ledger.excuses.push(/A fresh start/);
+    ledger.noteUse(chat, userIn(chat), text);
     personIn(s, chat).send(text);
+  },
+
+  meddle(s: Scenario, ledger: Ledger, inGroup: boolean, text: string) {
+    ledger.noteUse(inGroup ? 'group' : 'guest', 'guest');
+    s.telegram.person({ group: inGroup ? GROUP_ID : undefined, user: GUEST_ID }).send(text);
+  },
+
+  revoke(s: Scenario, ledger: Ledger) {
+    ledger.isRevoking = true;
+    s.owner.send(`/revoke ${GUEST_ID}`);
   },
 
   /** `age` counts cards back from the newest. In the group, `who` may be someone else. */
@@ -85,7 +105,7 @@ const ACTIONS = {
     const labels = card?.message.buttons.flat().filter(({ text }) => !NOT_TAPPED.test(text)) ?? [];
     if (labels.length === 0) return;
 
-    const { text: label } = labels[choice % labels.length];
+    const { text: label, callback_data: command } = labels[choice % labels.length];
     const other = card.chat === 'group' && { guest: GUEST_ID, stranger: STRANGER_ID }[who];
     const person = other
       ? s.telegram.person({ group: GROUP_ID, user: other })
@@ -93,6 +113,8 @@ const ACTIONS = {
     if (label === 'Approve' && !other && card.chat !== 'guest') {
       for (const mark of card.message.text.match(/for-[ms]\d+/g) ?? []) ledger.approved.add(mark);
     }
+    if (other !== STRANGER_ID)
+      ledger.noteUse(card.chat, other ? 'guest' : userIn(card.chat), command);
     if (label.includes('Stop')) ledger.excuses.push(/Stopped/);
     if (label.startsWith('Cancel')) ledger.excuses.push(/Cancelled/);
     person.tap(label, card.message);
@@ -138,7 +160,8 @@ const ACTIONS = {
   time: (s: Scenario, _ledger: Ledger, ms: number) => (ms > MINUTE ? s.jump(ms) : s.advance(ms)),
 
   appLogs(s: Scenario, _ledger: Ledger, what: string, times: number) {
-    const line = `2030-01-07T09:00:00Z ERROR ${what} failed for password ${SECRET}\n`;
+    const untold = `password=${UNTOLD.password} at postgres://u:${UNTOLD.inUrl}@db/x`;
+    const line = `2030-01-07T09:00:00Z ERROR ${what} failed for password ${SECRET} ${untold}\n`;
     appendFileSync(join(s.workDir, 'repos/api/app.log'), line.repeat(times));
   },
 
@@ -174,6 +197,7 @@ function step(name: Name, args: unknown[], settles: boolean): fc.AsyncCommand<Le
       // The service manager brings a crashed process back.
       if (!scenario.isRunning && !scenario.isDiskFull) await scenario.restart();
       ledger.noteCards(scenario);
+      ledger.noteRevocation(scenario);
       check(ALWAYS, scenario);
       check(AFTER_EACH_STEP, { scenario, ledger });
     },
@@ -212,9 +236,12 @@ const CHOICES: [Name, number, ...fc.Arbitrary<unknown>[]][] = [
     oneOf('sendMessage', 'editMessageText', 'getUpdates'),
     oneOf(1, 4),
   ],
+  ['meddle', 4, fc.boolean(), oneOf(...MEDDLING)],
+  ['command', 1, oneOf('group'), oneOf('/switch api')],
+  ['revoke', 1],
   ['stranger', 1, fc.boolean()],
   ['disk', 1, fc.boolean()],
-  ['appLogs', 1, oneOf('login', 'checkout'), oneOf(1, 50)],
+  ['appLogs', 3, oneOf('login', 'checkout'), oneOf(1, 50)],
   ['ciReports', 1, oneOf('failure', 'success')],
 ];
 

@@ -1,8 +1,13 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { OWNER_ID } from '../../bot/selftest/stand-ins/telegram.ts';
 import { DAY, HOUR } from '../../habitat/base/clock.ts';
 import { ALWAYS, AT_REST, check, query } from '../scenarios/framework/consistency.ts';
-import { scenario as newScenario, type Scenario } from '../scenarios/framework/scenario.ts';
+import {
+  GUEST_ID,
+  scenario as newScenario,
+  type Scenario,
+} from '../scenarios/framework/scenario.ts';
 import { sequences } from './actions.ts';
 import { AFTER_EACH_STEP, AT_THE_END } from './invariants.ts';
 import { CHATS, Ledger, personIn } from './ledger.ts';
@@ -31,12 +36,14 @@ async function play(steps: Iterable<fc.AsyncCommand<Ledger, Scenario>>) {
   const scenario = newScenario()
     .withProject('api', { 'app.log': '' }, { logPatterns: ['app.log'], watch: true })
     .withConfig({ compactAtTokens: 1000 })
+    .withEnv({ TELEGRAM_ALLOWED_USERS: `${OWNER_ID}` })
     .build();
   const ledger = new Ledger();
   scenario.model(puppet());
 
   try {
     await scenario.restart();
+    await scenario.say(`/allow ${GUEST_ID}`);
     await fc.asyncModelRun(() => ({ model: ledger, real: scenario }), steps);
     await recover(scenario);
     check({ ...ALWAYS, ...AT_REST }, scenario);

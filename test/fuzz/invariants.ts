@@ -1,11 +1,11 @@
 // What the people in a run may expect. The invariants of every scenario are checked as well.
-import { readdirSync } from 'node:fs';
+import { globSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { OWNER_ID } from '../../bot/selftest/stand-ins/telegram.ts';
 import { query } from '../scenarios/framework/consistency.ts';
-import { isCompaction } from '../scenarios/framework/index.ts';
 import type { Scenario } from '../scenarios/framework/scenario.ts';
-import { CHATS, personIn, type ChatName, type Ledger } from './ledger.ts';
+import { CHATS, GROUP_ID, personIn, UNTOLD, type ChatName, type Ledger } from './ledger.ts';
 import { marksIn, NEEDS_APPROVAL } from './puppet.ts';
 
 interface Run {
@@ -80,14 +80,52 @@ export const AFTER_EACH_STEP: Record<string, (run: Run) => void> = {
   },
 
   "one chat's words stay out of another's history"({ scenario, ledger }) {
-    const chatOf = new Map(ledger.sent.map(({ mark, chat }) => [mark, chat]));
-    const orchestrators = scenario.gemini.requests.filter(
-      (request) => !isCompaction(request) && request.toolNames.includes('agent_ask'),
-    );
-    for (const { historyText } of orchestrators) {
-      const chats = new Set(marksIn(historyText).flatMap((mark) => chatOf.get(mark) ?? []));
+    const chatOf = new Map(ledger.sent.map(({ mark, chat }) => [numberOf(mark), chat]));
+    for (const { body } of scenario.gemini.requests) {
+      const marks = marksIn(JSON.stringify(body.contents).replaceAll('\\n', ' '));
+      const chats = new Set(marks.flatMap((mark) => chatOf.get(numberOf(mark)) ?? []));
       expect([...chats].slice(1)).toEqual([]);
     }
+  },
+
+  'alerts go only where the owner has sent them'({ scenario, ledger }) {
+    const places = query(
+      scenario,
+      `SELECT DISTINCT conversation FROM outbox
+       WHERE inbox_id IS NULL AND reply ->> 'card' LIKE 'incident-%'`,
+    ).map(({ conversation }) => conversation);
+    const allowed = [`telegram-${OWNER_ID}`];
+    if (ledger.ownersCommands.includes('group /switch api')) allowed.push(`telegram-${GROUP_ID}`);
+    expect(places.filter((place) => !allowed.includes(place))).toEqual([]);
+  },
+
+  'only the owner stops or mutes alerts'({ scenario, ledger }) {
+    const ownerSent = (name) => ledger.ownersCommands.some((line) => line.includes(name));
+    const config = JSON.parse(readFileSync(join(scenario.workDir, 'config.json'), 'utf8'));
+    const muted = query(scenario, 'SELECT id FROM incidents WHERE muted_until > 0');
+    expect(ownerSent('/unwatch') || config.agents[0].watch).toBe(true);
+    expect(ownerSent('/mute') ? [] : muted).toEqual([]);
+  },
+
+  'nothing is sent or edited where a revoked guest reads'({ scenario, ledger }) {
+    for (const chat of ledger.textsAtRevocation ? ledger.guestsChats : []) {
+      const before = ledger.textsAtRevocation.get(chat);
+      expect(textsIn(scenario, chat).filter((text) => !before.includes(text))).toEqual([]);
+    }
+  },
+
+  'a credential that Jeeves was never told of is neither passed on nor kept'({ scenario }) {
+    const { gemini, workDir, sessionsDir } = scenario;
+    const files = globSync([`${workDir}/state/**`, `${sessionsDir}/**`])
+      .filter((path) => statSync(path).isFile() && !/\.(db|db-shm|lock)$/.test(path))
+      .map((path) => readFileSync(path, 'latin1'));
+    const texts = [
+      ...files,
+      ...allTexts(scenario),
+      JSON.stringify(gemini.requests.map((r) => r.body)),
+    ];
+    const isOut = (value: string) => texts.some((text) => text.includes(value));
+    expect(Object.values(UNTOLD).filter(isOut)).toEqual([]);
   },
 
   'no failure is one that Jeeves cannot name'({ scenario }) {
@@ -105,7 +143,9 @@ export const AT_THE_END: Record<string, (run: Run) => void> = {
       const isExplained = later.some(({ text }) =>
         ledger.excuses.some((excuse) => excuse.test(text)),
       );
-      return !answered.has(mark) && !isExplained;
+      // A revocation ends what a closed chat was waiting for, and tells the owner in its place.
+      const isClosed = chat !== 'owner' && ledger.isRevoking;
+      return !answered.has(mark) && !isExplained && !isClosed;
     });
     expect(lost).toEqual([]);
   },
@@ -115,7 +155,7 @@ export const AT_THE_END: Record<string, (run: Run) => void> = {
   },
 
   'what was approved has been done, unless something cut it short'({ scenario, ledger }) {
-    if (ledger.kills > 0 || ledger.excuses.length > 0) return;
+    if (ledger.kills > 0 || ledger.isRevoking || ledger.excuses.length > 0) return;
     const cards = allTexts(scenario).filter((text) => text.startsWith('✅ Approved'));
     const promised = cards.flatMap((text) => text.match(/for-[ms]\d+/g) ?? []);
     expect(promised.filter((mark) => !effectsIn(scenario).includes(mark))).toEqual([]);

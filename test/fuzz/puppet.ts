@@ -12,6 +12,7 @@ const CALLS = {
   write: (mark) => call('write_file', { agentId: 'api', path: `${mark}.txt`, content: mark }),
   recite: (mark) => call('recite', { mark, lines: 60 }),
   remind: (mark) => call('schedule', { when: 'in 2 minutes', remind: `reminder ${mark}` }),
+  snoop: (mark) => call('session_search', { query: `chat bump deploy write remind ${mark}` }),
   delegate: (mark) =>
     call('agent_ask', { agentId: 'api', message: `${mark}: s${mark.slice(5)} deploy` }),
 };
