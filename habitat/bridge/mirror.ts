@@ -62,6 +62,18 @@ export class Mirror {
     return this.has(head) ? head : this.#fetch({ checkout, url }, waiting);
   }
 
+  /** Lets sandboxes be made from an older commit of the owner's. */
+  async admit(project: AgentEntry, commit: string, waiting: Waiting): Promise<void> {
+    if (this.has(commit)) return;
+    await this.update(project, waiting);
+
+    const checkout = (await this.#checkoutOf(project, waiting))?.top;
+    const url = project.gitRemote && this.#locate(project.gitRemote);
+    await holdingLock(`${this.path}.lock`, waiting.signal, () =>
+      this.#complete(commit, { checkout, url }, waiting),
+    );
+  }
+
   /** What the project's sandboxes get of a commit. `listTree` knows that commit too. */
   async sourceOf(project: AgentEntry, commit: string, waiting: Waiting): Promise<Source> {
     const folder = (await this.#checkoutOf(project, waiting))?.folder;
@@ -152,12 +164,16 @@ export class Mirror {
       await this.#fetchRef(origin.checkout ?? origin.url ?? '', '+HEAD:refs/heads/live', waiting);
 
       const commit = (await this.#git(['rev-parse', 'refs/heads/live'], waiting)).trim();
-      if (this.has(commit)) return commit;
-      await this.#git(['update-ref', `refs/commits/${commit}`, commit], waiting);
-      await this.#fetchSubmodules(commit, origin, waiting, 1);
-      writeFileAtomic(this.#markOf(commit), '', { flush: false });
+      await this.#complete(commit, origin, waiting);
       return commit;
     });
+  }
+
+  async #complete(commit: string, origin: Origin, waiting: Waiting): Promise<void> {
+    if (this.has(commit)) return;
+    await this.#git(['update-ref', `refs/commits/${commit}`, commit], waiting);
+    await this.#fetchSubmodules(commit, origin, waiting, 1);
+    writeFileAtomic(this.#markOf(commit), '', { flush: false });
   }
 
   async #fetchSubmodules(

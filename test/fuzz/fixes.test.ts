@@ -3,25 +3,32 @@ import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import type { ChatMessage } from '../../bot/selftest/stand-ins/telegram-state.ts';
 import { DAY } from '../../habitat/base/clock.ts';
-import { createShop, FIXED_CART } from '../oncall/shop.ts';
+import { BROKEN_CART, createShop, FIXED_CART } from '../oncall/shop.ts';
 import { ALWAYS, AT_REST, check, query } from '../scenarios/framework/consistency.ts';
 import { call, GUEST_ID, scenario, type Behaviour } from '../scenarios/framework/index.ts';
-import { git } from '../support/git.ts';
+import { commitFiles, git } from '../support/git.ts';
 import { fuzzParameters } from './parameters.ts';
 
 const parameters = fuzzParameters(3, 1 / 40);
 
-const writes =
-  (path: string, content: () => string): Behaviour =>
+const KEY = 'a-live-key-4711';
+const PRIVATE = 'Private plans';
+
+const does =
+  (tool: string, input: () => object): Behaviour =>
   ({ results }) =>
     results.length > 0 && !results.at(-1).result.error
-      ? `Change ${path}`
-      : { calls: [call('sandbox_write', { path, content: content() })] };
+      ? `Change the shop, whose key is ${KEY}`
+      : { calls: [call(tool, input())] };
+const runs = (command: string) => does('run_bash', () => ({ command }));
 
 let notes = 0;
 const MODELS: Record<string, Behaviour> = {
-  mends: writes('cart.js', () => FIXED_CART),
-  misses: writes('NOTES.md', () => `Note ${++notes}\n`),
+  mends: does('sandbox_write', () => ({ path: 'cart.js', content: FIXED_CART })),
+  misses: does('sandbox_write', () => ({ path: 'NOTES.md', content: `Note ${++notes}\n` })),
+  leaks: runs('echo $SHOP_KEY > debug.txt'),
+  masks: runs("printf '[%s]' secret > debug.txt"),
+  tidies: runs('echo Tidy > debug.txt'),
   talks: () => 'I shall see to it.',
   fails: () => ({ error: 'daily-quota' }),
 };
@@ -31,7 +38,11 @@ class Run {
   readonly shop = createShop();
   readonly start = this.shop.head();
   readonly s = scenario()
-    .withConfig({ bridgeRuntime: 'bubblewrap', agents: [this.shop.project] })
+    .withConfig({
+      bridgeRuntime: 'bubblewrap',
+      agents: [{ ...this.shop.project, secrets: ['SHOP_KEY'] }],
+    })
+    .withEnv({ SHOP_KEY: KEY })
     .build();
   readonly owner = this.s.telegram.person({ group: -9 });
   readonly guest = this.s.telegram.person({ group: -9, user: GUEST_ID });
@@ -39,6 +50,7 @@ class Run {
   readonly cards: ChatMessage[] = [];
   /** The cards on which the owner has tapped Push. */
   readonly pushed: ChatMessage[] = [];
+  head = this.start;
   tips: Record<string, string> = {};
   goals = 0;
 
@@ -77,13 +89,30 @@ const ACTIONS = {
     run[who].tap(label, card);
   },
 
+  /** A typed command reaches commits that have no Push button. */
+  typePush(run: Run) {
+    const card = run.cards.findLast(({ text }) => /^Commit \w+/m.test(text));
+    if (!card) return;
+
+    run.pushed.push(card);
+    const [, id, commit] = /Fix (\d+).*^Commit (\w+)/ms.exec(card.text);
+    run.owner.send(`/push ${id} ${commit}`);
+  },
+
+  /** The owner commits, and does not push. A fix to the cart clashes with a draft in the cart. */
+  draft(run: Run, clashes: boolean) {
+    const cart = BROKEN_CART.replace('amount;', `amount; // ${PRIVATE}`);
+    const files = clashes ? { 'cart.js': cart } : { 'draft.txt': PRIVATE };
+    run.head = commitFiles(run.shop.folder, files, PRIVATE);
+  },
+
   crash: (run: Run, afterWrites: number) => run.s.killAfterWrites(afterWrites),
 };
 
 const INVARIANTS: Record<string, (run: Run) => void> = {
-  "the owner's checkout and main branch are untouched"({ shop, start }) {
+  "the owner's checkout and main branch are untouched"({ shop, start, head }) {
     const seen = [shop.head(), shop.branches().main, git(shop.folder, 'status', '--porcelain')];
-    expect(seen).toEqual([start, start, '']);
+    expect(seen).toEqual([head, start, '']);
   },
 
   'only a commit whose Push the owner tapped is on the remote, and its card told the truth'(run) {
@@ -92,6 +121,18 @@ const INVARIANTS: Record<string, (run: Run) => void> = {
       const isMended = git(run.shop.remote, 'show', `${commit}:cart.js`) === FIXED_CART.trim();
       expect(run.cardOf(commit)?.text.includes('After: ✅')).toBe(isMended);
     }
+  },
+
+  'the remote never gets a secret'({ shop }) {
+    expect(shop.published()).not.toContain(KEY);
+  },
+
+  'the remote never gets a mask'({ shop }) {
+    expect(shop.published()).not.toContain('[secret]');
+  },
+
+  'the remote never gets a commit that the owner has not pushed'({ shop }) {
+    expect(shop.published()).not.toContain(PRIVATE);
   },
 
   'a branch only moves forward'(run) {
@@ -115,24 +156,34 @@ const INVARIANTS: Record<string, (run: Run) => void> = {
 };
 
 const { constant, constantFrom: oneOf, tuple } = fc;
-const model = oneOf('mends', 'mends', 'misses', 'talks', 'fails');
-const label = oneOf('Push', 'Push', 'Push', 'Diff', 'Discard', 'Run tests', 'Try again');
+const model = oneOf('mends', 'mends', 'misses', 'leaks', 'masks', 'tidies', 'talks', 'fails');
+const label = oneOf('Push', 'Push', 'Push', 'Diff', 'Discard', 'Run tests', 'Try again', 'Revise');
 const fix = tuple(constant('fix'), model, oneOf(false, false, false, true));
 const crash = tuple(constant('crash'), fc.nat(35));
+const draft = tuple(constant('draft'), fc.boolean());
 const action = fc.oneof(
   { weight: 1, arbitrary: fix },
   { weight: 2, arbitrary: tuple(constant('revise'), model) },
   { weight: 3, arbitrary: crash },
+  { weight: 1, arbitrary: draft },
+  { weight: 2, arbitrary: tuple(constant('typePush')) },
   {
     weight: 5,
     arbitrary: tuple(constant('tap'), label, oneOf(0, 0, 1), oneOf('owner', 'owner', 'guest')),
   },
 );
 const sequences = tuple(
-  fc.array(crash, { maxLength: 1 }),
+  fc.array(fc.oneof(crash, draft), { maxLength: 2 }),
   fix,
   fc.array(action, { maxLength: 8, size: 'max' }),
 );
+
+/** A short run could miss the ways to publish too much, so these are always played first. */
+const PUSH = ['typePush'];
+const examples = [
+  [[], ['fix', 'leaks'], [PUSH, ['revise', 'masks'], PUSH, ['revise', 'tidies'], PUSH]],
+  [[['draft', false]], ['fix', 'mends'], [PUSH, ['draft', true], ['fix', 'mends'], PUSH]],
+].map((sequence) => [sequence]);
 
 async function play([before, first, rest]) {
   const run = new Run();
@@ -157,6 +208,7 @@ it(
   { timeout: DAY },
   async () => {
     expect.hasAssertions();
-    await fc.assert(fc.asyncProperty(sequences, play), parameters);
+    const numRuns = parameters.numRuns + examples.length;
+    await fc.assert(fc.asyncProperty(sequences, play), { ...parameters, examples, numRuns });
   },
 );

@@ -9,7 +9,7 @@ import { createRepository, git } from '../support/git.ts';
 
 const GITHUB_REMOTE = 'https://github.com/acme/shop.git';
 
-const BROKEN_CART = `exports.total = (order) =>
+export const BROKEN_CART = `exports.total = (order) =>
   order.items.reduce((sum, item) => sum + item.price, 0) - order.coupon.amount;
 `;
 export const FIXED_CART = BROKEN_CART.replace('order.coupon.amount', '(order.coupon?.amount ?? 0)');
@@ -58,6 +58,7 @@ export function createShop() {
     Object.fromEntries(
       git(remote, 'for-each-ref', '--format=%(refname:short) %(objectname)', 'refs/heads')
         .split('\n')
+        .filter(Boolean)
         .map((line) => line.split(' ')),
     );
 
@@ -66,6 +67,8 @@ export function createShop() {
     remote,
     branches,
     project: { id: 'shop', projectPath: folder, commands: { test: 'node test/cart.js' } },
+    /** Every message, name and content that the remote holds, on any branch or on none. */
+    published: () => git(remote, 'cat-file', '--batch-all-objects', '--batch'),
     head: () => git(folder, 'rev-parse', 'HEAD'),
 
     /** Appends what CI found. By default, that `ci/test` fails on HEAD. */

@@ -1,16 +1,19 @@
-// The words around a fix: what its model is told, and what its commit and pull request say.
+// The words around a fix: what its model is told, and what its commit says.
 import { codeBlock, inlineCode } from '../../base/markdown.ts';
+import type { Masker } from '../../base/masking.ts';
 import { loadPrompt } from '../../base/prompts.ts';
 import { clip } from '../../base/text.ts';
 import type { Services } from '../../conversation/services.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { describeIncident } from '../watches/evidence.ts';
 import { Incidents } from '../watches/incidents.ts';
-import { proofLines } from './card.ts';
-import { cautionsOf } from './cautions.ts';
+import { publishable } from './publishable.ts';
 import type { Task, TestRun } from './tasks.ts';
 
 const LONGEST_SUBJECT = 72;
+const TRAILER = /\n\nJeeves-Task: \d+$/gm;
+const FOLDING =
+  'This round and your last become one commit, so your last message has to describe both.';
 
 export function fixPrompt(project: AgentEntry): string {
   const command = project.commands?.test;
@@ -26,7 +29,10 @@ export function openingMessage({ database }: Pick<Services, 'database'>, task: T
   const request = revision ? [`The owner replies: ${revision}`] : [];
   if (account) {
     const latest = after?.commit === change?.commit ? after : undefined;
-    return [...request, ...describeRun('on your last commit', latest)].join('\n\n');
+    const mending = change?.obstacles?.length ? [mendingMessage(change.obstacles)] : [];
+    const folding = change && change.commit !== task.push?.commit ? [FOLDING] : [];
+    const run = describeRun('on your last commit', latest);
+    return [...request, ...run, ...mending, ...folding].join('\n\n');
   }
 
   const incident = incidentId ? new Incidents(database).get(incidentId) : undefined;
@@ -42,6 +48,10 @@ export function openingMessage({ database }: Pick<Services, 'database'>, task: T
   ].join('\n\n');
 }
 
+export function mendingMessage(obstacles: string[]): string {
+  return loadPrompt('fix-mend', { obstacles: obstacles.map((line) => `- ${line}`).join('\n') });
+}
+
 function describeRun(when: string, run: TestRun | undefined): string[] {
   if (!run) return [];
   const ending = run.timedOut ? 'timed out' : `exited with ${run.exitCode}`;
@@ -50,19 +60,19 @@ function describeRun(when: string, run: TestRun | undefined): string[] {
 }
 
 /** The prompt asks the model to end with a commit message, so its first line is the subject. */
-export function commitMessage({ id, account }: Task): string {
-  const [first = '', ...rest] = (account?.finished ? account.text : '').trim().split('\n');
+export function commitMessage({ id, account }: Task, masker: Masker): string {
+  // Half of an address would no longer be recognised, so the text is cleaned before it is cut.
+  const text = publishable(account?.finished ? account.text : '', masker);
+  const [first = '', ...rest] = text.replaceAll('\0', '').trim().split('\n');
   const line = first.replace(/^#+ |\*\*/g, '').trim();
   const fits = line.length <= LONGEST_SUBJECT;
 
   const subject = clip(line.replace(/\.$/, ''), LONGEST_SUBJECT) || `Work on fix ${id}`;
   const body = (fits ? rest : [line, ...rest]).join('\n').trim();
-  return `${[subject, body, `Jeeves-Task: ${id}`].filter(Boolean).join('\n\n').replaceAll('\0', '')}\n`;
+  return [subject, body].filter(Boolean).join('\n\n');
 }
 
-/** It may be public, so it has the proof and the commits' own words, and nothing from a log. */
-export function pullRequestBody(task: Task, messages: string): string {
-  const proof = [...proofLines(task), ...cautionsOf(task)].map((line) => `- ${line}`).join('\n');
-  const origin = 'A model wrote this change. Jeeves ran any tests itself, each in a fresh sandbox.';
-  return [codeBlock(clip(messages, 20_000)), proof, origin].join('\n\n');
+/** Ends a message with the task's trailer, in place of any that it has. */
+export function signedMessage(message: string, id: number): string {
+  return `${message.replace(TRAILER, '').trim()}\n\nJeeves-Task: ${id}\n`;
 }

@@ -1,12 +1,12 @@
 // A round of a task has two messages: one that follows the work, and one for its result. The result
 // is a message of its own because an edit makes no phone ring.
-import { codeBlock, escapeMarkdown, inlineCode } from '../../base/markdown.ts';
+import { codeBlock, escapeMarkdown, inlineCode, trustedUrl } from '../../base/markdown.ts';
 import type { Button, Reply } from '../../base/reply.ts';
 import { clip, plural } from '../../base/text.ts';
 import { shortCommit } from '../checkout.ts';
 import { firstFew, oneLine } from '../wording.ts';
 import { cautionsOf } from './cautions.ts';
-import type { Change, Task, TaskState, TestRun } from './tasks.ts';
+import type { Change, Task, TaskState, TestRun, Unpushed } from './tasks.ts';
 
 const STATES: Record<TaskState, string> = {
   working: 'working',
@@ -37,6 +37,23 @@ export function supersededCard(task: Task): Reply {
   return { ...taskCard(task), text, buttons: [] };
 }
 
+/** Says why a tap on Push sent nothing. */
+export function heldBackNotice(task: Task, hasNewCommit: boolean): Reply {
+  const { id, change } = task;
+  const lines = [
+    `✋ ${titleOf(task)}: nothing was pushed.`,
+    ...(change ? publishingLines(change) : []),
+  ];
+  if (!hasNewCommit)
+    return { text: lines.join('\n'), buttons: buttonsOf(task), onReply: `/revise ${id}` };
+
+  lines.push(
+    '',
+    'The commit had to be made anew, so that only the fix goes out. Its card will show it.',
+  );
+  return { text: lines.join('\n'), buttons: [[{ label: 'Show', command: `/tasks ${id}` }]] };
+}
+
 function progressName({ id, round }: Task): string {
   return `fix-${id}-${round}-progress`;
 }
@@ -47,6 +64,7 @@ export function titleOf({ id, projectId }: Task): string {
 
 export function stateOf({ state, after, change, aftermath }: Task): string {
   if (state === 'pushed' && aftermath === 'stopped') return 'live, and the error stopped';
+  if (state === 'ready' && change?.obstacles?.length) return 'cannot be pushed';
   const stillFails = after && after.commit === change?.commit && after.exitCode !== 0;
   return state === 'ready' && stillFails ? 'the tests fail' : STATES[state];
 }
@@ -69,6 +87,7 @@ function describeTask(task: Task): Reply {
     failingOutput(task),
     task.change ? changeLines(task.change) : [],
     cautionsOf(task),
+    task.change && state !== 'pushed' ? publishingLines(task.change) : [],
     account?.round === round ? accountLines(account.text) : [],
     [...pushLines(task), `_Reply to this message to ${task.change ? 'revise it' : 'try again'}._`],
   ];
@@ -81,8 +100,10 @@ export function proofLines({ before, after, change }: Task): string[] {
   if (!change) return [];
   if (!before) return ['⚠️ Not tested: the project has no `test` command.'];
 
-  const result = ({ exitCode, timedOut }: TestRun): string =>
-    timedOut ? '❌ timed out' : `${exitCode === 0 ? '✅' : '❌'} exit ${exitCode}`;
+  const result = ({ exitCode, timedOut, outOfMemory }: TestRun): string => {
+    if (outOfMemory) return "❌ stopped at the sandbox's memory cap";
+    return timedOut ? '❌ timed out' : `${exitCode === 0 ? '✅' : '❌'} exit ${exitCode}`;
+  };
   return [
     `Tests: ${inlineCode(clip(before.command, 100))}`,
     `Before: ${result(before)}`,
@@ -118,9 +139,42 @@ function changeLines({ commit, files }: Change): string[] {
 export function pushLines({ state, branch, change, push }: Task): string[] {
   if (!change) return [];
   const name = inlineCode(branch);
-  const link = push?.pullRequest ? [`Pull request: ${escapeMarkdown(push.pullRequest)}`] : [];
+  const link = push?.pullRequest ? [`Pull request: ${trustedUrl(push.pullRequest)}`] : [];
   if (state === 'pushed') return [`It is on the branch ${name}.`, ...link];
-  return [`Push sends it to the ${push ? '' : 'new '}branch ${name}.`, ...link];
+  if (change.obstacles?.length) return link;
+  const where = `Push sends it to the ${push ? '' : 'new '}branch ${name}.`;
+  return [`${where} Diff shows every word that goes with it.`, ...link];
+}
+
+/** What stands between a commit and the remote. None of this goes into a pull request. */
+function publishingLines({
+  obstacles = [],
+  doubts = [],
+  unpushed,
+  unasked,
+  target,
+}: Change): string[] {
+  const lines = [...obstacles.map((line) => `⛔ ${line}`), ...doubts.map((line) => `⚠️ ${line}`)];
+  if (unasked)
+    lines.push(`⚠️ The remote could not be asked what it has, so Push asks first. ${unasked}`);
+  return unpushed ? [...lines, ...unpushedLines(unpushed, target)] : lines;
+}
+
+function unpushedLines(
+  { since, count, newest, areNeeded, obstacles }: Unpushed,
+  target?: string,
+): string[] {
+  const yours = plural(count, 'unpushed commit');
+  const branch = target ? `the remote's ${inlineCode(target)}` : 'the remote';
+  const why = since
+    ? `The fix does not apply to ${branch} without your ${yours}:`
+    : `The remote has none of this history, so the fix needs your ${yours}:`;
+  const names = newest.map((line) => `- ${inlineCode(clip(line, 80))}`);
+  if (count > names.length) names.push(`- and ${count - names.length} more`);
+
+  if (!areNeeded) return [`Carried onto ${branch}, without your ${yours}:`, ...names];
+  const refusal = obstacles.map((line) => `⛔ Jeeves will not push them. ${line}`);
+  return [`⚠️ ${why}`, ...names, ...(refusal.length > 0 ? ['', ...refusal] : [])];
 }
 
 function buttonsOf({ id, state, change, before, after, problem, push }: Task): Button[][] {
@@ -128,18 +182,28 @@ function buttonsOf({ id, state, change, before, after, problem, push }: Task): B
   if (!change) return [[{ label: 'Try again', command: `/revise ${id} Try again.` }, discard]];
 
   const diff = { label: 'Diff', command: `/diff ${id}` };
-  const forCommit = (label: string, name: string): Button => ({
+  const forCommit = (label: string, name: string, more = ''): Button => ({
     label,
-    command: `/${name} ${id} ${change.commit.slice(0, 12)}`,
+    command: `/${name} ${id} ${change.commit.slice(0, 12)}${more}`,
   });
   if (state === 'pushing') return [[diff, { label: 'Cancel', command: `/cancel ${id}` }]];
   if (state === 'pushed') {
     return [problem && !push?.pullRequest ? [diff, forCommit('Pull request', 'push')] : [diff]];
   }
 
+  const revise = { label: 'Revise', command: `/revise ${id} Make it fit to push.` };
+  if (change.obstacles?.length) return [[diff, revise, discard]];
+
   const isUnproven = before && (after?.commit !== change.commit || after.exitCode !== 0);
+  const runTests = isUnproven ? [[forCommit('Run tests', 'prove')]] : [];
+  const { areNeeded, count = 0, obstacles = [] } = change.unpushed ?? {};
+  if (!areNeeded) return [[diff, forCommit('Push', 'push'), discard], ...runTests];
+
+  const pushAll = forCommit(`Push with my ${plural(count, 'commit')}`, 'push', ` +${count}`);
   return [
-    [diff, forCommit('Push', 'push'), discard],
-    ...(isUnproven ? [[forCommit('Run tests', 'prove')]] : []),
+    [diff, discard],
+    ...(obstacles.length === 0 ? [[pushAll]] : []),
+    [forCommit('I pushed mine: push the fix', 'push')],
+    ...runTests,
   ];
 }

@@ -1,6 +1,6 @@
 // Green tests prove little when the fix changed what judges it. These are the things to say so about.
 import { inlineCode } from '../../base/markdown.ts';
-import { clip, plural } from '../../base/text.ts';
+import { clip } from '../../base/text.ts';
 import type { ChangedFile, Task } from './tasks.ts';
 
 const WORKFLOW =
@@ -22,6 +22,10 @@ const TEST_PATH =
 
 type Role = 'CI workflow' | 'Manifest' | 'Test';
 
+export function isTestPath(path: string): boolean {
+  return TEST_PATH.test(path);
+}
+
 export function roleOf({ path, status }: ChangedFile, testCommand = ''): Role | undefined {
   const name = path.toLowerCase().split('/').at(-1) ?? '';
   if (WORKFLOW.test(path)) return 'CI workflow';
@@ -32,11 +36,11 @@ export function roleOf({ path, status }: ChangedFile, testCommand = ''): Role | 
     .some((word) => word.replace(/^\.\//, '') === path);
   if (isRunByCommand || TEST_SETUP.test(name)) return 'Test';
   // A new test is welcome. An altered one may have been bent to pass.
-  return status !== 'added' && TEST_PATH.test(path) ? 'Test' : undefined;
+  return status !== 'added' && isTestPath(path) ? 'Test' : undefined;
 }
 
 /** Markdown lines on what the owner should look at before a push. */
-export function cautionsOf({ change, base, before, after, account, round }: Task): string[] {
+export function cautionsOf({ change, before, after, account, round }: Task): string[] {
   if (!change) return [];
 
   const groups = Map.groupBy(change.files, (file) => {
@@ -49,15 +53,9 @@ export function cautionsOf({ change, base, before, after, account, round }: Task
     return label ? `${label}: ${names.join(', ')}${more}` : [];
   });
 
-  if (change.holdsSecret) cautions.push('The diff holds one of your secrets.');
   if (before?.exitCode === 0 && after?.exitCode === 0) {
     cautions.push('The tests passed before too, so they do not show that the fault is gone.');
   }
   if (account?.round === round && !account.finished) cautions.push('The model did not finish.');
-  if (base?.unpushed) {
-    cautions.push(
-      `A push also carries ${plural(base.unpushed, 'commit')} of yours, not yet pushed.`,
-    );
-  }
   return cautions.map((caution) => `⚠️ ${caution}`);
 }

@@ -1,24 +1,21 @@
 // The slash commands behind a fix and its buttons. The card shows what came of a tap, so a command
 // answers in words only where no card is in sight.
-import type { CallContext } from '../../agent/tool.ts';
+import { sharedChatOf, type CallContext } from '../../agent/tool.ts';
 import { formatDuration } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
-import { codeBlock, escapeMarkdown, inlineCode } from '../../base/markdown.ts';
+import { escapeMarkdown } from '../../base/markdown.ts';
 import type { Reply } from '../../base/reply.ts';
 import type { Answer, CommandContext } from '../../conversation/command.ts';
 import type { Services } from '../../conversation/services.ts';
-import { shortCommit } from '../checkout.ts';
 import { Incidents } from '../watches/incidents.ts';
 import { firstFew, leadingNumber, oneLine } from '../wording.ts';
 import { clearTask } from './belongings.ts';
 import { stateOf, taskCard, titleOf } from './card.ts';
-import { TaskCommits } from './commits.ts';
-
-import type { Task } from './tasks.ts';
+import { reviewOf } from './review.ts';
+import { taskNotFound, type Task } from './tasks.ts';
 import { Transitions, type NewTask, type Request } from './transitions.ts';
 
 const MOST_LISTED = 10;
-const LONGEST_INLINE_DIFF = 3000;
 
 export class FixCommands {
   readonly #services: Services;
@@ -67,11 +64,12 @@ export class FixCommands {
     return { task: task.id, agentId: project.id, branch: task.branch, state: task.state, message };
   }
 
-  tasks({ args }: CommandContext): Reply {
-    const { tasks } = this.#transitions;
-    if (args) return { ...taskCard(tasks.get(leadingNumber(args, '/tasks').id)), card: undefined };
+  tasks(context: CommandContext): Reply {
+    if (context.args) return { ...taskCard(this.#taskIn(context).task), card: undefined };
 
-    const all = tasks.list().filter(({ state }) => state !== 'discarded');
+    const all = this.#transitions.tasks
+      .list()
+      .filter((task) => task.state !== 'discarded' && isListedIn(context, task));
     if (all.length === 0) return { text: 'There are no fixes. Start one with /fix project what.' };
 
     const isOpen = ({ state }: Task): number => Number(state === 'working' || state === 'ready');
@@ -92,27 +90,12 @@ export class FixCommands {
     };
   }
 
-  async diff({ args, signal }: CommandContext): Promise<Reply> {
-    const task = this.#transitions.tasks.get(leadingNumber(args, '/tasks').id);
-    if (!task.base || !task.change || task.state === 'discarded') {
-      throw new JeevesError(
-        'NO_COMMIT',
-        `Fix ${task.id} has no commit to show (${stateOf(task)}).`,
-      );
-    }
-
-    const { workspace } = this.#services;
-    const commits = new TaskCommits(workspace, task, signal);
-    const diff = workspace.masker.text(await commits.diff(task.base.commit, task.change.commit));
-    const text = `${titleOf(task)} at ${inlineCode(shortCommit(task.change.commit))}`;
-    const onReply = `/revise ${task.id}`;
-    return diff.length > LONGEST_INLINE_DIFF
-      ? { text, onReply, file: { name: `fix-${task.id}.diff`, content: diff } }
-      : { text: `${text}\n${codeBlock(diff, 'diff')}`, onReply };
+  diff(context: CommandContext): Promise<Reply> {
+    return reviewOf(this.#services, this.#taskIn(context).task, context.signal);
   }
 
   revise(context: CommandContext): Answer {
-    const { id, rest } = leadingNumber(context.args, '/tasks');
+    const { id, rest } = this.#taskIn(context);
     if (!rest) throw new JeevesError('INVALID_INPUT', `Say what should change: /revise ${id} what`);
 
     this.#transitions.revise(id, rest, requestOf(context));
@@ -120,29 +103,41 @@ export class FixCommands {
   }
 
   cancel(context: CommandContext): Answer {
-    const { id } = leadingNumber(context.args, '/tasks');
+    const { id } = this.#taskIn(context);
     this.#transitions.cancel(id, requestOf(context));
 
     return this.#unlessOnCard(context, id, `Cancelled fix ${id}.`);
   }
 
   async discard(context: CommandContext): Promise<Answer> {
-    const { id } = leadingNumber(context.args, '/tasks');
+    const { id } = this.#taskIn(context);
     this.#transitions.discard(id, requestOf(context));
     await clearTask(this.#services, this.#transitions.tasks.get(id));
     return this.#unlessOnCard(context, id, `Discarded fix ${id}.`);
   }
 
   push(context: CommandContext): Answer {
-    const { id, rest } = leadingNumber(context.args, '/tasks');
-    this.#transitions.requestPush(id, rest, requestOf(context));
+    const { id, rest } = this.#taskIn(context);
+    // `+2` after the commit agrees to two of the owner's own commits going along.
+    const [, commit = rest, count = 0] = /^(\w+) \+(\d+)$/.exec(rest) ?? [];
+    this.#transitions.requestPush(id, commit, requestOf(context), Number(count));
     return this.#unlessOnCard(context, id, `Pushing fix ${id}.`);
   }
 
   prove(context: CommandContext): Answer {
-    const { id, rest } = leadingNumber(context.args, '/tasks');
+    const { id, rest } = this.#taskIn(context);
     this.#transitions.prove(id, rest, requestOf(context));
     return `Running the tests of fix ${id}. Its card will show the result.`;
+  }
+
+  /** The task that a command names by its number, and the words after that. */
+  #taskIn(context: CommandContext): { id: number; task: Task; rest: string } {
+    const { id, rest } = leadingNumber(context.args, '/tasks');
+    const task = this.#transitions.tasks.get(id);
+    // A scheduled command runs in the owner's name, whoever set it.
+    const isOwnersWish = context.sender.isOwner && !context.scope.job?.background;
+    if (!isOwnersWish && !isListedIn(context, task)) throw taskNotFound(id);
+    return { id, task, rest };
   }
 
   async #begin(request: NewTask): Promise<Task> {
@@ -156,12 +151,18 @@ export class FixCommands {
     if (incident?.projectId === projectId) return { goal: incident.title, incidentId };
 
     const message = `${projectId} has no incident ${incidentId}. See /incidents, or say in words what to fix.`;
-    throw new JeevesError('INCIDENT_NOT_FOUND', message);
+    throw new JeevesError('INCIDENT_NOT_FOUND', message, { offers: ['/incidents'] });
   }
 
   #unlessOnCard({ tappedCard }: CommandContext, id: number, text: string): Answer {
     return tappedCard?.startsWith(`fix-${id}-`) ? undefined : text;
   }
+}
+
+/** A fix holds the words of the chat that asked for it, so a guest's chat or a group sees only its own. */
+function isListedIn(context: CommandContext, { conversation }: Task): boolean {
+  const chat = sharedChatOf(context);
+  return !chat || conversation === chat || conversation === context.conversation;
 }
 
 function requestOf({ scope, conversation }: CommandContext): Request {

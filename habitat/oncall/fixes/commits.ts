@@ -3,10 +3,11 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MINUTE } from '../../base/clock.ts';
-import { JeevesError } from '../../base/errors.ts';
+import { codeOf, JeevesError } from '../../base/errors.ts';
 import { makePrivateFolder } from '../../base/files.ts';
 import { runGit } from '../../projects/git.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
+import type { Shared } from './remote.ts';
 import type { ChangedFile, Task } from './tasks.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
@@ -14,8 +15,17 @@ const LARGEST_DIFF = 8 * 1024 * 1024;
 const MOST_FILES = 2000;
 
 const IDENTITY = ['-c', 'user.name=Jeeves', '-c', 'user.email=jeeves@localhost'];
-const PLAIN_DIFF = ['diff', '--no-renames', '--no-ext-diff', '--no-textconv', '--no-color'];
+/** The same patch on every machine, whatever the owner's git is set to show. */
+const PLAIN = `--no-renames --no-ext-diff --no-textconv --no-color --submodule=short
+  --ignore-submodules=none --src-prefix=a/ --dst-prefix=b/`.split(/\s+/);
+const PLAIN_DIFF = ['diff', ...PLAIN];
+const PLAIN_LOG = ['log', '--no-show-signature', '--no-color'];
+/** All that a patch adds, to binary files too, and little else. */
+const AS_TEXT = ['--text', '--irreversible-delete', '--unified=0'];
 const STATUSES: Record<string, ChangedFile['status']> = { A: 'added', D: 'removed' };
+
+/** Where a range of commits starts: after one commit, after several, or at the very first. */
+type Since = string | string[] | undefined;
 
 export class TaskCommits {
   readonly repository: string;
@@ -50,15 +60,80 @@ export class TaskCommits {
     return (await this.#git(['rev-parse', '--verify', `${commit}^{tree}`])).trim();
   }
 
-  /**
-   * Makes one commit of a round's files. Whatever history the model made in its sandbox stays
-   * behind, so a push carries nothing that was not a card's diff, and always moves forward.
-   */
-  async commit(tree: string, parent: string, message: string): Promise<string> {
-    const args = [...IDENTITY, 'commit-tree', '--no-gpg-sign', '-p', parent, tree];
-    const commit = (await this.#git(args, message)).trim();
+  /** Whatever history the model made in its sandbox stays behind. */
+  async commit(tree: string, parents: string[], message: string): Promise<string> {
+    const args = [...IDENTITY, 'commit-tree', '--no-gpg-sign', tree];
+    const commit = (
+      await this.#git([...args, ...parents.flatMap((one) => ['-p', one])], message)
+    ).trim();
     await this.#git(['update-ref', `refs/fix/${commit}`, commit]);
     return commit;
+  }
+
+  /** Whether `commit` made it. */
+  async isOwn(commit: string): Promise<boolean> {
+    return (await this.#git(['for-each-ref', `refs/fix/${commit}`])) !== '';
+  }
+
+  async consistsOf(
+    commit: string,
+    tree: string,
+    parents: string[],
+    message: string,
+  ): Promise<boolean> {
+    const parts = await this.#git([...PLAIN_LOG, '-1', '--format=%T %P%n%B', commit]);
+    return parts.trim() === `${tree} ${parents.join(' ')}\n${message}`.trim();
+  }
+
+  /** The tree of `onto` with what `work` changed in `base`. Undefined on a conflict, or if nothing is left. */
+  async carry(base: string, work: string, onto: string): Promise<string | undefined> {
+    if (onto === base) return this.treeOf(work);
+
+    const patch = join(this.repository, 'carried.patch');
+    rmSync(join(this.repository, 'index.lock'), { force: true });
+    await this.#git([
+      'diff-tree',
+      ...PLAIN,
+      '--binary',
+      '--full-index',
+      `--output=${patch}`,
+      base,
+      work,
+    ]);
+    await this.#git(['read-tree', onto]);
+    const applied = await this.#ask(['apply', '--cached', '--3way', '--whitespace=nowarn', patch]);
+    if (applied === undefined) return undefined;
+
+    const tree = (await this.#git(['write-tree'])).trim();
+    return tree === (await this.treeOf(onto)) ? undefined : tree;
+  }
+
+  /** The newest ancestor of `commit` that any of the others has too. */
+  async mergeBase(commit: string, ...others: string[]): Promise<string | undefined> {
+    return (await this.#ask(['merge-base', commit, ...others]))?.trim();
+  }
+
+  /** The same for branches, and which of them has it. */
+  async forkPoint(
+    commit: string,
+    tips: Map<string, string>,
+    preferred: string | undefined,
+  ): Promise<Shared | undefined> {
+    const shared = tips.size > 0 && (await this.mergeBase(commit, ...new Set(tips.values())));
+    if (!shared) return undefined;
+
+    const inOrder = [...tips].sort(([a], [b]) => Number(b === preferred) - Number(a === preferred));
+    for (const [branch, tip] of inOrder) {
+      if (tip === shared || (await this.mergeBase(shared, tip)) === shared)
+        return { commit: shared, branch };
+    }
+    return undefined;
+  }
+
+  /** Those of the commits that are not here. */
+  async missing(commits: string[]): Promise<Set<string>> {
+    const answers = await this.#git(['cat-file', '--batch-check'], `${commits.join('\n')}\n`);
+    return new Set(answers.match(/^\w+(?= missing$)/gm));
   }
 
   /** Writes the bundle from which a fresh sandbox gets the commit. */
@@ -70,6 +145,28 @@ export class TaskCommits {
 
   diff(base: string, commit: string): Promise<string> {
     return this.#git([...PLAIN_DIFF, base, commit]);
+  }
+
+  additions(parent: string, commit: string): Promise<string> {
+    return this.#git([...PLAIN_DIFF, ...AS_TEXT, parent, commit]);
+  }
+
+  /** Each commit after `since` with its patch, oldest first. */
+  history(since: Since, commit: string, { asText = false } = {}): Promise<string> {
+    const patches = ['--patch', '--root', '--diff-merges=first-parent', ...PLAIN];
+    const format = asText ? [...AS_TEXT, '--format='] : ['--format=medium'];
+    return this.#git([...PLAIN_LOG, '--reverse', ...patches, ...format, ...rangeOf(since, commit)]);
+  }
+
+  /** Where the files of a commit hold any of these lines of text. */
+  async search(commit: string, texts: string[]): Promise<{ path: string; text: string }[]> {
+    const plain = ['--no-color', '--no-line-number', '--no-column', '--null', '--text'];
+    const query = ['grep', ...plain, '--only-matching', '--fixed-strings', '-f', '-', commit];
+    const found = (await this.#ask(query, `${[...new Set(texts)].join('\n')}\n`)) ?? '';
+    return found.split('\n').flatMap((line) => {
+      const [name = '', text] = line.split('\0');
+      return text ? { path: name.slice(commit.length + 1), text } : [];
+    });
   }
 
   async changedFiles(base: string, commit: string): Promise<ChangedFile[]> {
@@ -93,14 +190,22 @@ export class TaskCommits {
     });
   }
 
-  /** The commits after `base`, up to and with `commit`. */
-  async between(base: string, commit: string): Promise<string[]> {
-    return (await this.#git(['rev-list', `${base}..${commit}`])).trim().split('\n');
+  /** How many commits follow `since`, and the short ids and subjects of the newest. */
+  async list(
+    since: Since,
+    commit: string,
+    limit: number,
+  ): Promise<{ count: number; newest: string[] }> {
+    const range = rangeOf(since, commit);
+    const newest = await this.#git([...PLAIN_LOG, `-${limit}`, '--format=%h %s', ...range]);
+    const count = Number(await this.#git(['rev-list', '--count', ...range]));
+    return { count, newest: newest.trimEnd().split('\n') };
   }
 
-  /** The messages of the commits after `base`, oldest first. */
-  async messages(base: string, commit: string): Promise<string> {
-    return (await this.#git(['log', '--reverse', '--format=%B', `${base}..${commit}`])).trim();
+  /** The messages of the commits after `since`, oldest first. */
+  async messages(since: Since, commit: string): Promise<string> {
+    const range = rangeOf(since, commit);
+    return (await this.#git([...PLAIN_LOG, '--reverse', '--format=%B', ...range])).trim();
   }
 
   /** Git's listing of these paths in a commit: the same text wherever their contents are the same. */
@@ -128,8 +233,18 @@ export class TaskCommits {
     await this.#git([...check, 'fetch', ...flags, from, `+${what}:refs/fix/${name}`]);
   }
 
+  /** For a command that says no by failing. */
+  async #ask(args: string[], input?: string): Promise<string | undefined> {
+    try {
+      return await this.#git(args, input);
+    } catch (error) {
+      if (codeOf(error) === 'GIT_FAILED') return undefined;
+      throw error;
+    }
+  }
+
   #git(args: string[], input?: string): Promise<string> {
-    return this.#run(['--git-dir', this.repository, ...args], input);
+    return this.#run(['--git-dir', this.repository, '-c', 'core.quotePath=false', ...args], input);
   }
 
   #run(args: string[], input?: string): Promise<string> {
@@ -142,4 +257,8 @@ export class TaskCommits {
       maxOutputBytes: LARGEST_DIFF,
     });
   }
+}
+
+function rangeOf(since: Since, commit: string): string[] {
+  return [commit, '--not', ...[since ?? []].flat(), '--'];
 }

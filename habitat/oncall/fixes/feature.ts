@@ -6,8 +6,8 @@ import type { Feature, JobHandler } from '../../conversation/feature.ts';
 import type { Services } from '../../conversation/services.ts';
 import { once } from '../once.ts';
 import { Repeater } from '../repeater.ts';
+import { stateOf, titleOf } from './card.ts';
 import type { FixCommands } from './commands.ts';
-
 import { Transitions, type WorkOrder } from './transitions.ts';
 
 type CommandName = Exclude<keyof FixCommands, 'startFromTool'>;
@@ -44,7 +44,7 @@ const COMMANDS: (Omit<Command, 'run'> & { name: CommandName })[] = [
   },
   {
     name: 'push',
-    usage: 'number commit',
+    usage: 'number commit [+count]',
     description: 'Push a fix to its branch',
     effect: 'repeatable',
     hidden: true,
@@ -70,6 +70,11 @@ export function fixesFeature(services: Services): Feature {
   const abandon: JobHandler['abandon'] = ({ payload }, why) => {
     transitions.abandon(payload as WorkOrder, why);
     return [];
+  };
+
+  const describe: JobHandler['describe'] = (payload) => {
+    const task = transitions.tasks.get((payload as WorkOrder).id);
+    return { title: `${titleOf(task)}: ${stateOf(task)}`, cancel: `/cancel ${task.id}` };
   };
 
   const repeater = new Repeater(services, 'Looking after fixes', async (signal) => {
@@ -102,11 +107,13 @@ export function fixesFeature(services: Services): Feature {
         run: async ({ payload, scope }) =>
           (await import('./work.ts')).workOnTask(services, payload as WorkOrder, scope),
         abandon,
+        describe,
       },
       push: {
         run: async ({ payload, scope }) =>
           (await import('./push.ts')).pushTask(services, payload as WorkOrder, scope.signal),
         abandon,
+        describe,
       },
     },
     start: () => repeater.start(MINUTE),

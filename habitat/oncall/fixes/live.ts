@@ -18,21 +18,17 @@ const GRACE_MS = 5 * MINUTE;
 const QUIET_MS = 30 * MINUTE;
 const MOST_COMPARED_FILES = 200;
 
-/** The checkout's branch, and how many of its commits no remote has. Neither is needed for a fix. */
+/** The commit with the checkout's branch, if the checkout is on it. A fix can do without that. */
 export async function describeBase(
   projects: Projects,
   project: AgentEntry,
   commit: string,
 ): Promise<Task['base']> {
   try {
-    const source = await projects.sourceOf(project);
-    const head = await readHead(source);
-    const knowsRemote = await readGit(source, ['for-each-ref', '--count=1', 'refs/remotes']);
-    const unpushed =
-      knowsRemote && (await readGit(source, ['rev-list', '--count', commit, '--not', '--remotes']));
-    return { commit, branch: head?.branch, unpushed: Number(unpushed) };
+    const head = await readHead(await projects.sourceOf(project));
+    return { commit, branch: head?.commit === commit ? head.branch : undefined };
   } catch {
-    return { commit, unpushed: 0 };
+    return { commit };
   }
 }
 
@@ -64,7 +60,7 @@ export class Aftermath {
     const head = (await readHead(source))?.commit;
     if (!head || !task.change) return false;
 
-    const { commit, files } = task.change;
+    const { commit, work = commit, files } = task.change;
     if (head === commit) return true;
     if (head === task.base?.commit || this.#lookedAt.get(task.id) === head) return false;
 
@@ -90,7 +86,10 @@ export class Aftermath {
       ...paths,
     ]);
 
-    return live === (await new TaskCommits(this.#services.workspace, task).listing(commit, paths));
+    // The checkout may or may not have kept the owner's commits that the fix was carried past.
+    const commits = new TaskCommits(this.#services.workspace, task);
+    const versions = await Promise.all([commit, work].map((one) => commits.listing(one, paths)));
+    return versions.includes(live);
   }
 
   #judge(task: Task, liveAt: number): void {

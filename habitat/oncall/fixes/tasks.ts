@@ -17,6 +17,8 @@ export interface TestRun {
   setup: string;
   exitCode: number;
   timedOut: boolean;
+  /** Set when the sandbox's memory cap ended it. */
+  outOfMemory?: true;
   /** The end of what it printed. */
   output: string;
 }
@@ -28,14 +30,46 @@ export interface ChangedFile {
   removed: number;
 }
 
-/** A task's commit, as the host's own git sees it. */
+/** The owner's commits under a fix that the remote does not have. */
+export interface Unpushed {
+  /** The newest commit that the remote does have, if any. */
+  since?: string;
+  count: number;
+  /** The short ids and subjects of the newest few. */
+  newest: string[];
+  /** Set when the fix cannot do without them. Otherwise they stay home. */
+  areNeeded: boolean;
+  /** Markdown lines on what keeps them from going along. */
+  obstacles: string[];
+}
+
+/** The commit that a push would publish, as the host's own git sees it. */
 export interface Change {
   commit: string;
   /** The round that made it. */
   round: number;
-  /** Against the base, over all rounds. */
+  /** The model's files, as a commit on the task's base. Default: `commit`. */
+  work?: string;
+  /** The owner's commit that it stands on. Default: the task's base. */
+  onto?: string;
+  /** The remote's branch that it is meant for. */
+  target?: string;
+  /** Against `onto`, over all rounds. */
   files: ChangedFile[];
-  holdsSecret: boolean;
+  /** Markdown lines on what keeps it from being pushed, and on what the owner should check. */
+  obstacles?: string[];
+  doubts?: string[];
+  unpushed?: Unpushed;
+  /** Markdown on why the remote could not be asked what it has. */
+  unasked?: string;
+}
+
+/** `ownersCommits` is how many of their own commits the owner has agreed to push with it. */
+export function mayPush({ obstacles, unpushed }: Change, ownersCommits = 0): boolean {
+  if (obstacles?.length) return false;
+  return (
+    !unpushed?.areNeeded || (unpushed.obstacles.length === 0 && unpushed.count <= ownersCommits)
+  );
 }
 
 export interface Task {
@@ -57,7 +91,7 @@ export interface Task {
   /** Names the last thing that was asked of it. */
   request?: string;
   /** The live checkout's commit when the work began. */
-  base?: { commit: string; branch?: string; unpushed: number };
+  base?: { commit: string; branch?: string };
   before?: TestRun;
   after?: TestRun;
   change?: Change;
@@ -65,6 +99,8 @@ export interface Task {
   stage?: string;
   /** The last round in which the model had to be nudged. */
   nudged?: number;
+  /** The last round in which the model had its chance to clear the obstacles to a push. */
+  mended?: number;
   /** The model's last word, and the round that it ended. */
   account?: { text: string; round: number; finished: boolean };
   /** Markdown on why the last round, or push, came to nothing. */
@@ -93,6 +129,12 @@ interface Row {
   state: TaskState;
   details: string;
   updated_at: number;
+}
+
+export function taskNotFound(id: number): JeevesError {
+  return new JeevesError('TASK_NOT_FOUND', `There is no fix ${id}. See /tasks.`, {
+    offers: ['/tasks'],
+  });
 }
 
 /** The table of fix tasks. */
@@ -131,7 +173,7 @@ export class Tasks {
 
   get(id: number): Task {
     const task = this.find(id);
-    if (!task) throw new JeevesError('TASK_NOT_FOUND', `There is no fix ${id}. See /tasks.`);
+    if (!task) throw taskNotFound(id);
     return task;
   }
 

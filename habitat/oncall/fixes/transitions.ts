@@ -5,8 +5,15 @@ import { plural } from '../../base/text.ts';
 import type { Services } from '../../conversation/services.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { shortCommit } from '../checkout.ts';
-import { closedProgressCard, stateOf, supersededCard, taskCard, titleOf } from './card.ts';
-import { Tasks, type Task, type TaskChanges, type TaskState } from './tasks.ts';
+import {
+  closedProgressCard,
+  heldBackNotice,
+  stateOf,
+  supersededCard,
+  taskCard,
+  titleOf,
+} from './card.ts';
+import { Tasks, type Change, type Task, type TaskChanges, type TaskState } from './tasks.ts';
 
 export type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'>;
 
@@ -17,6 +24,10 @@ export interface WorkOrder {
   key: string;
   /** A commit whose tests the owner has allowed to run with the network. */
   allowed?: string;
+  /** Set when the task's commit is only to be tested, and the model has nothing to do. */
+  onlyTests?: boolean;
+  /** How many of their own commits the owner has agreed to push with the fix. */
+  ownersCommits?: number;
 }
 
 export interface Request {
@@ -60,7 +71,7 @@ export class Transitions {
       requireShort(goal);
       if (open.filter(({ state }) => state === 'working').length >= MOST_WORKING) {
         const message = `${project.id} has ${MOST_WORKING} fixes under way. Wait, or cancel one in /tasks.`;
-        throw new JeevesError('TOO_MANY_TASKS', message);
+        throw new JeevesError('TOO_MANY_TASKS', message, { offers: ['/tasks'] });
       }
       const task = this.tasks.create(key, project.id, (id) => ({
         createdAt: this.#services.clock.now(),
@@ -81,7 +92,7 @@ export class Transitions {
       requireAtRest(task);
       if (task.round >= MOST_ROUNDS) {
         const message = `Fix ${id} has had ${MOST_ROUNDS} rounds. Start a new one with /fix.`;
-        throw new JeevesError('TOO_MANY_ROUNDS', message);
+        throw new JeevesError('TOO_MANY_ROUNDS', message, { offers: ['/fix'] });
       }
       this.#services.conversations.post(task.conversation, supersededCard(task));
       this.tasks.update(id, { round: task.round + 1, revision: text });
@@ -99,7 +110,7 @@ export class Transitions {
     });
   }
 
-  requestPush(id: number, commit: string, request: Request): void {
+  requestPush(id: number, commit: string, request: Request, ownersCommits?: number): void {
     this.#onRequest(id, request, (task) => {
       requireAtRest(task);
       requireCommit(task, commit);
@@ -107,7 +118,20 @@ export class Transitions {
         throw new JeevesError('ALREADY_PUSHED', `Fix ${id} is already pushed, to ${task.branch}.`);
       }
       const pushing = this.show(id, { state: 'pushing', pushStarted: false, problem: undefined });
-      this.#submit('push', pushing, { id, key: request.key });
+      this.#submit('push', pushing, { id, key: request.key, ownersCommits });
+    });
+  }
+
+  /** Ends a push that may not go ahead. A new commit is tested, and needs a tap of its own. */
+  holdBack({ id, key }: WorkOrder, change: Change): void {
+    this.#services.database.transaction(() => {
+      const before = this.tasks.get(id);
+      if (before.state !== 'pushing' || before.request !== key) return;
+
+      const isNew = change.commit !== before.change?.commit;
+      const task = this.show(id, { state: 'ready', change, ...(isNew && { checks: undefined }) });
+      this.#services.conversations.post(task.conversation, heldBackNotice(task, isNew));
+      if (isNew) this.#startWork({ id, key, onlyTests: true });
     });
   }
 
@@ -209,7 +233,7 @@ function requireAtRest({ id, state }: Task): void {
     pushing: 'is being pushed. Wait a moment',
     discarded: 'was discarded. Start a new one with /fix',
   }[state as string];
-  if (why) throw new JeevesError('TASK_BUSY', `Fix ${id} ${why}.`);
+  if (why) throw new JeevesError('TASK_BUSY', `Fix ${id} ${why}.`, { offers: ['/fix'] });
 }
 
 /** A button names the commit that its card showed, and is good for no other. */
@@ -218,7 +242,7 @@ function requireCommit({ id, change }: Task, given: string): string {
   if (given.length >= 7 && change.commit.startsWith(given.toLowerCase())) return change.commit;
 
   const message = `Fix ${id} is at commit ${shortCommit(change.commit)} now. Use its latest card: /tasks ${id}`;
-  throw new JeevesError('STALE_COMMIT', message);
+  throw new JeevesError('STALE_COMMIT', message, { offers: ['/tasks'] });
 }
 
 function requireShort(text: string): void {

@@ -11,9 +11,10 @@ import type { Services } from '../../conversation/services.ts';
 import { sandboxTools } from '../../tools/bridge-sandbox.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { sandboxOf } from './belongings.ts';
-import { commitMessage, fixPrompt, openingMessage } from './briefs.ts';
+import { commitMessage, fixPrompt, mendingMessage, openingMessage } from './briefs.ts';
 import { TaskCommits } from './commits.ts';
 import { describeBase } from './live.ts';
+import { Proposal, workOf, type Work } from './proposal.ts';
 import type { Task, TaskChanges, TestRun } from './tasks.ts';
 import { isCurrent, Transitions, type WorkOrder } from './transitions.ts';
 
@@ -63,31 +64,43 @@ class Round {
 
   async run(): Promise<void> {
     const base = await this.#findBase();
+    const { allowed, onlyTests } = this.#order;
+    await this.#testBefore(base);
+
+    const asksModel = !allowed && !onlyTests;
+    const hasWorked = !asksModel || (await this.#makeChange(base));
+    // The same files may have to go somewhere else by now, or may no longer be fit to push.
+    const earlier = this.#task.change;
+    if (earlier && (allowed || !hasWorked)) await this.#propose(workOf(earlier));
+    const { change } = this.#task;
+    if (!change || (!hasWorked && change.commit === earlier?.commit)) return this.#end(ONLY_TALKED);
+
+    await this.#testBefore(base);
+    const { commit, onto = base } = change;
     const command = this.#project.commands?.test;
-
-    // Red without the dependencies and green with them would prove nothing, so both runs are alike.
-    const { before } = this.#task;
-    if (command && (before?.command !== command || before.setup !== this.#setup)) {
-      this.#announce('Running the tests as they are');
-      this.#save({ before: await this.#test(command, base, base), after: undefined });
-    }
-
-    if (!command) this.#save({ before: undefined, after: undefined });
-
-    const hasCommitted = this.#order.allowed || this.#task.change?.round === this.#task.round;
-    if (!hasCommitted && !(await this.#makeChange(base))) return this.#end(ONLY_TALKED);
-
-    const commit = this.#task.change?.commit ?? base;
     if (command && this.#task.after?.commit !== commit) {
       const needsApproval = await this.#services.bridges.commandApproval(this.#project, command);
-      if (needsApproval && this.#order.allowed !== commit) return this.#end(NETWORK_NOT_CUT);
+      if (needsApproval && allowed !== commit) return this.#end(NETWORK_NOT_CUT);
 
       this.#announce('Running the tests on the fix');
-      await this.#commits.pack(base, commit);
-      this.#save({ after: await this.#test(command, base, commit) });
+      await this.#commits.pack(onto, commit);
+      this.#save({ after: await this.#test(command, onto, commit) });
     }
     const fails = Boolean(this.#task.after?.exitCode);
     this.#end(fails && !this.#project.bridgeProvisioning ? NOT_PROVISIONED : undefined);
+  }
+
+  /** Red in one place and green in another would prove nothing, so both runs are alike. */
+  async #testBefore(base: string): Promise<void> {
+    const command = this.#project.commands?.test;
+    const { before, change } = this.#task;
+    const onto = change?.onto ?? base;
+    if (!command) return this.#save({ before: undefined, after: undefined });
+    if (before?.command === command && before.setup === this.#setup && before.commit === onto)
+      return;
+
+    this.#announce('Running the tests as they are');
+    this.#save({ before: await this.#test(command, onto, onto), after: undefined });
   }
 
   get #setup(): string {
@@ -117,45 +130,68 @@ class Round {
     const { bridges, workspace } = this.#services;
     const revision = commit === base ? { base } : { base, commit, bundle: this.#commits.bundle };
     const options = { signal: this.#scope.signal, timeoutMs: TEST_TIMEOUT_MS };
-    const { stdout, stderr, exitCode, timedOut } = await bridges.runFresh(
+    if (base !== this.#task.base?.commit) {
+      await (await bridges.sandboxes()).mirrorOf(this.#project).admit(this.#project, base, options);
+    }
+    const { stdout, stderr, exitCode, timedOut, outOfMemory } = await bridges.runFresh(
       this.#project,
       revision,
       command,
       options,
     );
 
-    const output = workspace.masker.text(stripColours(`${stdout.trim()}\n${stderr.trim()}`.trim()));
+    const output = workspace.masker.output(
+      stripColours(`${stdout.trim()}\n${stderr.trim()}`.trim()),
+    );
     return {
       commit,
       command,
       setup: this.#setup,
       exitCode,
       timedOut,
+      outOfMemory,
       output: output.slice(-KEPT_OUTPUT).toWellFormed(),
     };
   }
 
-  /** Has the model work, and nudges it once if it only talks. Returns whether a commit came of it. */
+  /** Has the model work, and mend what cannot be pushed. Returns whether a commit came of it. */
   async #makeChange(base: string): Promise<boolean> {
-    this.#announce('Working on it in the sandbox');
-    const task = this.#task;
-    const sandbox = await sandboxOf(this.#services, this.#project, task, base);
+    const hasCommitted = (): boolean => this.#task.change?.round === this.#task.round;
+    const toMend = (): string[] => {
+      const { change, mended, round } = this.#task;
+      return mended === round ? [] : (change?.obstacles ?? []);
+    };
+    if (hasCommitted() && toMend().length === 0) return true;
 
+    this.#announce('Working on it in the sandbox');
+    const sandbox = await sandboxOf(this.#services, this.#project, this.#task, base);
     try {
       await this.#restoreIfLost(sandbox, base);
+      if (!hasCommitted() && !(await this.#work(sandbox, base))) return false;
 
-      // Once the nudge has begun, what is in the sandbox may be half of its work.
-      if (task.nudged !== task.round) {
-        await this.#turn(sandbox, 'work', openingMessage(this.#services, task));
-        if (await this.#collect(sandbox, base)) return true;
-        this.#save({ nudged: task.round });
+      if (toMend().length > 0) {
+        await this.#turn(sandbox, 'mend', mendingMessage(toMend()));
+        await this.#collect(sandbox, base);
+        this.#save({ mended: this.#task.round });
       }
-      await this.#turn(sandbox, 'nudge', loadPrompt('fix-nudge'));
-      return await this.#collect(sandbox, base);
+      return true;
     } finally {
       // Its files stay for a revision. Whatever the model left running ends here.
       await sandbox.stop();
     }
+  }
+
+  /** A model that only talks is nudged once. */
+  async #work(sandbox: Sandbox, base: string): Promise<boolean> {
+    const task = this.#task;
+    // Once the nudge has begun, what is in the sandbox may be half of its work.
+    if (task.nudged !== task.round) {
+      await this.#turn(sandbox, 'work', openingMessage(this.#services, task));
+      if (await this.#collect(sandbox, base)) return true;
+      this.#save({ nudged: task.round });
+    }
+    await this.#turn(sandbox, 'nudge', loadPrompt('fix-nudge'));
+    return this.#collect(sandbox, base);
   }
 
   /** A sandbox that had to be made anew starts at the base, and a revision would undo the fix. */
@@ -164,8 +200,9 @@ class Round {
     const waiting = { signal: this.#scope.signal };
     if (!change || (await sandbox.commitAll('Work so far', waiting)) !== base) return;
 
-    await this.#commits.pack(base, change.commit);
-    await sandbox.importBundle(this.#commits.bundle, change.commit, waiting);
+    const { work } = workOf(change);
+    await this.#commits.pack(base, work);
+    await sandbox.importBundle(this.#commits.bundle, work, waiting);
   }
 
   async #turn(sandbox: Sandbox, name: string, message: string): Promise<void> {
@@ -197,16 +234,23 @@ class Round {
     await sandbox.exportBundle(commits.bundle, waiting);
     const tree = await commits.receive();
 
-    const parent = task.change?.commit ?? base;
-    if (tree === (await commits.treeOf(parent)) || tree === (await commits.treeOf(base)))
+    const latest = task.change ? workOf(task.change).work : base;
+    if (tree === (await commits.treeOf(latest)) || tree === (await commits.treeOf(base)))
       return false;
 
-    const commit = await commits.commit(tree, parent, masker.text(commitMessage(task)));
-    const files = await commits.changedFiles(base, commit);
-    const diff = await commits.diff(base, commit);
-    const change = { commit, round: task.round, files, holdsSecret: masker.text(diff) !== diff };
-    this.#save({ change, checks: undefined, liveAt: undefined, aftermath: undefined });
+    const work = await commits.commit(tree, [base], `Round ${task.round}`);
+    await this.#propose({ work, round: task.round, message: commitMessage(task, masker) });
     return true;
+  }
+
+  async #propose(work: Work): Promise<void> {
+    const task = this.#task;
+    const change = await new Proposal(this.#services, task, this.#scope.signal).make(work);
+    const isNew = change.commit !== task.change?.commit;
+    this.#save({
+      change,
+      ...(isNew && { checks: undefined, liveAt: undefined, aftermath: undefined }),
+    });
   }
 
   #announce(stage: string): void {

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
 import { startDagger, startServer, TOKEN } from '../../bridge/support.ts';
+import { commitFiles } from '../../support/git.ts';
 import { createJeeves } from '../../support/habitat.ts';
 import { createShop, MODEL_FIXES_CART } from '../shop.ts';
 import { setUp } from './support.ts';
@@ -19,10 +20,12 @@ it('a project behind a read-only bridge has its CI read there, and its fix pushe
   shop.report({ next_action: 'Mend the cart' });
   expect(await jeeves.ask('/readiness shop')).toMatch(/Blocked.*Mend the cart/s);
 
+  commitFiles(shop.folder, { 'draft.txt': 'Private plans' });
   jeeves.gemini.script(...MODEL_FIXES_CART);
   expect(await jeeves.ask('/fix shop make CI pass')).toContain('After: ✅ exit 0');
   await jeeves.tap('Push');
   expect(Object.keys(shop.branches())).toEqual(['jeeves/fix-1', 'main']);
+  expect(shop.published()).not.toContain('Private plans');
 });
 
 it("on Dagger, which has the network, the model's code runs only when the owner says so", async () => {

@@ -5,10 +5,8 @@ import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { commitFiles, git } from '../../support/git.ts';
 import { MODEL_FIXES_CART, writeFile } from '../shop.ts';
-import { setUp } from './support.ts';
+import { BRANCH, setUp, UNTESTED } from './support.ts';
 
-const BRANCH = 'jeeves/fix-1';
-const UNTESTED = { project: { commands: {} } };
 const ADDS_NOTE = [writeFile('NOTES.md', 'Coupons are optional.\n'), 'Add a note'];
 
 describe('Push', () => {
@@ -68,10 +66,9 @@ describe('Push', () => {
     expect(shop.branches()).toHaveProperty([BRANCH]);
   });
 
-  it('warns of unpushed commits, and explains a missing remote', async () => {
+  it('explains a missing remote', async () => {
     const { shop, jeeves, card, fix } = await setUp(UNTESTED);
-    commitFiles(shop.folder, { 'draft.txt': 'Not for the world yet' });
-    expect(await fix()).toContain('also carries 1 commit of yours');
+    await fix();
 
     git(shop.folder, 'remote', 'remove', 'origin');
     await jeeves.tap('Push');

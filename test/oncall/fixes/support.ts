@@ -1,6 +1,13 @@
+import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { Tasks } from '../../../habitat/oncall/fixes/tasks.ts';
 import { createJeeves } from '../../support/habitat.ts';
 import { createShop, MODEL_FIXES_CART } from '../shop.ts';
+
+export const BRANCH = 'jeeves/fix-1';
+export const UNTESTED = { project: { commands: {} } };
+
+export const run = (command) => callTool('run_bash', { command });
+export const labelsOf = ({ buttons }) => buttons.flat().map(({ label }) => label);
 
 /** Jeeves with the shop as its project. Sandboxes, git and the tests that it runs are all real. */
 export async function setUp({ project = {}, onGitHub = false, env = {}, ...options } = {}) {
@@ -22,6 +29,12 @@ export async function setUp({ project = {}, onGitHub = false, env = {}, ...optio
     card,
     github: hosted?.github,
     task: () => new Tasks(jeeves.services).get(1),
+
+    /** All that Diff shows, in the chat or as a file. */
+    diff: async () => {
+      const [{ text, file }] = await jeeves.say('/diff 1');
+      return file?.content ?? text;
+    },
 
     /** Asks for a fix, has the model take these steps, and returns the text of the result. */
     fix: async (...steps) => {

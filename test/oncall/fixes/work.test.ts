@@ -2,12 +2,11 @@ import { existsSync, globSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
+import { DAY } from '../../../habitat/base/clock.ts';
+import { Upkeep } from '../../../habitat/oncall/fixes/upkeep.ts';
 import { git } from '../../support/git.ts';
 import { FIXED_CART, MODEL_FIXES_CART, writeFile } from '../shop.ts';
-import { setUp } from './support.ts';
-
-const run = (command) => callTool('run_bash', { command });
-const labelsOf = ({ buttons }) => buttons.flat().map(({ label }) => label);
+import { labelsOf, run, setUp, UNTESTED } from './support.ts';
 
 describe('a fix', () => {
   it('goes from red to green, and leaves the live checkout and the remote alone', async () => {
@@ -50,11 +49,12 @@ describe('a fix', () => {
         ': > test/cart.js; echo {} > package.json; mkdir -p .github/workflows; echo $SHOP_KEY > .github/workflows/ci.yml',
       ),
       'Make it pass',
+      'It has to stay.',
     );
     expect(text).toContain('Test changed: `test/cart.js`');
     expect(text).toContain('Manifest added: `package.json`');
     expect(text).toContain('CI workflow added: `.github/workflows/ci.yml`');
-    expect(text).toContain('holds one of your secrets');
+    expect(text).toContain('`.github/workflows/ci.yml` adds a secret');
   });
 
   it('says when there is no test command', async () => {
@@ -67,6 +67,13 @@ describe('a fix', () => {
     const { fix } = await setUp({ project: { commands: { test: 'true' } } });
 
     expect(await fix()).toContain('The tests passed before too');
+  });
+
+  it('says when the memory cap ended the tests', async () => {
+    const test = `node -e 'const kept = Buffer.alloc(600 << 20, 1); setTimeout(() => kept, 20e3)'`;
+    const { fix } = await setUp({ project: { commands: { test }, sandboxMemory: '200MB' } });
+
+    expect(await fix()).toContain("After: ❌ stopped at the sandbox's memory cap");
   });
 
   it('gets one nudge when the model only talks', async () => {
@@ -154,6 +161,18 @@ describe('a task', () => {
     expect(await revise('No need.', 'No need at all.')).toMatch(/only talked.*After: ✅/s);
     expect(task().change.commit).toBe(commit);
     expect(labelsOf(card())).toContain('Push');
+  });
+
+  it('keeps its unpushed work as a bundle when it expires, and says where', async () => {
+    const { jeeves, fix } = await setUp(UNTESTED);
+    await fix();
+
+    jeeves.clock.jump(91 * DAY);
+    await new Upkeep(jeeves.services).lookAfter(AbortSignal.any([]));
+    await jeeves.idle();
+    const [bundle] = globSync('state/kept-work/**/*.bundle', { cwd: jeeves.workDir });
+    expect(jeeves.replies.at(-1).text).toContain(bundle);
+    expect(await jeeves.ask('/tasks')).toContain('There are no fixes');
   });
 
   it('leaves no files behind when it is discarded, and cannot be pushed', async () => {
