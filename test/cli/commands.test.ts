@@ -247,18 +247,18 @@ describe('agent', () => {
     expect(fs.existsSync(join(workDir, 'repos/copy/README.md'))).toBe(true);
   });
 
-  it('reports readiness, with exit code 1 while CI blocks the commit', async () => {
+  it('reports readiness, with exit code 1 while CI blocks the commit and 3 with no verdict', async () => {
     const { run, home } = await createProgram();
     const folder = createRepository({}, join(home, 'api'));
     await run(['agent', 'add', folder]);
-    const clear = await run(['readiness', 'api']);
+    const unreported = await run(['readiness', 'api']);
     const commit = git(folder, 'rev-parse', 'HEAD');
     const record = { branch: 'main', commit, check_name: 'unit', status: 'failure' };
     writeFiles(folder, { '.jeeves/verification.jsonl': JSON.stringify(record) });
 
     const blocked = await run(['readiness', 'api', '--json']);
 
-    expect([clear.exitCode, blocked.exitCode]).toEqual([0, 1]);
+    expect([unreported.exitCode, blocked.exitCode]).toEqual([3, 1]);
     expect(JSON.parse(blocked.stdout)).toMatchObject({ blocked: true });
   });
 });

@@ -103,7 +103,7 @@ it('guards against a false alarm: stale commits, unknown tasks and bad lines nev
 
   expect(s.owner.texts).toEqual([]);
   expect(await s.say('/readiness shop')).toEqual([
-    expect.stringContaining('Clean: nothing reported'),
+    expect.stringContaining('No verdict: not everything could be read'),
   ]);
   await s.assertConsistent();
 });

@@ -2,6 +2,9 @@ import { loadReadiness } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { renderPlain, renderStyled } from '../terminal/render.ts';
 
+/** Apart from 1, so that a script can wait and ask again. The parser of arguments has 2. */
+const NO_VERDICT = 3;
+
 export async function readiness(
   cli: Cli,
   id: string,
@@ -16,5 +19,6 @@ export async function readiness(
   const render = process.stdout.isTTY ? renderStyled : renderPlain;
   if (json) cli.printJson(report);
   else cli.print(render(describeReadiness(report)));
-  return report.blocked ? 1 : 0;
+  if (report.blocked) return 1;
+  return report.ready ? 0 : NO_VERDICT;
 }

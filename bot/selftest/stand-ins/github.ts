@@ -26,6 +26,8 @@ export interface CheckReport {
   title?: string;
   /** Runs of different suites stand side by side. In one suite, a new run replaces its namesake. */
   suite?: number;
+  /** The Actions workflow that made the suite. Unset for another app's. */
+  workflow?: { id: number; event: string };
 }
 
 interface PullRequest {
@@ -46,6 +48,8 @@ export class GitHubStandIn {
   readonly fetch = asFetch((request) => this.handle(request));
   /** While set, every valid request fails with this status. */
   failWith: number | undefined;
+  /** While set, the token lacks the permission to read Actions. */
+  hidesActions = false;
 
   readonly #options: GitHubOptions;
   readonly #now: () => number;
@@ -123,6 +127,7 @@ export class GitHubStandIn {
     const [, branch] = /^GET \/branches\/(.+)$/.exec(route) ?? [];
 
     if (commit) return this.#checkRuns(request, url, commit);
+    if (route === 'GET /actions/runs') return this.#workflowRuns(url.searchParams.get('head_sha'));
     if (branch && this.#options.branches()[branch]) return Response.json({ name: branch });
     if (branch) return failure(404, 'Branch not found');
     if (route === 'GET ') return Response.json({ full_name: name, default_branch: 'main' });
@@ -164,6 +169,20 @@ export class GitHubStandIn {
       headers.set('link', `<${url.href}>; rel="next"`);
     }
     return Response.json(body, { headers });
+  }
+
+  #workflowRuns(commit: string | null): Response {
+    if (this.hidesActions) return failure(403, 'Resource not accessible by personal access token');
+
+    const suites = new Map(
+      this.#runs
+        .filter((run) => run.commit === commit)
+        .map((run) => [run.suite ?? 1, run.workflow]),
+    );
+    const runs = [...suites].flatMap(([suite, workflow]) =>
+      workflow ? { check_suite_id: suite, workflow_id: workflow.id, event: workflow.event } : [],
+    );
+    return Response.json({ total_count: runs.length, workflow_runs: runs });
   }
 
   /** As on GitHub, a `head` that lacks its `owner:` filters nothing. */

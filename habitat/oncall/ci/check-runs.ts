@@ -2,9 +2,15 @@
 import { clip } from '../../base/text.ts';
 import type { Database } from '../../store/database.ts';
 import type { CheckRun } from '../github/client.ts';
-import type { CheckRecord, Outcome } from './records.ts';
+import type { CheckRecord } from './records.ts';
+import { outcomeOf } from './statuses.ts';
+import { suiteOf, type SuiteWorkflows } from './workflows.ts';
 
-const FAILED = new Set(['failure', 'timed_out', 'startup_failure']);
+/** What GitHub lists for one commit. */
+interface Listing {
+  runs: CheckRun[];
+  workflows: SuiteWorkflows;
+}
 
 /** Oldest first. */
 export function storedCheckRuns(database: Database, projectId: string): CheckRecord[] {
@@ -20,11 +26,14 @@ export function storedCheckRuns(database: Database, projectId: string): CheckRec
 export function storeCheckRuns(
   database: Database,
   projectId: string,
-  runs: CheckRun[],
+  listing: Listing,
   now: number,
 ): void {
-  for (const run of runs) {
-    const record = JSON.stringify(toRecord(run, runs));
+  const names = new Set<string>();
+  for (const run of listing.runs) {
+    const checkName = distinctName(run, listing);
+    names.add(checkName);
+    const record = JSON.stringify(toRecord(run, checkName));
     const where = [projectId, run.id] as const;
     const stored = database.get<{ record: string }>(
       'SELECT record FROM check_runs WHERE project = ? AND run = ?',
@@ -40,15 +49,26 @@ export function storeCheckRuns(
       database.run('DELETE FROM check_runs WHERE project = ? AND run = ?', ...where);
     }
   }
+
+  // An earlier attempt that is stored under a name no longer in use could never be cleared.
+  const earlier = database.all<{ run: number; name: string }>(
+    `SELECT run, record ->> 'checkName' AS name FROM check_runs
+      WHERE project = ? AND record ->> 'commit' = ?`,
+    projectId,
+    listing.runs[0]?.head_sha ?? '',
+  );
+  for (const { run } of earlier.filter(({ name }) => !names.has(name))) {
+    database.run('DELETE FROM check_runs WHERE project = ? AND run = ?', projectId, run);
+  }
 }
 
-function toRecord(run: CheckRun, siblings: CheckRun[]): Omit<CheckRecord, 'at'> {
-  const outcome = outcomeOf(run);
+function toRecord(run: CheckRun, checkName: string): Omit<CheckRecord, 'at'> {
+  const outcome = run.conclusion ? (outcomeOf(run.conclusion) ?? 'warning') : 'pending';
   const advice = [run.output?.title, run.output?.summary].filter(Boolean).join(': ');
   return {
     source: 'github',
     commit: run.head_sha,
-    checkName: distinctName(run, siblings),
+    checkName,
     status: run.conclusion ?? run.status,
     outcome,
     nextAction: advice && outcome !== 'passed' ? clip(advice, 1000) : undefined,
@@ -56,18 +76,14 @@ function toRecord(run: CheckRun, siblings: CheckRun[]): Omit<CheckRecord, 'at'> 
   };
 }
 
-function outcomeOf({ conclusion }: CheckRun): Outcome {
-  if (!conclusion) return 'pending';
-  if (conclusion === 'success') return 'passed';
-  return FAILED.has(conclusion) ? 'failed' : 'warning';
-}
-
-/** Two workflows can each have a job called "build", and a pass of one must not clear the other. */
-function distinctName(run: CheckRun, siblings: CheckRun[]): string {
-  const suiteOf = ({ check_suite }: CheckRun): number => check_suite?.id ?? 0;
-  const earlier = siblings.filter(
-    (other) => other.name === run.name && suiteOf(other) < suiteOf(run),
-  );
-  const rank = new Set(earlier.map(suiteOf)).size + 1;
+/**
+ * Two workflows can each have a job called "build", and a pass of one must not clear the other.
+ * Every run of one workflow has the same name, so that a later pass does.
+ */
+function distinctName(run: CheckRun, { runs, workflows }: Listing): string {
+  const workflowOf = (suite: number): string => workflows.get(suite) ?? `suite ${suite}`;
+  const suites = runs.filter(({ name }) => name === run.name).map(suiteOf);
+  const inOrder = new Set(suites.sort((a, b) => a - b).map(workflowOf));
+  const rank = [...inOrder].indexOf(workflowOf(suiteOf(run))) + 1;
   return clip(rank === 1 ? run.name : `${run.name} (${rank})`, 200);
 }

@@ -11,6 +11,7 @@ import { storeCheckRuns, storedCheckRuns } from './check-runs.ts';
 import type { CheckRecord } from './records.ts';
 import { judge, type Verdict } from './verdict.ts';
 import { VerificationFiles } from './verification-file.ts';
+import { Workflows } from './workflows.ts';
 
 export type CheckServices = Pick<
   Services,
@@ -18,7 +19,7 @@ export type CheckServices = Pick<
 >;
 
 export interface Assessment extends Verdict {
-  /** Without a poll, it is looked up only for a project that has records. */
+  /** Without a poll, it is looked up only for a project that has records, or bad lines. */
   checkout?: Head;
   /** Plain sentences about the parts of the file that were skipped. */
   problems: string[];
@@ -39,6 +40,9 @@ export class Checks {
   readonly #services: CheckServices;
   readonly #file: VerificationFiles;
   readonly #backOff: BackOff;
+  /** Why each project's last poll failed. Its stored runs may be out of date until one succeeds. */
+  readonly #pollFailures = new Map<string, ErrorResult>();
+  readonly #workflows = new Workflows();
   #github: GitHub | undefined;
 
   constructor(services: CheckServices) {
@@ -50,7 +54,7 @@ export class Checks {
   /** Throws when the project itself cannot be reached. */
   async assess(project: AgentEntry, options: AssessOptions = {}): Promise<Assessment> {
     const { poll, signal } = options;
-    const { database, projects } = this.#services;
+    const { database, projects, workspace } = this.#services;
     const source = await projects.sourceOf(project);
     const tasks = new Tasks(this.#services).list({ projectId: project.id });
 
@@ -61,14 +65,31 @@ export class Checks {
     };
 
     const file = await this.#file.read(project, source).catch(note);
-    const usesCi = poll || file?.records.length || storedCheckRuns(database, project.id).length;
-    const checkout = usesCi ? await readHead(source) : undefined;
+    const usesCi =
+      file?.records.length || file?.gaps.length || storedCheckRuns(database, project.id).length;
+    const checkout = poll || usesCi ? await readHead(source) : undefined;
 
+    const fileGaps = [
+      ...failures.map(({ message }) => ({ reason: message })),
+      ...(file?.gaps ?? []),
+    ];
+
+    const awaited = tasks.flatMap((task) => (task.liveAt ? [] : (task.push?.commit ?? [])));
+    const commits = new Set(checkout ? [checkout.commit, ...awaited] : awaited);
     if (poll) {
-      const awaited = tasks.flatMap((task) => (task.liveAt ? [] : (task.push?.commit ?? [])));
-      const commits = new Set(checkout ? [checkout.commit, ...awaited] : awaited);
-      await this.#poll(project, source, commits, options).catch(note);
+      try {
+        await this.#poll(project, source, commits, options);
+        this.#pollFailures.delete(project.id);
+      } catch (error) {
+        signal?.throwIfAborted();
+        this.#pollFailures.set(project.id, toErrorResult(error));
+      }
     }
+    const unpolled = workspace.env('GITHUB_TOKEN') && this.#pollFailures.get(project.id);
+    if (unpolled) failures.push(unpolled);
+    const pollGaps = unpolled
+      ? [...commits].map((commit) => ({ reason: unpolled.message, commit }))
+      : [];
 
     const records = mergeByTime(file?.records ?? [], storedCheckRuns(database, project.id));
     const checked = tasks.map(({ id, branch, state, change }) => ({
@@ -77,9 +98,9 @@ export class Checks {
       commit: state === 'discarded' ? undefined : change?.commit,
     }));
     return {
-      ...judge(records, checkout?.commit, checked),
+      ...judge(records, checkout?.commit, checked, [...fileGaps, ...pollGaps]),
       checkout,
-      problems: file?.problems ?? [],
+      problems: file?.gaps.map(({ reason }) => reason) ?? [],
       failures,
     };
   }
@@ -106,7 +127,12 @@ export class Checks {
       const runs = await this.#backOff.ask(key, routine, () =>
         github.checkRuns(repository, commit, signal),
       );
-      if (runs) storeCheckRuns(database, project.id, runs, clock.now());
+      if (!runs) continue;
+
+      const workflows = await this.#workflows.of(key, runs, () =>
+        github.workflowRuns(repository, commit, signal),
+      );
+      storeCheckRuns(database, project.id, { runs, workflows }, clock.now());
     }
   }
 }

@@ -2,7 +2,7 @@
 import { plural } from '../../base/text.ts';
 import { firstFew, oneLine } from '../wording.ts';
 import type { CheckRecord } from './records.ts';
-import type { Standing } from './verdict.ts';
+import { stateOf, type Standing, type State } from './verdict.ts';
 
 type Check = Pick<CheckRecord, 'checkName' | 'status' | 'nextAction' | 'url'>;
 
@@ -22,11 +22,20 @@ export function blockerLines(checks: Check[], limit = 5): string[] {
 
 /** A commit's checks for a card, under a label such as "CI". Nothing when none has reported. */
 export function standingLines(label: string, standing: Standing): string[] {
-  const { blockers, warnings, pending, passed } = standing;
-  if (blockers.length > 0) return [`⛔ ${label}: blocked`, ...blockerLines(blockers)];
-  if (pending.length > 0) return [`⏳ ${label}: ${plural(pending.length, 'check')} running`];
-  if (warnings.length > 0) {
-    return [`⚠️ ${label}: ${plural(warnings.length, 'warning')}`, ...blockerLines(warnings, 3)];
-  }
-  return passed.length > 0 ? [`✅ ${label}: ${plural(passed.length, 'check')} passed`] : [];
+  const { blockers, warnings, pending, passed, unread } = standing;
+  const lines: Record<State, string[]> = {
+    blocked: [`⛔ ${label}: blocked`, ...blockerLines(blockers)],
+    incomplete: [
+      `⚠️ ${label}: no verdict, since not everything could be read`,
+      ...firstFew(
+        unread.map((reason) => `- ${oneLine(reason)}`),
+        2,
+      ),
+    ],
+    pending: [`⏳ ${label}: ${plural(pending.length, 'check')} running`],
+    warnings: [`⚠️ ${label}: ${plural(warnings.length, 'warning')}`, ...blockerLines(warnings, 3)],
+    passed: [`✅ ${label}: ${plural(passed.length, 'check')} passed`],
+    'nothing-reported': [],
+  };
+  return lines[stateOf(standing)];
 }

@@ -6,9 +6,10 @@ import { plural } from '../../base/text.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { shortCommit } from '../checkout.ts';
 import { firstFew } from '../wording.ts';
-import { Checks, type Assessment, type CheckServices } from './checks.ts';
+import { Checks, type CheckServices } from './checks.ts';
 import { blockerLines, checkLine } from './lines.ts';
 import type { CheckRecord } from './records.ts';
+import { describeUnknownTask, stateOf, type State } from './verdict.ts';
 import { verificationPathOf } from './verification-file.ts';
 
 interface ReportedCheck {
@@ -30,7 +31,9 @@ export interface ReadinessReport {
   branch?: string;
   file: string;
   blocked: boolean;
-  state: 'blocked' | 'incomplete' | 'pending' | 'warnings' | 'passed' | 'nothing-reported';
+  /** True only when a check has passed, and none has failed, is running or could not be read. */
+  ready: boolean;
+  state: State;
   blockers: ReportedCheck[];
   warnings: ReportedCheck[];
   pending: ReportedCheck[];
@@ -62,6 +65,7 @@ export async function reportReadiness(
     );
   }
 
+  const state = stateOf(head);
   const now = services.clock.now();
   const report = (records: CheckRecord[]): ReportedCheck[] =>
     records.map(({ at, line: _line, outcome: _outcome, ...fields }) => ({
@@ -75,9 +79,7 @@ export async function reportReadiness(
   const problems = [
     ...assessment.failures.map(({ message }) => message),
     ...assessment.problems,
-    ...unknownTasks.map(
-      ({ line, taskId }) => `Line ${line} was skipped: there is no task ${taskId}.`,
-    ),
+    ...unknownTasks.map(describeUnknownTask),
   ];
 
   return services.workspace.masker.value({
@@ -86,7 +88,8 @@ export async function reportReadiness(
     branch: checkout?.branch,
     file: verificationPathOf(project),
     blocked: head.blockers.length > 0,
-    state: stateOf(assessment),
+    ready: (state === 'passed' || state === 'warnings') && head.passed.length > 0,
+    state,
     blockers: report(head.blockers),
     warnings: report(head.warnings),
     pending: report(head.pending),
@@ -96,14 +99,6 @@ export async function reportReadiness(
     stale: report(stale.slice(0, LONGEST_LIST)),
     problems: firstFew(problems, LONGEST_LIST),
   });
-}
-
-function stateOf({ head, failures }: Assessment): ReadinessReport['state'] {
-  if (head?.blockers.length) return 'blocked';
-  if (failures.length > 0) return 'incomplete';
-  if (head?.pending.length) return 'pending';
-  if (head?.warnings.length) return 'warnings';
-  return head?.passed.length ? 'passed' : 'nothing-reported';
 }
 
 /** The report as Markdown. */
@@ -141,7 +136,7 @@ function headline({ state, blockers, warnings, pending, passed, file }: Readines
     case 'blocked':
       return `⛔ Blocked: ${plural(blockers.length, 'check')} failed${others}.`;
     case 'incomplete':
-      return `⚠️ No blocker seen${others}, but not everything could be read.`;
+      return `⚠️ No verdict: not everything could be read. No blocker seen${others}.`;
     case 'pending':
       return `⏳ No blocker so far: ${plural(pending.length, 'check')} still running${others}.`;
     case 'warnings':
@@ -149,7 +144,7 @@ function headline({ state, blockers, warnings, pending, passed, file }: Readines
     case 'passed':
       return `✅ Clean: all passed (${plural(passed.length, 'check')}).`;
     case 'nothing-reported':
-      return `⚪ Clean: nothing reported for this commit. CI reports in ${inlineCode(file)}.`;
+      return `⚪ No verdict: nothing reported for this commit. CI reports in ${inlineCode(file)}.`;
   }
 }
 

@@ -1,8 +1,7 @@
 // The format of verification.jsonl: one JSON object to a line, appended by a CI job or a script.
 import { parse, type ParseError } from 'jsonc-parser';
 import { clip } from '../../base/text.ts';
-
-export type Outcome = 'failed' | 'passed' | 'warning' | 'pending';
+import { outcomeOf, type Outcome } from './statuses.ts';
 
 /** What one check said about one commit. */
 export interface CheckRecord {
@@ -25,6 +24,9 @@ export interface CheckRecord {
 interface BadLine {
   line: number;
   problem: string;
+  /** As far as they could be made out. */
+  commit?: string;
+  checkName?: string;
 }
 
 export interface ParsedFile {
@@ -32,22 +34,6 @@ export interface ParsedFile {
   records: (Omit<CheckRecord, 'at'> & { at?: number })[];
   badLines: BadLine[];
 }
-
-const OUTCOMES = new Map<string, Outcome>([
-  ['failure', 'failed'],
-  ['failed', 'failed'],
-  ['error', 'failed'],
-  ['success', 'passed'],
-  ['passed', 'passed'],
-  ['warning', 'warning'],
-  ['neutral', 'warning'],
-  ['cancelled', 'warning'],
-  ['skipped', 'warning'],
-  ['pending', 'pending'],
-  ['queued', 'pending'],
-  ['running', 'pending'],
-  ['in_progress', 'pending'],
-]);
 
 const COMMIT = /^[0-9a-f]{4,64}$/;
 const LONGEST_LINE = 64 * 1024;
@@ -57,7 +43,7 @@ const LONGEST_ACTION = 1000;
 /** `jq` without `-c` spreads an object over several lines, and closes it where it opened it. */
 const SPREAD_OBJECT = /^([ \t]{0,8})\{[ \t]*\n(?:\1[ \t].*\n){1,50}\1\},?[ \t]*$/gm;
 
-/** Reads every line that it can.  */
+/** Reads every line that it can. */
 export function parseVerification(text: string): ParsedFile {
   const parsed: ParsedFile = { records: [], badLines: [] };
 
@@ -69,8 +55,8 @@ export function parseVerification(text: string): ParsedFile {
     const line = index + 1;
     for (const fields of objectsIn(trimmed)) {
       const record = typeof fields === 'string' ? fields : toRecord(fields);
-      if (typeof record === 'string') parsed.badLines.push({ line, problem: record });
-      else parsed.records.push({ ...record, line });
+      if (typeof record !== 'string') parsed.records.push({ ...record, line });
+      else parsed.badLines.push({ line, problem: record, ...subjectOf(fields) });
     }
   }
   return parsed;
@@ -113,22 +99,35 @@ function parseJson(text: string): unknown {
   }
 }
 
+function textOf(fields: Fields, key: string): string | undefined {
+  const value = fields.get(key);
+  const isScalar = typeof value === 'string' || typeof value === 'number';
+  return (isScalar && String(value).trim()) || undefined;
+}
+
+/** What a bad record is about. Text that is no JSON could be about anything. */
+function subjectOf(fields: Fields | string): Pick<BadLine, 'commit' | 'checkName'> {
+  if (typeof fields === 'string') return {};
+  const commit = textOf(fields, 'commit')?.toLowerCase() ?? '';
+  return COMMIT.test(commit) ? { commit, checkName: textOf(fields, 'checkname') } : {};
+}
+
 function toRecord(fields: Fields): ParsedFile['records'][number] | string {
-  const field = (key: string): string | undefined => {
-    const value = fields.get(key);
-    const isScalar = typeof value === 'string' || typeof value === 'number';
-    return (isScalar && String(value).trim()) || undefined;
-  };
+  const field = (key: string): string | undefined => textOf(fields, key);
 
   const commit = field('commit')?.toLowerCase();
   const checkName = field('checkname');
-  const status = field('status')?.toLowerCase();
+  // GitHub and Azure say "completed", and give the result beside it.
+  const progress = field('status')?.toLowerCase();
+  const isFinished = !progress || /^(completed?|finished|done)$/.test(progress);
+  const result = isFinished ? (field('conclusion') ?? field('result')) : undefined;
+  const status = result?.toLowerCase() ?? progress;
   if (!commit) return 'it has no "commit"';
   if (!checkName) return 'it has no "check_name"';
   if (!status) return 'it has no "status"';
   if (!COMMIT.test(commit)) return `"${clip(commit, 40)}" is not a commit id`;
 
-  const outcome = OUTCOMES.get(status);
+  const outcome = outcomeOf(status);
   if (!outcome) {
     return `"${clip(status, 40)}" is not a status (use success, failure, warning or pending)`;
   }

@@ -8,6 +8,17 @@ export interface CheckedTask {
   commit?: string;
 }
 
+/** Something that could not be read, and so may hide a failure. */
+export interface Gap {
+  /** A plain sentence. */
+  reason: string;
+  /** Unset when it could be about any commit. */
+  commit?: string;
+  /** With a commit and a line, a result of that check further down the file closes the gap. */
+  checkName?: string;
+  line?: number;
+}
+
 /** Where the checks of one commit stand. Each check is in one of the first four lists. */
 export interface Standing {
   commit: string;
@@ -19,7 +30,12 @@ export interface Standing {
   passed: CheckRecord[];
   /** Failures that a later pass cleared. */
   cleared: CheckRecord[];
+  /** Why something may be missing from those lists. */
+  unread: string[];
 }
+
+export type State =
+  'blocked' | 'incomplete' | 'pending' | 'warnings' | 'passed' | 'nothing-reported';
 
 export interface Verdict {
   /** Unset when the project has no commit. */
@@ -35,16 +51,25 @@ export function judge(
   records: CheckRecord[],
   headCommit: string | undefined,
   tasks: CheckedTask[],
+  gaps: Gap[] = [],
 ): Verdict {
   const tasksById = new Map(tasks.map((task) => [String(task.id), task]));
   const isKnown = ({ taskId }: CheckRecord): boolean => !taskId || tasksById.has(taskId);
   const known = records.filter(isKnown);
 
+  const unknownTasks = lastOfEachCheck(records.filter((record) => !isKnown(record)));
+  const allGaps = [
+    ...gaps,
+    ...unknownTasks
+      .filter(({ outcome }) => outcome !== 'passed')
+      .map((record) => ({ ...record, reason: describeUnknownTask(record) })),
+  ];
+
   const current = new Set<CheckRecord>();
   const standingOf = (commit: string, accepts = (_record: CheckRecord) => true): Standing => {
     const own = known.filter((record) => commit.startsWith(record.commit) && accepts(record));
     for (const record of own) current.add(record);
-    return settle(commit, own);
+    return { ...settle(commit, own), unread: openGaps(commit, own, allGaps) };
   };
 
   const head = headCommit === undefined ? undefined : standingOf(headCommit);
@@ -57,8 +82,34 @@ export function judge(
     head,
     tasks: ofTasks,
     stale: lastOfEachCheck(known.filter((record) => !current.has(record))),
-    unknownTasks: lastOfEachCheck(records.filter((record) => !isKnown(record))),
+    unknownTasks,
   };
+}
+
+/** The one place that sums up a commit, so that no card is calmer than another. */
+export function stateOf({ blockers, unread, pending, warnings, passed }: Standing): State {
+  if (blockers.length > 0) return 'blocked';
+  if (unread.length > 0) return 'incomplete';
+  if (pending.length > 0) return 'pending';
+  if (warnings.length > 0) return 'warnings';
+  return passed.length > 0 ? 'passed' : 'nothing-reported';
+}
+
+export function describeUnknownTask({ line, taskId }: CheckRecord): string {
+  return `Line ${line} was skipped: there is no task ${taskId}.`;
+}
+
+function openGaps(commit: string, records: CheckRecord[], gaps: Gap[]): string[] {
+  const lastResults = new Map(
+    records
+      .filter(({ line, outcome }) => line && (outcome === 'passed' || outcome === 'failed'))
+      .map((record) => [nameOf(record), record.line]),
+  );
+  const isClosed = ({ checkName = '', line = Infinity }: Gap): boolean =>
+    (lastResults.get(checkName.toLowerCase()) ?? 0) > line;
+  return gaps
+    .filter((gap) => commit.startsWith(gap.commit ?? '') && !isClosed(gap))
+    .map(({ reason }) => reason);
 }
 
 /** A record that names a task has to agree with it. One that names none goes by its commit. */
@@ -66,7 +117,7 @@ function concerns({ taskId, branch }: CheckRecord, task: CheckedTask): boolean {
   return !taskId || (taskId === String(task.id) && (!branch || branch === task.branch));
 }
 
-function settle(commit: string, records: CheckRecord[]): Standing {
+function settle(commit: string, records: CheckRecord[]): Omit<Standing, 'unread'> {
   const deciding = new Map<string, CheckRecord>();
   const cleared: CheckRecord[] = [];
 

@@ -7,6 +7,7 @@ import type { FileInfo, FileSource } from '../../projects/file-source.ts';
 import type { Database } from '../../store/database.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { parseVerification, type CheckRecord, type ParsedFile } from './records.ts';
+import type { Gap } from './verdict.ts';
 
 const DEFAULT_FILE = '.jeeves/verification.jsonl';
 const WINDOW_BYTES = 4 * 1024 * 1024;
@@ -14,8 +15,7 @@ const HEAD_BYTES = 4096;
 
 interface FileContents {
   records: CheckRecord[];
-  /** Plain sentences about what could not be read. */
-  problems: string[];
+  gaps: Gap[];
 }
 
 /** The file's path inside the project. */
@@ -39,8 +39,8 @@ export class VerificationFiles {
     const path = verificationPathOf(project);
     const info = await source.stat(path);
     if (!info) {
-      const problems = project.verificationFile ? [`${path} does not exist yet.`] : [];
-      return { records: [], problems };
+      const gaps = project.verificationFile ? [{ reason: `${path} does not exist yet.` }] : [];
+      return { records: [], gaps };
     }
 
     const stamp = JSON.stringify([project.projectPath, path, info]);
@@ -48,16 +48,21 @@ export class VerificationFiles {
     if (last?.stamp === stamp) return last.contents;
 
     const { records, badLines } = parseVerification(await readWindow(source, path, info));
-    const problems = badLines.map(({ line, problem }) => `Line ${line} was skipped: ${problem}.`);
+    const gaps: Gap[] = badLines.map(({ problem, ...subject }) => ({
+      ...subject,
+      reason: `Line ${subject.line} was skipped: ${problem}.`,
+    }));
     if (info.size > WINDOW_BYTES) {
       const window = formatBytes(WINDOW_BYTES);
-      problems.unshift(`Only the last ${window} of ${path} are read, and lines count from there.`);
+      const reason = `Only the last ${window} of ${path} are read, and lines count from there.`;
+      // The cut may have gone through the records of the oldest commit in sight.
+      gaps.unshift({ reason, commit: records[0]?.commit });
     }
 
     const writtenBy = Math.round(Math.min(this.#clock.now(), info.modifiedAt));
     const contents = {
       records: withTimes(this.#database, project.id, records, writtenBy),
-      problems,
+      gaps,
     };
     this.#lastRead.set(project.id, { stamp, contents });
     return contents;

@@ -17,6 +17,12 @@ export interface CheckRun {
   check_suite?: { id: number } | null;
 }
 
+export interface WorkflowRun {
+  check_suite_id: number;
+  workflow_id: number;
+  event: string;
+}
+
 export interface PullRequestDraft {
   head: string;
   /** The repository's default branch serves when this is unset, or is not on GitHub. */
@@ -69,6 +75,28 @@ export class GitHub {
       runs.push(...page.runs);
       // A full page that has not changed comes from the cache, and may since have gained a next one.
       if (!page.hasNext && page.runs.length < PAGE_SIZE) break;
+    }
+    return runs;
+  }
+
+  /** The Actions runs of a commit. None when the token may not see them. */
+  async workflowRuns(
+    repository: Repository,
+    commit: string,
+    signal?: AbortSignal,
+  ): Promise<WorkflowRun[]> {
+    const runs: WorkflowRun[] = [];
+    for (let page = 1; page <= MOST_PAGES; page++) {
+      const { status, data } = await this.#send<{ workflow_runs?: WorkflowRun[] }>(
+        'GET /repos/{owner}/{repo}/actions/runs',
+        { ...repository, head_sha: commit, per_page: PAGE_SIZE, page },
+        { signal, expected: [403, 404] },
+      );
+      // A spent quota is a 403 too.
+      if (status === 403) this.#refuseWhilePaused();
+      const found = data?.workflow_runs ?? [];
+      runs.push(...found);
+      if (found.length < PAGE_SIZE) break;
     }
     return runs;
   }
@@ -221,7 +249,7 @@ function explain(error: unknown, status: number | undefined, { owner, repo }: Re
     return new JeevesError(
       'GITHUB_REFUSED',
       `GITHUB_TOKEN has no access to ${owner}/${repo}. ` +
-        'Let it read checks and contents, and write pull requests.',
+        'Let it read checks, actions and contents, and write pull requests.',
     );
   }
   const detail = messageOf(error)

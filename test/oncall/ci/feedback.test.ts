@@ -42,7 +42,7 @@ async function setUp({ project = {}, onGitHub, env = {}, ...options } = {}) {
 describe('/readiness', () => {
   it('tells "nothing reported" from "all passed", with no model', async () => {
     const { shop, jeeves } = await setUp();
-    expect(await jeeves.ask('/readiness shop')).toContain('Clean: nothing reported');
+    expect(await jeeves.ask('/readiness shop')).toContain('No verdict: nothing reported');
 
     shop.report({ status: 'passed' });
     expect(await jeeves.ask('/readiness shop')).toContain('Clean: all passed (1 check)');
@@ -136,6 +136,57 @@ describe('/readiness', () => {
     const { jeeves } = await setUp({ project: { projectPath: temporaryFolder() } });
 
     expect(await jeeves.ask('/readiness shop')).toContain('has no commit to report on');
+  });
+});
+
+describe('what could not be read', () => {
+  it.each([
+    ['an unknown status', { status: 'kaput' }],
+    ['no commit', { commit: undefined }],
+    ['an unknown task', { task_id: 42 }],
+  ])('leaves no clean verdict anywhere, after a record with %s', async (_name, fields) => {
+    const { shop, jeeves, readiness } = await setUp();
+    shop.report(fields);
+    shop.report({ check_name: 'lint', status: 'success' });
+    jeeves.gemini.script('I cannot tell.');
+
+    expect(await readiness()).toMatchObject({ state: 'incomplete', ready: false, blocked: false });
+    expect(await jeeves.ask('/readiness shop')).toContain('No verdict');
+    const status = await jeeves.ask('/status shop');
+    expect(status).toMatch(/CI: no verdict.*\n- Line 1 was skipped/);
+    expect(status).not.toContain('✅');
+    await jeeves.say('/ask shop how is it?');
+    expect(jeeves.gemini.requests[0].userText).toContain('HEAD: Line 1 was skipped');
+  });
+
+  it('counts neither against another commit, nor once its check has passed', async () => {
+    const { shop, readiness } = await setUp();
+    shop.report({ status: 'kaput', commit: 'fffffff', check_name: 'lint' });
+    shop.report({ status: 'kaput' });
+    shop.report({ status: 'success' });
+    expect(await readiness()).toMatchObject({ state: 'passed', ready: true });
+
+    shop.report({ status: 'kaput' });
+    expect(await readiness()).toMatchObject({ state: 'incomplete' });
+  });
+
+  it('is not ready when every check was cancelled', async () => {
+    const { shop, readiness } = await setUp();
+    shop.report({ status: 'cancelled' });
+
+    expect(await readiness()).toMatchObject({ state: 'warnings', ready: false });
+  });
+
+  it('is said of a commit with no records, where a project has CI', async () => {
+    const { shop, jeeves } = await setUp();
+    expect(await jeeves.ask('/status shop')).not.toContain('CI');
+
+    shop.report({ status: 'success' });
+    commitFiles(shop.folder, {});
+    jeeves.gemini.script('I cannot tell.');
+    expect(await jeeves.ask('/status shop')).toContain('CI: nothing reported for this commit');
+    await jeeves.say('/ask shop how is it?');
+    expect(jeeves.gemini.requests[0].userText).toContain('HEAD: No check has reported');
   });
 });
 
@@ -268,6 +319,57 @@ describe("GitHub's check runs", () => {
       state: 'incomplete',
       problems: [expect.stringContaining('502')],
     });
+  });
+
+  it('are no longer shown as passed by /status once GitHub cannot be asked', async () => {
+    const { shop, jeeves, github } = await setUp({ onGitHub: {} });
+    github.report({ commit: shop.head(), name: 'build', conclusion: 'success' });
+    await jeeves.say('/readiness shop');
+    github.failWith = 502;
+    await jeeves.say('/readiness shop');
+    expect(await jeeves.ask('/status shop')).toMatch(/CI: no verdict.*502/s);
+
+    github.failWith = undefined;
+    await jeeves.say('/readiness shop');
+    expect(await jeeves.ask('/status shop')).toContain('✅ CI: 1 check passed');
+  });
+
+  it.each([
+    ['the same workflow', { id: 7, event: 'workflow_dispatch' }, false],
+    ['another workflow', { id: 8, event: 'schedule' }, true],
+    ['a pull request', { id: 7, event: 'pull_request' }, true],
+  ])('weigh a pass, a failure, and then a pass of %s', async (_name, last, blocked) => {
+    const { shop, jeeves, github, readiness } = await setUp({ onGitHub: {} });
+    const run = (suite, conclusion, workflow) => {
+      jeeves.clock.jump(MINUTE);
+      github.report({ commit: shop.head(), name: 'build', suite, conclusion, workflow });
+      return readiness();
+    };
+
+    await run(1, 'success', { id: 7, event: 'push' });
+    expect(await run(2, 'failure', { id: 7, event: 'schedule' })).toMatchObject({ blocked: true });
+    expect(await run(3, 'success', last)).toMatchObject({ blocked, ready: !blocked });
+    expect(github.refusals).toEqual([]);
+  });
+
+  it('count every run apart until the token may read actions', async () => {
+    const { shop, jeeves, github, readiness } = await setUp({ onGitHub: {} });
+    const workflow = { id: 7, event: 'schedule' };
+    github.hidesActions = true;
+    for (const [suite, conclusion] of [
+      [1, 'success'],
+      [2, 'failure'],
+      [2, 'failure'],
+      [3, 'success'],
+    ]) {
+      jeeves.clock.jump(MINUTE);
+      github.report({ commit: shop.head(), name: 'build', suite, conclusion, workflow });
+      await readiness();
+    }
+    expect(await readiness()).toMatchObject({ blockers: [{ checkName: 'build (2)' }] });
+
+    github.hidesActions = false;
+    expect(await readiness()).toMatchObject({ state: 'passed' });
   });
 
   it('report a refused token once', async () => {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { standingLines } from '../../../habitat/oncall/ci/lines.ts';
 import { parseVerification } from '../../../habitat/oncall/ci/records.ts';
 import { judge } from '../../../habitat/oncall/ci/verdict.ts';
 
@@ -21,6 +22,7 @@ describe('a verification file', () => {
     ['an object spread over lines', JSON.stringify(fields, null, 2)],
     ['an array', `[\n${line()}\n]`],
     ['an indented array', JSON.stringify([fields], null, 2)],
+    ['a conclusion', line({ status: 'completed', conclusion: 'timed_out' })],
     ['an empty task', line({ task_id: '', branch: null })],
   ])('is read with %s', (_name, text) => {
     const { records, badLines } = parseVerification(text);
@@ -50,21 +52,35 @@ describe('a verification file', () => {
     const text = [JSON.stringify(fields, null, 2), bad, line()].join('\n');
     const { records, badLines } = parseVerification(text);
 
-    expect(badLines).toEqual([{ line: 6, problem: expect.stringContaining(problem) }]);
+    expect(badLines).toMatchObject([{ line: 6, problem: expect.stringContaining(problem) }]);
     expect(records.map((record) => record.line)).toEqual([1, 7]);
   });
 });
 
 describe('the verdict', () => {
-  it.each(['failure', 'failed', 'error'])('blocks on %s', (status) => {
+  it.each([
+    'failure',
+    'failed',
+    'error',
+    'fail',
+    'timed_out',
+    'TimedOut',
+    'Still Failing',
+    'UNSTABLE',
+    'infrastructure_fail',
+    'INTERNAL_ERROR',
+  ])('blocks on %s', (status) => {
     expect(verdictOn({ status }).head.blockers).toHaveLength(1);
   });
 
-  it.each(['success', 'passed'])('clears on a later %s, and keeps the history', (status) => {
-    const { head } = verdictOn({}, { status, commit: HEAD });
+  it.each(['success', 'passed', 'pass', 'SUCCESSFUL', 'Succeeded'])(
+    'clears on a later %s, and keeps the history',
+    (status) => {
+      const { head } = verdictOn({}, { status, commit: HEAD });
 
-    expect(head).toMatchObject({ blockers: [], passed: [{ line: 2 }], cleared: [{ line: 1 }] });
-  });
+      expect(head).toMatchObject({ blockers: [], passed: [{ line: 2 }], cleared: [{ line: 1 }] });
+    },
+  );
 
   it.each([
     ['a warning', { status: 'warning' }],
@@ -74,6 +90,18 @@ describe('the verdict', () => {
     ['a pass of an unknown task', { status: 'success', task_id: 99 }],
   ])('stays blocked after %s', (_name, later) => {
     expect(verdictOn({}, later).head.blockers).toMatchObject([{ line: 1 }]);
+  });
+
+  it("leaves a fix's card without a pass while one of its records is unread", () => {
+    const { records } = parseVerification(line({ commit: FIX, status: 'success' }));
+    const gaps = [{ reason: 'Line 2 was skipped.', commit: FIX.slice(0, 7) }];
+    const { head, tasks } = judge(records, HEAD, TASKS, gaps);
+
+    expect(standingLines('CI', tasks[0])).toEqual([
+      expect.stringContaining('no verdict'),
+      '- Line 2 was skipped.',
+    ]);
+    expect(head.unread).toEqual([]);
   });
 
   it('blocks again when a check fails after it passed', () => {

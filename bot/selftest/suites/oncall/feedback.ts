@@ -24,7 +24,7 @@ export async function checkFeedback({ suite, shop, bot, github }: Scene): Promis
   await suite.check(
     'a CI failure raises an alert and blocks, and a later pass clears it',
     async () => {
-      expectShape(await readiness(), { exitCode: 0, state: 'nothing-reported' });
+      expectShape(await readiness(), { exitCode: 3, state: 'nothing-reported' });
 
       await owner.after(() => record('failure'), NEXT_ACTION);
       expectShape(await readiness(), { exitCode: 1, blockers: [{ nextAction: NEXT_ACTION }] });
