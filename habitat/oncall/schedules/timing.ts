@@ -1,10 +1,11 @@
-// When a schedule runs. Croner knows the clock changes: a fixed time that is skipped runs as the
-// gap ends, and one that comes twice runs once.
+// When a schedule runs. A time that a clock change skips runs as the gap ends. One that comes twice
+// runs once: a single run at whichever pass is next, and a repeating one at the first.
 import { Cron } from 'croner';
-import { DAY, MINUTE } from '../../base/clock.ts';
+import { DAY, HOUR, MINUTE } from '../../base/clock.ts';
 import { JeevesError, messageOf } from '../../base/errors.ts';
 import { clip } from '../../base/text.ts';
 import { parseAge } from '../../workspace/schema/logs.ts';
+import { momentsOf, nextTimeOfDay } from './wall-clock.ts';
 
 export interface Timing {
   /** Unset for a single run. */
@@ -18,7 +19,8 @@ const FORMS =
   'Use a delay ("in 2h"), a local time ("17:30", "2031-05-04T09:00") or cron ("0 9 * * 1-5").';
 
 const DELAY_PART = /\d+(?:\.\d+)? ?[a-z]+/gi;
-const TIME_OF_DAY = /^(\d{1,2}):(\d\d)$/;
+const TIME_OF_DAY = /^([01]?\d|2[0-3]):([0-5]\d)$/;
+const OFFSET = /(?:Z|[+-]\d\d(?::?\d\d)?)$/i;
 const DATE_AND_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/;
 
 /** Reads a delay, a local time or a cron pattern. */
@@ -51,11 +53,15 @@ function readTiming(text: string, now: number, timeZone: string): Partial<Timing
   if (delay) return { nextAt: now + Math.round(delay) };
 
   const [, hour, minute] = TIME_OF_DAY.exec(text) ?? [];
-  if (hour) return { nextAt: nextRun(`${Number(minute)} ${Number(hour)} * * *`, now, timeZone) };
+  if (hour)
+    return { nextAt: nextTimeOfDay(Number(hour) * HOUR + Number(minute) * MINUTE, now, timeZone) };
 
   if (DATE_AND_TIME.test(text)) {
-    const moment = new Cron(text.replace(' ', 'T'), { timezone: timeZone });
-    return { nextAt: moment.nextRun(new Date(0))?.getTime() };
+    const inUtc = new Cron(text.replace(' ', 'T'), { timezone: 'UTC' }).nextRun(new Date(0));
+    if (!inUtc || OFFSET.test(text)) return { nextAt: inUtc?.getTime() };
+
+    const moments = momentsOf(inUtc.getTime(), timeZone);
+    return { nextAt: moments.find((moment) => moment > now) ?? moments[0] };
   }
   // Croner would take any other text with a colon for a date, in whatever order of day and month.
   if (text.includes(':')) throw new Error('unknown form');

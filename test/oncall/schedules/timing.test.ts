@@ -73,3 +73,59 @@ describe('across a clock change', () => {
     expect(runs).toEqual(['11-03T05:30', '11-03T06:30', '11-03T07:30']);
   });
 });
+
+describe('a single run near a clock change', () => {
+  it.each([
+    ['01:40', 'in the first pass', '2030-11-03T01:10-05:00', '2030-11-03T01:40-05:00'],
+    ['01:40', 'late in the first pass', '2030-11-03T01:50-05:00', '2030-11-03T01:40-06:00'],
+    ['01:40', 'in the second pass', '2030-11-03T01:10-06:00', '2030-11-03T01:40-06:00'],
+    ['01:40', 'after both', '2030-11-03T01:50-06:00', '2030-11-04T01:40-06:00'],
+    ['2030-11-03 01:40', 'in the second pass', '2030-11-03T01:10-06:00', '2030-11-03T01:40-06:00'],
+    ['2030-11-03T01:40-06:00', 'the day before', '2030-11-02T12:00Z', '2030-11-03T01:40-06:00'],
+    ['02:30', 'before it is skipped', '2030-03-10T01:10-06:00', '2030-03-10T03:00-05:00'],
+  ])('at %s, asked %s, is when the clock next shows that', (when, _name, now, expected) => {
+    expect(parseTiming(when, Date.parse(now), 'America/Chicago').nextAt).toBe(Date.parse(expected));
+  });
+
+  it.each([
+    ['America/Chicago', '2030-11-03T07:00Z'],
+    ['America/Chicago', '2030-03-10T08:00Z'],
+    ['Australia/Lord_Howe', '2030-04-06T15:00Z'],
+    ['Australia/Lord_Howe', '2030-10-05T15:30Z'],
+    ['America/Santiago', '2030-04-07T03:00Z'],
+    ['America/Santiago', '2030-09-08T04:00Z'],
+    ['Antarctica/Troll', '2030-10-27T01:00Z'],
+  ])('agrees with watching the clocks of %s around %s', (timeZone, change) => {
+    const step = 10 * 60_000;
+    const format = new Intl.DateTimeFormat('sv', {
+      timeZone,
+      dateStyle: 'short',
+      timeStyle: 'short',
+    });
+    const ticks = Array.from({ length: 200 }, (_, n) => {
+      const at = Date.parse(change) + (n - 15) * step;
+      return { at, shown: Date.parse(`${format.format(at)}Z`) };
+    });
+    expect(ticks[15].shown - ticks[14].shown).not.toBe(step);
+    /** The readings that the clocks show, or jump over, on coming to a tick. */
+    const reached = (n) => {
+      const skipped = Math.max(0, (ticks[n].shown - ticks[n - 1].shown) / step - 1);
+      return Array.from({ length: skipped + 1 }, (_, back) =>
+        new Date(ticks[n].shown - back * step).toISOString().slice(0, 16),
+      );
+    };
+
+    for (let asked = 0; asked < 30; asked += 2) {
+      for (const dated of ticks.slice(1, 30).flatMap((_, n) => reached(n + 1))) {
+        for (const when of [dated, dated.slice(11)]) {
+          const due = ticks.find(
+            (_, n) => n > asked && reached(n).some((one) => one.endsWith(when)),
+          );
+          const read = () => parseTiming(when, ticks[asked].at, timeZone).nextAt;
+          if (due) expect(read(), `${when} at tick ${asked}`).toBe(due.at);
+          else expect(read).toThrow('is past');
+        }
+      }
+    }
+  });
+});
