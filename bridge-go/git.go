@@ -62,16 +62,22 @@ func (b *bridge) gitClone(ctx context.Context, in cloneInput) (confirmation, err
 type status struct {
 	Branch  string   `json:"branch"`
 	Changes []string `json:"changes"`
+	// AsOf dates the "ahead" and "behind" in Branch, or the lack of them.
+	AsOf string `json:"asOf,omitempty"`
 }
 
 func (s status) text() string {
-	return strings.Join(append([]string{"Git status of " + s.Branch + ":"}, s.Changes...), "\n")
+	heading := "Git status of " + s.Branch
+	if s.AsOf != "" {
+		heading += " (ahead and behind are as of " + s.AsOf + ")"
+	}
+	return strings.Join(append([]string{heading + ":"}, s.Changes...), "\n")
 }
 
 func (b *bridge) gitStatus(ctx context.Context, in folderInput) (status, error) {
 	output, err := b.git(ctx, in.Path, "status", "--porcelain", "--branch")
 	lines := strings.Split(output, "\n")
-	return status{strings.TrimPrefix(lines[0], "## "), lines[1:]}, err
+	return status{strings.TrimPrefix(lines[0], "## "), lines[1:], b.asOf(ctx, in.Path)}, err
 }
 
 type commitInput struct {

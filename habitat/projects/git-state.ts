@@ -1,9 +1,10 @@
-import { SECOND } from '../base/clock.ts';
+import { formatDuration, SECOND } from '../base/clock.ts';
 import { codeOf } from '../base/errors.ts';
 import { clip } from '../base/text.ts';
 import type { FileSource } from './file-source.ts';
 import { readGit } from './git.ts';
 import { gitLog, type Commit } from './git-history.ts';
+import { lastFetch } from './last-fetch.ts';
 
 export interface GitState {
   /** `(detached)` when no branch is checked out. */
@@ -17,6 +18,8 @@ export interface GitState {
   /** Against the upstream as it was last fetched. */
   ahead?: number;
   behind?: number;
+  /** When that was, such as "the last fetch, 3 days ago". */
+  asOf?: string;
 }
 
 const LISTED_CHANGES = 10;
@@ -25,6 +28,7 @@ const BRANCH_LINE = /^## (?:No commits yet on )?(\S+?)(?:\.\.\.(\S+))?(?: [[(](.
 /** The state of a checkout, without touching the network. Undefined when it is not one. */
 export async function gitState(
   source: FileSource,
+  now: number,
   signal?: AbortSignal,
 ): Promise<GitState | undefined> {
   let status: string;
@@ -51,6 +55,17 @@ export async function gitState(
       changes: changes.slice(0, LISTED_CHANGES).map((line) => clip(line, 200)),
     }),
     ...(upstream &&
-      distance !== 'gone' && { upstream, ahead: count('ahead'), behind: count('behind') }),
+      distance !== 'gone' && {
+        upstream,
+        ahead: count('ahead'),
+        behind: count('behind'),
+        asOf: describeFetch(await lastFetch(source, signal), now),
+      }),
   };
+}
+
+function describeFetch(time: number | 'live' | undefined, now: number): string {
+  if (time === 'live') return 'now';
+  if (time === undefined) return 'the last fetch, whose time is not known';
+  return `the last fetch, ${formatDuration(Math.max(0, now - time))} ago`;
 }

@@ -66,7 +66,7 @@ async function liveParts(
 ): Promise<Partial<ProjectStatus>> {
   const source = await openProject(project, sources);
   const [git, statusFile, logs] = await Promise.all([
-    gitState(source, signal).catch((error: unknown) =>
+    gitState(source, now, signal).catch((error: unknown) =>
       // The owner chose a bridge that runs nothing, so that is no fault to report.
       codeOf(error) === 'BRIDGE_READ_ONLY' ? undefined : { error: messageOf(error) },
     ),

@@ -1,7 +1,8 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, rmSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { DAY, HOUR } from '../../habitat/base/clock.ts';
 import { unifiedDiff } from '../../habitat/projects/diff.ts';
 import { gitDiff, gitLog, gitPull, gitShow } from '../../habitat/projects/git-history.ts';
 import { gitState } from '../../habitat/projects/git-state.ts';
@@ -36,7 +37,7 @@ describe('the state of a checkout', () => {
     commitFiles(folder, { 'd.txt': '' }, 'Add d');
     writeFiles(folder, { 'a.txt': 'two\n', 'née.txt': '' });
 
-    expect(await gitState(source)).toMatchObject({
+    expect(await gitState(source, Date.now())).toMatchObject({
       branch: 'main',
       lastCommit: { subject: 'Add d', author: 'Test' },
       uncommitted: 2,
@@ -47,23 +48,55 @@ describe('the state of a checkout', () => {
     });
   });
 
+  it('dates that distance by the last fetch that reached the upstream', async () => {
+    const { origin, folder, source } = cloned();
+    const asOf = async (daysOn) =>
+      (await gitState(source, Date.now() + daysOn * DAY + HOUR / 6)).asOf;
+    const fetchOn = (day, ...args) => {
+      spawnSync('git', ['fetch', ...args], { cwd: folder, env: GIT_ENV });
+      const time = new Date(Date.now() + day * DAY);
+      utimesSync(join(folder, '.git/FETCH_HEAD'), time, time);
+    };
+    expect(await asOf(9)).toBe('the last fetch, 9 days ago');
+
+    fetchOn(4);
+    expect(await asOf(9)).toBe('the last fetch, 5 days ago');
+
+    git(origin, 'branch', 'other');
+    fetchOn(6, 'origin', 'other');
+    expect(await asOf(9)).toBe('the last fetch, 9 days ago');
+
+    rmSync(origin, { recursive: true });
+    fetchOn(8);
+    expect(await asOf(9)).toBe('the last fetch, 9 days ago');
+
+    rmSync(join(folder, '.git/logs'), { recursive: true });
+    expect(await asOf(9)).toBe('the last fetch, whose time is not known');
+
+    git(folder, 'checkout', '--track', '-b', 'next', 'main');
+    expect(await asOf(9)).toBe('now');
+  });
+
   it('knows a plain folder, an empty repository and a detached head', async () => {
     const folder = temporaryFolder();
-    expect(await gitState(sourceOf(folder))).toBeUndefined();
+    expect(await gitState(sourceOf(folder), Date.now())).toBeUndefined();
 
     git(folder, 'init', '--initial-branch', 'v1.2/x');
-    expect(await gitState(sourceOf(folder))).toEqual({ branch: 'v1.2/x', uncommitted: 0 });
+    expect(await gitState(sourceOf(folder), Date.now())).toEqual({
+      branch: 'v1.2/x',
+      uncommitted: 0,
+    });
     expect(await gitLog(sourceOf(folder), {})).toEqual({ commits: [], hasMore: false });
 
     git(folder, 'checkout', '--detach', commitFiles(folder, {}));
-    expect((await gitState(sourceOf(folder))).branch).toBe('(detached)');
+    expect((await gitState(sourceOf(folder), Date.now())).branch).toBe('(detached)');
   });
 
   it('is not that of a repository named in the environment', async () => {
     const other = createRepository({});
     git(other, 'branch', '--move', 'other');
     const source = sourceOf(createRepository({}), { GIT_DIR: join(other, '.git') });
-    expect((await gitState(source)).branch).toBe('main');
+    expect((await gitState(source, Date.now())).branch).toBe('main');
   });
 });
 
@@ -139,7 +172,7 @@ describe('history', () => {
     const source = sourceOf(join(folder, 'api'));
 
     expect((await gitShow(source, { ref: 'HEAD~1' })).files).toEqual(['a.txt']);
-    expect((await gitState(source)).uncommitted).toBe(0);
+    expect((await gitState(source, Date.now())).uncommitted).toBe(0);
     expect(subjectsOf(await gitLog(source, {}))).toEqual(['Start the project']);
   });
 });
@@ -193,7 +226,7 @@ it("runs no program that a repository's own config or hooks name", async () => {
   }
   git(folder, 'config', 'filter.x.required', 'true');
 
-  expect((await gitState(source)).uncommitted).toBe(1);
+  expect((await gitState(source, Date.now())).uncommitted).toBe(1);
   expect((await gitDiff(source, {})).diff).toContain('+two');
   expect((await gitShow(source, { ref: 'HEAD~1' })).diff).toContain('+one');
   expect(existsSync(marker)).toBe(false);

@@ -226,6 +226,25 @@ describe('asking a project', () => {
   });
 });
 
+describe("a checkout's distance from its upstream", () => {
+  it('is dated in the tool and on the card', async () => {
+    const { jeeves, projectPath, tool } = await withProject();
+    const copy = temporaryFolder();
+    git(copy, 'clone', '--quiet', projectPath, '.');
+    jeeves.services.projects.update('api', { projectPath: copy });
+
+    expect((await tool('agent_status')).git).toMatchObject({
+      behind: 0,
+      asOf: expect.stringMatching(/^the last fetch, .+ ago$/),
+    });
+    expect(await jeeves.ask('/status api')).toMatch(
+      /Level with origin\/main as of the last fetch, .+ ago/,
+    );
+    commitFiles(copy, {});
+    expect(await jeeves.ask('/status api')).toMatch(/1 ahead as of the last fetch, .+ ago/);
+  });
+});
+
 describe('changing a map', () => {
   const commands = { test: 'npm test', lint: 'npm run lint' };
 

@@ -72,15 +72,21 @@ function describeGit(git: GitState, now: number): string[] {
   const commit = git.lastCommit;
   if (!commit) return [describeBranch(git), 'No commits yet'];
   const subject = escapeMarkdown(clip(commit.subject, 80));
-  return [describeBranch(git), `${inlineCode(commit.hash)} ${subject}, ${ago(commit.date, now)}`];
+  const { upstream, ahead, behind, asOf } = git;
+  const isLevel = upstream && !ahead && !behind;
+  return [
+    describeBranch(git),
+    ...(isLevel ? [`Level with ${escapeMarkdown(clip(upstream, 60))} as of ${asOf}`] : []),
+    `${inlineCode(commit.hash)} ${subject}, ${ago(commit.date, now)}`,
+  ];
 }
 
-function describeBranch({ branch, uncommitted, ahead, behind }: GitState): string {
+function describeBranch({ branch, uncommitted, ahead, behind, asOf }: GitState): string {
+  const distance = [ahead && `${ahead} ahead`, behind && `${behind} behind`].filter(Boolean);
   return [
     escapeMarkdown(clip(branch, 40)),
     uncommitted > 0 ? plural(uncommitted, 'uncommitted change') : 'clean',
-    ahead && `${ahead} ahead`,
-    behind && `${behind} behind`,
+    distance.length > 0 && `${distance.join(' · ')} as of ${asOf}`,
   ]
     .filter(Boolean)
     .join(' · ');
