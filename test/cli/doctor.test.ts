@@ -37,6 +37,15 @@ describe('doctor', () => {
     expect(stopped.findings.Bot).toMatchObject(says('warn', 'remedy', 'service install'));
   });
 
+  it('warns of a setting that has no effect, and goes on with the other checks', async () => {
+    const jeeves = await createRunnable({ files: { '.jeeves/config.json': '{"timzone": "UTC"}' } });
+
+    expect((await examine(jeeves)).findings).toMatchObject({
+      Setting: says('warn', 'detail', 'line 1: "timzone" is ignored. Did you mean "timezone"?'),
+      Queue: { status: 'ok' },
+    });
+  });
+
   it('fails a bot that runs but is deaf', async () => {
     const jeeves = await createRunnable();
     jeeves.telegram.fail({ kind: 'conflict', method: 'getUpdates', times: Infinity });

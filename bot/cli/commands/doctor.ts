@@ -4,7 +4,13 @@ import type { Cli } from '../cli.ts';
 import { BOT_TOKEN } from '../credentials.ts';
 import { examine, fail, type Finding } from '../doctor/finding.ts';
 import { checkModel, checkProject, checkSandbox } from '../doctor/habitat.ts';
-import { checkConfig, checkDisk, checkGit, checkPermissions } from '../doctor/machine.ts';
+import {
+  checkConfig,
+  checkDisk,
+  checkGit,
+  checkPermissions,
+  checkSettings,
+} from '../doctor/machine.ts';
 import { checkBotToken, checkOwner, checkPolling, checkQueue } from '../doctor/telegram.ts';
 import { harmless, paint } from '../terminal/render.ts';
 
@@ -49,7 +55,7 @@ async function examineAll(cli: Cli): Promise<Finding[]> {
     ]),
     config.status === 'ok' ? examineHabitat(cli) : [],
   ]);
-  return [config, ...machine, ...habitat];
+  return [config, ...(await checkSettings(workspace)), ...machine, ...habitat];
 }
 
 async function examineHabitat(cli: Cli): Promise<Finding[]> {

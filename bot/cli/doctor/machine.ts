@@ -4,13 +4,14 @@ import { dirname, join } from 'node:path';
 import {
   DATABASE_FILE,
   formatBytes,
+  liveUnreadSettings,
   PACKAGE_ROOT,
   plural,
   runProcess,
   shellQuote,
   type Workspace,
 } from '../../../habitat/internal.ts';
-import { fail, ok, warn, type Verdict } from './finding.ts';
+import { fail, ok, warn, type Finding, type Verdict } from './finding.ts';
 
 const MEGABYTE = 1024 * 1024;
 const FULL_BELOW = 100 * MEGABYTE;
@@ -20,6 +21,12 @@ export function checkConfig({ config, secrets }: Workspace): Verdict {
   const { agents } = config.current();
   const saved = plural(secrets.names().length, 'secret');
   return ok(`${config.path}: ${plural(agents.length, 'project')}, ${saved}`);
+}
+
+/** A warning for each setting that has no effect, and nothing when all of them count. */
+export async function checkSettings(workspace: Workspace): Promise<Finding[]> {
+  const unread = await liveUnreadSettings(workspace)();
+  return unread.map(({ text }) => ({ check: 'Setting', ...warn(text) }));
 }
 
 export function checkPermissions({ workDir, sessionsDir, stateDir }: Workspace): Verdict {

@@ -114,6 +114,15 @@ export async function checkExtensionCommands(suite: Suite, bot: Bot, model: Mode
     expectText(model.lastRequest.userText, 'Wish Ada good morning.');
   });
 
+  await suite.check('a mistyped setting is named, and a tap corrects it', async () => {
+    const config = JSON.parse(jeeves.read('config.json')) as object;
+    jeeves.write({ 'config.json': JSON.stringify({ ...config, dailyBudgt: 500 }) });
+    const notice = await owner.say('/hosts', 'dailyBudgt');
+
+    await owner.tap('Rename to dailyBudget', 'counts from here on', notice);
+    expectShape(JSON.parse(jeeves.read('config.json')), { dailyBudget: 500 });
+  });
+
   await suite.check('a skill from git is updated with a tap', async () => {
     const repository = join(suite.plan.folder, 'skills');
     const publish = (description: string): void => {
