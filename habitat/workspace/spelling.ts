@@ -10,7 +10,12 @@ export function knownKey(typed: string, known: string[]): string | undefined {
 
 /** The known key that an unknown one most likely meant. */
 export function nearestKey(typed: string, known: string[]): string | undefined {
-  return knownKey(nearestName(lettersOf(typed), known.map(lettersOf)) ?? '', known);
+  const letters = lettersOf(typed);
+  // A word from the middle of a key is no slip: `model` does not mean `disable-model-invocation`.
+  const candidates = known
+    .map(lettersOf)
+    .filter((key) => !key.includes(letters) || key.startsWith(letters) || key.endsWith(letters));
+  return knownKey(nearestName(letters, candidates) ?? '', known);
 }
 
 /** People switch a setting off, or write a note, with a key such as `_watch` or `//`. */

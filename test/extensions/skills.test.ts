@@ -141,11 +141,11 @@ describe('SKILL.md', () => {
 
 describe('a key that a skill cannot have', () => {
   it('is named when it is a near miss, and only listed when it is for another program', async () => {
-    const more = 'license: MIT\nuser-invokable: no\n';
+    const more = 'license: MIT\nmodel: opus\nuser-invokable: no\n';
     const jeeves = await createJeeves({ files: { 'skills/a/SKILL.md': skill('A', '', more) } });
 
     expect(await jeeves.ask('/skills')).toMatch(
-      /1 skill.*"user-invokable" is ignored. Did you mean "user-invocable"\?.*does not use: license$/s,
+      /1 skill.*"user-invokable" is ignored. Did you mean "user-invocable"\?.*does not use: license, model$/s,
     );
   });
 });
