@@ -45,7 +45,8 @@ export async function visitNewestLogs<T>(
       visit.results.push(await use(log));
     } catch (error) {
       if (!(error instanceof JeevesError)) throw error;
-      visit.unread.push({ file, format, ...toErrorResult(error) });
+      // A failed command's message quotes what it printed.
+      visit.unread.push({ file, format, error: error.code, message: sources.mask(error.message) });
     } finally {
       await log?.close();
     }
