@@ -23,7 +23,7 @@ const MISTYPED_SECRET: Command = {
   effect: 'read',
   sensitive: true,
   run: () =>
-    'There is no such command, so nothing was stored. Did you mean /secret? It takes `NAME value`.',
+    'There is no command like that, so nothing was stored. Did you mean /secret? It takes `NAME value`.',
 };
 
 export function parseCommand(text: string): CommandLine | undefined {

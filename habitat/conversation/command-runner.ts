@@ -21,8 +21,6 @@ export interface CommandRunnerContext {
 
 export const COMMAND = 'command';
 
-export { parseCommand };
-
 /** Runs slash commands, typed or tapped. */
 export class CommandRunner implements JobHandler {
   readonly #context: CommandRunnerContext;

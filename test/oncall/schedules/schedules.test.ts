@@ -38,7 +38,7 @@ describe('a reminder', () => {
     await jeeves.restart();
 
     expect(await pass(2 * HOUR - MINUTE)).toEqual([]);
-    expect(await pass(MINUTE)).toEqual(['⏰ /reset \\*now\\*']);
+    expect(await pass(MINUTE)).toEqual(['⏰ \\/reset \\*now\\*']);
     expect(await pass(DAY)).toEqual([]);
     expect(jeeves.gemini.requests).toHaveLength(2);
     expect(await jeeves.ask('/schedules')).toContain('Nothing is scheduled');
@@ -137,7 +137,7 @@ describe('/schedules', () => {
     const [list] = await jeeves.say('/schedules');
     expect(list.text).toBe(
       '**Schedules** (Europe/Berlin)\n\n**2** Reminder: Tea\nOnce: Mon 7 Jan, 12:00\n\n' +
-        '**1** /status\nAt 09:00, on weekdays\nNext: Tue 8 Jan, 09:00',
+        '**1** \\/status\nAt 09:00, on weekdays\nNext: Tue 8 Jan, 09:00',
     );
     expect(await jeeves.tap('Remove 2')).toMatchObject([
       { card: list.card, text: expect.not.stringContaining('Tea') },
