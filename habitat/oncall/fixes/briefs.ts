@@ -1,13 +1,11 @@
 // The words around a fix: what its model is told, and what its commit says.
 import { codeBlock, inlineCode } from '../../base/markdown.ts';
-import type { Masker } from '../../base/masking.ts';
 import { loadPrompt } from '../../base/prompts.ts';
 import { clip } from '../../base/text.ts';
 import type { Services } from '../../conversation/services.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import { describeIncident } from '../watches/evidence.ts';
 import { Incidents } from '../watches/incidents.ts';
-import { publishable } from './publishable.ts';
 import type { Task, TestRun } from './tasks.ts';
 
 const LONGEST_SUBJECT = 72;
@@ -60,9 +58,8 @@ function describeRun(when: string, run: TestRun | undefined): string[] {
 }
 
 /** The prompt asks the model to end with a commit message, so its first line is the subject. */
-export function commitMessage({ id, account }: Task, masker: Masker): string {
-  // Half of an address would no longer be recognised, so the text is cleaned before it is cut.
-  const text = publishable(account?.finished ? account.text : '', masker);
+export function commitMessage({ id, account }: Task): string {
+  const text = account?.finished ? account.text : '';
   const [first = '', ...rest] = text.replaceAll('\0', '').trim().split('\n');
   const line = first.replace(/^#+ |\*\*/g, '').trim();
   const fits = line.length <= LONGEST_SUBJECT;

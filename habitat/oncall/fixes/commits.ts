@@ -2,6 +2,7 @@
 // and all that a card says about a commit is read here, where no sandbox can write.
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { isBackupFile } from '../../base/backups.ts';
 import { MINUTE } from '../../base/clock.ts';
 import { codeOf, JeevesError } from '../../base/errors.ts';
 import { makePrivateFolder } from '../../base/files.ts';
@@ -158,6 +159,16 @@ export class TaskCommits {
     return this.#git([...PLAIN_LOG, '--reverse', ...patches, ...format, ...rangeOf(since, commit)]);
   }
 
+  async isBackup(blob: string): Promise<boolean> {
+    const name = await this.#run(['--git-dir=.', 'unpack-file', blob], undefined, this.repository);
+    const copy = join(this.repository, name.trim());
+    try {
+      return isBackupFile(copy);
+    } finally {
+      rmSync(copy);
+    }
+  }
+
   /** Where the files of a commit hold any of these lines of text. */
   async search(commit: string, texts: string[]): Promise<{ path: string; text: string }[]> {
     const plain = ['--no-color', '--no-line-number', '--no-column', '--null', '--text'];
@@ -247,10 +258,10 @@ export class TaskCommits {
     return this.#run(['--git-dir', this.repository, '-c', 'core.quotePath=false', ...args], input);
   }
 
-  #run(args: string[], input?: string): Promise<string> {
+  #run(args: string[], input?: string, cwd = dirname(this.repository)): Promise<string> {
     return runGit(args, {
       env: this.#workspace.childEnv(),
-      cwd: dirname(this.repository),
+      cwd,
       input,
       signal: this.#signal,
       timeoutMs: TIMEOUT_MS,

@@ -31,6 +31,7 @@ interface Sighting {
 }
 
 const MOST_LOG_SEARCHES = 20;
+const GZIP_START = '\x1f';
 const TOO_LARGE = 'The diff is over 8 MB, which is too large to check and to show.';
 /** These domains are set aside for examples, and belong to nobody. */
 const EXAMPLE_DOMAIN = /[@.](example\.(com|org|net)|example|test|invalid|localhost)$/i;
@@ -99,6 +100,7 @@ export class Inspection {
     return {
       obstacles: [
         ...this.#lines(sightings.filter(isReal), 'adds a secret.'),
+        ...this.#lines(await this.#backups(files), 'is a backup, which holds every secret.'),
         ...this.#lines(
           secretFiles.filter(({ path }) => !isTestPath(path)),
           'is a kind of file that holds secrets.',
@@ -106,6 +108,15 @@ export class Inspection {
       ],
       doubts: this.#lines(madeUp, 'adds what looks like a credential. Check that it is made up.'),
     };
+  }
+
+  /** A backup is compressed, so no search of its bytes would find what it holds. */
+  async #backups(files: PatchedFile[]): Promise<PatchedFile[]> {
+    const backups = [];
+    for (const file of files.filter(({ added }) => added.startsWith(GZIP_START))) {
+      if (file.blob && (await this.#commits.isBackup(file.blob))) backups.push(file);
+    }
+    return backups;
   }
 
   /** A model that copies what it was shown writes the mask over the real value. */

@@ -5,6 +5,8 @@ import { isSecretPath } from '../../base/paths.ts';
 export interface PatchedFile {
   path: string;
   isNew: boolean;
+  /** The id of its new content, unless that is as it was. */
+  blob?: string;
   /** The lines that were added and removed, without their signs. */
   added: string;
   removed: string;
@@ -26,7 +28,8 @@ export function filesOf(patch: string): PatchedFile[] {
     const withSign = (sign: string): string =>
       lines.flatMap((line) => (line.startsWith(sign) ? line.slice(1) : [])).join('\n');
     const isNew = header.includes('\nnew file mode ');
-    return path ? { path, isNew, added: withSign('+'), removed: withSign('-') } : [];
+    const blob = /^index \w+\.\.(\w+)/m.exec(header)?.[1];
+    return path ? { path, isNew, blob, added: withSign('+'), removed: withSign('-') } : [];
   });
 }
 

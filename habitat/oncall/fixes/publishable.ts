@@ -3,9 +3,9 @@ import { MASK, type Masker } from '../../base/masking.ts';
 
 const WITHHELD = 'REDACTED';
 
-/** It starts only at the start of a word, which keeps the search linear. */
+/** It starts only at the start of a word, which keeps it linear. A URL's `user@host` is none. */
 const ADDRESS =
-  /(?<![\p{L}\d_.%+-])[\p{L}\d_.%+-]{1,64}@(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}(?![\p{L}\d])/gu;
+  /(?<![\p{L}\d_.%+-])[\p{L}\d_.%+-]{1,64}(?<!:\/\/[^\s/@]{1,128})@(?:[\p{L}\d-]{1,63}\.){1,8}\p{L}{2,24}(?![\p{L}\d])/gu;
 /** The user of a git URL, and a picture such as `logo@2x.png`. */
 const NO_ADDRESS = /^git@|@\d(\.\d)?x\.\w+$/;
 

@@ -15,6 +15,7 @@ import { commitMessage, fixPrompt, mendingMessage, openingMessage } from './brie
 import { TaskCommits } from './commits.ts';
 import { describeBase } from './live.ts';
 import { Proposal, workOf, type Work } from './proposal.ts';
+import { publishable } from './publishable.ts';
 import type { Task, TaskChanges, TestRun } from './tasks.ts';
 import { isCurrent, Transitions, type WorkOrder } from './transitions.ts';
 
@@ -206,7 +207,7 @@ class Round {
   }
 
   async #turn(sandbox: Sandbox, name: string, message: string): Promise<void> {
-    const { agents, bridges } = this.#services;
+    const { agents, bridges, workspace } = this.#services;
     const { id, round } = this.#task;
     const scope = this.#scope;
 
@@ -220,12 +221,13 @@ class Round {
       maxSteps: MOST_STEPS,
     });
     if (!ok && outcome !== 'partial') throw new JeevesError('MODEL_FAILED', text);
-    this.#save({ account: { text: clip(text, KEPT_ACCOUNT), round, finished: ok } });
+    // Half of an address would no longer be recognised, so the words are cleaned before they are cut.
+    const words = clip(publishable(text, workspace.masker), KEPT_ACCOUNT);
+    this.#save({ account: { text: words, round, finished: ok } });
   }
 
   /** Brings the sandbox's files to the host, and commits them there if they are new. */
   async #collect(sandbox: Sandbox, base: string): Promise<boolean> {
-    const { masker } = this.#services.workspace;
     const commits = this.#commits;
     const task = this.#task;
     const waiting = { signal: this.#scope.signal };
@@ -239,7 +241,7 @@ class Round {
       return false;
 
     const work = await commits.commit(tree, [base], `Round ${task.round}`);
-    await this.#propose({ work, round: task.round, message: commitMessage(task, masker) });
+    await this.#propose({ work, round: task.round, message: commitMessage(task) });
     return true;
   }
 

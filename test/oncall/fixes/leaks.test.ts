@@ -26,6 +26,11 @@ describe('a secret', () => {
     ['a name', 'touch $SHOP_KEY.txt', '.txt` adds a secret'],
     ['a binary file', String.raw`printf '\0\377%s' $SHOP_KEY > core`, '`core` adds a secret'],
     ['UTF-16', 'echo $SHOP_KEY | iconv -t UTF-16 > wide', '`wide` adds a secret'],
+    [
+      'a backup',
+      'cd /tmp; touch jeeves-backup.json; tar czf /workspace/old jeeves-backup.json',
+      '`old` is a backup',
+    ],
     ['a new .env', 'echo A=1 > .env', '`.env` is a kind of file that holds secrets'],
     ['a token that Jeeves does not know', `echo ${TOKEN} > deploy.sh`, '`deploy.sh` adds a secret'],
     ['a huge diff', '(seq 700000; echo $SHOP_KEY; seq 700000) > big', 'too large to check'],
