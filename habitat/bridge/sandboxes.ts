@@ -7,7 +7,7 @@ import { bytesOf, type Provisioning } from '../workspace/schema/bridges.ts';
 import type { AgentEntry } from '../workspace/schema/config.ts';
 import { maskOfSecretFiles } from './committed-secrets.ts';
 import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
-import { buildOnce, keyOf, removeFolder } from './folders.ts';
+import { keyOf, removeFolder } from './folders.ts';
 import { keepWork } from './kept-work.ts';
 import { affectsSetup } from './manifests.ts';
 import { Mirror } from './mirror.ts';

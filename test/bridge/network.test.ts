@@ -43,6 +43,18 @@ describe('a sandbox with the network', () => {
     expect(database.paths).toEqual([]);
   });
 
+  it("points npm at the mirror in the host's .npmrc, and at one on a port that only root may open", async () => {
+    const { url } = await serveText('');
+    const { jeeves, output } = await createProject({
+      env: { GOPROXY: 'http://localhost/go,direct' },
+    });
+    writeFiles(jeeves.home, { '.npmrc': `registry=${url}/` });
+
+    expect(await output('npm config get registry; echo $GOPROXY')).toBe(
+      `${url}/\nhttp://localhost:30080/go,direct`,
+    );
+  });
+
   it('tells of a refusal when it makes a setup command fail', async () => {
     const { url } = await serveText('rows');
     const entry = { bridgeProvisioning: { setupCommands: [askProxy(url, '-p')] } };
@@ -121,12 +133,14 @@ describe('a sandbox with the network', () => {
       else response.writeHead(404).end();
     });
     const url = `https://localhost:${await listenOnLoopback(server)}`;
-    const env = { GOPROXY: url, GIT_SSL_CAINFO: join(folder, 'both.pem') };
+    const env = { GOPROXY: url, GIT_SSL_CAINFO: join(folder, 'both.pem'), SSL_CERT_DIR: folder };
     const { output } = await createProject({ env, entry: { sandboxNetwork: true } });
 
     const clone = `no_proxy= NO_PROXY= git clone -q ${url} /tmp/lib && cat /tmp/lib/lib.txt`;
     expect(await output(clone)).toBe('library');
-    expect(await output('cat $GIT_SSL_CAINFO')).toBe(cert.trim());
+    expect(await output('grep -ho "BEGIN [A-Z ]*" $GIT_SSL_CAINFO $SSL_CERT_DIR/both.pem')).toBe(
+      'BEGIN CERTIFICATE\nBEGIN CERTIFICATE',
+    );
   });
 
   it("gets no skill repository from the host's localhost, unless it has the host's network", async () => {

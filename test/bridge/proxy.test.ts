@@ -65,7 +65,9 @@ describe('the proxy', () => {
   async function start(mirror: string, env = {}) {
     const proxy = new SandboxProxy({ mirrors: [new URL(mirror)], env });
     onTestFinished(() => proxy.close());
-    const { port } = (await proxy.listen({ host: '127.0.0.1', port: 0 })).address() as never;
+    const { port } = (
+      await proxy.listen({ host: '127.0.0.1', port: 0 })
+    ).address() as net.AddressInfo;
     return async (flags: string[], input?: string) => {
       const args = ['-sS', '-x', `127.0.0.1:${port}`, ...flags, mirror];
       const { stdout, stderr } = await runProcess('curl', args, { env: {}, input });
@@ -74,10 +76,8 @@ describe('the proxy', () => {
   }
 
   it.each([[[]], [['-p']]])('carries a large upload whole, with curl %j', async (flags) => {
-    const server = createServer(async (request, response) => {
-      const hash = createHash('sha1');
-      for await (const chunk of request) hash.update(chunk);
-      response.end(hash.digest('hex'));
+    const server = createServer((request, response) => {
+      request.pipe(createHash('sha1').setEncoding('hex')).pipe(response);
     });
     const curl = await start(`http://127.0.0.1:${await listenOnLoopback(server)}/`);
     const body = randomBytes(4_000_000).toString('hex');
@@ -159,6 +159,7 @@ describe("the host's mirrors", () => {
           '\uFEFFregistry = "http://npm.test:4873/"\r\n; registry=http://old.test\r\n@shop:registry=https://scope.test/\r\ncafile=/ca.pem',
         'etc/pip.conf':
           '[global]\nindex-url = http://old.test/simple\nextra_index_url =\n  https://a.test/simple\n  https://b.test:8443/simple',
+        '.gitconfig': '[http]\n\tsslCAInfo = /git.pem',
         '.config/go/env': 'GOPROXY=http://go.test:3000,direct\nGOFLAGS=-x',
         '.cargo/config.toml':
           '[source.crates-io]\nreplace-with = "near" # fast\n[source.near]\nregistry = \'sparse+https://cargo.test/index/\'\n[build]\njobs = 2',
@@ -179,7 +180,7 @@ describe("the host's mirrors", () => {
       npmrc: 'registry=http://npm.test:4873/\n@shop:registry=https://scope.test/\n',
       cargoConfig:
         'source.crates-io.replace-with = "near"\nsource.near.registry = "sparse+https://cargo.test/index/"\n',
-      certificates: { npm_config_cafile: '/ca.pem' },
+      certificates: { npm_config_cafile: '/ca.pem', GIT_SSL_CAINFO: '/git.pem' },
       aptProxy: 'http://cache.test:3142',
     });
     expect(found.variables).toEqual({

@@ -3,6 +3,7 @@
 import { globSync } from 'node:fs';
 import { join } from 'node:path';
 import { readTextFile } from '../../base/files.ts';
+import { expandHome } from '../../base/paths.ts';
 import type { Environment } from '../../base/processes.ts';
 
 /** Where the package managers go unless told otherwise. A network's DNS may lead to a cache. */
@@ -47,7 +48,7 @@ export function findRegistries(env: Environment, home: string, etc = '/etc'): Re
   const npm = readSettings([
     join(etc, 'npmrc'),
     env.npm_config_globalconfig || env.NPM_CONFIG_GLOBALCONFIG || join(prefix, 'etc/npmrc'),
-    join(config, 'pnpm/rc'),
+    ...['rc', 'config.yaml', 'auth.ini'].map((name) => join(config, 'pnpm', name)),
     env.npm_config_userconfig || env.NPM_CONFIG_USERCONFIG || join(home, '.npmrc'),
   ]);
   const pipFolders = [join(etc, 'xdg/pip'), etc, join(home, '.pip'), join(config, 'pip')];
@@ -56,12 +57,18 @@ export function findRegistries(env: Environment, home: string, etc = '/etc'): Re
     env.PIP_CONFIG_FILE ?? '',
   ]);
   const cargo = readSettings(['config.toml', 'config'].map((name) => join(cargoHome, name)));
+  const git = readSettings([
+    join(etc, 'gitconfig'),
+    join(config, 'git/config'),
+    join(home, '.gitconfig'),
+  ]);
 
   const all: Environment = {
     ...readSettings([env.GOENV || join(config, 'go/env')]),
     ...pipVariables(pip),
     npm_config_cafile: npm.cafile,
     CARGO_HTTP_CAINFO: cargo['http.cainfo'],
+    GIT_SSL_CAINFO: Object.values(pick(git, (name) => /^http\.sslcainfo$/i.test(name))).at(-1),
     ...env,
   };
   const variables = pick(all, (name) => MIRROR_VARIABLE.test(name));
@@ -70,15 +77,18 @@ export function findRegistries(env: Environment, home: string, etc = '/etc'): Re
     /^(source\.[\w-]+\.(registry|replace-with)|registries\.[\w-]+\.index)$/.test(name),
   );
 
+  const certificates = Object.entries(pick(all, (name) => CERTIFICATE_VARIABLE.test(name)));
   const named = [variables, npmRegistries, cargoSources].flatMap((one) => Object.values(one));
   return {
     mirrors: urlsIn([...USUAL_REGISTRIES, ...named, ...aptLines(etc, APT_SOURCES)].join(' ')),
     variables: pick(variables, (_, value) => !value.includes('@')),
     npmrc: npmrcOf(npmRegistries, npm),
     cargoConfig: cargoConfigOf(cargoSources, readSettings([join(cargoHome, 'credentials.toml')])),
-    certificates: pick(all, (name) => CERTIFICATE_VARIABLE.test(name)),
+    certificates: Object.fromEntries(
+      certificates.map(([name, path]) => [name, expandHome(path, home)]),
+    ),
     aptProxy: aptLines(etc, '{apt.conf,apt.conf.d/*}')
-      .map((line) => /^(?:Acquire::https?::)Proxy\s+"(\w+:[^"]+)"/i.exec(line)?.[1])
+      .map((line) => /^Acquire::https?::Proxy\s+"(\w+:[^"]+)"/i.exec(line)?.[1])
       .findLast(Boolean),
   };
 }
@@ -130,7 +140,7 @@ const APT_SOURCES = '{sources.list,sources.list.d/*.{list,sources},mirrors/*}';
 function aptLines(etc: string, pattern: string): string[] {
   return globSync(pattern, { cwd: join(etc, 'apt') })
     .sort()
-    .flatMap((name) => linesOf(join(etc, 'apt', name)))
+    .flatMap((name) => textOf(join(etc, 'apt', name)).split('\n'))
     .map((line) => line.replace(/#.*/, '').trim());
 }
 
@@ -142,7 +152,7 @@ function readSettings(paths: string[]): Settings {
   const settings: Settings = {};
   for (const path of paths) {
     let [section, last] = ['', ''];
-    for (const line of linesOf(path)) {
+    for (const line of textOf(path).split('\n')) {
       const text = line.replace(/(^|\s)[#;].*/, '').trim();
       const split = text.search(/=|:\s/);
       if (text.startsWith('[')) section = `${text.replace(/[[\]"'\s]/g, '')}.`;
@@ -160,11 +170,11 @@ function readSettings(paths: string[]): Settings {
 }
 
 /** A file that the owner's package manager could not read either sets nothing. */
-function linesOf(path: string): string[] {
+export function textOf(path: string): string {
   try {
-    return readTextFile(path)?.split('\n') ?? [];
+    return readTextFile(path) ?? '';
   } catch {
-    return [];
+    return '';
   }
 }
 

@@ -155,7 +155,8 @@ async function dial(target: URL, route: Route, signal: AbortSignal): Promise<net
     signal,
   });
   await once(socket, 'connect');
-  return socket;
+  // Whoever uses the socket hears of its errors too. Until then, one must not end the process.
+  return socket.on('error', () => {});
 }
 
 function splice(client: Duplex, remote: net.Socket): void {

@@ -19,7 +19,7 @@ export interface Rules {
   env: Environment;
 }
 
-export interface Machine {
+interface Machine {
   resolve(host: string): Promise<LookupAddress[]>;
   ownAddresses(): string[];
 }
@@ -33,7 +33,11 @@ const THIS_MACHINE: Machine = {
 };
 
 /** How to reach a URL's host and port. Throws PRIVATE_ADDRESS when a sandbox may not. */
-export async function routeTo(target: URL, rules: Rules, machine = THIS_MACHINE): Promise<Route> {
+export async function routeTo(
+  target: URL,
+  rules: Rules,
+  machine: Machine = THIS_MACHINE,
+): Promise<Route> {
   const host = hostOf(target);
   const isMirror = rules.mirrors.some((mirror) => placeOf(mirror) === placeOf(target));
   const upstream = upstreamFor(target, rules.env);

@@ -10,16 +10,11 @@ import { makePrivateFolder } from '../../base/files.ts';
 import { killGroup } from '../../base/processes.ts';
 import { formatBytes } from '../../base/text.ts';
 import { removeAtTheLatestOnExit } from '../folders.ts';
+import type { SandboxProxy } from '../network/proxy.ts';
 import type { Bubblewrap, Jail } from './bubblewrap-jail.ts';
 import { openNetwork, type NetworkOptions } from './bubblewrap-network.ts';
 import { countKernelKills, defaultMemoryCap, type MemoryScope } from './memory-scope.ts';
-import {
-  PATHS,
-  type Report,
-  type RunningBridge,
-  type SandboxResult,
-  type SandboxSpec,
-} from './runtime.ts';
+import { PATHS, type Report, type RunningBridge, type SandboxSpec } from './runtime.ts';
 
 const LIMITS = ['--max-processes', '4096', '--max-file-bytes', String(4 * 1024 ** 3)];
 /** The kernel takes about 100 bytes for a socket's whole path. */
@@ -55,14 +50,14 @@ export async function startBridge(launch: Launch, report: Report): Promise<Jaile
   const cap = spec.memoryCap === 'off' ? undefined : (spec.memoryCap ?? defaultMemoryCap());
   const scope = cap ? launch.scope : undefined;
   const [program = '', ...args] = [
-    ...(scope?.prefix(cap ?? 0) ?? []),
+    scope?.prefix(cap ?? 0) ?? [],
     // /tmp comes first, as a toolchain may be mounted below it.
-    ...[bubblewrap.program, '--bind', tmp, '/tmp', ...jail.args, ...network.args],
-    ...['--ro-bind', binary, PATHS.server, '--bind', shared, '/run/bridge', '--remount-ro', '/'],
-    ...[PATHS.server, '--socket', '/run/bridge/socket', '--allow', '/opt', ...LIMITS],
-    ...(cap ? ['--max-memory', String(cap)] : []),
-    ...network.flags,
-  ];
+    [bubblewrap.program, '--bind', tmp, '/tmp', ...jail.args, ...network.args],
+    ['--ro-bind', binary, PATHS.server, '--bind', shared, '/run/bridge', '--remount-ro', '/'],
+    [PATHS.server, '--socket', '/run/bridge/socket', '--allow', '/opt', ...LIMITS],
+    cap ? ['--max-memory', String(cap)] : [],
+    network.flags,
+  ].flat();
   const child = spawn(program, args, {
     env: { ...network.env, ...jail.env, ...scope?.env },
     detached: true,
@@ -82,24 +77,7 @@ export async function startBridge(launch: Launch, report: Report): Promise<Jaile
     return ended;
   };
 
-  let kernelKills = 0;
-  const explain = (result: SandboxResult): SandboxResult => {
-    const notes = network.proxy?.takeRefusals() ?? [];
-    const before = kernelKills;
-    if (scope) kernelKills = countKernelKills(child.pid);
-    const wasKilled = kernelKills > before && !result.outOfMemory;
-    if (wasKilled) {
-      notes.push(
-        `The sandbox's memory cap of ${formatBytes(cap ?? 0)} ended a process. If the work ` +
-          "really needs more, the owner can raise the project's sandboxMemory.",
-      );
-    }
-    return {
-      ...result,
-      stderr: result.stderr + notes.map((note) => `\n${note}\n`).join(''),
-      ...(wasKilled && result.exitCode !== 0 && { outOfMemory: true }),
-    };
-  };
+  const explain = explainer(network.proxy, scope && cap ? { pid: child.pid, cap } : undefined);
 
   try {
     const listening = new Promise((resolve) => child.stdout.on('data', resolve));
@@ -118,6 +96,31 @@ export async function startBridge(launch: Launch, report: Report): Promise<Jaile
     await stop();
     throw error;
   }
+}
+
+/** Returns a function that adds to a result what the proxy and the kernel have done since the last. */
+function explainer(
+  proxy: SandboxProxy | undefined,
+  cgroup: { pid?: number; cap: number } | undefined,
+): JailedBridge['explain'] {
+  let kills = 0;
+  return (result) => {
+    const notes = proxy?.takeRefusals() ?? [];
+    const before = kills;
+    if (cgroup) kills = countKernelKills(cgroup.pid);
+    const wasKilled = cgroup && kills > before && !result.outOfMemory;
+    if (wasKilled) {
+      notes.push(
+        `The sandbox's memory cap of ${formatBytes(cgroup.cap)} ended a process. If the work ` +
+          "really needs more, the owner can raise the project's sandboxMemory.",
+      );
+    }
+    return {
+      ...result,
+      stderr: result.stderr + notes.map((note) => `\n${note}\n`).join(''),
+      ...(wasKilled && result.exitCode !== 0 && { outOfMemory: true }),
+    };
+  };
 }
 
 /** It is on disk, so that two jails can share it, and so that it takes no memory. */

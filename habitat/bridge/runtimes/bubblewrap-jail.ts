@@ -114,7 +114,8 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
   const args = [
     ...ISOLATION,
     ...tmpfs(bubblewrap, '/dev/shm'),
-    ...['--remount-ro', '/dev'],
+    '--remount-ro',
+    '/dev',
     ...usrFolder(bubblewrap, aptLayer),
     ...systemFolders(),
     ...etcFiles(options),

@@ -1,11 +1,11 @@
 // A jail's way out. With the public network it still has a network namespace of its own: the bridge
 // relays a loopback port to the proxy's socket, which is mounted in that one jail and in no other.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { globSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { hostOf, portOf } from '../../base/addresses.ts';
-import { isFolder, readTextFile } from '../../base/files.ts';
+import { isFolder } from '../../base/files.ts';
 import type { Environment } from '../../base/processes.ts';
-import { URLS, type Registries } from '../network/mirrors.ts';
+import { textOf, URLS, type Registries } from '../network/mirrors.ts';
 import { SandboxProxy } from '../network/proxy.ts';
 import { LOOPBACK_HOST } from '../network/upstream.ts';
 import type { Network } from './runtime.ts';
@@ -108,20 +108,31 @@ function provideSettings(
   const env: Record<string, string> = {};
   for (const [name, value] of Object.entries(registries.variables)) env[name] = inJail(value);
   // Both files rank below a project's own settings.
-  if (registries.npmrc) env.npm_config_globalconfig = write('npmrc', inJail(registries.npmrc));
+  if (registries.npmrc) {
+    env.npm_config_globalconfig = write('npmrc', inJail(registries.npmrc));
+    env.pnpm_config_userconfig = env.npm_config_globalconfig;
+  }
   if (registries.cargoConfig) {
     args.push('--symlink', write('cargo', inJail(registries.cargoConfig)), '/.cargo/config.toml');
   }
 
   for (const [name, path] of Object.entries(registries.certificates)) {
     if (VISIBLE_CERTIFICATES.test(path)) env[name] = path;
-    else if (!isFolder(path)) {
-      // Only the certificates are copied, because the same file may hold a key.
-      const certificates = readTextFile(path)?.match(CERTIFICATE);
-      if (certificates) env[name] = write(`${name}.pem`, `${certificates.join('\n')}\n`);
-    }
+    else if (copyCertificates(path, join(folder, name))) env[name] = `${FOLDER}/${name}`;
   }
   return { args, env };
+}
+
+/** Copies a file or a folder of them, without any key that they hold. Says whether any was found. */
+function copyCertificates(from: string, to: string): boolean {
+  if (isFolder(from)) {
+    mkdirSync(to);
+    const files = globSync('*', { cwd: from }).filter((name) => !isFolder(join(from, name)));
+    return files.filter((name) => copyCertificates(join(from, name), join(to, name))).length > 0;
+  }
+  const certificates = textOf(from).match(CERTIFICATE);
+  if (certificates) writeFileSync(to, `${certificates.join('\n')}\n`);
+  return certificates !== null;
 }
 
 function addressInJail(mirror: URL): string {

@@ -20,7 +20,7 @@ import {
   type Bubblewrap,
   type Jail,
 } from './bubblewrap-jail.ts';
-import { probeMemoryScope, type MemoryScope } from './memory-scope.ts';
+import { probeMemoryScope } from './memory-scope.ts';
 import {
   aptPackagesOf,
   PATHS,
@@ -43,7 +43,6 @@ export class BubblewrapRuntime implements Runtime {
   readonly isolatesNetwork = true;
   readonly #context: BridgeContext;
   readonly #bubblewrap: Bubblewrap;
-  #scope: Promise<MemoryScope | undefined> | undefined;
 
   constructor(context: BridgeContext, bubblewrap: Bubblewrap) {
     this.#context = context;
@@ -58,7 +57,8 @@ export class BubblewrapRuntime implements Runtime {
       hostEnv,
       bubblewrap: this.#bubblewrap,
       binary: await provideBinary(architectureOf(process.arch), hostEnv, report),
-      scope: await (this.#scope ??= probeMemoryScope(hostEnv)),
+      // A user's bus comes and goes with their logins, so each start asks anew.
+      scope: await probeMemoryScope(hostEnv),
       registries: findRegistries(hostEnv, workspace.home),
       network: spec.network === 'host' ? 'host' : 'public',
     };

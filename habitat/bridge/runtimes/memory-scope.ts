@@ -29,14 +29,13 @@ export async function probeMemoryScope(hostEnv: Environment): Promise<MemoryScop
   if (!program || names.length === 0) return undefined;
 
   const env = Object.fromEntries(names.map((name) => [name, hostEnv[name]]));
-  const prefix = (capBytes: number): string[] => [
-    program,
-    ...['--user', '--scope', '--quiet', '--collect'],
-    ...[`MemoryMax=${capBytes + MARGIN_BYTES}`, 'MemorySwapMax=0', 'OOMPolicy=continue'].map(
-      (property) => `--property=${property}`,
-    ),
-    ...['--', '/usr/bin/env', ...names.map((name) => `--unset=${name}`)],
-  ];
+  const prefix = (capBytes: number): string[] =>
+    [
+      [program, '--user', '--scope', '--quiet', '--collect'],
+      ['-p', `MemoryMax=${capBytes + MARGIN_BYTES}`, '-p', 'MemorySwapMax=0'],
+      ['-p', 'OOMPolicy=continue'],
+      ['--', '/usr/bin/env', ...names.map((name) => `--unset=${name}`)],
+    ].flat();
 
   const readLimit = 'cat "/sys/fs/cgroup`sed -n s/^0:://p /proc/self/cgroup`/memory.max"';
   const trial = [...prefix(0).slice(1), '/bin/sh', '-c', readLimit];
