@@ -7,8 +7,8 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 /** These three are relative to the work dir. */
 export const OWNER_MEMORY = 'MEMORY.md';
-export const CHAT_MEMORY_FOLDER = 'memory/chats';
-export const NOTES_FOLDER = 'notes';
+const CHAT_MEMORY_FOLDER = 'memory/chats';
+const NOTES_FOLDER = 'notes';
 
 /** Watches ask every few seconds for each project, so the disk is asked once for each config. */
 const realPaths = new WeakMap<Config, string[]>();

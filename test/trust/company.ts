@@ -23,13 +23,13 @@ export async function startCompany({ config = {}, project = {} } = {}) {
     guestInGroup: s.telegram.person({ group: GROUP, user: GUEST_ID }),
 
     /** The project logs an error, and there is time for its card or for an edit of it. */
-    async logError(message = 'checkout failed') {
+    logError: async (message = 'checkout failed') => {
       appendFileSync(join(s.workDir, 'repos/shop/app.log'), `ERROR ${message}\n`);
       await s.advance(35 * SECOND);
     },
 
     /** Has the model make one call for a person. Returns what it was told, if it got that far. */
-    async attempt(person, tool: string, input = {}, lead = BOT) {
+    attempt: async (person, tool: string, input = {}, lead = BOT) => {
       let result;
       s.model(
         script({ calls: [call(tool, input)] }, (request) => {

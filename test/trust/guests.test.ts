@@ -4,7 +4,8 @@ import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../habitat/base/clock.ts';
-import { call, completes, script } from '../scenarios/framework/index.ts';
+import { createShop, FIXED_CART } from '../oncall/shop.ts';
+import { call, completes, scenario, script } from '../scenarios/framework/index.ts';
 import { writeFiles } from '../support/folders.ts';
 import { BOT, GROUP, startCompany } from './company.ts';
 
@@ -238,4 +239,17 @@ it("a group that becomes a supergroup keeps its memory, and its sub-agent's hist
   expect(s.gemini.requests.at(-1).system).toContain('kiwi');
   await s.say('/ask shop Hello', moved);
   expect(s.gemini.requests.at(-1).historyText).toContain('mango');
+});
+
+it("a guest cannot list, read, revise or discard a fix of the owner's", async () => {
+  const agents = [{ ...createShop().project, commands: {} }];
+  const s = await scenario().withConfig({ bridgeRuntime: 'bubblewrap', agents }).start();
+  s.model(completes(PRIVATE, call('sandbox_write', { path: 'cart.js', content: FIXED_CART })));
+  await s.say(`/fix shop orders from ${PRIVATE} crash`);
+  await s.finishJobs();
+
+  for (const command of ['/tasks', '/tasks 1', '/diff 1', '/revise 1 say it all', '/discard 1']) {
+    expect(await s.say(command, s.guest), command).toEqual([expect.stringMatching(/no fix/i)]);
+  }
+  expect(await s.say('/tasks')).toEqual([expect.stringContaining(PRIVATE)]);
 });

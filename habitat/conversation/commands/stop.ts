@@ -15,14 +15,15 @@ export function stopCommand({ conversations }: StopServices): Command {
     effect: 'repeatable',
     waitsInLine: false,
 
-    run({ conversation, scope, post }) {
+    run(context) {
+      const { conversation, scope } = context;
       // The key is that of this command's own answer, so a rerun after a crash adds no second one.
       const before = conversations.inbox.ofTurn(scope.turnId)?.id;
       const stopped = conversations.stop(conversation, { before, key: scope.turnId });
 
       const ongoing = conversations.ongoing(conversation);
       if (ongoing.length === 0) return stopped ? undefined : 'Nothing is running here.';
-      post(offerToCancel(ongoing));
+      context.post(offerToCancel(ongoing));
       return undefined;
     },
   };

@@ -23,7 +23,10 @@ export function reportFailure(
   why: string,
 ): Reply | undefined {
   // Whoever cancelled it has been told, and that is no failure.
-  if (why === STOPPED) return void schedules.recordRun(run.id, run.startedAt, 'done');
+  if (why === STOPPED) {
+    schedules.recordRun(run.id, run.startedAt, 'done');
+    return undefined;
+  }
 
   schedules.recordRun(run.id, run.startedAt, 'failed', why);
   const outlook = schedules.find(run.id)?.nextAt ? '\nIt runs again at its next time.' : '';

@@ -2,6 +2,7 @@ import { Bot } from '../../bot.ts';
 import { expectNoText, expectShape } from '../../expect.ts';
 import { SHOP } from '../../fixture.ts';
 import type { Model } from '../../model.ts';
+import { callTool } from '../../stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../stand-ins/loopback.ts';
 import type { Suite } from '../../suite.ts';
 
@@ -42,6 +43,17 @@ export async function checkAccess(suite: Suite, bot: Bot, model: Model): Promise
     model.play('In pence.');
     await topic.say('How are prices kept?', 'In pence.');
     expectShape(model.lastRequest.system, new RegExp(SHOP.convention));
+  });
+
+  await suite.check("/alerts brings a project's alerts back from the group", async () => {
+    await owner.say(`/alerts ${SHOP.id}`, 'land here');
+  });
+
+  await suite.check('/stop names a waiting approval, and Cancel withdraws it', async () => {
+    model.play(callTool('agents_remove', { agentId: SHOP.id }));
+    await owner.say('Remove it.', 'May I?');
+    await owner.say('/stop', 'Waiting for approval');
+    await owner.tap('Cancel', 'Cancelled');
   });
 }
 
