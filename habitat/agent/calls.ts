@@ -143,7 +143,9 @@ export class CallRunner {
 
     let result: object;
     try {
-      context.progress(tool.activity?.(input) ?? `Using ${tool.name}`);
+      // Masked first, since the line is cut short.
+      const activity = tool.activity?.(this.#context.workspace.masker.value(input));
+      context.progress(activity ?? `Using ${tool.name}`);
       result = await unlessAborted(Promise.resolve(tool.run(input, context)), signal);
     } catch (error) {
       signal.throwIfAborted();

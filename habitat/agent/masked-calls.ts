@@ -81,8 +81,7 @@ export function shownRequest(
   masker: Masker,
 ): ApprovalRequest {
   const written = JSON.stringify(input);
-  const show = (text: string): string =>
-    masker.textExcept(text, (value) => written.includes(value));
+  const show = (text: string): string => masker.textExcept(text, written);
   const { summary, detail } = request;
   return { ...request, summary: show(summary), ...(detail && { detail: show(detail) }) };
 }

@@ -2,7 +2,8 @@ import { shortHash } from './hash.ts';
 import { findCards } from './masking/cards.ts';
 import { KnownSecrets, SHORTEST_MASKED_SECRET, type Secret } from './masking/known.ts';
 import { findPairs } from './masking/pairs.ts';
-import { findLoneKeyLines, findShapes, findUrlPasswords } from './masking/shapes.ts';
+import { findLoneKeyLines } from './masking/private-keys.ts';
+import { findPasswordHashes, findShapes, findUrlPasswords } from './masking/shapes.ts';
 import { hide, MASK, merged, textAt, type Span } from './masking/spans.ts';
 import { isEverydayWord } from './masking/words.ts';
 
@@ -12,7 +13,8 @@ export { MASK, SHORTEST_MASKED_SECRET };
  * How much is hidden. Each level takes in the one before it.
  * - `known`: the values that Jeeves knows.
  * - `text`: and credentials of unmistakable shape. It is safe on source code.
- * - `output`: and whatever follows a secret's name, and card numbers. It is for what a program printed.
+ * - `output`: and whatever follows a secret's name, password hashes and card numbers. It is
+ *   for what a program printed.
  */
 export type Level = 'known' | 'text' | 'output';
 
@@ -24,6 +26,10 @@ const ANY_ENDING = `${'A1'.repeat(20)}@host`;
 /** A JSON Web Token that has begun, and has not reached its third part. */
 const OPEN_JWT = /(?<![\w-])eyJ[\w-]*(?:\.[\w-]*)?$/;
 
+/** Source code holds these too, as examples and test data. */
+const ONLY_IN_OUTPUT = [findUrlPasswords, findPasswordHashes, findLoneKeyLines, findCards];
+
+const SHORTEST_UNIQUE_VALUE = 16;
 const ESCAPE = /\\([!-/:-@[-`{-~])/g;
 const CHARACTER = new RegExp(`${ESCAPE.source}|.`, 'gs');
 
@@ -51,10 +57,15 @@ export class Masker {
     return hide(text, spansIn(text, 'text', this.#current()));
   }
 
-  /** As `text`, but a value that only looks like a secret stays when `isShown` says so. */
-  textExcept(text: string, isShown: (value: string) => boolean): string {
+  /** As `text`, but what merely looks like a secret stays if `source` has it too. */
+  textExcept(text: string, source: string): string {
     const known = this.#current();
-    const spans = spansIn(text, 'text', known).filter((span) => !isShown(textAt(text, span)));
+    const isInSource = ({ start, end }: Span): boolean => {
+      // A short value could be there by chance, so its neighbours have to be there as well.
+      const margin = end - start < SHORTEST_UNIQUE_VALUE ? 1 : 0;
+      return source.includes(text.slice(start - margin, end + margin).trim());
+    };
+    const spans = spansIn(text, 'text', known).filter((span) => !isInSource(span));
     return hide(text, [...spans, ...known.findIn(text)]);
   }
 
@@ -170,7 +181,7 @@ function spansIn(text: string, level: Level, known: KnownSecrets): Span[] {
     ...values,
     ...findShapes(text),
     ...pairs.filter((pair) => (isOutput && pair.isLikely) || isKnownWord(pair)),
-    ...(isOutput ? [...findUrlPasswords(text), ...findLoneKeyLines(text), ...findCards(text)] : []),
+    ...(isOutput ? ONLY_IN_OUTPUT.flatMap((find) => find(text)) : []),
   ];
 }
 

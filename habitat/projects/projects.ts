@@ -37,7 +37,9 @@ export class Projects {
 
   find(idOrName: string): AgentEntry | undefined {
     const projects = this.list();
-    return projects[indexOfProject(projects, idOrName)];
+    const project = projects[indexOfProject(projects, idOrName)];
+    if (project) this.#workspace.projectSecrets.noteUse(project.projectPath);
+    return project;
   }
 
   get(idOrName: string): AgentEntry {
@@ -83,6 +85,7 @@ export class Projects {
    * read its logs and status, so what holds a conversation is no part of it.
    */
   async sourceOf(project: AgentEntry): Promise<FileSource> {
+    this.#workspace.projectSecrets.noteUse(project.projectPath);
     if (project.remote) return this.#remoteSource(project);
 
     const source = this.localSource(project.projectPath);

@@ -30,7 +30,9 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       async run({ agentId, limit }) {
         const { findInteractions, describeInteraction } = await loadHistory();
         const all = await findInteractions(context.workspace, context.projects.get(agentId));
-        const latest = all.slice(0, limit).map(describeInteraction);
+        const latest = all
+          .slice(0, limit)
+          .map((found) => describeInteraction(found, context.workspace.masker));
         return { externalInteractions: await Promise.all(latest), totalCount: all.length };
       },
     }),
@@ -94,6 +96,9 @@ async function read(
   }
 
   const { readClaudeEntries } = await import('./history/claude-entries.ts');
-  const description = await describe(readClaudeEntries(found.transcript));
+  const { withSpeechMasked } = await loadDigest();
+  const description = await describe(
+    withSpeechMasked(readClaudeEntries(found.transcript), workspace.masker),
+  );
   return { externalInteractionId: found.id, ...description };
 }

@@ -61,6 +61,9 @@ const PRINTED = [
   'mysqldump -u root -p«hunter2» shop',
   'curl -s -u admin:«hunter2» localhost',
   'postgres://shop:«password»@db/shop',
+  `[parameters: (None, 'bob', '«scrypt:32768:8:1$mk59JlnP$${TAIL}»', 1)]`,
+  `Failing row contains (1, «$2b$12$${TAIL}», t)`,
+  `row «pbkdf2_sha256$870000$salt$${TAIL}=» «$argon2id$v=19$m=65536,t=3,p=4$${TAIL}»`,
   'charge failed for «4242424242424242»',
   'card=«378282246310005» declined',
   'paid with «5555 5555 5555 4444».',
@@ -95,6 +98,7 @@ const HARMLESS = [
   'Order 4242424242424242 took 0.4242424242424242 s at 1700000000000004',
   'if (pem.startsWith("-----BEGIN PRIVATE KEY-----")) return parse(pem);',
   `sha256 ${'0123456789abcdef'.repeat(4)}`,
+  KEY.replaceAll('PRIVATE KEY', 'CERTIFICATE'),
   'postgres://u:[secret 1]@h password=[secret 2]',
 ];
 
@@ -143,7 +147,7 @@ describe('a credential that nobody named', () => {
     expect(plain.output(raw(line))).toBe(hidden(line));
   });
 
-  it.each(HARMLESS)('is not seen in %s', (line) => {
+  it.each(HARMLESS)('is not seen in harmless text %#', (line) => {
     expect(plain.output(line)).toBe(line);
   });
 
@@ -226,7 +230,7 @@ describe('masking', () => {
   const pieces = [
     ['password', 'token', 'Cookie', 'Authorization', 'Bearer ', '--password', 'mysql ', 'curl '],
     ['=', ': ', ':', '"', "'", '\\', ' ', '\n', ',', '}', '.', '-', '@', '://', 'http://', '/'],
-    ['a', 'A1', '4242', 'eyJ', 'ghp_', 'SG.', 'postgres', 'known-value-1', KEY.slice(0, 28)],
+    ['a', 'A1', '4242', 'eyJ', 'ghp_', 'SG.', '$6$', 'postgres', 'known-value-1', KEY.slice(0, 28)],
   ].flat();
   const line = fc.constantFrom(...[...SHAPES, ...PRINTED, ...HARMLESS].map(raw));
   const text = fc.array(fc.oneof(line, fc.constantFrom(...pieces)), { maxLength: 6 });

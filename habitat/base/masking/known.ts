@@ -24,6 +24,8 @@ interface Form {
 const PIECE = 4;
 const STRIDE = SHORTEST_MASKED_SECRET - PIECE + 1;
 const BUCKETS = 2 ** 16;
+/** Up to this many, a search for each is quicker than one pass for all. */
+const FEW_FORMS = 16;
 
 /** Finds any number of values in one pass over a text. */
 export class KnownSecrets {
@@ -31,6 +33,7 @@ export class KnownSecrets {
   readonly words = new Set<string>();
   /** Every spelling of the values that are hidden wherever they stand. */
   readonly spellings: string[];
+  readonly #forms: Form[] = [];
   readonly #isUsed = new Uint8Array(BUCKETS);
   readonly #buckets = new Map<number, (Form & { offset: number })[]>();
   #fingerprint: string | undefined;
@@ -62,18 +65,25 @@ export class KnownSecrets {
 
   findIn(text: string): Span[] {
     const spans: Span[] = [];
-    if (this.#buckets.size === 0) return spans;
+    const found = ({ text: { length }, hiddenFrom }: Form, start: number): void => {
+      const end = start + length;
+      const isPartOfWord = hiddenFrom > 0 && /[\w.(]/.test(text.charAt(end));
+      if (!isPartOfWord) spans.push({ start: start + hiddenFrom, end });
+    };
 
+    if (this.#forms.length <= FEW_FORMS) {
+      for (const form of this.#forms) {
+        let start = -1;
+        while ((start = text.indexOf(form.text, start + 1)) >= 0) found(form, start);
+      }
+      return spans;
+    }
     for (let position = 0; position + PIECE <= text.length; position += STRIDE) {
       const bucket = bucketAt(text, position);
       if (!this.#isUsed[bucket]) continue;
-
       for (const form of this.#buckets.get(bucket) ?? []) {
         const start = position - form.offset;
-        if (start < 0 || !text.startsWith(form.text, start)) continue;
-        const end = start + form.text.length;
-        const isPartOfWord = form.hiddenFrom > 0 && /[\w.(]/.test(text.charAt(end));
-        if (!isPartOfWord) spans.push({ start: start + form.hiddenFrom, end });
+        if (start >= 0 && text.startsWith(form.text, start)) found(form, start);
       }
     }
     return spans;
@@ -81,6 +91,7 @@ export class KnownSecrets {
 
   /** Values often share their start, as URLs and tokens do, so the pieces come from the end. */
   #add(form: Form): void {
+    this.#forms.push(form);
     const first = form.text.length - SHORTEST_MASKED_SECRET;
     for (let offset = first; offset >= 0 && offset < first + STRIDE; offset++) {
       const bucket = bucketAt(form.text, offset);

@@ -26,7 +26,8 @@ const NAME_END =
 const NAME_START = /[\w.-]{0,60}$/;
 const OPENING_QUOTE = /(?:\[|b)?(\\{0,3}["'])/y;
 const BARE_VALUE = /[^\s"'`\\]{1,4096}/y;
-const REST_OF_HEADER = /[^\r\n"'\\]{1,4096}/y;
+/** `a=1; b=2`, or a scheme and its credentials. */
+const REST_OF_HEADER = /[\w.-]{1,100}[= ][^\r\n"'\\]{1,4096}/y;
 /** Where the next setting begins in a query, a connection string or a list. */
 const NEXT_SETTING = /[&;,][\w.-]{1,40}[=:]|<\/|\)[.\]]/;
 const LONGEST_QUOTED = 4096;
@@ -116,7 +117,8 @@ function quotedAt(text: string, start: number, quote: string): string {
 }
 
 function bareAt(text: string, start: number, isHeader: boolean): string {
-  if (isHeader) return matchAt(REST_OF_HEADER, text, start)?.[0].trimEnd() ?? '';
+  const header = isHeader && matchAt(REST_OF_HEADER, text, start)?.[0].trimEnd();
+  if (header) return header;
 
   const word = matchAt(BARE_VALUE, text, start)?.[0] ?? '';
   let end = word.search(NEXT_SETTING);
@@ -138,7 +140,7 @@ function isVariable({ name, separator, value, after, isInList }: Parts): boolean
   if (words === snakeCase(name)) return true;
   const isArgument = isInList || /^[,)]/.test(after);
   if (separator === '=' && !isArgument) return false;
-  return (MENTIONS_SECRET.test(words) || /_hash$/.test(words)) && !/\d\d|\d$/.test(value);
+  return (MENTIONS_SECRET.test(words) || words.endsWith('_hash')) && !/\d\d|\d$/.test(value);
 }
 
 function isCredential({ name, separator, quote, value, after }: Parts, kind: string): boolean {

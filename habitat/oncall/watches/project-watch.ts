@@ -93,7 +93,7 @@ export class ProjectWatch {
       Boolean(this.project.remote) &&
       findings.some(({ kind, trouble }) => kind === 'bridge' && trouble);
     const masked = findings.map((finding) =>
-      finding.trouble ? workspace.masker.value(finding) : finding,
+      finding.trouble ? workspace.masker.value(finding, 'output') : finding,
     );
     database.transaction(() => {
       this.#absences.record(masked, now, isBlind);

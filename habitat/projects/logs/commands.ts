@@ -53,7 +53,10 @@ export async function runLogCommand(
   }
   // A silent 1 is how `… | grep` says that nothing matched.
   if (result.exitCode !== 0 && !(result.exitCode === 1 && output === '' && log.command)) {
-    const lastWords = clip(output.trim().split('\n').slice(-3).join(' '), 300);
+    // It is masked later, and a word that was cut in two could be half a secret.
+    const words = output.trim().split('\n').slice(-3).join(' ');
+    const lastWords =
+      words.length > 300 ? `${words.slice(0, words.lastIndexOf(' ', 300) + 1)}…` : words;
     throw failure(`exited with ${result.exitCode}: ${lastWords || 'no output'}`);
   }
   if (log.unit && /^Hint: You are currently not seeing/m.test(output) && NO_ENTRIES.test(output)) {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { CallContext } from '../../agent/tool.ts';
 import { JeevesError } from '../../base/errors.ts';
-import { findLoneKeyLines } from '../../base/masking/shapes.ts';
+import { findLoneKeyLines } from '../../base/masking/private-keys.ts';
 import { hide } from '../../base/masking/spans.ts';
 import { fileMask } from '../../projects/file-mask.ts';
 import { hideCredentials } from '../../projects/git-url.ts';

@@ -5,7 +5,7 @@ import type { ApprovalRequest, CallContext } from '../../agent/tool.ts';
 import { explainStorageError, JeevesError } from '../../base/errors.ts';
 import { writeFileAtomic } from '../../base/files.ts';
 import { withSecretsKept } from '../../base/masking/restoring.ts';
-import { findLoneKeyLines } from '../../base/masking/shapes.ts';
+import { findLoneKeyLines } from '../../base/masking/private-keys.ts';
 import { hide } from '../../base/masking/spans.ts';
 import { isInside, realPathOf } from '../../base/paths.ts';
 import { decodeText, encodeLike, formatBytes } from '../../base/text.ts';

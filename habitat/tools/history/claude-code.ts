@@ -4,13 +4,14 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { JeevesError } from '../../base/errors.ts';
 import { isInside, realPathOf } from '../../base/paths.ts';
+import type { Masker } from '../../base/masking.ts';
 import { clip } from '../../base/text.ts';
 import { readJson } from '../../store/session-meta.ts';
 import { claudeHistoryFolder } from '../../projects/private-paths.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { readClaudeEntries } from './claude-entries.ts';
-import { digestOf, headingOf } from './digest.ts';
+import { digestOf, headingOf, withSpeechMasked } from './digest.ts';
 
 const INDEX_FILE = 'sessions-index.json';
 
@@ -66,16 +67,23 @@ export async function findInteractions(
   return [...found.values()].sort((a, b) => b.modifiedAt - a.modifiedAt);
 }
 
-export async function describeInteraction({
-  id,
-  transcript,
-  indexed,
-}: Interaction): Promise<object> {
+export async function describeInteraction(
+  { id, transcript, indexed }: Interaction,
+  masker: Masker,
+): Promise<object> {
   const names = { externalInteractionId: id, shortId: id.slice(0, 8), type: 'claude-code' };
-  if (transcript) return { ...names, ...headingOf(await digestOf(readClaudeEntries(transcript))) };
+  if (transcript) {
+    const entries = withSpeechMasked(readClaudeEntries(transcript), masker);
+    return { ...names, ...headingOf(await digestOf(entries)) };
+  }
 
   const { firstPrompt = '', messageCount, created, modified } = indexed ?? {};
-  const heading = { firstPrompt: clip(String(firstPrompt), 200), messageCount, created, modified };
+  const heading = {
+    firstPrompt: clip(masker.text(String(firstPrompt)), 200),
+    messageCount,
+    created,
+    modified,
+  };
   return { ...names, ...heading, transcriptDeleted: true };
 }
 
