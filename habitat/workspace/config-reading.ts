@@ -33,6 +33,9 @@ interface Fault {
   isWhole?: boolean;
 }
 
+/** Past this many, unknown keys are another program's data, and not worth a search each. */
+const MOST_UNKNOWN_KEYS = 1000;
+
 export class ConfigReading {
   /** The settings, or what keeps the file from opening. */
   readonly result: { config: Config } | { fault: Remark };
@@ -41,6 +44,7 @@ export class ConfigReading {
   readonly #leftOut = new Map<number, Remark>();
   readonly #entriesInForce = new Map<jsonc.Node, Map<string, Entry>>();
   #remarks: Remark[] = [];
+  #unknownKeys = 0;
   /** Exact keys that are given twice, at the top or in a project. */
   #repeated: Fault[] = [];
 
@@ -89,6 +93,7 @@ export class ConfigReading {
   #read(): ConfigReading['result'] {
     for (;;) {
       this.#remarks = [];
+      this.#unknownKeys = 0;
       this.#repeated = [];
       const parsed = configSchema.safeParse(this.#valueOf(this.#tree, configSchema, []));
       const faults = parsed.error?.issues ?? [...this.#repeated, ...twinsIn(parsed.data?.agents)];
@@ -114,9 +119,13 @@ export class ConfigReading {
     const cause = inside.findLast(isRespelled) ?? passed.findLast(isRespelled);
     if (!cause) return false;
 
-    const { offset, typed } = cause;
+    const { typed, value } = cause;
     const text = `${quoteKey(typed)} is ignored (${describeFault(fault)}).`;
-    if (!this.#leftOut.has(offset)) this.#leftOut.set(offset, { offset, text });
+    // A repeat of the same spelling goes with it, so that it needs no round of its own.
+    for (const { offset, typed: other } of entriesOf(value.parent?.parent, undefined)) {
+      if (other === typed && !this.#leftOut.has(offset))
+        this.#leftOut.set(offset, { offset, text });
+    }
     return true;
   }
 
@@ -139,6 +148,7 @@ export class ConfigReading {
   }
 
   #valueOf(node: jsonc.Node, schema: Schema | undefined, above: Level[], name?: string): unknown {
+    if (!schema) return jsonc.getNodeValue(node);
     if (node.type === 'array') {
       return node.children?.map((item) => this.#valueOf(item, schemaAt(schema, 0), above, name));
     }
@@ -146,7 +156,7 @@ export class ConfigReading {
 
     // A map's entries are often pasted from other programs, so no level above is searched for them.
     const known = keysOf(schema);
-    const levels = schema && known ? [...above, { name, schema }] : [];
+    const levels = known ? [...above, { name, schema }] : [];
     const inForce = new Map<string, Entry>();
     this.#entriesInForce.set(node, inForce);
 
@@ -154,7 +164,8 @@ export class ConfigReading {
     const given = new Set(entries.map(({ key }) => key));
     for (const entry of entries) {
       const isKnown = schemaAt(schema, entry.key) !== undefined;
-      if (known && !isKnown) this.#remarkOnUnknown(entry, levels, given);
+      if (known && !isKnown && this.#unknownKeys++ < MOST_UNKNOWN_KEYS)
+        this.#remarkOnUnknown(entry, levels, given);
       // People write `null` for a setting that they mean to leave out.
       if (entry.value.type === 'null' || this.#leftOut.has(entry.offset)) continue;
 

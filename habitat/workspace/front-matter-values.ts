@@ -19,6 +19,8 @@ export interface Line {
 
 const BLOCK = /^[|>][\d+-]{0,2}(?:\s+#.*)?$/;
 const BULLET = /^(?:[-*•+](?:\s+|$)|-(?=\p{L}))/u;
+/** One quoted string as YAML has it, with nothing after it but comments. */
+const QUOTED = /^(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')\s*(?:#|$)/s;
 const IN_QUOTES = /^(?:"(.*)"|'(.*)'|“([^“”]*)”)$/s;
 const WORD_COMMENT = /(?:^|\s)#/;
 const TEXT_COMMENT = /(?:^|\s)#+(?:$|\s(?!\d))|\s\s#(?!\d)/;
@@ -75,8 +77,8 @@ async function readList(lines: Line[], kind: FieldKind, remarks: string[]): Prom
 async function readBrackets(lines: Line[], kind: FieldKind): Promise<string[] | undefined> {
   const source = lines.map(({ text }) => text).join('\n');
   // YAML would cut "PR #12" short, so such a `#` is hidden from it.
-  const hidden =
-    kind === 'text' ? source.replace(/#(?=\S)(?=[^\]\n]*(?:\]|,|\n))/g, '\ue000') : source;
+  const end = kind === 'text' ? source.lastIndexOf(']') + 1 : 0;
+  const hidden = source.slice(0, end).replace(/#(?=\S)/g, '\ue000') + source.slice(end);
   const value = await readYaml(hidden);
   if (Array.isArray(value) && value.every((item) => typeof item === 'string')) {
     return value.map((item: string) => item.replaceAll('\ue000', '#'));
@@ -91,7 +93,7 @@ async function readScalar(lines: Line[], kind: FieldKind, remarks: string[]): Pr
   if (!first) return '';
 
   const isBlock = BLOCK.test(first.text);
-  if (isBlock || /^["']/.test(first.text)) {
+  if (isBlock || QUOTED.test([first, ...rest].map(({ text }) => text).join('\n'))) {
     const indented = rest.map(({ indent, text }) => ' '.repeat(indent + 1) + text);
     const value = await readYaml([first.text, ...indented].join('\n'));
     if (typeof value === 'string') return value.trim();
@@ -136,7 +138,7 @@ function contentOf(lines: Line[]): Line[] {
 /** Every scalar stays a string. Undefined when YAML would refuse or drop any of it. */
 async function readYaml(source: string): Promise<unknown> {
   const { parseDocument, visit, isAlias } = await import('yaml');
-  const document = parseDocument(source, { schema: 'failsafe' });
+  const document = parseDocument(source, { schema: 'failsafe', prettyErrors: false });
   let isPlain = document.errors.length === 0;
   visit(document, {
     Node(_key, node) {

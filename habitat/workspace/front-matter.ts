@@ -128,7 +128,7 @@ async function withoutBraces(head: Line[]): Promise<Line[]> {
   if (!first?.text.startsWith('{')) return head;
 
   const { parseDocument } = await import('yaml');
-  const document = parseDocument(head.map(({ text }) => text).join('\n'));
+  const document = parseDocument(head.map(({ text }) => text).join('\n'), { prettyErrors: false });
   if (document.errors.length > 0) return head;
   return Object.entries(document.toJS() as object)
     .filter(([, value]) => value !== null)

@@ -132,7 +132,11 @@ export class Checks {
       const workflows = await this.#workflows.of(key, runs, () =>
         github.workflowRuns(repository, commit, signal),
       );
-      storeCheckRuns(database, project.id, { runs, workflows }, clock.now());
+      const masked = runs.map((run) => ({
+        ...run,
+        output: workspace.masker.value(run.output, 'output'),
+      }));
+      storeCheckRuns(database, project.id, { runs: masked, workflows }, clock.now());
     }
   }
 }

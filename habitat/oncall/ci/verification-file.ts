@@ -2,7 +2,9 @@ import { hash } from 'node:crypto';
 import { isAbsolute, relative } from 'node:path';
 import type { Clock } from '../../base/clock.ts';
 import { JeevesError } from '../../base/errors.ts';
+import type { Masker } from '../../base/masking.ts';
 import { decodeBytes, detectEncoding, formatBytes } from '../../base/text.ts';
+import type { Services } from '../../conversation/services.ts';
 import type { FileInfo, FileSource } from '../../projects/file-source.ts';
 import type { Database } from '../../store/database.ts';
 import type { AgentEntry } from '../../workspace/schema/config.ts';
@@ -28,9 +30,11 @@ export function verificationPathOf({ verificationFile, projectPath }: AgentEntry
 export class VerificationFiles {
   readonly #clock: Clock;
   readonly #database: Database;
+  readonly #masker: Masker;
   readonly #lastRead = new Map<string, { stamp: string; contents: FileContents }>();
 
-  constructor({ clock, database }: { clock: Clock; database: Database }) {
+  constructor({ clock, database, workspace }: Pick<Services, 'clock' | 'database' | 'workspace'>) {
+    this.#masker = workspace.masker;
     this.#clock = clock;
     this.#database = database;
   }
@@ -61,7 +65,10 @@ export class VerificationFiles {
 
     const writtenBy = Math.round(Math.min(this.#clock.now(), info.modifiedAt));
     const contents = {
-      records: withTimes(this.#database, project.id, records, writtenBy),
+      records: withTimes(this.#database, project.id, records, writtenBy).map((record) => ({
+        ...record,
+        nextAction: record.nextAction && this.#masker.output(record.nextAction),
+      })),
       gaps,
     };
     this.#lastRead.set(project.id, { stamp, contents });

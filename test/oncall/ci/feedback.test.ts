@@ -191,6 +191,16 @@ describe('what could not be read', () => {
 });
 
 describe('a blocker', () => {
+  it('has the credentials in its advice masked, from the file and from GitHub', async () => {
+    const { shop, github, readiness } = await setUp({ onGitHub: {} });
+    const advice = 'Login failed with password=hunter2hunter2';
+    shop.report({ next_action: advice });
+    github.report({ commit: shop.head(), name: 'build', conclusion: 'failure', title: advice });
+
+    const masked = { nextAction: 'Login failed with password=[secret]' };
+    expect((await readiness()).blockers).toMatchObject([masked, masked]);
+  });
+
   it('raises one alert across restarts, one when it clears, and one when it is back', async () => {
     const { shop, jeeves, look } = await setUp();
     shop.report({ next_action: 'Mend the cart' });
