@@ -1,6 +1,6 @@
 // Values that follow a secret's name: `password=…`, `"api_key": "…"` and `--token …`. Output often
 // quotes source code, where the same names are followed by variables and types, which stay.
-import { MASK, spanOf, textAt, textBefore, type Span } from './spans.ts';
+import { findBy, MASK, textAt, textBefore, type Span } from './spans.ts';
 import { isEverydayWord, isPlaceholder, kindOfName, looksRandom, snakeCase } from './words.ts';
 
 /** A value in the place of a credential. */
@@ -23,7 +23,7 @@ interface Parts {
 /** The end of a name, the quote that closes it, and what leads to its value. */
 const NAME_END =
   /(pass(?:w(?:or)?d|phrase)?(?:\d|_confirmation)?|pwd?|secret|token|key(?:.base|.data)?|credentials?|cookie|auth(?:orization)?)(\\{0,3}["']\]?)?( {0,16}(?:=>|:=|=(?!=)|:(?!:)) {0,16}| is | )/gi;
-const NAME_START = /[\w.-]{0,60}$/;
+const NAME_START = /(?<=([\w.-]{0,60}))/y;
 const OPENING_QUOTE = /(?:\[|b)?(\\{0,3}["'])/y;
 const BARE_VALUE = /[^\s"'`\\]{1,4096}/y;
 /** `a=1; b=2`, or a scheme and its credentials. */
@@ -46,11 +46,14 @@ const NO_CREDENTIAL = /^[A-Z]+(?:_[A-Z]+)+$|^[~^]?\d+\.\d+\.[\dx]|^\d\*|[$#]\{\w
 const MENTIONS_SECRET = /(?:^|_)(?:password|passwd|pass|pwd?|secret|token|key|auth|credentials?)/;
 
 /** Options that take a password without naming it. */
+const WORDS = String.raw`(?:[^\s|;&]{1,200} ){0,10}?`;
 const OPTIONS = [
-  /\b(?:mysql|mariadb)[\w-]{0,10} (?:[^\s|;&]{1,100} ){0,10}?-p'?([^\s"'\\]{1,200})/dg,
-  /\bcurl (?:[^\s|;&]{1,200} ){0,10}?(?:-u|--user) ?["']?[^\s:"']{0,100}:([^\s"'\\]{1,200})/dg,
-  /\b(?:redis-cli (?:[^\s|;&]{1,100} ){0,10}?-a|sshpass -p) ["']?([^\s"'\\]{1,200})/dg,
+  String.raw`(?:mysql|mariadb)[\w-]{0,10} ${WORDS}-p'?`,
+  String.raw`curl ${WORDS}(?:-u|--user) ?["']?[^\s:"']{0,100}:`,
+  `redis-cli ${WORDS}-a ["']?`,
+  `sshpass -p ["']?`,
 ];
+const OPTION = new RegExp(String.raw`(?:${OPTIONS.join('|')})([^\s"'\\]{1,200})`, 'dg');
 
 export function findPairs(text: string): Pair[] {
   const pairs: Pair[] = [];
@@ -62,8 +65,8 @@ export function findPairs(text: string): Pair[] {
     if (pair.isLikely) readTo = pair.end;
   }
 
-  const options = OPTIONS.flatMap((pattern) => [...text.matchAll(pattern)])
-    .map((match) => ({ ...spanOf(match, 1), isLikely: true }))
+  const options = findBy(OPTION, text)
+    .map((span) => ({ ...span, isLikely: true }))
     .filter((span) => !isPlaceholder(textAt(text, span)));
   return [...pairs, ...options];
 }
@@ -73,9 +76,9 @@ function pairAt(text: string, match: RegExpExecArray): Pair | undefined {
   // A bare space follows these words all the time in prose, so most are dismissed at once.
   if (separator === ' ' && (nameQuote || !/^(?:pass|token|secret|key)/i.test(ending))) return;
 
+  const name = (matchAt(NAME_START, text, match.index)?.[1] ?? '') + ending;
+  const kind = name === 'key' ? undefined : kindOfName(name);
   const before = textBefore(text, match.index, 60);
-  const name = (NAME_START.exec(before)?.[0] ?? '') + ending;
-  const kind = kindOfName(name);
   if (!kind || /(?:unexpected|\/)\s?$/i.test(before)) return undefined;
 
   const position = match.index + whole.length;

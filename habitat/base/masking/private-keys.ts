@@ -1,4 +1,5 @@
 // Private keys, whole or a line at a time.
+import { runFinder } from './runs.ts';
 import { spanOf, textAt, textBefore, type Span } from './spans.ts';
 
 const KEY_MARKER = /-----(BEGIN|END) [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----/g;
@@ -9,7 +10,7 @@ const LONGEST_KEY = 16_384;
 
 /** Each line of a key is hidden by itself, so that the lines of a file keep their numbers. */
 export function findPrivateKeys(text: string): Span[] {
-  const markers = [...text.matchAll(KEY_MARKER)];
+  const markers = markersIn(text);
   return markers.flatMap((marker, index) => {
     if (marker[1] === 'END') return [];
     const start = marker.index + marker[0].length;
@@ -17,6 +18,10 @@ export function findPrivateKeys(text: string): Span[] {
     const body = text.slice(start, Math.min(next?.index ?? Infinity, start + LONGEST_KEY));
     return linesOfKey(body).map((span) => ({ start: start + span.start, end: start + span.end }));
   });
+}
+
+function markersIn(text: string): RegExpExecArray[] {
+  return text.includes('PRIVATE KEY') ? [...text.matchAll(KEY_MARKER)] : [];
 }
 
 function linesOfKey(body: string): Span[] {
@@ -36,8 +41,7 @@ function linesOfKey(body: string): Span[] {
 
 /** PEM has 64 characters to a line, and OpenSSH 70. */
 const LINE_LENGTHS = [64, 70];
-/** The whole run of base64 around a place. */
-const RUN = /(?<=([A-Za-z\d+/]{0,72}))[A-Za-z\d+/]*/y;
+const findLongRuns = runFinder(/[A-Za-z\d+/]/, 64);
 const BEFORE_LINE = /(?:^|[\s"+]|(?<!sha\d{3})-)$/;
 const AFTER_LINE = /^(?:",?)?(?:[\r\n]|$)|^\\[nr]/;
 const PUBLIC_BLOCK =
@@ -46,17 +50,22 @@ const BEFORE_KEY_END = /[\n ]([A-Za-z\d+/=]{1,70})\r?\n[^\n]{0,100}$/d;
 
 /** Lines of a key that are seen without its first one: after a filter, or with a time before each. */
 export function findLoneKeyLines(text: string): Span[] {
-  // A certificate has lines of the same look, and is no secret.
-  const others = text.replace(PUBLIC_BLOCK, (block) => ' '.repeat(block.length));
-  const fullLines = longRunsIn(others).filter(
-    (run) =>
-      LINE_LENGTHS.includes(run.end - run.start) &&
-      BEFORE_LINE.test(textBefore(text, run.start, 8)) &&
-      AFTER_LINE.test(text.slice(run.end, run.end + 3)) &&
-      isBase64(textAt(text, run)),
-  );
+  const looksRight = findLongRuns(text)
+    .map((run) => withoutPlus(text, run))
+    .filter(
+      (run) =>
+        LINE_LENGTHS.includes(run.end - run.start) &&
+        BEFORE_LINE.test(textBefore(text, run.start, 8)) &&
+        AFTER_LINE.test(text.slice(run.end, run.end + 3)) &&
+        isBase64(textAt(text, run)),
+    );
 
-  const lastLines = [...text.matchAll(KEY_MARKER)].flatMap(({ 1: kind, index }) => {
+  // A certificate has lines of the same look, and is no secret.
+  const others =
+    looksRight.length > 0 ? text.replace(PUBLIC_BLOCK, (block) => ' '.repeat(block.length)) : '';
+  const fullLines = looksRight.filter(({ start }) => others[start] !== ' ');
+
+  const lastLines = markersIn(text).flatMap(({ 1: kind, index }) => {
     const before = textBefore(text, index, 200);
     const match = kind === 'END' && BEFORE_KEY_END.exec(before);
     if (!match) return [];
@@ -66,19 +75,10 @@ export function findLoneKeyLines(text: string): Span[] {
   return [...fullLines, ...lastLines];
 }
 
-/** A run as long as a key's line covers one of every 64 places, so only those are looked at. */
-function longRunsIn(text: string): Span[] {
-  const runs: Span[] = [];
-  for (let position = 0; position < text.length; position += 64) {
-    RUN.lastIndex = position;
-    const [ahead = '', behind = ''] = RUN.exec(text) ?? [];
-    const run = { start: position - behind.length, end: position + ahead.length };
-    // A diff puts a plus before a line.
-    if (text[run.start] === '+' && LINE_LENGTHS.includes(run.end - run.start - 1)) run.start++;
-    if (run.end - run.start >= 64) runs.push(run);
-    position = run.end;
-  }
-  return runs;
+/** A diff puts a plus before a line. */
+function withoutPlus(text: string, { start, end }: Span): Span {
+  const hasPlus = text[start] === '+' && LINE_LENGTHS.includes(end - start - 1);
+  return { start: hasPlus ? start + 1 : start, end };
 }
 
 /** A hash has letters of one case, and a path has few capitals. */

@@ -1,7 +1,8 @@
 // Credentials that give themselves away by their form, so they can be hidden even in source code.
 // Each expression is linear: an open-ended run is either taken whole, or cannot start inside itself.
 import { findPrivateKeys } from './private-keys.ts';
-import { spanOf, textAt, textBefore, type Span } from './spans.ts';
+import { runFinder } from './runs.ts';
+import { findBy, textAt, textBefore, type Span } from './spans.ts';
 import { isPlaceholder } from './words.ts';
 
 /** Tokens by their issuers' prefixes. */
@@ -23,7 +24,8 @@ const TOKENS = [
   /(?:pypi-AgE|dckr_pat_|tvly-|sb_secret_|sntrys_|hv[sb]\.|AGE-SECRET-KEY-1)[\w-]{20}/,
   /eyJ[\w-]{8,512}\.eyJ[\w-]{4,8192}\./, // A JSON Web Token
 ];
-const TOKEN = new RegExp(`(?:${TOKENS.map(({ source }) => source).join('|')})[\\w-]*`, 'dg');
+const TOKEN = new RegExp(`(?:${TOKENS.map(({ source }) => source).join('|')})[\\w-]*`, 'g');
+const findLongWords = runFinder(/[\w.-]/, 16);
 /** A token starts a word. In JSON or a URL, an escape such as `\n` or `%20` may come before it. */
 const BEFORE_TOKEN = /(?:^|[^A-Za-z\d]|\\[nrt]|%[\dA-F]{2})$/;
 /** Documentation shows a token's form with one character repeated, or says that it is an example. */
@@ -53,20 +55,16 @@ const PASSWORD_HASH =
   /(?:\$(?:2[abxy]|argon2(?:id?|d)|scrypt|[56y])|pbkdf2[_:-]sha\d{1,3}(?::\d{1,9})?|scrypt:[\d:]{1,20})\$[\w$./+=,-]{20}[\w$./+=,-]*(?<!,)/dg;
 
 export function findPasswordHashes(text: string): Span[] {
-  return [...text.matchAll(PASSWORD_HASH)].map((match) => spanOf(match));
+  return text.includes('$') ? findBy(PASSWORD_HASH, text) : [];
 }
 
 export function findShapes(text: string): Span[] {
-  const groups = (pattern: RegExp, isSecret: (value: string) => boolean, group = 1): Span[] =>
-    [...text.matchAll(pattern)]
-      .map((match) => spanOf(match, group))
-      .filter((span) => isSecret(textAt(text, span)));
+  const groups = (pattern: RegExp, isSecret: (value: string) => boolean): Span[] =>
+    findBy(pattern, text).filter((span) => isSecret(textAt(text, span)));
 
   return [
-    ...groups(TOKEN, (token) => !SAMPLE_TOKEN.test(token), 0).filter(({ start }) =>
-      BEFORE_TOKEN.test(textBefore(text, start, 3)),
-    ),
-    ...PLACES.flatMap((pattern) => groups(pattern, () => true)),
+    ...findTokens(text),
+    ...PLACES.flatMap((pattern) => findBy(pattern, text)),
     ...groups(URL_TOKEN, (user) => /\d/.test(user)),
     ...findUrlPasswords(text).filter((span) => !SAMPLE_PASSWORD.test(textAt(text, span))),
     ...groups(AUTHORIZATION, (value) => value.length >= 6 && !isName(value)),
@@ -75,10 +73,23 @@ export function findShapes(text: string): Span[] {
   ];
 }
 
+function findTokens(text: string): Span[] {
+  return findLongWords(text).flatMap((word) => {
+    const letters = textAt(text, word);
+    if (letters.search(TOKEN) < 0) return [];
+    return [...letters.matchAll(TOKEN)]
+      .filter(([token]) => !SAMPLE_TOKEN.test(token))
+      .map(({ 0: token, index }) => ({
+        start: word.start + index,
+        end: word.start + index + token.length,
+      }))
+      .filter(({ start }) => BEFORE_TOKEN.test(textBefore(text, start, 3)));
+  });
+}
+
 export function findUrlPasswords(text: string): Span[] {
-  return [...text.matchAll(URL_PASSWORD)]
-    .map((match) => spanOf(match, 1))
-    .filter((span) => !isPlaceholder(textAt(text, span)));
+  if (!text.includes('@')) return [];
+  return findBy(URL_PASSWORD, text).filter((span) => !isPlaceholder(textAt(text, span)));
 }
 
 /** Such as `YOUR_TOKEN` or `token`, in a manual or a comment. */

@@ -16,6 +16,11 @@ export function spanOf(match: RegExpExecArray, group = 0): Span {
   return { start, end };
 }
 
+/** The first group of each match, or all of a match that has none. The expression needs the flags `dg`. */
+export function findBy(pattern: RegExp, text: string): Span[] {
+  return [...text.matchAll(pattern)].map((match) => spanOf(match, match.length > 1 ? 1 : 0));
+}
+
 export function textAt(text: string, { start, end }: Span): string {
   return text.slice(start, end);
 }
