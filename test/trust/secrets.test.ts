@@ -109,6 +109,24 @@ describe('a credential that Jeeves was never told about', () => {
     expect(results.filter((text) => text.includes('Zq9') || !text.includes('secret'))).toEqual([]);
   });
 
+  it("is hidden in the result of someone else's tool, which is given no mask", async () => {
+    const tool = {
+      name: 'lookup',
+      description: 'Looks a user up.',
+      input: { jsonSchema: { type: 'object' }, validate: (input) => input },
+      repeatable: false,
+      run: () => ({ user: { name: 'bob', password: 'Zq9one' }, log: 'api_key=Zq9two' }),
+    };
+    const jeeves = await createJeeves({ features: [{ tools: () => [tool] }] });
+
+    expect((await attempt(jeeves, 'lookup', {})).result).toEqual({
+      user: { name: 'bob', password: '[secret]' },
+      log: 'api_key=[secret]',
+    });
+    const { result } = await attempt(jeeves, 'lookup', { content: 'key = [secret]' });
+    expect(result.error).toBe('PERMISSION_DENIED');
+  });
+
   it("is hidden in a project's own settings", async () => {
     const { jeeves } = await createApp(
       {},
