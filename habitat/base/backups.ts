@@ -8,12 +8,11 @@ export const BACKUP_PREFIX = 'jeeves-backup-';
 /** The first file in every backup. */
 export const BACKUP_MANIFEST = 'jeeves-backup.json';
 
-/** How much of a file `startsLikeBackup` needs. */
-export const BACKUP_HEAD_BYTES = 1024;
+const HEAD_BYTES = 1024;
 
 /** Whether these first bytes of a file are a backup's. A tar starts with its first file's name. */
 export function startsLikeBackup(head: Buffer): boolean {
-  const start = head.subarray(0, BACKUP_HEAD_BYTES);
+  const start = head.subarray(0, HEAD_BYTES);
   try {
     const tar = gunzipSync(start, { finishFlush: zlibFlags.Z_SYNC_FLUSH });
     return tar.indexOf(`${BACKUP_MANIFEST}\0`) === 0;
@@ -24,7 +23,7 @@ export function startsLikeBackup(head: Buffer): boolean {
 
 /** The same for a file on this machine. What cannot be read is no backup. */
 export function isBackupFile(path: string): boolean {
-  const head = Buffer.alloc(BACKUP_HEAD_BYTES);
+  const head = Buffer.alloc(HEAD_BYTES);
   let file: number | undefined;
   try {
     file = openSync(path, fileFlags.O_RDONLY | fileFlags.O_NONBLOCK);
