@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { Sandbox } from '../habitat/bridge/sandbox.ts';
+import type { Sandbox } from '../habitat/sandbox/sandbox.ts';
 import { openServices } from '../habitat/habitat.ts';
 import { median, ratio, type Figure } from './figures.ts';
 

@@ -5,15 +5,15 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { parseArgs } from 'node:util';
-import { nameOf } from '../habitat/agent/models.ts';
-import { PROVIDERS } from '../habitat/agent/providers.ts';
-import type { ToolDefinition } from '../habitat/agent/tool.ts';
-import { JeevesError, messageOf } from '../habitat/base/errors.ts';
-import { clip } from '../habitat/base/text.ts';
-import type { Services } from '../habitat/conversation/services.ts';
+import { nameOf } from '../habitat/core/agent/models.ts';
+import { PROVIDERS } from '../habitat/core/agent/providers.ts';
+import type { ToolDefinition } from '../habitat/core/agent/tool.ts';
+import { JeevesError, messageOf } from '../habitat/core/base/errors.ts';
+import { clip } from '../habitat/core/base/text.ts';
+import type { Services } from '../habitat/features/services.ts';
 import { openServices } from '../habitat/habitat.ts';
-import { callsOf, resultsOf, type CallBlock } from '../habitat/store/entries.ts';
-import { Workspace } from '../habitat/workspace/workspace.ts';
+import { callsOf, resultsOf, type CallBlock } from '../habitat/core/store/entries.ts';
+import { Workspace } from '../habitat/core/workspace/workspace.ts';
 import { EVERYDAY, HELD_OUT, type Case } from './eval-cases.ts';
 
 export interface Outcome {

@@ -6,7 +6,7 @@
 // The folder holds pairs: line n of X.labels names the true pattern of line n of X.log.
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { patternsOf, tallyEvents } from '../habitat/projects/logs/patterns/tally.ts';
+import { patternsOf, tallyEvents } from '../habitat/features/logs/patterns/tally.ts';
 import type { Figure } from './figures.ts';
 
 const TARGET = 0.85;

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as wait } from 'node:timers/promises';
 import { rgPath } from '@vscode/ripgrep';
-import type { Services } from '../habitat/conversation/services.ts';
+import type { Services } from '../habitat/features/services.ts';
 import { openServices } from '../habitat/habitat.ts';
 import { median, ratio, rounded, type Figure } from './figures.ts';
 

@@ -1,5 +1,5 @@
 // `npm run bench [section…]`. A missed target is reported, and is no failure: times depend on the machine.
-import { messageOf } from '../habitat/base/errors.ts';
+import { messageOf } from '../habitat/core/base/errors.ts';
 import type { Figure } from './figures.ts';
 
 const SECTIONS: Record<string, () => Promise<{ measure(): Promise<Figure[]> }>> = {

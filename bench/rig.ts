@@ -6,8 +6,8 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { GeminiStandIn, type Responder } from '../bot/selftest/stand-ins/gemini.ts';
 import { OWNER_ID, TelegramStandIn } from '../bot/selftest/stand-ins/telegram.ts';
-import { systemClock, unlessAborted } from '../habitat/base/clock.ts';
-import { PACKAGE_ROOT } from '../habitat/base/paths.ts';
+import { systemClock, unlessAborted } from '../habitat/core/base/clock.ts';
+import { PACKAGE_ROOT } from '../habitat/core/base/paths.ts';
 
 export type Variables = Record<string, string>;
 

@@ -1,15 +1,15 @@
-import type { Feature } from './conversation/feature.ts';
-import { approvalsFeature } from './conversation/features/approvals.ts';
-import { bridgesFeature } from './conversation/features/bridges.ts';
-import { chatFeature } from './conversation/features/chat.ts';
-import { helpFeature } from './conversation/features/help.ts';
-import { logsFeature } from './conversation/features/logs.ts';
-import { projectsFeature } from './conversation/features/projects.ts';
-import { settingsFeature } from './conversation/features/settings.ts';
-import type { Services } from './conversation/services.ts';
-import { extensionFeatures, type ExtensionOptions } from './extensions/features.ts';
-import { onCallFeatures } from './oncall/features.ts';
-import { watchesFeature } from './oncall/watches/feature.ts';
+import type { Feature } from './core/conversation/feature.ts';
+import { approvalsFeature } from './features/approvals/index.ts';
+import { bridgesFeature } from './features/bridges/index.ts';
+import { chatFeature } from './features/chat/index.ts';
+import { helpFeature } from './features/help/index.ts';
+import { logsFeature } from './features/logs/index.ts';
+import { projectsFeature } from './features/projects/index.ts';
+import { settingsFeature } from './features/settings/index.ts';
+import type { Services } from './features/services.ts';
+import { extensionFeatures, type ExtensionOptions } from './features/extensions/index.ts';
+import { onCallFeatures } from './features/on-call.ts';
+import { watchesFeature } from './features/sources/index.ts';
 import { TOOL_SETS } from './tool-sets.ts';
 
 /** All that Jeeves can do, in the order of /help. Where names clash, the earlier one wins. */

@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
-import { projectSessionName } from './store/sessions.ts';
-import type { Services } from './conversation/services.ts';
-import type { AgentEntry } from './workspace/schema/config.ts';
-import type { Stimulus } from './workspace/stimulus.ts';
+import { projectSessionName } from './core/store/sessions.ts';
+import type { Services } from './features/services.ts';
+import type { AgentEntry } from './core/workspace/config.ts';
+import type { Stimulus } from './core/workspace/stimulus.ts';
 
 /** A project's own sub-agent. Its session is on disk, so it remembers after a restart. */
 export class HabitatAgent {
@@ -41,7 +41,7 @@ export async function buildAgentStimulus(
 ): Promise<Stimulus> {
   if (habitat?.stimulusOf) return habitat.stimulusOf(agent);
 
-  const { buildProjectStimulus } = await import('./projects/stimulus.ts');
-  const { LocalSource } = await import('./projects/local-source.ts');
+  const { buildProjectStimulus } = await import('./features/projects/stimulus.ts');
+  const { LocalSource } = await import('./machines/local-source.ts');
   return buildProjectStimulus(agent, new LocalSource(agent.projectPath));
 }

@@ -1,12 +1,12 @@
-import { toSdkTools, type SdkTool } from './agent/sdk-tools.ts';
-import type { BridgeAgent } from './bridge/bridge-agent.ts';
-import type { Services } from './conversation/services.ts';
+import { toSdkTools, type SdkTool } from './core/agent/sdk-tools.ts';
+import type { BridgeAgent } from './sandbox/bridge-agent.ts';
+import type { Services } from './features/services.ts';
 import { HabitatAgent } from './habitat-agent.ts';
 import type { HabitatOptions } from './options.ts';
 import { assembleServices, type ServiceOptions } from './services.ts';
-import type { AgentEntry } from './workspace/schema/config.ts';
-import type { Stimulus } from './workspace/stimulus.ts';
-import { prepareWorkDir } from './workspace/work-dir.ts';
+import type { AgentEntry } from './core/workspace/config.ts';
+import type { Stimulus } from './core/workspace/stimulus.ts';
+import { prepareWorkDir } from './core/workspace/work-dir.ts';
 
 /** A work dir with its projects, tools and sub-agents, for a program to use. */
 export class Habitat {

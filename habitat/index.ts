@@ -1,10 +1,13 @@
 // The library's public surface. Every export is a promise to keep it working.
-export { BridgeAgent } from './bridge/bridge-agent.ts';
-export { HabitatBridgeClient } from './bridge/client.ts';
+export { BridgeAgent } from './sandbox/bridge-agent.ts';
+export { HabitatBridgeClient } from './machines/bridge-client.ts';
 export { buildAgentStimulus, HabitatAgent } from './habitat-agent.ts';
 export { Habitat } from './habitat.ts';
 export { standardToolSets } from './tool-sets.ts';
-export { createAgentRunnerTools, type AgentRunnerToolsContext } from './tools/agent-runner.ts';
+export {
+  createAgentRunnerTools,
+  type AgentRunnerToolsContext,
+} from './features/projects/runner-tools.ts';
 
 export type { HabitatOptions } from './options.ts';
-export type { AgentEntry } from './workspace/schema/config.ts';
+export type { AgentEntry } from './core/workspace/config.ts';

@@ -1,4 +1,4 @@
-import type { LocationOptions } from './workspace/locations.ts';
+import type { LocationOptions } from './core/workspace/locations.ts';
 
 export interface HabitatOptions extends LocationOptions {
   /** `google`, `anthropic`, `openai`, `openrouter`, `ollama`, or an OpenAI-compatible URL. */

@@ -1,26 +1,26 @@
 // Builds the running parts of Jeeves, and hands each the others that it needs.
 import { join } from 'node:path';
-import { Agents } from './agent/agents.ts';
-import { AllowedHosts } from './agent/allowed-hosts.ts';
-import { Models } from './agent/models.ts';
-import { systemClock, type Clock } from './base/clock.ts';
-import { createFileLogger } from './base/logger.ts';
-import { Bridges } from './bridge/bridges.ts';
-import { Background } from './conversation/background.ts';
-import { Conversations } from './conversation/conversations.ts';
-import type { Feature } from './conversation/feature.ts';
-import type { Services } from './conversation/services.ts';
+import { Agents } from './core/agent/agents.ts';
+import { AllowedHosts } from './core/agent/allowed-hosts.ts';
+import { Models } from './core/agent/models.ts';
+import { systemClock, type Clock } from './core/base/clock.ts';
+import { createFileLogger } from './core/base/logger.ts';
+import { Bridges } from './sandbox/bridges.ts';
+import { Background } from './core/conversation/background.ts';
+import { Conversations } from './core/conversation/conversations.ts';
+import type { Feature } from './core/conversation/feature.ts';
+import type { Services } from './features/services.ts';
 import { createFeatures } from './features.ts';
 import type { HabitatOptions } from './options.ts';
-import { logApprovals } from './projects/logs/approvals.ts';
-import { logSources } from './projects/logs/sources.ts';
-import { Projects } from './projects/projects.ts';
-import { Approvals } from './store/approvals.ts';
-import { CallJournal } from './store/calls.ts';
-import { Database, DATABASE_FILE } from './store/database.ts';
-import { Sessions } from './store/sessions.ts';
-import { UsageLog } from './store/usage.ts';
-import { Workspace } from './workspace/workspace.ts';
+import { logApprovals } from './features/logs/approvals.ts';
+import { logSources } from './features/logs/sources.ts';
+import { Projects } from './core/workspace/projects.ts';
+import { Approvals } from './core/store/approvals.ts';
+import { CallJournal } from './core/store/calls.ts';
+import { Database, DATABASE_FILE } from './core/store/database.ts';
+import { Sessions } from './core/store/sessions.ts';
+import { UsageLog } from './core/store/usage.ts';
+import { Workspace } from './core/workspace/workspace.ts';
 
 export interface ServiceOptions extends HabitatOptions {
   clock?: Clock;

@@ -1,13 +1,13 @@
-import type { ToolSet } from './agent/tool.ts';
-import type { Services } from './conversation/services.ts';
-import { agentManagementToolSet } from './tools/agent-management.ts';
-import { agentRunnerToolSet } from './tools/agent-runner.ts';
-import { externalInteractionsToolSet } from './tools/external-interactions.ts';
-import { fileToolSet } from './tools/files.ts';
-import { searchToolSet } from './tools/search.ts';
-import { sessionToolSet } from './tools/sessions.ts';
-import { timeToolSet } from './tools/time.ts';
-import { urlToolSet } from './tools/urls.ts';
+import type { ToolSet } from './core/agent/tool.ts';
+import type { Services } from './features/services.ts';
+import { agentManagementToolSet } from './features/projects/management-tools.ts';
+import { agentRunnerToolSet } from './features/projects/runner-tools.ts';
+import { externalInteractionsToolSet } from './features/history/interaction-tools.ts';
+import { fileToolSet } from './features/files/index.ts';
+import { searchToolSet } from './features/web/search-tool.ts';
+import { sessionToolSet } from './features/history/session-tools.ts';
+import { timeToolSet } from './features/time/index.ts';
+import { urlToolSet } from './features/web/url-tools.ts';
 
 export const TOOL_SETS: readonly ToolSet<Services>[] = [
   agentRunnerToolSet,

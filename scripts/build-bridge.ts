@@ -2,9 +2,9 @@
 // It builds for this machine, for the architectures that it is given, or for both with --all.
 import { mkdirSync, renameSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { systemClock } from '../habitat/base/clock.ts';
-import { messageOf } from '../habitat/base/errors.ts';
-import { waitForLock } from '../habitat/base/locks.ts';
+import { systemClock } from '../habitat/core/base/clock.ts';
+import { messageOf } from '../habitat/core/base/errors.ts';
+import { waitForLock } from '../habitat/core/base/locks.ts';
 import {
   architectureOf,
   ARCHITECTURES,
@@ -12,7 +12,7 @@ import {
   GO_SOURCE,
   needsBuild,
   type Architecture,
-} from '../habitat/bridge/binary.ts';
+} from '../habitat/sandbox/binary.ts';
 import { ROOT, run, say } from './processes.js';
 import { provideGo } from './toolchains.js';
 

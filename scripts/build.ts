@@ -5,8 +5,8 @@
 import * as fs from 'node:fs';
 import { join, relative } from 'node:path';
 import * as esbuild from 'esbuild';
-import { DAY } from '../habitat/base/clock.ts';
-import { readTextFile, writeFileAtomic } from '../habitat/base/files.ts';
+import { DAY } from '../habitat/core/base/clock.ts';
+import { readTextFile, writeFileAtomic } from '../habitat/core/base/files.ts';
 import { NODE_MAJOR, ROOT } from './processes.js';
 
 const DIST = join(ROOT, 'dist');
@@ -16,8 +16,8 @@ const KEEP_OLD_CHUNKS_MS = 30 * DAY;
 const ENTRY_POINTS = {
   main: 'bot/main.ts',
   index: 'habitat/index.ts',
-  supervisor: 'habitat/bridge/supervisor.ts',
-  'dagger-worker': 'habitat/bridge/runtimes/dagger-worker.ts',
+  supervisor: 'habitat/supervisor.ts',
+  'dagger-worker': 'habitat/sandbox/runtimes/dagger-worker.ts',
   'selftest-suite': 'bot/selftest/suite-process.ts',
 };
 

@@ -1,7 +1,7 @@
 // Brings a checkout to the point where it runs. Imports no dependency: there may be none yet.
 import { delimiter, dirname, join } from 'node:path';
-import { systemClock } from '../habitat/base/clock.ts';
-import { waitForLock } from '../habitat/base/locks.ts';
+import { systemClock } from '../habitat/core/base/clock.ts';
+import { waitForLock } from '../habitat/core/base/locks.ts';
 import { ROOT, run, say } from './processes.js';
 import { hasDependencies, isBuildCurrent, sourceStamp } from './staleness.js';
 

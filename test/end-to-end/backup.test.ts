@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
-import { tryLock } from '../../habitat/base/locks.ts';
+import { tryLock } from '../../habitat/core/base/locks.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { createRepository, git } from '../support/git.ts';
 import { createProgram } from '../support/program.ts';

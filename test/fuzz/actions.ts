@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import type { Answer } from '../../bot/selftest/stand-ins/gemini.ts';
 import type { Fault } from '../../bot/selftest/stand-ins/telegram.ts';
-import { HOUR, MINUTE, SECOND } from '../../habitat/base/clock.ts';
+import { HOUR, MINUTE, SECOND } from '../../habitat/core/base/clock.ts';
 import { ALWAYS, check } from '../scenarios/framework/consistency.ts';
 import { GUEST_ID, script, SECRET, STRANGER_ID } from '../scenarios/framework/index.ts';
 import type { Scenario } from '../scenarios/framework/scenario.ts';

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { OWNER_ID } from '../../bot/selftest/stand-ins/telegram.ts';
-import { DAY, HOUR } from '../../habitat/base/clock.ts';
+import { DAY, HOUR } from '../../habitat/core/base/clock.ts';
 import { ALWAYS, AT_REST, check, query } from '../scenarios/framework/consistency.ts';
 import {
   GUEST_ID,

@@ -2,8 +2,8 @@
 import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import type { ChatMessage } from '../../bot/selftest/stand-ins/telegram-state.ts';
-import { DAY } from '../../habitat/base/clock.ts';
-import { BROKEN_CART, createShop, FIXED_CART } from '../oncall/shop.ts';
+import { DAY } from '../../habitat/core/base/clock.ts';
+import { BROKEN_CART, createShop, FIXED_CART } from '../support/shop.ts';
 import { ALWAYS, AT_REST, check, query } from '../scenarios/framework/consistency.ts';
 import { call, GUEST_ID, scenario, type Behaviour } from '../scenarios/framework/index.ts';
 import { commitFiles, git } from '../support/git.ts';

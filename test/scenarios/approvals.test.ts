@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { DAY } from '../../habitat/base/clock.ts';
+import { DAY } from '../../habitat/core/base/clock.ts';
 import { call, completes, GUEST_ID, scenario, script } from './framework/index.ts';
 
 const deploy = (mark: string) => call('deploy', { mark });

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { git } from '../support/git.ts';
-import { createShop, FIXED_CART } from '../oncall/shop.ts';
+import { createShop, FIXED_CART } from '../support/shop.ts';
 import { call, completes, narrates, scenario } from './framework/index.ts';
 
 const mendsCart = completes(

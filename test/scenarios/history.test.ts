@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { MINUTE } from '../../habitat/base/clock.ts';
+import { MINUTE } from '../../habitat/core/base/clock.ts';
 import {
   call,
   completes,

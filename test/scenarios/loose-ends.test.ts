@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { MINUTE } from '../../habitat/base/clock.ts';
+import { MINUTE } from '../../habitat/core/base/clock.ts';
 import { call, completes, GUEST_ID, once, scenario, script, silent } from './framework/index.ts';
 
 const deploy = (mark: string) => call('deploy', { mark });

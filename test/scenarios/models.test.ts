@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { MINUTE, SECOND } from '../../habitat/base/clock.ts';
+import { MINUTE, SECOND } from '../../habitat/core/base/clock.ts';
 import {
   call,
   completes,

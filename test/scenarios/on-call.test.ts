@@ -1,8 +1,8 @@
 import { appendFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { DAY, HOUR, MINUTE, SECOND } from '../../habitat/base/clock.ts';
-import { createShop } from '../oncall/shop.ts';
+import { DAY, HOUR, MINUTE, SECOND } from '../../habitat/core/base/clock.ts';
+import { createShop } from '../support/shop.ts';
 import { call, completes, errors, scenario } from './framework/index.ts';
 
 const KILL_POINTS = [0, 1, 2, 3];

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { MINUTE } from '../../habitat/base/clock.ts';
+import { MINUTE } from '../../habitat/core/base/clock.ts';
 import { call, completes, once, scenario, script, silent } from './framework/index.ts';
 
 it('guards against a lost answer: killed before the send, it is delivered with no second model call', async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { HOUR, MINUTE, SECOND } from '../../habitat/base/clock.ts';
+import { HOUR, MINUTE, SECOND } from '../../habitat/core/base/clock.ts';
 import { call, completes, GUEST_ID, once, scenario, SECRET, silent } from './framework/index.ts';
 
 it('guards against a lost reply: 502s are retried for as long as it takes', async () => {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { PACKAGE_ROOT } from '../../habitat/base/paths.ts';
+import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
 import { startProcess } from '../support/program.ts';
 import { createRunnable } from '../support/running.ts';
 

@@ -4,7 +4,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
-import { PACKAGE_ROOT } from '../../habitat/base/paths.ts';
+import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
 import { temporaryFolder } from '../support/folders.ts';
 import { startProcess } from '../support/program.ts';
 

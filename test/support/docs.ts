@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../habitat/base/paths.ts';
+import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
 
 /**
  * The examples on a page under docs/. A file is a code block under a line that names it, and an

@@ -1,5 +1,5 @@
 import { setImmediate as nextTick } from 'node:timers/promises';
-import type { Clock } from '../../habitat/base/clock.ts';
+import type { Clock } from '../../habitat/core/base/clock.ts';
 
 /** A clock that moves only when it is told to. */
 export class FakeClock implements Clock {

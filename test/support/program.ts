@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { PACKAGE_ROOT } from '../../habitat/base/paths.ts';
+import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
 import { setUp } from '../../scripts/set-up.ts';
 import { temporaryFolder } from './folders.ts';
 import { GIT_ENV } from './git.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { GeminiStandIn } from '../../bot/selftest/stand-ins/gemini.ts';
 import { TelegramStandIn } from '../../bot/selftest/stand-ins/telegram.ts';
-import { systemClock } from '../../habitat/base/clock.ts';
+import { systemClock } from '../../habitat/core/base/clock.ts';
 import { createProgram } from './program.ts';
 
 /** `env` can unset a key or a token with undefined. The URLs always point at the stand-ins. */

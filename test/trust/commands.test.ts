@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { createProject, startDagger, startServer, TOKEN } from '../bridge/support.ts';
+import { createProject, startDagger, startServer, TOKEN } from '../sandbox/support.ts';
 import { temporaryFolder } from '../support/folders.ts';
 import { createRepository } from '../support/git.ts';
 import { APPROVE, attempt } from '../support/model-calls.ts';

@@ -2,7 +2,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { OWNER_ID } from '../../bot/selftest/stand-ins/telegram.ts';
-import { SECOND } from '../../habitat/base/clock.ts';
+import { SECOND } from '../../habitat/core/base/clock.ts';
 import { call, GUEST_ID, scenario, script } from '../scenarios/framework/index.ts';
 
 export const GROUP = -77;

@@ -3,8 +3,8 @@
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { MINUTE } from '../../habitat/base/clock.ts';
-import { createShop, FIXED_CART } from '../oncall/shop.ts';
+import { MINUTE } from '../../habitat/core/base/clock.ts';
+import { createShop, FIXED_CART } from '../support/shop.ts';
 import { call, completes, scenario, script } from '../scenarios/framework/index.ts';
 import { writeFiles } from '../support/folders.ts';
 import { BOT, GROUP, startCompany } from './company.ts';

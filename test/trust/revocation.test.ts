@@ -1,6 +1,6 @@
 // Once someone has lost access, nothing more goes to a chat that they are known to read.
 import { expect, it, onTestFinished } from 'vitest';
-import { MINUTE } from '../../habitat/base/clock.ts';
+import { MINUTE } from '../../habitat/core/base/clock.ts';
 import { call, GUEST_ID, once, scenario, script, silent } from '../scenarios/framework/index.ts';
 import { writeFiles } from '../support/folders.ts';
 import { BOT, GROUP, startCompany } from './company.ts';

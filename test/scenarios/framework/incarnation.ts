@@ -1,8 +1,8 @@
 import { startTelegram, type TelegramBot } from '../../../bot/telegram/bot.ts';
-import type { Services } from '../../../habitat/conversation/services.ts';
+import type { Services } from '../../../habitat/features/services.ts';
 import { openServices } from '../../../habitat/habitat.ts';
 import type { ServiceOptions } from '../../../habitat/services.ts';
-import { prepareWorkDir } from '../../../habitat/workspace/work-dir.ts';
+import { prepareWorkDir } from '../../../habitat/core/workspace/work-dir.ts';
 
 export interface World {
   options: (kill: () => void) => ServiceOptions;

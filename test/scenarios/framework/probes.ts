@@ -1,8 +1,8 @@
 // Tools whose side effects a scenario can count. They go through the same gate as any other.
 import * as z from 'zod';
-import { defineTool } from '../../../habitat/agent/tool.ts';
-import { sleep, type Clock } from '../../../habitat/base/clock.ts';
-import type { Feature } from '../../../habitat/conversation/feature.ts';
+import { defineTool } from '../../../habitat/core/agent/tool.ts';
+import { sleep, type Clock } from '../../../habitat/core/base/clock.ts';
+import type { Feature } from '../../../habitat/core/conversation/feature.ts';
 
 export interface ProbeContext {
   clock: Clock;

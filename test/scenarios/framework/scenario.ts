@@ -7,7 +7,7 @@ import { onTestFinished, vi } from 'vitest';
 import { GeminiStandIn } from '../../../bot/selftest/stand-ins/gemini.ts';
 import type { Person } from '../../../bot/selftest/stand-ins/telegram-person.ts';
 import { OWNER_ID, TelegramStandIn } from '../../../bot/selftest/stand-ins/telegram.ts';
-import { MINUTE, SECOND, sleep } from '../../../habitat/base/clock.ts';
+import { MINUTE, SECOND, sleep } from '../../../habitat/core/base/clock.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { GIT_ENV } from '../../support/git.ts';

@@ -1,0 +1,188 @@
+import { unlessAborted } from '../base/clock.ts';
+import { JeevesError, toErrorResult } from '../base/errors.ts';
+import { nearestName } from '../base/suggest.ts';
+import { clip } from '../base/text.ts';
+import type { Projects } from '../workspace/projects.ts';
+import type { AgentEntry } from '../workspace/config.ts';
+import { liveStimulus, type Stimulus } from '../workspace/stimulus.ts';
+import type { Arrival, UserMessage } from './arrivals.ts';
+import { appendSummary, planCompaction, summarise } from './compaction.ts';
+import type { Contribution } from './contribution.ts';
+import { ModelCaller } from './model-caller.ts';
+import { callAsOwner, type OwnerCallOptions, type ToolResult } from './sdk-tools.ts';
+import { seatOf, Seats, type Seat, type SeatsContext } from './seats.ts';
+import { sharedChatOf, type ToolDefinition, type TurnScope } from './tool.ts';
+import { answerOf, Turn, type TurnContext, type TurnPlan, type TurnResult } from './turn.ts';
+
+export interface AgentsContext extends TurnContext, SeatsContext {
+  projects: Projects;
+  contributions(): Contribution[];
+}
+
+export interface TurnRequest extends Seat {
+  scope: TurnScope;
+  message: string | Arrival['load'];
+  /** The messages that have joined the turn so far. Asked before each step. */
+  moreMessages?: () => Arrival[];
+  /** These replace the agent's own. */
+  prompt?: string;
+  tools?: ToolDefinition[];
+  maxSteps?: number;
+}
+
+/** For a turn that brings its own prompt and names no limit. */
+const DEFAULT_MAX_STEPS = 30;
+
+/** Runs turns, for the orchestrator and for each project's sub-agent. */
+export class Agents {
+  readonly #context: AgentsContext;
+  readonly #stimulus: () => Promise<Stimulus>;
+  readonly #seats: Seats;
+
+  constructor(context: AgentsContext) {
+    this.#context = context;
+    this.#seats = new Seats(context);
+    this.#stimulus = liveStimulus(context.workspace);
+  }
+
+  /**
+   * Runs a turn to its end, or picks it up where it left off. Turns of one session run in order.
+   * Throws `AwaitingApproval` when it has to wait, and the signal's reason when it is aborted.
+   */
+  run(request: TurnRequest): Promise<TurnResult> {
+    const { scope, projectId, moreMessages } = request;
+
+    return this.#seats.use(request, scope, async (session) => {
+      const project = projectId ? this.#context.projects.get(projectId) : undefined;
+      const setUp = await unlessAborted(this.#setUpFor(request, project), scope.signal);
+      const opening = (): Promise<UserMessage> => this.#withBriefing(request.message, project);
+
+      return new Turn(this.#context, {
+        ...setUp,
+        scope,
+        session,
+        project,
+        opening,
+        moreMessages,
+      }).run();
+    });
+  }
+
+  /** A sub-agent's answer. Throws AGENT_ASK_FAILED when there is none. */
+  async askProject(project: AgentEntry, message: string, scope: TurnScope): Promise<string> {
+    const result = await this.run({ ...seatOf(project.id, scope), scope, message });
+    return answerOf(result, 'AGENT_ASK_FAILED');
+  }
+
+  /** Gives a seat an empty history, once the turn in it has ended. */
+  reset(seat: Seat, scope: TurnScope): Promise<void> {
+    return this.#seats.reset(seat, scope);
+  }
+
+  /** Replaces a session's history with a summary. Returns whether there was any. */
+  compact(seat: Seat, scope: TurnScope): Promise<boolean> {
+    return this.#seats.use(seat, scope, async (session) => {
+      const plan = planCompaction(session, 0, { midTurn: false });
+      if (plan.covered.length === 0) return false;
+
+      const project = seat.projectId ? this.#context.projects.get(seat.projectId) : undefined;
+      const model = new ModelCaller(this.#context, { scope, sessionId: session.id, project });
+      const notes = await summarise(session, plan, model);
+      appendSummary(session, plan, this.#context.workspace.masker.text(notes));
+      return true;
+    });
+  }
+
+  /** Loads what the prompt and the tools depend on, such as skills. */
+  async prepare(projectId?: string, when = { startingUp: false }): Promise<void> {
+    for (const part of this.#context.contributions()) await part.prepare?.(projectId, when);
+  }
+
+  /** The tools that are declared to a project's sub-agent, or to the orchestrator. */
+  toolsFor(projectId?: string): ToolDefinition[] {
+    const other = projectId ? 'orchestrator' : 'project';
+    return this.allTools(projectId)
+      .filter(({ audience = 'orchestrator' }) => audience !== other)
+      .filter((tool) => tool.available?.(projectId) ?? true)
+      .filter(({ name }, index, tools) => tools.findIndex((tool) => tool.name === name) === index);
+  }
+
+  async promptFor(
+    project?: AgentEntry,
+    sharedChat?: string,
+  ): Promise<{ text: string; maxSteps: number }> {
+    const stimulus = project ? await this.stimulusOf(project) : await this.#stimulus();
+    const sections = [stimulus.getPrompt()];
+    if (!project) sections.push(listProjects(this.#context.projects.list()));
+
+    for (const part of this.#context.contributions()) {
+      sections.push(...((await part.prompt?.(project?.id, sharedChat)) ?? []));
+    }
+    return { text: sections.filter(Boolean).join('\n\n'), maxSteps: stimulus.maxToolSteps };
+  }
+
+  async stimulusOf(project: AgentEntry): Promise<Stimulus> {
+    const { buildProjectStimulus } = await import('../../features/projects/stimulus.ts');
+    return buildProjectStimulus(project, await this.#context.projects.sourceOf(project));
+  }
+
+  /** Runs one tool with no model and no approval. A failure comes back as `{error, message}`. */
+  async callAsOwner(name: string, input: unknown, options?: OwnerCallOptions): Promise<ToolResult> {
+    await this.prepare();
+    // A tool that is not declared here is still found, since it can say best what it lacks.
+    const tools = [...this.toolsFor(), ...this.allTools()];
+    const tool = tools.find((known) => known.name === name);
+    if (tool)
+      return callAsOwner(tool, input, { masker: this.#context.workspace.masker, ...options });
+
+    const nearest = nearestName(
+      name,
+      tools.map((known) => known.name),
+    );
+    const remedy = nearest ? `Did you mean ${nearest}?` : '`jeeves tools` lists them.';
+    return toErrorResult(new JeevesError('TOOL_NOT_FOUND', `There is no tool ${name}. ${remedy}`));
+  }
+
+  /** Every tool that exists, whether or not it can work here. */
+  allTools(projectId?: string): ToolDefinition[] {
+    return this.#context.contributions().flatMap((part) => part.tools?.(projectId) ?? []);
+  }
+
+  async #setUpFor(
+    { prompt, tools, maxSteps, scope }: TurnRequest,
+    project: AgentEntry | undefined,
+  ): Promise<Pick<TurnPlan, 'prompt' | 'tools' | 'maxSteps'>> {
+    await this.prepare(project?.id);
+    const own =
+      prompt === undefined ? await this.promptFor(project, sharedChatOf({ scope })) : undefined;
+    return {
+      prompt: this.#context.workspace.masker.text(prompt ?? own?.text ?? ''),
+      tools: tools ?? this.toolsFor(project?.id),
+      maxSteps: maxSteps ?? own?.maxSteps ?? DEFAULT_MAX_STEPS,
+    };
+  }
+
+  async #withBriefing(
+    message: TurnRequest['message'],
+    project: AgentEntry | undefined,
+  ): Promise<UserMessage> {
+    const loaded = typeof message === 'string' ? { text: message } : await message();
+    if (!project) return loaded;
+
+    const facts: string[] = [];
+    for (const part of this.#context.contributions()) {
+      facts.push(...((await part.briefing?.(project)) ?? []));
+    }
+    if (facts.length === 0) return loaded;
+    return { ...loaded, text: `${loaded.text}\n\n[As things stand]\n${facts.join('\n')}` };
+  }
+}
+
+function listProjects(projects: AgentEntry[]): string {
+  if (projects.length === 0) return '## Projects\n\nThere are none yet. `agent_clone` adds one.';
+
+  const lines = projects.map(({ id, name }) =>
+    name === id ? `- ${id}` : `- ${id} (${clip(name.replace(/\s+/g, ' '), 80)})`,
+  );
+  return `## Projects, by agentId\n\n${lines.join('\n')}`;
+}

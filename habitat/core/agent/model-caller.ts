@@ -1,0 +1,164 @@
+import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
+import { formatDuration, MINUTE, SECOND, sleep, unlessAborted, type Clock } from '../base/clock.ts';
+import type { Logger } from '../base/logger.ts';
+import type { Masker } from '../base/masking.ts';
+import { inlineCode } from '../base/markdown.ts';
+import type { Usage } from '../store/entries.ts';
+import type { UsageLog } from '../store/usage.ts';
+import type { AgentEntry } from '../workspace/config.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import type { StepHooks, StepInfo } from './contribution.ts';
+import { ModelFault, type FaultKind } from './model-errors.ts';
+import { streamAnswer, type ModelAnswer } from './model-stream.ts';
+import { providerOf, type ModelChoice, type Models } from './models.ts';
+import type { TurnScope } from './tool.ts';
+
+export interface ModelCallerContext {
+  clock: Clock;
+  logger: Logger;
+  workspace: Workspace;
+  usageLog: UsageLog;
+  models: Models;
+  contributions(): StepHooks[];
+}
+
+/** Who a turn's requests are made for. */
+export interface Asker {
+  scope: TurnScope;
+  sessionId: string;
+  project: AgentEntry | undefined;
+}
+
+/** How often a request is made again after each kind of fault. Any other is final. */
+const RETRIES: Partial<Record<FaultKind, number>> = {
+  'rate-limit': 5,
+  outage: 5,
+  stalled: 1,
+  garbled: 2,
+};
+
+/** The faults that another model may not have. */
+const OUT_OF_SERVICE = new Set<FaultKind>(['rate-limit', 'quota', 'outage', 'stalled']);
+
+const TELL_AFTER_MS = 10 * SECOND;
+const LONGEST_WAIT_MS = 5 * MINUTE;
+
+/** Gets one turn's answers from a model: waits, retries, falls back, and keeps the user told. */
+export class ModelCaller {
+  readonly #context: ModelCallerContext;
+  readonly #asker: Asker;
+  /** A model that was out of service stays out for the rest of the turn. */
+  #skipped = 0;
+
+  constructor(context: ModelCallerContext, asker: Asker) {
+    this.#context = context;
+    this.#asker = asker;
+  }
+
+  get masker(): Masker {
+    return this.#context.workspace.masker;
+  }
+
+  async ask(
+    buildRequest: (choice: ModelChoice) => LanguageModelV4CallOptions,
+    onText: (text: string) => void = () => {},
+  ): Promise<ModelAnswer & ModelChoice> {
+    const lineUp = this.#context.models.lineUp(this.#asker.project);
+
+    for (;;) {
+      const [choice = lineUp[0] as ModelChoice, fallback] = lineUp.slice(this.#skipped);
+      try {
+        const request = buildRequest(choice);
+        return { ...(await this.#askPatiently(choice, request, onText, !!fallback)), ...choice };
+      } catch (error) {
+        const isOut = error instanceof ModelFault && OUT_OF_SERVICE.has(error.kind);
+        if (!isOut || !fallback) throw error;
+
+        const [from, to] = [choice, fallback].map(({ model }) => inlineCode(model));
+        this.#tell(
+          `${from} is out of service, so I am using ${to}.`,
+          `fallback-${this.#skipped++}`,
+        );
+      }
+    }
+  }
+
+  async #askPatiently(
+    choice: ModelChoice,
+    request: LanguageModelV4CallOptions,
+    onText: (text: string) => void,
+    hasFallback: boolean,
+  ): Promise<ModelAnswer> {
+    const { clock, logger } = this.#context;
+    const { scope, sessionId } = this.#asker;
+    const startedAt = clock.now();
+    const faultsSeen: FaultKind[] = [];
+    let waitedMs = 0;
+
+    for (;;) {
+      try {
+        return await this.#askOnce(choice, request, onText);
+      } catch (fault) {
+        if (!(fault instanceof ModelFault)) throw fault;
+        logger.warn('A model request failed', { sessionId, ...choice, error: fault });
+        onText('');
+
+        const retries = faultsSeen.filter((kind) => kind === fault.kind).length;
+        faultsSeen.push(fault.kind);
+        const waitMs = fault.kind === 'garbled' ? 0 : (fault.retryMs ?? SECOND * 2 ** retries);
+        waitedMs += waitMs;
+        if (retries >= (RETRIES[fault.kind] ?? 0) || waitedMs > LONGEST_WAIT_MS) throw fault;
+
+        // Once the user would notice the wait, another model takes over, or else they are told.
+        const isNoticeable = waitMs > 0 && clock.now() - startedAt + waitMs > TELL_AFTER_MS;
+        if (isNoticeable && hasFallback) throw fault;
+        if (isNoticeable) this.#tellOfWait(fault, choice, waitMs);
+        if (waitMs > 0) await sleep(clock, waitMs, scope.signal);
+      }
+    }
+  }
+
+  async #askOnce(
+    choice: ModelChoice,
+    request: LanguageModelV4CallOptions,
+    onText: (text: string) => void,
+  ): Promise<ModelAnswer> {
+    const { clock, models, workspace } = this.#context;
+    const { scope, sessionId, project } = this.#asker;
+    const step: StepInfo = { ...choice, sessionId, projectId: project?.id, job: scope.job };
+
+    const model = await models.load(choice);
+    await unlessAborted(this.#announce(step), scope.signal);
+
+    return streamAnswer(model, choice, request, {
+      clock,
+      masker: workspace.masker,
+      signal: scope.signal,
+      onText,
+      onSlow: () => scope.job?.showActivity('Still waiting for the model'),
+      onUsage: (usage) => this.#record(step, usage),
+    });
+  }
+
+  async #announce(step: StepInfo): Promise<void> {
+    for (const hooks of this.#context.contributions()) await hooks.beforeStep?.(step);
+  }
+
+  async #record(step: StepInfo, usage: Usage): Promise<void> {
+    this.#context.usageLog.add(step, usage);
+    for (const hooks of this.#context.contributions()) await hooks.afterStep?.(step, usage);
+  }
+
+  #tellOfWait({ kind }: ModelFault, choice: ModelChoice, waitMs: number): void {
+    const trouble =
+      kind === 'rate-limit' ? 'has a per-minute limit that I hit' : 'is not answering';
+    const wait = formatDuration(waitMs);
+    this.#tell(`${providerOf(choice).label} ${trouble}. I will try again in ${wait}.`, 'wait');
+  }
+
+  /** Says a thing once in a job, however many of its turns and steps run into it. */
+  #tell(text: string, key: string): void {
+    const { job } = this.#asker.scope;
+    if (job && !job.background) job.post({ text }, key);
+  }
+}

@@ -1,0 +1,44 @@
+import type { CommandResult } from './processes.ts';
+
+export interface FileInfo {
+  size: number;
+  /** Milliseconds since the epoch. */
+  modifiedAt: number;
+  isDirectory: boolean;
+  /** Stays with a file through a rename, which is how a rotated log is told from a new one. */
+  identity: string;
+}
+
+export interface DirectoryEntry {
+  name: string;
+  /** False for a link to a folder, so that a walk cannot go in circles. */
+  isDirectory: boolean;
+}
+
+export interface RunOptions {
+  timeoutMs?: number;
+  maxOutputBytes?: number;
+  signal?: AbortSignal;
+}
+
+/**
+ * A project's files, on this machine or behind a bridge. Paths are relative to the project. Every
+ * source throws OUTSIDE_ALLOWED_PATH for a path that leaves it, and PERMISSION_DENIED for a secret.
+ */
+export interface FileSource {
+  /** The project's folder, when it is on this machine. */
+  readonly localRoot?: string;
+  /** The real paths on this machine that it does not open, and that a search has to skip. */
+  readonly closed?: string[];
+  /** Where a path really leads on its own machine. The file need not exist. */
+  locate?(path: string): Promise<string> | string;
+  /** Undefined when there is no such file. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  list(path: string): Promise<DirectoryEntry[]>;
+  /** Up to `length` bytes. Fewer come back only at the end of the file. */
+  read(path: string, offset: number, length: number): Promise<Buffer>;
+  /** Replaces a file behind a bridge that allows it. The caller sees to its approval. */
+  write?(path: string, content: string): Promise<void>;
+  /** Runs a shell command in the project's folder. The caller sees to its approval. */
+  run(command: string, options?: RunOptions): Promise<CommandResult>;
+}

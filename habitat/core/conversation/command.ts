@@ -1,0 +1,64 @@
+import type { UserMessage } from '../agent/arrivals.ts';
+import type { TurnScope } from '../agent/tool.ts';
+import type { Reply } from '../base/reply.ts';
+import type { AgentEntry } from '../workspace/config.ts';
+import type { Sender } from './incoming.ts';
+
+/** What a command or a job says at its end. A string is Markdown. */
+export type Answer = string | Reply | Reply[] | undefined;
+
+/** A slash command. It works the same in Telegram, in the terminal and behind a button. */
+export interface Command {
+  /** Without the slash: lower-case letters, digits and `_`. */
+  name: string;
+  /**
+   * The arguments as /help shows them, such as `project [n] [filter]`. A typed word that has no
+   * place in it is refused. `usage.ts` lists the placeholders that take more than one word.
+   */
+  usage?: string;
+  description: string;
+  /**
+   * - `read`: changes nothing, so it skips the line and can be scheduled.
+   * - `repeatable`: changes something, and is safe to run again after a crash.
+   * - `once`: never runs twice. After a crash its outcome is reported as unknown.
+   */
+  effect: 'read' | 'repeatable' | 'once';
+  ownerOnly?: boolean;
+  /** Left out of /help and Telegram's menu, because only buttons use it. */
+  hidden?: boolean;
+  /** Whether it waits for the conversation's earlier work. Default: unless it is `read` or tapped. */
+  waitsInLine?: boolean;
+  /** Its arguments hold a secret. It runs on arrival, is never stored, and its message is deleted. */
+  sensitive?: boolean;
+  /** For a command that is sensitive only at times, such as a clone with a token in its URL. */
+  holdsSecret?(text: string): boolean;
+  /** A thrown JeevesError becomes the answer. */
+  run(context: CommandContext): Promise<Answer> | Answer;
+}
+
+export interface CommandContext {
+  /** Everything after the command's name, trimmed. Only free text keeps a full stop at its end. */
+  args: string;
+  conversation: string;
+  sender: Sender;
+  /** The project that `/switch` bound this conversation to. */
+  boundProject?: string;
+  /** The card whose button was tapped. Answer with this `card` to edit it in place. */
+  tappedCard?: string;
+  /** When the command arrived. The same on every run. */
+  receivedAt: number;
+  signal: AbortSignal;
+  /** `scope.turnId` names this run of the command. Hand the scope to `Agents.run` for a turn. */
+  scope: TurnScope;
+  /**
+   * The project named at the start of `args`, else the bound one, and the arguments after it.
+   * When there is none, or the name is a near miss, it throws a choice of buttons as the answer.
+   */
+  project(): { project: AgentEntry; rest: string };
+  /** The given words as a message for a model, with the quotes and files that came along. */
+  messageOf(text: string): Promise<UserMessage>;
+  /** Says something before the answer. */
+  post(reply: Reply): void;
+  /** Replaces the line that says what is happening. */
+  progress(text: string): void;
+}

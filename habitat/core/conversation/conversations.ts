@@ -1,0 +1,321 @@
+import type { Agents } from '../agent/agents.ts';
+import type { AllowedHosts } from '../agent/allowed-hosts.ts';
+import { answerOf } from '../agent/turn.ts';
+import { SECOND, type Clock } from '../base/clock.ts';
+import { JeevesError } from '../base/errors.ts';
+import type { Logger } from '../base/logger.ts';
+import { findUrls } from '../base/text.ts';
+import type { Projects } from '../workspace/projects.ts';
+import type { Approvals } from '../store/approvals.ts';
+import type { CallJournal } from '../store/calls.ts';
+import type { Database } from '../store/database.ts';
+import { Inbox, type InboxItem } from '../store/inbox.ts';
+import { Outbox } from '../store/outbox.ts';
+import type { Sessions } from '../store/sessions.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { AlertRoutes, type AlertRoute } from './alert-routes.ts';
+import { ApprovalDesk } from './approval-desk.ts';
+import { Canceller, type Ongoing, type StopOptions } from './canceller.ts';
+import { Channels } from './channels.ts';
+import { Chats } from './chats.ts';
+import { parseCommand } from './command-line.ts';
+import { COMMAND, CommandRunner } from './command-runner.ts';
+import type { Answer, Command } from './command.ts';
+import { channelOf, chatOf, Directory, TELEGRAM } from './directory.ts';
+import { Dispatcher } from './dispatcher.ts';
+import type { Feature, JobContext, JobHandler, JobRequest } from './feature.ts';
+import { OWNER, type Channel, type Incoming, type Sender } from './incoming.ts';
+import { JobRunner } from './job-runner.ts';
+import { MESSAGE, messageJob } from './message-job.ts';
+import { Reception, type Accepted } from './reception.ts';
+
+export interface ConversationsContext {
+  clock: Clock;
+  logger: Logger;
+  workspace: Workspace;
+  database: Database;
+  sessions: Sessions;
+  projects: Projects;
+  agents: Agents;
+  journal: CallJournal;
+  approvals: Approvals;
+  allowedHosts: AllowedHosts;
+  features(): Feature[];
+}
+
+/** How often to look for what no event announces: expiries, and the work of other processes. */
+const SWEEP_MS = 5 * SECOND;
+
+/**
+ * The way from inbox to outbox, which Telegram, the terminal and background work all share. Its
+ * writes are synchronous, and join a transaction that the caller has open.
+ */
+export class Conversations {
+  readonly inbox: Inbox;
+  readonly outbox: Outbox;
+  readonly desk: ApprovalDesk;
+  readonly chats: Chats;
+
+  readonly #context: ConversationsContext;
+  readonly #directory: Directory;
+  readonly #alertRoutes: AlertRoutes;
+  readonly #channels: Channels;
+  readonly #commandRunner: CommandRunner;
+  readonly #reception: Reception;
+  readonly #dispatcher: Dispatcher;
+  readonly #canceller: Canceller;
+  readonly #addedCommands: Command[] = [];
+  #cancelSweep = (): void => {};
+
+  constructor(context: ConversationsContext) {
+    const { clock, database, projects } = context;
+    this.#context = context;
+
+    const inbox = (this.inbox = new Inbox(database, clock));
+    const outbox = (this.outbox = new Outbox(database, clock));
+    const directory = (this.#directory = new Directory(database, projects));
+    this.chats = new Chats(database, directory);
+    this.#alertRoutes = new AlertRoutes(database, directory);
+    const channels = (this.#channels = new Channels({ ...context, outbox, directory }));
+    const parts = { ...context, inbox, outbox, directory, channels };
+
+    const desk = (this.desk = new ApprovalDesk({ ...parts, wake: () => this.#dispatcher.wake() }));
+    const commandRunner = new CommandRunner({ ...parts, commands: () => this.commands() });
+    this.#commandRunner = commandRunner;
+    this.#reception = new Reception({ ...parts, commandRunner });
+
+    const ownJobs = { [MESSAGE]: messageJob(parts), [COMMAND]: commandRunner };
+    const handlerFor = (kind: string): JobHandler | undefined =>
+      [ownJobs as Feature['jobs'], ...context.features().map(({ jobs }) => jobs)]
+        .map((jobs) => jobs?.[kind])
+        .find(Boolean);
+    const runner = new JobRunner({ ...parts, desk, handlerFor });
+
+    this.#dispatcher = new Dispatcher({
+      ...parts,
+      channelNames: () => channels.names(),
+      run: (item, signal) => runner.run(item, signal),
+    });
+    this.#canceller = new Canceller({ ...parts, desk, handlerFor, dispatcher: this.#dispatcher });
+  }
+
+  /** Serves a channel, beginning with what it left unfinished. Throws ALREADY_RUNNING. */
+  open(channel: Channel): void {
+    this.#channels.open(channel);
+    this.#context.database.transaction(() => {
+      this.inbox.recover(channel.name);
+      const [notice, home] = [this.#alertRoutes.adoptBindings(), this.home()];
+      if (home) this.post(home, notice);
+    });
+    this.#sweepIn(SWEEP_MS);
+    this.#dispatcher.wake();
+    queueMicrotask(() => this.#sweep());
+  }
+
+  /** Stores a message, command or tap. Throws when the disk refuses it. */
+  accept(incoming: Incoming): Accepted {
+    const { conversation, sender, key } = incoming;
+    // A message that is delivered again must not open a chat that has been closed since.
+    if (!key || !this.inbox.has(key)) this.chats.noteSpeaker(conversation, sender.id);
+
+    const accepted = this.#reception.accept(incoming);
+    this.#dispatcher.wake();
+    return accepted;
+  }
+
+  /** Stores a feature's own work. */
+  submit({ kind, payload, key, lane, sender = OWNER, ...request }: JobRequest): void {
+    const conversation = this.#directory.resolve(request.conversation);
+    const place = { channel: channelOf(conversation), conversation, lane: lane ?? conversation };
+    const priority = lane ? 'background' : 'normal';
+    this.inbox.add({ ...place, priority, kind, payload, key, sender });
+    this.#dispatcher.wake();
+  }
+
+  /** Says something that answers no message. A second post with the same key is dropped. */
+  post(conversation: string, answer: Answer, key?: string): void {
+    this.#channels.post(conversation, answer, { key });
+  }
+
+  /**
+   * Ends what runs or waits in a conversation, and says so. Background work and waiting approvals
+   * go on. Returns whether there was anything to stop.
+   */
+  stop(conversation: string, options?: StopOptions): boolean {
+    return this.#canceller.stop(conversation, options);
+  }
+
+  /** The background work and the waiting approvals of a conversation. */
+  ongoing(conversation: string): Ongoing[] {
+    return this.#canceller.ongoing(conversation);
+  }
+
+  cancelJob(id: number): void {
+    this.#canceller.cancelJob(id);
+  }
+
+  /** Ends the background jobs of a lane, parked ones too. Each one's `abandon` has the last word. */
+  cancelLane(lane: string): void {
+    this.#canceller.cancelLane(lane);
+  }
+
+  /** Takes back the approvals that a conversation's own turns wait for. */
+  withdrawApprovals(conversation: string): void {
+    this.#canceller.withdrawApprovals(conversation);
+  }
+
+  /** Resolves when nothing runs or waits to, here or in any conversation that this process serves. */
+  idle(conversation?: string): Promise<void> {
+    const isBusy = ({ state, channel }: InboxItem): boolean =>
+      (state === 'running' || state === 'waiting') && this.#channels.names().includes(channel);
+    return this.#dispatcher.until(() => !this.inbox.unfinished(conversation).some(isBusy));
+  }
+
+  /** Runs a prompt or a read-only command inside a job. Throws when it fails. */
+  async runText(text: string, job: JobContext): Promise<Answer> {
+    if (parseCommand(text)) {
+      const command = this.#commandRunner.require(text);
+      if (command.effect === 'read') return this.#commandRunner.invoke(command, { text }, job);
+      throw new JeevesError(
+        'PERMISSION_DENIED',
+        `/${command.name} changes things, so it has to be typed.`,
+      );
+    }
+
+    const result = await this.#context.agents.run({
+      session: job.conversation,
+      scope: job.scope,
+      message: async () => ({ text, urls: findUrls(text) }),
+    });
+    return answerOf(result);
+  }
+
+  commands(): Command[] {
+    const ofFeatures = this.#context.features().flatMap(({ commands = [] }) => commands);
+    return [...ofFeatures, ...this.#addedCommands];
+  }
+
+  /** For the commands that only one channel has. */
+  addCommands(commands: Command[]): void {
+    this.#addedCommands.push(...commands);
+  }
+
+  /** Where Jeeves speaks first: the owner's private chat, or with no such chat an open terminal. */
+  home(): string | undefined {
+    return this.#directory.home() ?? this.#channels.names().find((name) => name !== TELEGRAM);
+  }
+
+  setHome(conversation: string): void {
+    this.#directory.setHome(conversation);
+  }
+
+  /** Where a project's alerts go: the chat or topic that the owner last sent them to, else home. */
+  alertsFor(projectId: string): string | undefined {
+    const home = this.home();
+    const isReachable = (place: string): boolean => channelOf(place) === TELEGRAM || place === home;
+    const routes = this.#alertRoutes.all().filter((route) => route.projectId === projectId);
+    return routes.map(({ conversation }) => conversation).findLast(isReachable) ?? home;
+  }
+
+  /** The projects whose alerts others than the owner can read, and where. */
+  alertsAway(): AlertRoute[] {
+    return this.#context.projects.list().flatMap(({ id: projectId }) => {
+      const conversation = this.alertsFor(projectId);
+      return conversation && !this.#directory.isPrivate(conversation)
+        ? { projectId, conversation }
+        : [];
+    });
+  }
+
+  /** Sends a project's alerts to one conversation, and forgets where they went before. */
+  sendAlerts(projectId: string, conversation: string): void {
+    this.#context.database.transaction(() => {
+      this.#alertRoutes.remove((route) => route.projectId === projectId);
+      this.#alertRoutes.add({ projectId, conversation });
+    });
+  }
+
+  boundProject(conversation: string): string | undefined {
+    return this.#directory.boundProject(conversation);
+  }
+
+  /** Has a conversation talk to a project's sub-agent. Alerts follow only the owner's word. */
+  bind(conversation: string, projectId: string | undefined, by: Sender = OWNER): void {
+    this.#context.database.transaction(() => {
+      this.#directory.bind(conversation, projectId);
+      if (!by.isOwner) return;
+
+      this.#alertRoutes.remove((route) => route.conversation === conversation);
+      if (projectId) this.#alertRoutes.add({ projectId, conversation });
+    });
+  }
+
+  /**
+   * Closes a chat and its topics: its work ends, but for the inbox item `by`, and its alerts go
+   * home. `speakers` are those who still count as being there. Returns how many items it ended.
+   */
+  closeChat(chat: string, speakers: string[], by?: number): number {
+    const isThere = ({ conversation }: AlertRoute): boolean => chatOf(conversation) === chat;
+
+    return this.#context.database.transaction(() => {
+      // An earlier route of the project must not take over, as it may lead to another group.
+      const homeward = new Set(
+        this.alertsAway()
+          .filter(isThere)
+          .map((route) => route.projectId),
+      );
+      this.#alertRoutes.remove((route) => isThere(route) || homeward.has(route.projectId));
+      for (const { conversation } of this.#directory.bindings().filter(isThere)) {
+        this.#directory.bind(conversation, undefined);
+      }
+      this.chats.close(chat, speakers, by);
+      return this.#canceller.cancelChat(chat, by);
+    });
+  }
+
+  /** The name that a conversation goes by now. */
+  resolve(conversation: string): string {
+    return this.#directory.resolve(conversation);
+  }
+
+  /** Follows a chat to its new name, with its history, binding, open work and unsent replies. */
+  move(from: string, to: string): void {
+    const { database, sessions } = this.#context;
+    if (from === to || this.#directory.resolve(from) === to) return;
+
+    // The move may come to light late, when the chat has a history under its new name.
+    if (!sessions.hasHistory(to)) sessions.pointTo(to, sessions.liveId(from));
+    database.transaction(() => {
+      this.#directory.move(from, to);
+      this.inbox.move(from, to);
+      this.outbox.move(from, to);
+    });
+    queueMicrotask(() => this.#sweep());
+  }
+
+  async close(): Promise<void> {
+    this.#cancelSweep();
+    await this.#dispatcher.close();
+    this.#channels.close();
+  }
+
+  #sweepIn(ms: number): void {
+    this.#cancelSweep();
+    this.#cancelSweep = this.#context.clock.after(ms, () => {
+      this.#sweepIn(ms);
+      this.#sweep();
+    });
+  }
+
+  #sweep(): void {
+    if (this.#channels.names().length === 0) return;
+    try {
+      this.#dispatcher.retry();
+      this.#channels.offerWaiting();
+      this.desk.expireOverdue();
+      this.#canceller.abortMarked();
+    } catch (error) {
+      this.#context.logger.error('Could not sweep the queues', { error });
+    }
+  }
+}

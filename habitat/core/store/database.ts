@@ -1,0 +1,133 @@
+import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
+import { explainStorageError, JeevesError, messageOf } from '../base/errors.ts';
+import { createPrivateFile } from '../base/locks.ts';
+import { MIGRATIONS } from '../../migrations.ts';
+
+export const DATABASE_FILE = 'jeeves.db';
+
+export interface DatabaseOptions {
+  migrations?: readonly string[];
+  /** Called before each durable write. Tests throw here, to stand for a crash or a full disk. */
+  beforeWrite?: () => void;
+}
+
+interface TransactionOptions {
+  /** Waits for the disk, so that the write outlives a power cut and not only a crash. */
+  flush?: boolean;
+}
+
+const BUSY_TIMEOUT_MS = 10_000;
+
+/** The SQLite file that the bot and the CLI share. Every method is synchronous. */
+export class Database {
+  readonly path: string;
+  readonly #sqlite: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
+  readonly #beforeWrite: (() => void) | undefined;
+
+  constructor(path: string, { migrations = MIGRATIONS, beforeWrite }: DatabaseOptions = {}) {
+    this.path = path;
+    this.#beforeWrite = beforeWrite;
+    this.#sqlite = this.#explained(() => {
+      createPrivateFile(path);
+      return new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS });
+    });
+    try {
+      this.#explained(() => this.#migrate(migrations));
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
+    return this.#prepare(sql).get(...values) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
+    return this.#prepare(sql).all(...values) as Row[];
+  }
+
+  /** Runs one write. `id` is that of the row inserted, and means something only if `changes` > 0. */
+  run(sql: string, ...values: SQLInputValue[]): { changes: number; id: number } {
+    return this.#explained(() => {
+      if (!this.#sqlite.isTransaction) this.#beforeWrite?.();
+      const { changes, lastInsertRowid } = this.#prepare(sql).run(...values);
+      return { changes: Number(changes), id: Number(lastInsertRowid) };
+    });
+  }
+
+  /** Makes the writes of `work` all or nothing. Inside another transaction, it joins that one. */
+  transaction<T>(work: () => T, { flush = false }: TransactionOptions = {}): T {
+    if (this.#sqlite.isTransaction) return work();
+
+    return this.#explained(() => {
+      this.#beforeWrite?.();
+      if (flush) this.#sqlite.exec('PRAGMA synchronous = FULL');
+      try {
+        this.#sqlite.exec('BEGIN IMMEDIATE');
+        const result = work();
+        this.#sqlite.exec('COMMIT');
+        return result;
+      } finally {
+        if (this.#sqlite.isTransaction) this.#sqlite.exec('ROLLBACK');
+        if (flush) this.#sqlite.exec('PRAGMA synchronous = NORMAL');
+      }
+    });
+  }
+
+  /** A small JSON value that needs no table of its own. */
+  setting<T>(name: string): T | undefined {
+    const row = this.get<{ value: string }>('SELECT value FROM settings WHERE name = ?', name);
+    return row && (JSON.parse(row.value) as T);
+  }
+
+  /** An undefined value removes the setting. */
+  saveSetting(name: string, value: unknown): void {
+    if (value === undefined) this.run('DELETE FROM settings WHERE name = ?', name);
+    else this.run('INSERT OR REPLACE INTO settings VALUES (?, ?)', name, JSON.stringify(value));
+  }
+
+  close(): void {
+    if (this.#sqlite.isOpen) this.#sqlite.close();
+  }
+
+  #migrate(migrations: readonly string[]): void {
+    // The version is read before anything is set, so that newer data is refused untouched.
+    const version = (): number =>
+      this.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
+    if (version() > migrations.length) {
+      throw new JeevesError(
+        'NEWER_FORMAT',
+        `${this.path} has format ${version()}, from a newer Jeeves; this one reads up to ` +
+          `${migrations.length}. Upgrade Jeeves. The file is left as it is.`,
+      );
+    }
+
+    this.#sqlite.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
+    if (version() === migrations.length) return;
+    this.transaction(() => {
+      // Read again under the lock: another process may have migrated in the meantime.
+      for (const migration of migrations.slice(version())) this.#sqlite.exec(migration);
+      this.#sqlite.exec(`PRAGMA user_version = ${migrations.length}`);
+    });
+  }
+
+  #prepare(sql: string): StatementSync {
+    let statement = this.#statements.get(sql);
+    if (!statement) this.#statements.set(sql, (statement = this.#sqlite.prepare(sql)));
+    return statement;
+  }
+
+  #explained<T>(work: () => T): T {
+    try {
+      return work();
+    } catch (error) {
+      if (/not a database|disk image is malformed/.test(messageOf(error))) {
+        const message = `${this.path} is damaged. Restore a backup, or move it away to start afresh.`;
+        throw new JeevesError('STORAGE_FAILED', message, { cause: error });
+      }
+      throw explainStorageError(error, this.path);
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import { join } from 'node:path';
+import { JeevesError } from '../base/errors.ts';
+import { nearestName } from '../base/suggest.ts';
+import { findNamed } from '../base/typing.ts';
+import { editsBetween } from './config-edits.ts';
+import type { AgentEntry, Config } from './config.ts';
+import type { Workspace } from './workspace.ts';
+import type { FileSource } from '../base/file-source.ts';
+import { LocalSource } from '../../machines/local-source.ts';
+import { privatePathsAt } from '../../machines/private-paths.ts';
+
+/** The registry of managed projects, which lives in config.json. */
+export class Projects {
+  readonly #workspace: Workspace;
+  readonly #remoteSource: (project: AgentEntry) => Promise<FileSource>;
+  readonly #resolved = new WeakMap<Config, AgentEntry[]>();
+
+  constructor(workspace: Workspace, remoteSource: (project: AgentEntry) => Promise<FileSource>) {
+    this.#workspace = workspace;
+    this.#remoteSource = remoteSource;
+  }
+
+  /** Every project, each local one with an absolute path. The same array until the config changes. */
+  list(): AgentEntry[] {
+    const config = this.#workspace.config.current();
+    let projects = this.#resolved.get(config);
+    if (!projects) {
+      projects = config.agents.map((agent) =>
+        agent.remote
+          ? agent
+          : { ...agent, projectPath: this.#workspace.resolvePath(agent.projectPath) },
+      );
+      this.#resolved.set(config, projects);
+    }
+    return projects;
+  }
+
+  find(idOrName: string): AgentEntry | undefined {
+    const projects = this.list();
+    const project = projects[indexOfProject(projects, idOrName)];
+    if (project) this.#workspace.projectSecrets.noteUse(project.projectPath);
+    return project;
+  }
+
+  get(idOrName: string): AgentEntry {
+    const project = this.find(idOrName);
+    if (!project) throw projectNotFound(idOrName, this.list());
+    return project;
+  }
+
+  add(project: AgentEntry): AgentEntry {
+    this.#workspace.config.update(({ agents }) => {
+      if (agents.some(({ id }) => id.toLowerCase() === project.id.toLowerCase())) {
+        const message = `There is already a project with the id "${project.id}". Choose another id.`;
+        throw new JeevesError('AGENT_EXISTS', message);
+      }
+      return [{ path: ['agents', -1], value: project }];
+    });
+    return this.get(project.id);
+  }
+
+  /** Sets the given fields, and removes those that are given as undefined. */
+  update(idOrName: string, changes: Partial<Omit<AgentEntry, 'id'>>): AgentEntry {
+    const { id } = this.get(idOrName);
+    this.#workspace.config.update(({ agents }) => {
+      const index = requireIndex(agents, id);
+      return Object.entries(changes).flatMap(([key, value]) =>
+        editsBetween(['agents', index, key], agents[index]?.[key as keyof AgentEntry], value),
+      );
+    });
+    return this.get(id);
+  }
+
+  /** Forgets a project. Its files stay where they are. */
+  remove(idOrName: string): AgentEntry {
+    const project = this.get(idOrName);
+    this.#workspace.config.update(({ agents }) => [
+      { path: ['agents', requireIndex(agents, project.id)], value: undefined },
+    ]);
+    return project;
+  }
+
+  /**
+   * The project's live files: its checkout here, or its folder behind a remote bridge. Any chat may
+   * read its logs and status, so what holds a conversation is no part of it.
+   */
+  async sourceOf(project: AgentEntry): Promise<FileSource> {
+    this.#workspace.projectSecrets.noteUse(project.projectPath);
+    if (project.remote) return this.#remoteSource(project);
+
+    const source = this.localSource(project.projectPath);
+    const closed = privatePathsAt(this.#workspace, project.projectPath);
+    return closed.length > 0 ? source.without(closed) : source;
+  }
+
+  /** A folder on this machine, with Jeeves's own state closed off. */
+  localSource(root: string): LocalSource {
+    return new LocalSource(root, { env: this.#workspace.childEnv(), closed: this.closedPaths() });
+  }
+
+  /** What no tool opens under any name, since the two secret files may be links to plainer ones. */
+  closedPaths(): string[] {
+    const { stateDir, workDir } = this.#workspace;
+    return [stateDir, join(workDir, '.env'), join(workDir, 'secrets.json')];
+  }
+}
+
+export function projectNotFound(idOrName: string, projects: AgentEntry[]): JeevesError {
+  const ids = projects.map(({ id }) => id);
+  const nearest = nearestName(idOrName, ids);
+  let remedy = 'Add one with /clone or `jeeves agent add`.';
+  if (nearest) remedy = `Did you mean "${nearest}"?`;
+  else if (ids.length > 0) remedy = `The projects are: ${ids.join(', ')}.`;
+  return new JeevesError('AGENT_NOT_FOUND', `There is no project "${idOrName}". ${remedy}`, {
+    offers: ['/clone'],
+  });
+}
+
+/** An id outranks a name, and case does not count, because phones capitalise words. */
+function indexOfProject(projects: AgentEntry[], idOrName: string): number {
+  const wanted = idOrName.trim().toLowerCase();
+  const byId = projects.findIndex(({ id }) => id.toLowerCase() === wanted);
+  if (byId >= 0) return byId;
+
+  const found =
+    findNamed(wanted, projects, ({ name }) => name.toLowerCase()) ??
+    findNamed(wanted, projects, ({ id }) => id);
+  return found ? projects.indexOf(found) : -1;
+}
+
+function requireIndex(projects: AgentEntry[], id: string): number {
+  const index = indexOfProject(projects, id);
+  if (index < 0) throw projectNotFound(id, projects);
+  return index;
+}

@@ -1,0 +1,167 @@
+import { join, resolve } from 'node:path';
+import { parse } from 'dotenv';
+import { liveFile } from '../base/files.ts';
+import { Masker } from '../base/masking.ts';
+import type { Secret } from '../base/masking/known.ts';
+import { credentialsInside } from '../base/masking/settings.ts';
+import { expandHome } from '../base/paths.ts';
+import type { Environment } from '../base/processes.ts';
+import { ConfigFile } from './config-file.ts';
+import { resolveLocations, type LocationOptions } from './locations.ts';
+import { ProjectSecrets } from './project-secrets.ts';
+import type { AgentEntry, Config } from './config.ts';
+import { credentialsIn } from './schema/extensions.ts';
+import { SecretStore } from './secrets.ts';
+
+/** The credentials that Jeeves itself uses, which no child process inherits. */
+const OWN_KEYS = new Set([
+  'GOOGLE_GENERATIVE_AI_API_KEY',
+  'ANTHROPIC_API_KEY',
+  'OPENAI_API_KEY',
+  'OPENROUTER_API_KEY',
+  'OPENAI_COMPATIBLE_API_KEY',
+  'TAVILY_API_KEY',
+  'TELEGRAM_BOT_TOKEN',
+  'TELEGRAM_WEBHOOK_SECRET',
+  'GITHUB_TOKEN',
+  'DAGGER_SESSION_TOKEN',
+]);
+
+const LOOKS_SECRET = /(^|_)(KEY|TOKEN|SECRET|PASSWORD)$/i;
+
+export function withoutOwnKeys(env: Environment): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !OWN_KEYS.has(name)));
+}
+
+/** The owner's set-up: folders, config, variables and secrets. All of it follows edits on disk. */
+export class Workspace {
+  readonly envPrefix: string;
+  readonly home: string;
+  readonly workDir: string;
+  readonly sessionsDir: string;
+  /** The queue, locks and other state that no tool may read or write. */
+  readonly stateDir: string;
+  readonly config: ConfigFile;
+  readonly secrets: SecretStore;
+  readonly projectSecrets = new ProjectSecrets();
+  readonly masker: Masker;
+
+  readonly #processEnv: Environment;
+  readonly #envFiles: (() => Environment)[];
+  #maskSources: (object | undefined)[] = [];
+  #own: { secrets: Secret[]; projectRoots: string[] } = { secrets: [], projectRoots: [] };
+  #all: { own?: Secret[]; ofProjects?: Secret[]; secrets: Secret[] } = { secrets: [] };
+
+  constructor(options: LocationOptions = {}) {
+    const locations = resolveLocations(options);
+    this.envPrefix = locations.envPrefix;
+    this.home = locations.home;
+    this.workDir = locations.workDir;
+    this.sessionsDir = locations.sessionsDir;
+    this.stateDir = join(this.workDir, 'state');
+
+    this.#processEnv = { ...(options.env ?? process.env) };
+    this.#envFiles = locations.envFiles.map((path) => liveFile(path, (text) => parse(text ?? '')));
+    this.config = new ConfigFile(locations.configPath, this.lockPath('config'));
+    this.secrets = new SecretStore(join(this.workDir, 'secrets.json'), this.lockPath('secrets'));
+    this.masker = new Masker(() => this.#allSecrets());
+  }
+
+  /** A variable from the environment, else `.env`, else secrets.json. An empty one counts as unset. */
+  env(name: string): string | undefined {
+    const valueIn = (variables: Environment): string | undefined =>
+      Object.hasOwn(variables, name) ? variables[name] : undefined;
+    return (
+      valueIn(this.#processEnv) ||
+      this.#envFiles.map((read) => valueIn(read())).find(Boolean) ||
+      this.secrets.get(name)
+    );
+  }
+
+  /** The environment for a child process on the host: the owner's, without Jeeves's keys. */
+  childEnv(): Environment {
+    return withoutOwnKeys(this.#processEnv);
+  }
+
+  /** Makes a path from the config absolute: `~` is the home folder, and the rest starts at the work dir. */
+  resolvePath(path: string): string {
+    return resolve(this.workDir, expandHome(path, this.home));
+  }
+
+  lockPath(name: string): string {
+    return join(this.stateDir, 'locks', `${name}.lock`);
+  }
+
+  timeZone(): string {
+    return this.config.current().timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  }
+
+  /** The same array for as long as no secret changes. */
+  #allSecrets(): Secret[] {
+    this.#refreshOwnSecrets();
+    const own = this.#own.secrets;
+    const ofProjects = this.projectSecrets.current(this.#own.projectRoots);
+    if (own !== this.#all.own || ofProjects !== this.#all.ofProjects) {
+      this.#all = { own, ofProjects, secrets: [...own, ...ofProjects] };
+    }
+    return this.#all.secrets;
+  }
+
+  #refreshOwnSecrets(): void {
+    const readers = [() => this.config.current(), this.secrets.all, ...this.#envFiles];
+    const sources = readers.map((read, index) => {
+      try {
+        return read();
+      } catch {
+        // The error about a broken file must itself be masked, so what it last held still serves.
+        return this.#maskSources[index];
+      }
+    });
+    if (sources.every((source, index) => source === this.#maskSources[index])) return;
+
+    const [config, secrets, ...files] = sources as [
+      Config?,
+      Environment?,
+      ...(Environment | undefined)[],
+    ];
+    const projects = config?.agents ?? [];
+    const listed = new Set(projects.flatMap((project) => project.secrets ?? []));
+    const inVariables = [this.#processEnv, ...files]
+      .flatMap((variables) => Object.entries(variables ?? {}))
+      .filter(([name]) => LOOKS_SECRET.test(name) || listed.has(name));
+    const named = [...Object.entries(secrets ?? {}), ...inVariables].flatMap(([name, value]) =>
+      value ? { name, value } : [],
+    );
+    const unnamed = [
+      ...credentialsIn(config?.mcpServers ?? {}),
+      ...[...named.map(({ value }) => value), ...projects.flatMap(linesOf)].flatMap(
+        credentialsInside,
+      ),
+    ].flatMap((value) => (value ? { value } : []));
+
+    const names = new Set(
+      projects.flatMap(({ id, name, commands = {} }) => [id, name, ...Object.keys(commands)]),
+    );
+    this.#maskSources = sources;
+    this.#own = {
+      secrets: [...named, ...unnamed].map((secret) => ({
+        ...secret,
+        isAlsoName: names.has(secret.value),
+      })),
+      projectRoots: projects.flatMap(({ remote, projectPath }) =>
+        remote ? [] : this.resolvePath(projectPath),
+      ),
+    };
+  }
+}
+
+/** The URLs and commands of a project's entry, in which people put passwords. */
+function linesOf({ healthUrl, gitRemote, remote, commands, logCommands }: AgentEntry): string[] {
+  return [
+    healthUrl,
+    gitRemote,
+    remote?.url,
+    ...Object.values(commands ?? {}),
+    ...(logCommands ?? []).map(({ command }) => command),
+  ].flatMap((line) => line ?? []);
+}

@@ -1,0 +1,166 @@
+// Works out what a project's sandbox needs. Code reads the manifests, a model proposes, the owner
+// approves, and only a provisioning that was built and passed its checks is saved.
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import type { Agents } from '../../core/agent/agents.ts';
+import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
+import { MINUTE } from '../../core/base/clock.ts';
+import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import { readTextFile, writeFileAtomic } from '../../core/base/files.ts';
+import { loadPrompt } from '../../core/base/prompts.ts';
+import { provisioningSchema, type Provisioning } from '../../sandbox/settings.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Bridges } from '../../sandbox/bridges.ts';
+import { sandboxesFolder, waitingOf, type BridgeContext } from '../../sandbox/context.ts';
+import { keyOf } from '../../sandbox/folders.ts';
+import { stepFailed } from '../../sandbox/runtimes/runtime.ts';
+import { surveyProject } from './survey.ts';
+
+/** The first proposal, and two repairs. */
+const MOST_BUILDS = 3;
+const MOST_STEPS = 20;
+const CHECK_TIMEOUT_MS = 10 * MINUTE;
+const READ_TOOLS = ['read_file', 'list_directory', 'ripgrep'];
+
+export type AgentContext = BridgeContext & { bridges: Bridges; agents: Agents };
+
+const proposalSchema = provisioningSchema.omit({ analyzedAt: true }).extend({
+  checks: z.array(z.string().min(1)).min(1).max(10).describe('Commands that must exit with 0'),
+});
+type Proposal = z.infer<typeof proposalSchema>;
+
+/** Kept on disk, because each approval starts the diagnosis again from the top. */
+interface Progress {
+  builds: string[];
+  saved?: Provisioning;
+}
+
+export async function diagnose(
+  context: AgentContext,
+  project: AgentEntry,
+  call: CallContext,
+): Promise<object> {
+  const { agents, bridges, workspace } = context;
+  const runtime = await bridges.runtimeName();
+  const run = keyOf(call.key);
+  const trials = new Trials(
+    context,
+    project,
+    join(sandboxesFolder(workspace), project.id, `diagnosis-${run}.json`),
+  );
+
+  // Without a commit to build from, there is no point in asking a model.
+  await bridges.prepareSource(project, waitingOf(call));
+  const { text, ok } = await agents.run({
+    scope: call.nested,
+    session: `bridge-diagnosis-${project.id}-${run}`,
+    projectId: project.id,
+    prompt: loadPrompt('bridge-diagnosis', { runtime, builds: MOST_BUILDS }),
+    message: async () => ({ text: await surveyProject(context, project, call.signal) }),
+    tools: [
+      ...agents.toolsFor(project.id).filter(({ name }) => READ_TOOLS.includes(name)),
+      trials.tool(call.byOwner),
+    ],
+    maxSteps: MOST_STEPS,
+  });
+
+  const { saved, builds } = trials.finish();
+  if (!saved && !ok && !trials.proposed) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
+  return {
+    agentId: project.id,
+    saved: Boolean(saved),
+    builds: builds.length,
+    provisioning: saved ?? trials.proposed,
+    summary: text,
+  };
+}
+
+class Trials {
+  /** The latest proposal, whether or not it was approved. */
+  proposed: Provisioning | undefined;
+  readonly #context: AgentContext;
+  readonly #project: AgentEntry;
+  readonly #path: string;
+
+  constructor(context: AgentContext, project: AgentEntry, path: string) {
+    this.#context = context;
+    this.#project = project;
+    this.#path = path;
+  }
+
+  /** An owner who runs the diagnosis directly has asked for its builds, and has no card to tap. */
+  tool(isAskedByOwner: boolean): ToolDefinition {
+    return defineTool({
+      name: 'provision',
+      description:
+        'Once the owner approves: build a sandbox, run the checks, and save if all pass.',
+      input: proposalSchema,
+      audience: 'project',
+      repeatable: true,
+      activity: () => `Building a sandbox for ${this.#project.id}`,
+      gate: (proposal, { key }) => {
+        this.#requireRoom(key);
+        const { checks: _checks, ...provisioning } = proposal;
+        this.proposed = provisioning;
+        if (isAskedByOwner && !this.#clonesMore(provisioning)) return undefined;
+        return {
+          summary: `Set up the sandbox of ${this.#project.id} with the network, and save this if its checks pass`,
+          detail: JSON.stringify(proposal, null, 1),
+          language: 'json',
+        };
+      },
+      run: (proposal, call) => this.#build(proposal, call),
+    });
+  }
+
+  finish(): Progress {
+    const progress = this.#read();
+    rmSync(this.#path, { force: true });
+    return progress;
+  }
+
+  /** Skill repositories are cloned on the host with the owner's keys, so a new one is never free. */
+  #clonesMore({ skillRepos = [] }: Provisioning): boolean {
+    const saved = this.#project.bridgeProvisioning?.skillRepos?.map(({ gitRepo }) => gitRepo);
+    return skillRepos.some(({ gitRepo }) => !saved?.includes(gitRepo));
+  }
+
+  #requireRoom(key: string): void {
+    const { builds, saved } = this.#read();
+    if (builds.includes(key) || (!saved && builds.length < MOST_BUILDS)) return;
+    const cause = saved ? 'A provisioning is saved already' : `${MOST_BUILDS} builds have failed`;
+    throw new JeevesError('NO_MORE_BUILDS', `${cause}. Give your report now.`);
+  }
+
+  async #build({ checks, ...proposed }: Proposal, call: CallContext): Promise<object> {
+    const { bridges, clock, projects } = this.#context;
+    this.#requireRoom(call.key);
+    const builds = [...new Set([...this.#read().builds, call.key])];
+    writeFileAtomic(this.#path, JSON.stringify({ builds }));
+
+    const provisioning = { ...proposed, analyzedAt: new Date(clock.now()).toISOString() };
+    const waiting = waitingOf(call);
+    const { commit: base } = await bridges.prepareSource(this.#project, waiting);
+    try {
+      const sandboxes = await bridges.sandboxes();
+      await sandboxes.withFresh(this.#project, { base, provisioning }, async (sandbox) => {
+        for (const check of checks) {
+          const result = await sandbox.run(check, { ...waiting, timeoutMs: CHECK_TIMEOUT_MS });
+          if (result.exitCode !== 0) throw stepFailed(`The check "${check}"`, result, 'It said:');
+        }
+      });
+    } catch (error) {
+      if (codeOf(error) !== 'BRIDGE_START_FAILED') throw error;
+      return { saved: false, problem: messageOf(error), buildsLeft: MOST_BUILDS - builds.length };
+    }
+
+    projects.update(this.#project.id, { bridgeProvisioning: provisioning });
+    writeFileAtomic(this.#path, JSON.stringify({ builds, saved: provisioning }));
+    return { saved: true };
+  }
+
+  #read(): Progress {
+    return JSON.parse(readTextFile(this.#path) ?? '{"builds":[]}') as Progress;
+  }
+}

@@ -1,0 +1,117 @@
+// Reading, editing and running in a sandbox.
+import * as z from 'zod';
+import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
+import { MINUTE } from '../../core/base/clock.ts';
+import { clip } from '../../core/base/text.ts';
+import type { Bridges } from '../../sandbox/bridges.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Projects } from '../../core/workspace/projects.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+
+export const commandFields = {
+  command: z.string().min(1),
+  timeout: z
+    .number()
+    .positive()
+    .max(60 * MINUTE)
+    .optional()
+    .describe('ms'),
+  cwd: z.string().optional(),
+};
+
+export const pageFields = {
+  offset: z.number().int().min(0).optional(),
+  limit: z.number().int().min(1).optional(),
+};
+
+const runFields = { ...commandFields, network: z.boolean().optional() };
+const work = () => import('./sandbox-work.ts');
+
+type FindSandbox = (call: CallContext) => Promise<Sandbox>;
+
+/** The tools of an agent that works in one given sandbox, such as a task's. */
+export function sandboxTools(
+  bridges: Bridges,
+  project: AgentEntry,
+  sandbox: Sandbox,
+): ToolDefinition[] {
+  const runBash = defineTool({
+    name: 'run_bash',
+    description: 'Run a shell command in your working copy. network needs approval.',
+    input: z.object(runFields),
+    audience: 'project',
+    repeatable: false,
+    activity: ({ command }) => describeCommand(command),
+    gate: (input) => bridges.commandApproval(project, withFolder(input), input),
+    run: async (input, call) => (await work()).runInSandbox(sandbox, input, call),
+  });
+  return [runBash, ...fileTools(async () => sandbox)];
+}
+
+/** `run_bash` for everyone, and the file tools of each sub-agent's own sandbox. */
+export function projectSandboxTools(bridges: Bridges, projects: Projects): ToolDefinition[] {
+  const find = (id: string | undefined) => (id ? projects.get(id) : undefined);
+
+  const runBash = defineTool({
+    name: 'run_bash',
+    description:
+      "Run a shell command in a project's sandbox (a clone, never the live checkout), or with no " +
+      'agentId in a scratch one. network needs approval.',
+    input: z.object({ agentId: z.string().optional(), ...runFields }),
+    audience: 'both',
+    repeatable: false,
+    activity: ({ command }) => describeCommand(command),
+    gate: (input) => bridges.commandApproval(find(input.agentId), withFolder(input), input),
+    run: async (input, call) =>
+      (await work()).runInSandbox(await bridges.sandboxOf(find(input.agentId)), input, call),
+  });
+
+  const tools = [runBash, ...fileTools(({ projectId }) => bridges.sandboxOf(find(projectId)))];
+  return tools.map((tool) => ({ ...tool, available: () => bridges.mayHaveSandbox() }));
+}
+
+function fileTools(findSandbox: FindSandbox): ToolDefinition[] {
+  return [
+    defineTool({
+      name: 'sandbox_read',
+      description: 'Read a text file in your sandbox. offset (from 0) and limit count lines.',
+      input: z.object({ path: z.string(), ...pageFields }),
+      audience: 'project',
+      repeatable: true,
+      activity: ({ path }) => `Reading ${path} in the sandbox`,
+      run: async (input, call) =>
+        (await work()).readInSandbox(await findSandbox(call), input, call),
+    }),
+
+    defineTool({
+      name: 'sandbox_write',
+      description: 'Write a whole file in your sandbox.',
+      input: z.object({ path: z.string(), content: z.string() }),
+      audience: 'project',
+      repeatable: false,
+      activity: ({ path }) => `Writing ${path} in the sandbox`,
+      run: async (input, call) =>
+        (await work()).writeInSandbox(await findSandbox(call), input, call),
+    }),
+
+    defineTool({
+      name: 'sandbox_edit',
+      description: 'Replace oldText, which must occur exactly once, in a file in your sandbox.',
+      input: z.object({ path: z.string(), oldText: z.string().min(1), newText: z.string() }),
+      audience: 'project',
+      repeatable: false,
+      activity: ({ path }) => `Editing ${path} in the sandbox`,
+      run: async (input, call) =>
+        (await work()).editInSandbox(await findSandbox(call), input, call),
+    }),
+  ];
+}
+
+export function describeCommand(command: string): string {
+  return `Running ${clip(command.trim().split('\n')[0] ?? '', 60)}`;
+}
+
+/** A command as an approval shows it. The folder is part of what will run. */
+export function withFolder({ command, cwd }: { command: string; cwd?: string }): string {
+  return cwd ? `cd ${JSON.stringify(cwd)}\n${command}` : command;
+}

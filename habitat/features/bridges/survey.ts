@@ -1,0 +1,55 @@
+import { posix } from 'node:path';
+import { codeBlock } from '../../core/base/markdown.ts';
+import { clip } from '../../core/base/text.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Bridges } from '../../sandbox/bridges.ts';
+import type { BridgeContext } from '../../sandbox/context.ts';
+import { isManifest, LOCKFILES } from '../../sandbox/manifests.ts';
+
+const MOST_FILES_NAMED = 80;
+const MOST_MANIFESTS = 8;
+const MANIFEST_CHARACTERS = 3000;
+const DEEPEST_MANIFEST = 3;
+
+/** What code can tell about the needs of the owner's commit, as Markdown for a model. */
+export async function surveyProject(
+  { bridges, workspace }: BridgeContext & { bridges: Bridges },
+  project: AgentEntry,
+  signal: AbortSignal,
+): Promise<string> {
+  const mirror = (await bridges.sandboxes()).mirrorOf(project);
+  const latest = await mirror.update(project, { signal });
+  const { commit } = await mirror.sourceOf(project, latest, { signal });
+  const tree = await mirror.listTree(commit, { signal });
+  const files = tree
+    .filter(({ path, isSubmodule }) => !isSubmodule && depthOf(path) <= DEEPEST_MANIFEST)
+    .sort((a, b) => depthOf(a.path) - depthOf(b.path));
+
+  const installs = files
+    .filter(({ path }) => Object.hasOwn(LOCKFILES, posix.basename(path)))
+    .map(({ path }) => `- ${path}: ${LOCKFILES[posix.basename(path)]}`);
+
+  const manifests = [];
+  const found = files.filter(({ path }) => isManifest(posix.basename(path)));
+  for (const file of found.slice(0, MOST_MANIFESTS)) {
+    const text = workspace.masker.text(await mirror.readFiles([file], { signal })).trim();
+    manifests.push(`## ${file.path}\n${codeBlock(clip(text, MANIFEST_CHARACTERS))}`);
+  }
+
+  const { bridgeProvisioning: saved, commands } = project;
+  const names = files.slice(0, MOST_FILES_NAMED).map(({ path }) => path);
+  return [
+    `Work out the provisioning of ${project.id}.`,
+    `## Committed files, ${names.length} of ${tree.length}\n${names.join('\n')}`,
+    `## Lockfiles, and what installs each in its folder\n${installs.slice(0, 20).join('\n') || 'None.'}`,
+    ...manifests,
+    commands && `## Its commands\n${JSON.stringify(commands)}`,
+    saved && `## Saved now\n${JSON.stringify(saved)}`,
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+function depthOf(path: string): number {
+  return path.split('/').length;
+}

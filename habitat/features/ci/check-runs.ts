@@ -1,0 +1,89 @@
+// GitHub's check runs, kept as the same records that a verification file holds.
+import { clip } from '../../core/base/text.ts';
+import type { Database } from '../../core/store/database.ts';
+import type { CheckRun } from '../github/client.ts';
+import type { CheckRecord } from './records.ts';
+import { outcomeOf } from './statuses.ts';
+import { suiteOf, type SuiteWorkflows } from './workflows.ts';
+
+/** What GitHub lists for one commit. */
+interface Listing {
+  runs: CheckRun[];
+  workflows: SuiteWorkflows;
+}
+
+/** Oldest first. */
+export function storedCheckRuns(database: Database, projectId: string): CheckRecord[] {
+  return database
+    .all<{ record: string; at: number }>(
+      'SELECT record, at FROM check_runs WHERE project = ? ORDER BY at, run',
+      projectId,
+    )
+    .map(({ record, at }) => ({ ...(JSON.parse(record) as Omit<CheckRecord, 'at'>), at }));
+}
+
+/** Stores the runs of one commit. Writes nothing when they are as they were. */
+export function storeCheckRuns(
+  database: Database,
+  projectId: string,
+  listing: Listing,
+  now: number,
+): void {
+  const names = new Set<string>();
+  for (const run of listing.runs) {
+    const checkName = distinctName(run, listing);
+    names.add(checkName);
+    const record = JSON.stringify(toRecord(run, checkName));
+    const where = [projectId, run.id] as const;
+    const stored = database.get<{ record: string }>(
+      'SELECT record FROM check_runs WHERE project = ? AND run = ?',
+      ...where,
+    );
+    if (stored?.record === record) continue;
+
+    if (run.conclusion !== 'skipped') {
+      const at = Date.parse(run.completed_at ?? run.started_at ?? '') || now;
+      database.run('INSERT OR REPLACE INTO check_runs VALUES (?, ?, ?, ?)', ...where, record, at);
+    } else if (stored) {
+      // A job that a workflow skipped says nothing about the commit.
+      database.run('DELETE FROM check_runs WHERE project = ? AND run = ?', ...where);
+    }
+  }
+
+  // An earlier attempt that is stored under a name no longer in use could never be cleared.
+  const earlier = database.all<{ run: number; name: string }>(
+    `SELECT run, record ->> 'checkName' AS name FROM check_runs
+      WHERE project = ? AND record ->> 'commit' = ?`,
+    projectId,
+    listing.runs[0]?.head_sha ?? '',
+  );
+  for (const { run } of earlier.filter(({ name }) => !names.has(name))) {
+    database.run('DELETE FROM check_runs WHERE project = ? AND run = ?', projectId, run);
+  }
+}
+
+function toRecord(run: CheckRun, checkName: string): Omit<CheckRecord, 'at'> {
+  const outcome = run.conclusion ? (outcomeOf(run.conclusion) ?? 'warning') : 'pending';
+  const advice = [run.output?.title, run.output?.summary].filter(Boolean).join(': ');
+  return {
+    source: 'github',
+    commit: run.head_sha,
+    checkName,
+    status: run.conclusion ?? run.status,
+    outcome,
+    nextAction: advice && outcome !== 'passed' ? clip(advice, 1000) : undefined,
+    url: run.html_url ?? undefined,
+  };
+}
+
+/**
+ * Two workflows can each have a job called "build", and a pass of one must not clear the other.
+ * Every run of one workflow has the same name, so that a later pass does.
+ */
+function distinctName(run: CheckRun, { runs, workflows }: Listing): string {
+  const workflowOf = (suite: number): string => workflows.get(suite) ?? `suite ${suite}`;
+  const suites = runs.filter(({ name }) => name === run.name).map(suiteOf);
+  const inOrder = new Set(suites.sort((a, b) => a - b).map(workflowOf));
+  const rank = [...inOrder].indexOf(workflowOf(suiteOf(run))) + 1;
+  return clip(rank === 1 ? run.name : `${run.name} (${rank})`, 200);
+}

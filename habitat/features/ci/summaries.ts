@@ -1,0 +1,79 @@
+// What the rest of Jeeves is told about a project's checks: its /status card, and its sub-agent.
+import { messageOf } from '../../core/base/errors.ts';
+import { codeBlock } from '../../core/base/markdown.ts';
+import { loadPrompt } from '../../core/base/prompts.ts';
+import { plural } from '../../core/base/text.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import { shortCommit } from '../../git/checkout.ts';
+import { firstFew, oneLine } from '../../core/base/wording.ts';
+import type { Assessment, Checks } from './checks.ts';
+import { standingLines } from './lines.ts';
+import { describeUnknownTask, standingsOf, stateOf, type Standing } from './verdict.ts';
+
+export async function statusLines(checks: Checks, project: AgentEntry): Promise<string[]> {
+  try {
+    const assessment = await checks.assess(project);
+    const { head, failures } = assessment;
+    const shown = standingsOf(assessment).filter(
+      ({ taskId, blockers }) => !taskId || blockers.length > 0,
+    );
+    const isSaid = (reason: string): boolean =>
+      head !== undefined && stateOf(head) === 'incomplete' && head.unread.includes(reason);
+    const skipped = [
+      ...assessment.problems,
+      ...assessment.unknownTasks.map(describeUnknownTask),
+    ].filter((reason) => !isSaid(reason)).length;
+
+    return [
+      ...(head && stateOf(head) === 'nothing-reported'
+        ? ['⚪ CI: nothing reported for this commit']
+        : []),
+      ...shown.flatMap((one) => standingLines(one.taskId ? `CI on fix ${one.taskId}` : 'CI', one)),
+      ...failures
+        // The card itself says when a project's bridge is down.
+        .filter(({ error, message }) => error !== 'BRIDGE_UNREACHABLE' && !isSaid(message))
+        .map(({ message }) => `⚠️ CI: ${oneLine(message)}`),
+      ...(skipped > 0 ? [`⚠️ CI: ${plural(skipped, 'problem')} in its file. See /readiness.`] : []),
+    ];
+  } catch (error) {
+    return [`⚠️ CI could not be read: ${oneLine(messageOf(error))}`];
+  }
+}
+
+export async function briefing(checks: Checks, project: AgentEntry): Promise<string[]> {
+  // A project that cannot be reached says so through the sub-agent's own tools.
+  const assessment = await checks.assess(project).catch(() => undefined);
+  if (!assessment) return [];
+  return [...describeBlockers(standingsOf(assessment)), ...describeUnknowns(assessment)];
+}
+
+/** Keeps a model from taking the lack of a blocker for a pass. Nothing for a project without CI. */
+function describeUnknowns(assessment: Assessment): string[] {
+  const { head, failures } = assessment;
+  const reasons = standingsOf(assessment).flatMap(({ taskId, unread }) =>
+    unread.map((reason) => `${taskId ? `fix ${taskId}` : 'HEAD'}: ${reason}`),
+  );
+  if (!head) reasons.push(...failures.map(({ message }) => `HEAD: ${message}`));
+  else if (stateOf(head) === 'nothing-reported') reasons.push('HEAD: No check has reported.');
+  else if (stateOf(head) === 'pending') reasons.push('HEAD: Checks are still running.');
+
+  if (reasons.length === 0) return [];
+  return [loadPrompt('ci-unknown', { reasons: codeBlock(firstFew(reasons).join('\n')) })];
+}
+
+/** Failing checks and their advice, fenced as data for a model. Nothing when none fails. */
+function describeBlockers(standings: Standing[]): string[] {
+  const lines = standings.flatMap(({ taskId, commit, blockers }) =>
+    blockers.map(({ checkName, nextAction, url }) =>
+      JSON.stringify({
+        on: taskId ? `fix ${taskId}` : 'HEAD',
+        commit: shortCommit(commit),
+        check_name: checkName,
+        next_action: nextAction,
+        url,
+      }),
+    ),
+  );
+  if (lines.length === 0) return [];
+  return [loadPrompt('ci-blockers', { blockers: codeBlock(firstFew(lines, 10).join('\n')) })];
+}

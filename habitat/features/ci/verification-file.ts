@@ -1,0 +1,136 @@
+import { hash } from 'node:crypto';
+import { isAbsolute, relative } from 'node:path';
+import type { Clock } from '../../core/base/clock.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import type { Masker } from '../../core/base/masking.ts';
+import { decodeBytes, detectEncoding, formatBytes } from '../../core/base/text.ts';
+import type { Services } from '../services.ts';
+import type { FileInfo, FileSource } from '../../core/base/file-source.ts';
+import type { Database } from '../../core/store/database.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import { parseVerification, type CheckRecord, type ParsedFile } from './records.ts';
+import type { Gap } from './verdict.ts';
+
+const DEFAULT_FILE = '.jeeves/verification.jsonl';
+const WINDOW_BYTES = 4 * 1024 * 1024;
+const HEAD_BYTES = 4096;
+
+interface FileContents {
+  records: CheckRecord[];
+  gaps: Gap[];
+}
+
+/** The file's path inside the project. */
+export function verificationPathOf({ verificationFile, projectPath }: AgentEntry): string {
+  const path = verificationFile || DEFAULT_FILE;
+  return isAbsolute(path) ? relative(projectPath, path) : path;
+}
+
+/** Reads the end of each project's verification file. Jeeves never writes to one. */
+export class VerificationFiles {
+  readonly #clock: Clock;
+  readonly #database: Database;
+  readonly #masker: Masker;
+  readonly #lastRead = new Map<string, { stamp: string; contents: FileContents }>();
+
+  constructor({ clock, database, workspace }: Pick<Services, 'clock' | 'database' | 'workspace'>) {
+    this.#masker = workspace.masker;
+    this.#clock = clock;
+    this.#database = database;
+  }
+
+  async read(project: AgentEntry, source: FileSource): Promise<FileContents> {
+    const path = verificationPathOf(project);
+    const info = await source.stat(path);
+    if (!info) {
+      const gaps = project.verificationFile ? [{ reason: `${path} does not exist yet.` }] : [];
+      return { records: [], gaps };
+    }
+
+    const stamp = JSON.stringify([project.projectPath, path, info]);
+    const last = this.#lastRead.get(project.id);
+    if (last?.stamp === stamp) return last.contents;
+
+    const { records, badLines } = parseVerification(await readWindow(source, path, info));
+    const gaps: Gap[] = badLines.map(({ problem, ...subject }) => ({
+      ...subject,
+      reason: `Line ${subject.line} was skipped: ${problem}.`,
+    }));
+    if (info.size > WINDOW_BYTES) {
+      const window = formatBytes(WINDOW_BYTES);
+      const reason = `Only the last ${window} of ${path} are read, and lines count from there.`;
+      // The cut may have gone through the records of the oldest commit in sight.
+      gaps.unshift({ reason, commit: records[0]?.commit });
+    }
+
+    const writtenBy = Math.round(Math.min(this.#clock.now(), info.modifiedAt));
+    const contents = {
+      records: withTimes(this.#database, project.id, records, writtenBy).map((record) => ({
+        ...record,
+        nextAction: record.nextAction && this.#masker.output(record.nextAction),
+      })),
+      gaps,
+    };
+    this.#lastRead.set(project.id, { stamp, contents });
+    return contents;
+  }
+}
+
+async function readWindow(source: FileSource, path: string, { size }: FileInfo): Promise<string> {
+  // An even offset keeps the pairs of UTF-16 together.
+  const start = 2 * Math.ceil(Math.max(0, size - WINDOW_BYTES) / 2);
+  const bytes = await source.read(path, start, size - start);
+
+  const encoding = detectEncoding(start === 0 ? bytes : await source.read(path, 0, HEAD_BYTES));
+  if (encoding === 'binary') {
+    throw new JeevesError('BINARY_FILE', `${path} is a binary file. Write one JSON object a line.`);
+  }
+  const text = decodeBytes(bytes, encoding).replace(/\r\n?/g, '\n');
+  return start === 0 ? text : text.slice(text.indexOf('\n') + 1);
+}
+
+/** Gives a record without a time of its own the time by which it was first known to be there. */
+function withTimes(
+  database: Database,
+  projectId: string,
+  records: ParsedFile['records'],
+  writtenBy: number,
+): CheckRecord[] {
+  const rows = database.all<{ fingerprint: string; seen_at: number }>(
+    'SELECT fingerprint, seen_at FROM verification_lines WHERE project = ?',
+    projectId,
+  );
+  const before = new Map(rows.map((row) => [row.fingerprint, row.seen_at]));
+  const after = new Map<string, number>();
+  const repeats = new Map<string, number>();
+
+  const timed = records.map((record) => {
+    if (record.at !== undefined) return { ...record, at: record.at };
+
+    const content = hash('sha1', JSON.stringify({ ...record, line: 0 }), 'base64url');
+    repeats.set(content, (repeats.get(content) ?? 0) + 1);
+    const fingerprint = `${content}.${repeats.get(content)}`;
+    const at = before.get(fingerprint) ?? writtenBy;
+    after.set(fingerprint, at);
+    return { ...record, at };
+  });
+
+  const added = [...after].filter(([fingerprint]) => !before.has(fingerprint));
+  const gone = [...before.keys()].filter((fingerprint) => !after.has(fingerprint));
+  if (added.length + gone.length > 0) {
+    database.transaction(() => {
+      for (const row of added) {
+        database.run(
+          'INSERT OR IGNORE INTO verification_lines VALUES (?, ?, ?)',
+          projectId,
+          ...row,
+        );
+      }
+      for (const fingerprint of gone) {
+        const sql = 'DELETE FROM verification_lines WHERE project = ? AND fingerprint = ?';
+        database.run(sql, projectId, fingerprint);
+      }
+    });
+  }
+  return timed;
+}

@@ -1,0 +1,53 @@
+import { basename, join } from 'node:path';
+import type { CallContext } from '../../core/agent/tool.ts';
+import { startsLikeBackup } from '../../core/base/backups.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import { writeFileAtomic } from '../../core/base/files.ts';
+import { shortHash } from '../../core/base/hash.ts';
+import { escapeMarkdown } from '../../core/base/markdown.ts';
+import { clip, decodeText, formatBytes } from '../../core/base/text.ts';
+import { readBytes, statFile } from '../../machines/pages.ts';
+import { outgoingFolder } from './outgoing.ts';
+import { locate, type FileToolsContext, type Target } from './places.ts';
+import { maskFor } from './read.ts';
+
+/** The most that Telegram takes from a bot. */
+const LARGEST_UPLOAD = 50 * 1000 * 1000;
+const LONGEST_CAPTION = 500;
+
+export async function sendFile(
+  context: FileToolsContext,
+  input: Target & { caption?: string },
+  call: CallContext,
+): Promise<object> {
+  const place = await locate(context, input, call);
+  const { size } = await statFile(place.source, place.path);
+  if (size > LARGEST_UPLOAD) {
+    const message = `${input.path} is ${formatBytes(size)}, and a chat takes up to 50 MB.`;
+    throw new JeevesError('FILE_TOO_LARGE', message);
+  }
+  const bytes = await readBytes(place.source, place.path, size);
+  if (bytes.length === 0) {
+    throw new JeevesError('EMPTY_FILE', `${input.path} is empty, so there is nothing to send.`);
+  }
+  if (startsLikeBackup(bytes)) {
+    const message = `${input.path} is a backup of Jeeves, with every secret, so no tool opens it.`;
+    throw new JeevesError('PERMISSION_DENIED', message);
+  }
+  if (!call.conversation) {
+    throw new JeevesError('NO_CONVERSATION', 'There is no chat to send it to. Ask in a chat.');
+  }
+
+  const text = decodeText(bytes);
+  const masked = text && maskFor(context, place)(text);
+
+  // What is sent is a copy, because the file could change, or become a link, before it is delivered.
+  const name = basename(place.path);
+  const folder = shortHash(call.key, 16);
+  const copy = join(outgoingFolder(context.workspace), folder, name);
+  writeFileAtomic(copy, masked && masked !== text ? masked : bytes);
+
+  const caption = escapeMarkdown(clip(input.caption?.trim() || name, LONGEST_CAPTION));
+  call.post({ text: caption, file: { name, path: copy } });
+  return { path: input.path, sent: true, sizeBytes: bytes.length };
+}

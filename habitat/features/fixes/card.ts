@@ -1,0 +1,209 @@
+// A round of a task has two messages: one that follows the work, and one for its result. The result
+// is a message of its own because an edit makes no phone ring.
+import { codeBlock, escapeMarkdown, inlineCode, trustedUrl } from '../../core/base/markdown.ts';
+import type { Button, Reply } from '../../core/base/reply.ts';
+import { clip, plural } from '../../core/base/text.ts';
+import { shortCommit } from '../../git/checkout.ts';
+import { firstFew, oneLine } from '../../core/base/wording.ts';
+import { cautionsOf } from './cautions.ts';
+import type { Change, Task, TaskState, TestRun, Unpushed } from './tasks.ts';
+
+const STATES: Record<TaskState, string> = {
+  working: 'working',
+  ready: 'ready for review',
+  unchanged: 'nothing changed',
+  failed: 'failed',
+  cancelled: 'cancelled',
+  pushing: 'pushing…',
+  pushed: 'pushed',
+  discarded: 'discarded',
+};
+
+/** The task as it stands, named so that it replaces the message that showed it before. */
+export function taskCard(task: Task): Reply {
+  const card = task.state === 'working' ? progressName(task) : `fix-${task.id}-${task.round}`;
+  return { ...describeTask(task), card, onReply: `/revise ${task.id}` };
+}
+
+/** What the message that followed the work says once the round is over. */
+export function closedProgressCard(task: Task): Reply {
+  const text = `${titleOf(task)}: see below.`;
+  return { text, card: progressName(task), onReply: `/revise ${task.id}` };
+}
+
+/** A round's result once the next has begun: the same facts, with nothing left to tap. */
+export function supersededCard(task: Task): Reply {
+  const text = [`${titleOf(task)}: revised below`, ...proofLines(task)].join('\n');
+  return { ...taskCard(task), text, buttons: [] };
+}
+
+/** Says why a tap on Push sent nothing. */
+export function heldBackNotice(task: Task, hasNewCommit: boolean): Reply {
+  const { id, change } = task;
+  const lines = [
+    `✋ ${titleOf(task)}: nothing was pushed.`,
+    ...(change ? publishingLines(change) : []),
+  ];
+  if (!hasNewCommit)
+    return { text: lines.join('\n'), buttons: buttonsOf(task), onReply: `/revise ${id}` };
+
+  lines.push(
+    '',
+    'The commit had to be made anew, so that only the fix goes out. Its card will show it.',
+  );
+  return { text: lines.join('\n'), buttons: [[{ label: 'Show', command: `/tasks ${id}` }]] };
+}
+
+function progressName({ id, round }: Task): string {
+  return `fix-${id}-${round}-progress`;
+}
+
+export function titleOf({ id, projectId }: Task): string {
+  return `**Fix ${id}** for ${escapeMarkdown(projectId)}`;
+}
+
+export function stateOf({ state, after, change, aftermath }: Task): string {
+  if (state === 'pushed' && aftermath === 'stopped') return 'live, and the error stopped';
+  if (state === 'ready' && change?.obstacles?.length) return 'cannot be pushed';
+  const stillFails = after && after.commit === change?.commit && after.exitCode !== 0;
+  return state === 'ready' && stillFails ? 'the tests fail' : STATES[state];
+}
+
+function describeTask(task: Task): Reply {
+  const { id, state, goal, revision, stage, problem, account, round } = task;
+  const heading = [`🔧 ${titleOf(task)}: ${stateOf(task)}`, oneLine(goal)];
+  if (revision) heading.push(`Revision: ${oneLine(revision)}`);
+
+  if (state === 'discarded') return { text: heading.join('\n'), buttons: [] };
+  if (state === 'working') {
+    const text = [...heading, `_${stage ?? 'Starting'}…_`].join('\n');
+    return { text, buttons: [[{ label: 'Cancel', command: `/cancel ${id}` }]] };
+  }
+
+  const sections = [
+    heading,
+    problem ? [`⚠️ ${problem}`] : [],
+    [...proofLines(task), ...(task.checks ?? [])],
+    failingOutput(task),
+    task.change ? changeLines(task.change) : [],
+    cautionsOf(task),
+    task.change && state !== 'pushed' ? publishingLines(task.change) : [],
+    account?.round === round ? accountLines(account.text) : [],
+    [...pushLines(task), `_Reply to this message to ${task.change ? 'revise it' : 'try again'}._`],
+  ];
+  const text = sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
+  return { text, buttons: buttonsOf(task) };
+}
+
+/** The exit codes, which Jeeves took itself. */
+export function proofLines({ before, after, change }: Task): string[] {
+  if (!change) return [];
+  if (!before) return ['⚠️ Not tested: the project has no `test` command.'];
+
+  const result = ({ exitCode, timedOut, outOfMemory }: TestRun): string => {
+    if (outOfMemory) return "❌ stopped at the sandbox's memory cap";
+    return timedOut ? '❌ timed out' : `${exitCode === 0 ? '✅' : '❌'} exit ${exitCode}`;
+  };
+  return [
+    `Tests: ${inlineCode(clip(before.command, 100))}`,
+    `Before: ${result(before)}`,
+    `After: ${after?.commit === change.commit ? result(after) : '⚠️ not run'}`,
+  ];
+}
+
+function accountLines(text: string): string[] {
+  const lines = clip(text.trim(), 500)
+    .split(/\s*\n\s*/)
+    .slice(0, 8);
+  return ['The model says:', ...lines.map((line) => `> ${escapeMarkdown(line)}`)];
+}
+
+function failingOutput({ after, change }: Task): string[] {
+  if (!after?.output || after.exitCode === 0 || after.commit !== change?.commit) return [];
+  const lastLines = after.output.split('\n').slice(-6);
+  return [codeBlock(lastLines.map((line) => clip(line, 100)).join('\n'))];
+}
+
+function changeLines({ commit, files }: Change): string[] {
+  const total = (key: 'added' | 'removed'): number =>
+    files.reduce((sum, file) => sum + file[key], 0);
+  const stat = `${plural(files.length, 'file')}, +${total('added')} −${total('removed')}`;
+  return [
+    `Commit ${inlineCode(shortCommit(commit))}: ${stat}`,
+    ...firstFew(
+      files.map((one) => `- ${inlineCode(clip(one.path, 80))} +${one.added} −${one.removed}`),
+    ),
+  ];
+}
+
+export function pushLines({ state, branch, change, push }: Task): string[] {
+  if (!change) return [];
+  const name = inlineCode(branch);
+  const link = push?.pullRequest ? [`Pull request: ${trustedUrl(push.pullRequest)}`] : [];
+  if (state === 'pushed') return [`It is on the branch ${name}.`, ...link];
+  if (change.obstacles?.length) return link;
+  const where = `Push sends it to the ${push ? '' : 'new '}branch ${name}.`;
+  return [`${where} Diff shows every word that goes with it.`, ...link];
+}
+
+/** What stands between a commit and the remote. None of this goes into a pull request. */
+function publishingLines({
+  obstacles = [],
+  doubts = [],
+  unpushed,
+  unasked,
+  target,
+}: Change): string[] {
+  const lines = [...obstacles.map((line) => `⛔ ${line}`), ...doubts.map((line) => `⚠️ ${line}`)];
+  if (unasked)
+    lines.push(`⚠️ The remote could not be asked what it has, so Push asks first. ${unasked}`);
+  return unpushed ? [...lines, ...unpushedLines(unpushed, target)] : lines;
+}
+
+function unpushedLines(
+  { since, count, newest, areNeeded, obstacles }: Unpushed,
+  target?: string,
+): string[] {
+  const yours = plural(count, 'unpushed commit');
+  const branch = target ? `the remote's ${inlineCode(target)}` : 'the remote';
+  const why = since
+    ? `The fix does not apply to ${branch} without your ${yours}:`
+    : `The remote has none of this history, so the fix needs your ${yours}:`;
+  const names = newest.map((line) => `- ${inlineCode(clip(line, 80))}`);
+  if (count > names.length) names.push(`- and ${count - names.length} more`);
+
+  if (!areNeeded) return [`Carried onto ${branch}, without your ${yours}:`, ...names];
+  const refusal = obstacles.map((line) => `⛔ Jeeves will not push them. ${line}`);
+  return [`⚠️ ${why}`, ...names, ...(refusal.length > 0 ? ['', ...refusal] : [])];
+}
+
+function buttonsOf({ id, state, change, before, after, problem, push }: Task): Button[][] {
+  const discard = { label: 'Discard', command: `/discard ${id}` };
+  if (!change) return [[{ label: 'Try again', command: `/revise ${id} Try again.` }, discard]];
+
+  const diff = { label: 'Diff', command: `/diff ${id}` };
+  const forCommit = (label: string, name: string, more = ''): Button => ({
+    label,
+    command: `/${name} ${id} ${change.commit.slice(0, 12)}${more}`,
+  });
+  if (state === 'pushing') return [[diff, { label: 'Cancel', command: `/cancel ${id}` }]];
+  if (state === 'pushed') {
+    return [problem && !push?.pullRequest ? [diff, forCommit('Pull request', 'push')] : [diff]];
+  }
+
+  const revise = { label: 'Revise', command: `/revise ${id} Make it fit to push.` };
+  if (change.obstacles?.length) return [[diff, revise, discard]];
+
+  const isUnproven = before && (after?.commit !== change.commit || after.exitCode !== 0);
+  const runTests = isUnproven ? [[forCommit('Run tests', 'prove')]] : [];
+  const { areNeeded, count = 0, obstacles = [] } = change.unpushed ?? {};
+  if (!areNeeded) return [[diff, forCommit('Push', 'push'), discard], ...runTests];
+
+  const pushAll = forCommit(`Push with my ${plural(count, 'commit')}`, 'push', ` +${count}`);
+  return [
+    [diff, discard],
+    ...(obstacles.length === 0 ? [[pushAll]] : []),
+    [forCommit('I pushed mine: push the fix', 'push')],
+    ...runTests,
+  ];
+}

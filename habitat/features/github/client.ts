@@ -1,0 +1,260 @@
+import { request } from '@octokit/request';
+import { formatDuration, MINUTE, SECOND } from '../../core/base/clock.ts';
+import { JeevesError, messageOf } from '../../core/base/errors.ts';
+import type { Services } from '../services.ts';
+import { apiUrlOf, type Repository } from './repository.ts';
+
+export interface CheckRun {
+  id: number;
+  name: string;
+  head_sha: string;
+  status: string;
+  conclusion: string | null;
+  html_url: string | null;
+  started_at: string | null;
+  completed_at: string | null;
+  output?: { title: string | null; summary: string | null };
+  check_suite?: { id: number } | null;
+}
+
+export interface WorkflowRun {
+  check_suite_id: number;
+  workflow_id: number;
+  event: string;
+}
+
+export interface PullRequestDraft {
+  head: string;
+  /** The repository's default branch serves when this is unset, or is not on GitHub. */
+  base?: string;
+  title: string;
+  body: string;
+}
+
+type Headers = Record<string, string | number | undefined>;
+
+interface Answer<Data> {
+  status: number;
+  headers: Headers;
+  data: Data;
+}
+
+interface Page {
+  etag?: string;
+  runs: CheckRun[];
+  hasNext: boolean;
+}
+
+const PAGE_SIZE = 100;
+const MOST_PAGES = 10;
+const MOST_CACHED_PAGES = 500;
+const TIMEOUT_MS = 20 * SECOND;
+
+/** Kept in the database, because the limit is the token's: the bot and the CLI share it. */
+const PAUSE_SETTING = 'github-paused-until';
+
+/** The few GitHub calls that Jeeves makes, with ETags and within the rate limit. */
+export class GitHub {
+  readonly #services: Pick<Services, 'clock' | 'database' | 'fetch' | 'workspace'>;
+  readonly #pages = new Map<string, Page>();
+
+  constructor(services: Pick<Services, 'clock' | 'database' | 'fetch' | 'workspace'>) {
+    this.#services = services;
+  }
+
+  /** The latest run of each check. Undefined for a commit that was never pushed. */
+  async checkRuns(
+    repository: Repository,
+    ref: string,
+    signal?: AbortSignal,
+  ): Promise<CheckRun[] | undefined> {
+    const runs: CheckRun[] = [];
+    for (let number = 1; number <= MOST_PAGES; number++) {
+      const page = await this.#page({ ...repository, ref, page: number }, signal);
+      if (!page) return undefined;
+      runs.push(...page.runs);
+      // A full page that has not changed comes from the cache, and may since have gained a next one.
+      if (!page.hasNext && page.runs.length < PAGE_SIZE) break;
+    }
+    return runs;
+  }
+
+  /** The Actions runs of a commit. None when the token may not see them. */
+  async workflowRuns(
+    repository: Repository,
+    commit: string,
+    signal?: AbortSignal,
+  ): Promise<WorkflowRun[]> {
+    const runs: WorkflowRun[] = [];
+    for (let page = 1; page <= MOST_PAGES; page++) {
+      const { status, data } = await this.#send<{ workflow_runs?: WorkflowRun[] }>(
+        'GET /repos/{owner}/{repo}/actions/runs',
+        { ...repository, head_sha: commit, per_page: PAGE_SIZE, page },
+        { signal, expected: [403, 404] },
+      );
+      // A spent quota is a 403 too.
+      if (status === 403) this.#refuseWhilePaused();
+      const found = data?.workflow_runs ?? [];
+      runs.push(...found);
+      if (found.length < PAGE_SIZE) break;
+    }
+    return runs;
+  }
+
+  /** Returns the URL of the branch's open pull request, and opens one only if there is none. */
+  async openPullRequest(repository: Repository, draft: PullRequestDraft): Promise<string> {
+    const { data: open } = await this.#send<{ html_url: string }[]>(
+      'GET /repos/{owner}/{repo}/pulls',
+      { ...repository, head: `${repository.owner}:${draft.head}`, state: 'open' },
+    );
+    if (open[0]) return open[0].html_url;
+
+    const base = await this.#baseBranch(repository, draft.base);
+    const created = await this.#send<{ html_url: string }>('POST /repos/{owner}/{repo}/pulls', {
+      ...repository,
+      ...draft,
+      base,
+    });
+    return created.data.html_url;
+  }
+
+  async #baseBranch(repository: Repository, branch: string | undefined): Promise<string> {
+    if (branch) {
+      const route = 'GET /repos/{owner}/{repo}/branches/{branch}';
+      const { status } = await this.#send(route, { ...repository, branch }, { expected: [404] });
+      if (status === 200) return branch;
+    }
+    const route = 'GET /repos/{owner}/{repo}';
+    return (await this.#send<{ default_branch: string }>(route, { ...repository })).data
+      .default_branch;
+  }
+
+  async #page(query: Repository & { ref: string; page: number }, signal?: AbortSignal) {
+    const key = JSON.stringify(query);
+    const cached = this.#pages.get(key);
+    const { status, headers, data } = await this.#send<{ check_runs?: CheckRun[] }>(
+      'GET /repos/{owner}/{repo}/commits/{ref}/check-runs',
+      { ...query, per_page: PAGE_SIZE },
+      { signal, etag: cached?.etag, expected: [304, 422] },
+    );
+    if (status === 304 && cached) return cached;
+    if (status === 422) return undefined;
+    if (!Array.isArray(data?.check_runs)) {
+      const message = 'GitHub answered with something other than check runs. Check GITHUB_API_URL.';
+      throw new JeevesError('GITHUB_FAILED', message);
+    }
+
+    const page: Page = {
+      etag: headers.etag?.toString(),
+      runs: data.check_runs.map(essentialsOf),
+      hasNext: String(headers.link).includes('rel="next"'),
+    };
+    if (this.#pages.size >= MOST_CACHED_PAGES) this.#pages.clear();
+    this.#pages.set(key, page);
+    return page;
+  }
+
+  async #send<Data>(
+    route: string,
+    parameters: Repository & Record<string, unknown>,
+    { signal, etag, expected = [] }: SendOptions = {},
+  ): Promise<Answer<Data>> {
+    const { fetch, workspace } = this.#services;
+    this.#refuseWhilePaused();
+
+    try {
+      const answer = await request(route, {
+        ...parameters,
+        baseUrl: apiUrlOf(workspace),
+        headers: {
+          authorization: `Bearer ${workspace.env('GITHUB_TOKEN')}`,
+          accept: 'application/vnd.github+json',
+          'x-github-api-version': '2022-11-28',
+          ...(etag && { 'if-none-match': etag }),
+        },
+        request: {
+          fetch,
+          signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
+        },
+      });
+      this.#noteLimit(answer);
+      return answer;
+    } catch (error) {
+      signal?.throwIfAborted();
+      const answer = (error as { response?: Answer<Data> }).response;
+      if (answer) this.#noteLimit(answer);
+      if (answer && expected.includes(answer.status)) return answer;
+
+      this.#refuseWhilePaused();
+      throw explain(error, answer?.status, parameters);
+    }
+  }
+
+  /** Follows GitHub's rules: `retry-after`, else the reset of a spent quota, else a minute. */
+  #noteLimit({ status, headers, data }: Answer<unknown>): void {
+    const { clock, database } = this.#services;
+    const isLimited = status === 429 || (status === 403 && /rate limit/i.test(messageOf(data)));
+
+    let until = isLimited ? clock.now() + MINUTE : 0;
+    if (Number(headers['retry-after']) > 0) {
+      until = clock.now() + Number(headers['retry-after']) * SECOND;
+    } else if (String(headers['x-ratelimit-remaining']) === '0') {
+      until = Math.max(until, Number(headers['x-ratelimit-reset']) * SECOND || 0);
+    }
+    if (until > 0) database.saveSetting(PAUSE_SETTING, Math.min(until, clock.now() + 60 * MINUTE));
+  }
+
+  #refuseWhilePaused(): void {
+    const { clock, database } = this.#services;
+    const left = (database.setting<number>(PAUSE_SETTING) ?? 0) - clock.now();
+    if (left <= 0) return;
+    const message = `GitHub's rate limit is spent. It can be asked again in ${formatDuration(left)}.`;
+    throw new JeevesError('GITHUB_RATE_LIMITED', message);
+  }
+}
+
+interface SendOptions {
+  signal?: AbortSignal;
+  etag?: string;
+  /** Statuses that are an answer here, though Octokit throws for them. */
+  expected?: number[];
+}
+
+/** A run arrives with kilobytes about its app, which the cache need not hold. */
+function essentialsOf(run: CheckRun): CheckRun {
+  const { id, name, head_sha, status, conclusion, html_url, started_at, completed_at } = run;
+  return {
+    id,
+    name,
+    head_sha,
+    status,
+    conclusion,
+    html_url,
+    started_at,
+    completed_at,
+    output: {
+      title: run.output?.title ?? null,
+      summary: run.output?.summary?.slice(0, 1000) ?? null,
+    },
+    check_suite: run.check_suite && { id: run.check_suite.id },
+  };
+}
+
+/** Octokit's error holds the whole request, so it is not kept as the cause. */
+function explain(error: unknown, status: number | undefined, { owner, repo }: Repository) {
+  if (status === 401) {
+    return new JeevesError('GITHUB_REFUSED', 'GitHub refused GITHUB_TOKEN. Set a valid one.');
+  }
+  if (status === 403 || status === 404) {
+    return new JeevesError(
+      'GITHUB_REFUSED',
+      `GITHUB_TOKEN has no access to ${owner}/${repo}. ` +
+        'Let it read checks, actions and contents, and write pull requests.',
+    );
+  }
+  const detail = messageOf(error)
+    .replace(/ - https?:\S+$/, '')
+    .slice(0, 300);
+  const message = status ? `GitHub answered ${status}` : 'GitHub could not be reached';
+  return new JeevesError('GITHUB_FAILED', `${message} (${detail}). Try again later.`);
+}

@@ -1,0 +1,104 @@
+import * as z from 'zod';
+import { defineTool, sharedChatOf, type CallContext, type ToolSet } from '../../core/agent/tool.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import type { Projects } from '../../core/workspace/projects.ts';
+import type { Entry } from '../../core/store/entries.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
+
+interface Context {
+  workspace: Workspace;
+  projects: Projects;
+}
+
+const target = z.object({ agentId: z.string(), externalInteractionId: z.string().min(1) });
+
+const loadHistory = () => import('./claude-code.ts');
+const loadDigest = () => import('./digest.ts');
+
+export const externalInteractionsToolSet: ToolSet<Context> = {
+  name: 'external-interactions',
+  description: 'Read the Claude Code history of a project',
+
+  createTools: (context) => [
+    defineTool({
+      name: 'external_interactions_list',
+      description: "The owner's Claude Code conversations in a project, latest first.",
+      input: z.object({ agentId: z.string(), limit: z.int().min(1).max(100).default(10) }),
+      repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
+
+      async run({ agentId, limit }) {
+        const { findInteractions, describeInteraction } = await loadHistory();
+        const all = await findInteractions(context.workspace, context.projects.get(agentId));
+        const latest = all
+          .slice(0, limit)
+          .map((found) => describeInteraction(found, context.workspace.masker));
+        return { externalInteractions: await Promise.all(latest), totalCount: all.length };
+      },
+    }),
+    defineTool({
+      name: 'external_interactions_show',
+      description: 'Overview of one Claude Code conversation.',
+      input: target,
+      repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
+      run: (input) =>
+        read(context, input, async (entries) => ({
+          type: 'claude-code',
+          ...(await (await loadDigest()).overviewOf(entries, context.workspace.config.current())),
+        })),
+    }),
+    defineTool({
+      name: 'external_interactions_messages',
+      description: 'Last messages of a Claude Code conversation.',
+      input: target.extend({ limit: z.int().min(1).max(500).default(30) }),
+      repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
+      run: (input) =>
+        read(context, input, async (entries) =>
+          (await loadDigest()).messagesOf(entries, input.limit),
+        ),
+    }),
+    defineTool({
+      name: 'external_interactions_stats',
+      description: 'Tokens and cost of a Claude Code conversation.',
+      input: target,
+      repeatable: true,
+      gate: (_input, call) => refuseSharedChat(call),
+      run: (input) =>
+        read(context, input, async (entries) =>
+          (await loadDigest()).statsOf(entries, context.workspace.config.current()),
+        ),
+    }),
+  ],
+};
+
+function refuseSharedChat(call: CallContext): undefined {
+  if (!sharedChatOf(call)) return;
+  const message = "The owner's Claude Code conversations open only in the owner's private chat.";
+  throw new JeevesError('PERMISSION_DENIED', message);
+}
+
+async function read(
+  { workspace, projects }: Context,
+  { agentId, externalInteractionId: wanted }: z.infer<typeof target>,
+  describe: (entries: AsyncIterable<Entry>) => Promise<object>,
+): Promise<object> {
+  const { findInteractions } = await loadHistory();
+  const all = await findInteractions(workspace, projects.get(agentId));
+  const found = all.find(({ id }) => id === wanted) ?? all.find(({ id }) => id.startsWith(wanted));
+
+  if (!found?.transcript) {
+    const message = found
+      ? `Claude Code has deleted the transcript of ${found.id}. Only its first prompt is left.`
+      : `${agentId} has no conversation "${wanted}". See external_interactions_list.`;
+    throw new JeevesError('EXTERNAL_INTERACTION_NOT_FOUND', message);
+  }
+
+  const { readClaudeEntries } = await import('./claude-entries.ts');
+  const { withSpeechMasked } = await loadDigest();
+  const description = await describe(
+    withSpeechMasked(readClaudeEntries(found.transcript), workspace.masker),
+  );
+  return { externalInteractionId: found.id, ...description };
+}

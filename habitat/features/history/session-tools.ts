@@ -1,0 +1,228 @@
+import * as z from 'zod';
+import {
+  defineTool,
+  mayRead,
+  sharedChatOf,
+  type CallContext,
+  type ToolSet,
+} from '../../core/agent/tool.ts';
+import type { Clock } from '../../core/base/clock.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import type { Projects } from '../../core/workspace/projects.ts';
+import type { Entry } from '../../core/store/entries.ts';
+import type { SessionMeta } from '../../core/store/session-meta.ts';
+import {
+  conversationOfSession,
+  projectSessionName,
+  type Sessions,
+} from '../../core/store/sessions.ts';
+import { readEntries } from '../../core/store/transcript.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
+
+interface Context {
+  clock: Clock;
+  workspace: Workspace;
+  sessions: Sessions;
+  projects: Projects;
+}
+
+const ONLY_THIS_CHAT =
+  "Only this chat's own sessions can be read here. The others open in the owner's private chat.";
+
+const SHORTEST_SHORT_ID = 8;
+
+/** A reset adds the time in milliseconds to a session's name. */
+const RESET_SUFFIX = /-\d{13}$/;
+
+const target = z.object({ sessionId: z.string().min(1) });
+
+const loadDigest = () => import('./digest.ts');
+
+export const sessionToolSet: ToolSet<Context> = {
+  name: 'session-management',
+  description: 'Read and search past conversations',
+
+  createTools: (context) => [
+    defineTool({
+      name: 'session_list',
+      description: "Jeeves's own past conversations, latest first.",
+      input: z.object({ limit: z.int().min(1).max(100).default(20) }),
+      repeatable: true,
+      run: ({ limit }, call) => listSessions(context, limit, call),
+    }),
+    defineTool({
+      name: 'session_search',
+      description: 'Find what was said in past conversations. Give a few key words.',
+      input: z.object({
+        query: z.string().trim().min(1).max(500),
+        limit: z.int().min(1).max(50).default(10),
+      }),
+      repeatable: true,
+      activity: () => 'Searching past conversations',
+
+      async run(input, call) {
+        const { searchSessions } = await import('./search.ts');
+        const among = readable(context.sessions, call).map(({ sessionId }) => sessionId);
+        return {
+          ...(await searchSessions(context, { ...input, among }, call)),
+          ...noteOnReach(call),
+        };
+      },
+    }),
+    defineTool({
+      name: 'session_show',
+      description: 'Overview of one session. An id prefix will do.',
+      input: target,
+      repeatable: true,
+      run: ({ sessionId }, call) =>
+        read(context, sessionId, call, async (entries, { type }) => ({
+          type,
+          ...(await (await loadDigest()).overviewOf(entries, context.workspace.config.current())),
+        })),
+    }),
+    defineTool({
+      name: 'session_messages',
+      description: 'Last messages of a session.',
+      input: target.extend({ limit: z.int().min(1).max(500).default(30) }),
+      repeatable: true,
+      run: ({ sessionId, limit }, call) =>
+        read(context, sessionId, call, async (entries) =>
+          (await loadDigest()).messagesOf(entries, limit),
+        ),
+    }),
+    defineTool({
+      name: 'session_stats',
+      description: 'Tokens and cost of a session.',
+      input: target,
+      repeatable: true,
+      run: ({ sessionId }, call) =>
+        read(context, sessionId, call, async (entries) =>
+          (await loadDigest()).statsOf(entries, context.workspace.config.current()),
+        ),
+    }),
+    defineTool({
+      name: 'session_inspect',
+      description: 'One entry of a session in full, with its tool calls.',
+      // Models and people write an index as a number as often as not.
+      input: target.extend({
+        messageIndexOrUuid: z.preprocess(
+          (value) => (typeof value === 'number' ? String(value) : value),
+          z.string(),
+        ),
+      }),
+      repeatable: true,
+      run: ({ sessionId, messageIndexOrUuid }, call) =>
+        read(context, sessionId, call, async (entries) =>
+          (await loadDigest()).inspect(entries, messageIndexOrUuid),
+        ),
+    }),
+    defineTool({
+      name: 'session_read_file',
+      description: 'Page through a saved large result or upload. Default: this session.',
+      input: z.object({
+        sessionId: z.string().optional(),
+        path: z.string(),
+        offset: z.int().min(0).optional(),
+        limit: z.int().min(1).optional(),
+      }),
+      audience: 'both',
+      repeatable: true,
+
+      async run({ sessionId: wanted, path, offset, limit }, call) {
+        const sessionId = readableSession(context, wanted || call.sessionId, call);
+        const source = context.projects.localSource(context.sessions.folderOf(sessionId));
+        const mask = (text: string): string => context.workspace.masker.text(text);
+
+        const { readPage } = await import('../../machines/pages.ts');
+        const page = { offset, limit, mask, signal: call.signal };
+        return { sessionId, path, ...(await readPage(source, path, page)) };
+      },
+    }),
+  ],
+};
+
+/** The sessions that a call may read, the last used first. */
+function readable(sessions: Sessions, call: CallContext): SessionMeta[] {
+  return sessions
+    .list()
+    .filter(({ sessionId }) => mayRead(call.nested, conversationOfSession(sessionId)));
+}
+
+async function listSessions(context: Context, limit: number, call: CallContext): Promise<object> {
+  const { digestOf, headingOf } = await loadDigest();
+  const all = readable(context.sessions, call);
+  const ids = all.map(({ sessionId }) => sessionId);
+
+  const describe = async ({ sessionId, type }: SessionMeta): Promise<object> => {
+    const digest = await digestOf(await entriesOf(context, sessionId));
+    return { sessionId, shortId: shortIdOf(sessionId, ids), type, ...headingOf(digest) };
+  };
+  const latest = await Promise.all(all.slice(0, limit).map(describe));
+  return { sessions: latest, totalCount: all.length, ...noteOnReach(call) };
+}
+
+/** The shortest start of an id that names no other session. */
+function shortIdOf(id: string, ids: string[]): string {
+  for (let length = SHORTEST_SHORT_ID; length < id.length; length++) {
+    const start = id.slice(0, length);
+    if (!ids.some((other) => other !== id && other.startsWith(start))) return start;
+  }
+  return id;
+}
+
+async function entriesOf(
+  { sessions, workspace }: Context,
+  id: string,
+): Promise<AsyncIterable<Entry>> {
+  const { withSpeechMasked } = await loadDigest();
+  return withSpeechMasked(readEntries(sessions.transcriptOf(id)), workspace.masker);
+}
+
+async function read(
+  context: Context,
+  wanted: string,
+  call: CallContext,
+  describe: (entries: AsyncIterable<Entry>, meta: SessionMeta) => Promise<object>,
+): Promise<object> {
+  const { sessions } = context;
+  const meta = sessions.find(wanted, readable(sessions, call));
+  if (!meta) throw sessionNotFound(wanted, call);
+
+  const entries = await entriesOf(context, meta.sessionId);
+  return { sessionId: meta.sessionId, ...(await describe(entries, meta)) };
+}
+
+/** A sub-agent is not told whether a session that is not its own exists. */
+function readableSession(context: Context, wanted: string | undefined, call: CallContext): string {
+  if (!wanted) throw new JeevesError('INVALID_INPUT', 'Give a sessionId. See session_list.');
+  if (wanted === call.sessionId) return wanted;
+
+  const found = context.sessions.find(wanted, readable(context.sessions, call))?.sessionId;
+  if (call.projectId && !(found && projectOf(context, found, call) === call.projectId)) {
+    const message = 'A sub-agent reads only its own sessions. Leave out sessionId.';
+    throw new JeevesError('PERMISSION_DENIED', message);
+  }
+  if (!found) throw sessionNotFound(wanted, call);
+  return found;
+}
+
+function projectOf(
+  { projects }: Context,
+  sessionId: string,
+  call: CallContext,
+): string | undefined {
+  const named = (name: string): string | undefined =>
+    projects.list().find(({ id }) => projectSessionName(id, sharedChatOf(call)) === name)?.id;
+  return named(sessionId) ?? named(sessionId.replace(RESET_SUFFIX, ''));
+}
+
+/** Keeps the model from taking what it cannot see for something that was never said. */
+function noteOnReach(call: CallContext): { note?: string } {
+  return sharedChatOf(call) ? { note: ONLY_THIS_CHAT } : {};
+}
+
+/** A shared chat gets the same answer whether or not another has such a session. */
+function sessionNotFound(wanted: string, call: CallContext): JeevesError {
+  if (sharedChatOf(call)) return new JeevesError('PERMISSION_DENIED', ONLY_THIS_CHAT);
+  return new JeevesError('SESSION_NOT_FOUND', `There is no session "${wanted}". See session_list.`);
+}

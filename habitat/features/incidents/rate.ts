@@ -1,0 +1,49 @@
+// When an error that is known deserves another word. Pure functions of the time.
+import { DAY, HOUR, MINUTE } from '../../core/base/clock.ts';
+
+export interface Rate {
+  /** When the minute that is being counted began, and its count so far. */
+  minuteAt: number;
+  count: number;
+  /** A moving average of the earlier minutes. */
+  usual: number;
+  /** The longest silence that the pattern has come back from. */
+  longestGap: number;
+  /** The owner has just been told, so no spike is reported before this. */
+  calmUntil: number;
+}
+
+/** An incident closes after this long without its error. */
+export const QUIET_MS = HOUR;
+
+const SPIKE_LEAST = 20;
+const SPIKE_FACTOR = 10;
+const SMOOTHING = 0.1;
+const CALM_AFTER_ALERT_MS = 10 * MINUTE;
+const CALM_AFTER_SPIKE_MS = HOUR;
+
+export function freshRate(now: number, longestGap = 0): Rate {
+  return { minuteAt: now, count: 0, usual: 0, longestGap, calmUntil: now + CALM_AFTER_ALERT_MS };
+}
+
+export function counted(rate: Rate, count: number, now: number): Rate {
+  const minutes = Math.floor((now - rate.minuteAt) / MINUTE);
+  if (minutes <= 0) return { ...rate, count: rate.count + count };
+
+  const afterLast = rate.usual + SMOOTHING * (rate.count - rate.usual);
+  const usual = afterLast * (1 - SMOOTHING) ** (minutes - 1);
+  return { ...rate, minuteAt: rate.minuteAt + minutes * MINUTE, count, usual };
+}
+
+export function isSpiking({ count, usual, calmUntil }: Rate, now: number): boolean {
+  return now >= calmUntil && count >= SPIKE_LEAST && count >= SPIKE_FACTOR * usual;
+}
+
+export function afterSpike(rate: Rate, now: number): Rate {
+  return { ...rate, calmUntil: now + CALM_AFTER_SPIKE_MS };
+}
+
+/** An error that comes every two hours has not come back each time: that is its pace. */
+export function hasReturned({ longestGap }: Rate, gap: number): boolean {
+  return gap >= Math.min(DAY, Math.max(QUIET_MS, 2 * longestGap));
+}

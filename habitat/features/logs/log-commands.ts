@@ -1,0 +1,92 @@
+// Logs that a command prints. The owner wrote or approved each command, so running one is free.
+import { JeevesError } from '../../core/base/errors.ts';
+import { clip } from '../../core/base/text.ts';
+import type { LogCommand } from './settings.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
+
+const TIMEOUT_MS = 20_000;
+const LARGEST_OUTPUT = 24 * 1024 * 1024;
+/** `runProcess` and the bridge leave this line where they drop the middle of long output. */
+const GAP = /\n… .{1,40} left out …\n[^\n]*\n/;
+
+export function nameOfCommand({ name, unit, container, command }: LogCommand): string {
+  if (name) return name;
+  if (unit) return `unit:${unit}`;
+  return container ? `container:${container}` : clip(command ?? '', 60);
+}
+
+/** The shell command that prints a log's last lines. The schema keeps names free of shell syntax. */
+export function shellCommandOf(log: LogCommand, lines = 1000): string {
+  if (log.unit) {
+    const unit = `--${log.user ? 'user-unit' : 'unit'}=${log.unit}`;
+    return `journalctl ${unit} --lines=${lines} --output=short-iso-precise --all --no-pager`;
+  }
+  if (log.container) return `docker logs --timestamps --tail ${lines} ${log.container}`;
+  return log.command ?? '';
+}
+
+export interface CommandOutput {
+  text: string;
+  /** Whether earlier output exists that this leaves out. */
+  cut: boolean;
+}
+
+/** Runs a log command. `lines` bounds a preset; any other command prints what it will. */
+export async function runLogCommand(
+  source: FileSource,
+  log: LogCommand,
+  lines: number,
+  signal?: AbortSignal,
+): Promise<CommandOutput> {
+  // Containers log to both streams, and only the shell can keep the two in order.
+  const result = await source.run(`exec 2>&1\n${shellCommandOf(log, lines)}`, {
+    timeoutMs: TIMEOUT_MS,
+    maxOutputBytes: LARGEST_OUTPUT,
+    signal,
+  });
+  const output = result.stdout + result.stderr;
+
+  const failure = (cause: string): JeevesError =>
+    new JeevesError('LOG_COMMAND_FAILED', `The log command ${nameOfCommand(log)} ${cause}`);
+  if (result.timedOut) {
+    throw failure(`ran for over ${TIMEOUT_MS / 1000} s. It has to print and exit, so drop any -f.`);
+  }
+  // A silent 1 is how `… | grep` says that nothing matched.
+  if (result.exitCode !== 0 && !(result.exitCode === 1 && output === '' && log.command)) {
+    // It is masked later, and a word that was cut in two could be half a secret.
+    const words = output.trim().split('\n').slice(-3).join(' ');
+    const lastWords =
+      words.length > 300 ? `${words.slice(0, words.lastIndexOf(' ', 300) + 1)}…` : words;
+    throw failure(`exited with ${result.exitCode}: ${lastWords || 'no output'}`);
+  }
+  if (log.unit && /^Hint: You are currently not seeing/m.test(output) && NO_ENTRIES.test(output)) {
+    throw failure("may not read the journal. Add Jeeves's user to the group systemd-journal.");
+  }
+  if (log.unit && output.startsWith('No journal files were found') && NO_ENTRIES.test(output)) {
+    throw failure('found no journal. Use a log file, or a container, where systemd keeps none.');
+  }
+
+  const kept = result.truncated ? (output.split(GAP).at(-1) ?? '') : output;
+  const text = log.unit ? kept.replace(JOURNAL_REMARKS, '') : kept;
+  if (log.unit && text === '' && (await isUnknownUnit(source, log, signal))) {
+    const listing = `systemctl ${log.user ? '--user ' : ''}list-units --all`;
+    throw failure(`names a unit that systemd does not know. Look for its name in: ${listing}`);
+  }
+
+  const isFull = !log.command && output.split('\n', lines + 1).length > lines;
+  return { text, cut: result.truncated || isFull };
+}
+
+/** The journal answers for a mistyped unit just as it does for a silent one. */
+async function isUnknownUnit(
+  source: FileSource,
+  { unit, user }: LogCommand,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const command = `systemctl ${user ? '--user ' : ''}show --property=LoadState -- ${unit}`;
+  const { stdout } = await source.run(command, { timeoutMs: TIMEOUT_MS, signal });
+  return stdout.trim() === 'LoadState=not-found';
+}
+
+const NO_ENTRIES = /^-- No entries --$/m;
+const JOURNAL_REMARKS = /^(?:-- .* --|No journal files were .*|Hint: .*(?:\n {6}.*){0,3})\n/gm;

@@ -1,0 +1,114 @@
+import { JeevesError, toErrorResult, type ErrorResult } from '../../core/base/errors.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { LogCommand, LogFormat } from './settings.ts';
+import { nameOfCommand, runLogCommand } from './log-commands.ts';
+import { findLogFiles, isBadPattern } from './files.ts';
+import { logOfOutput, openLogFile, type Log } from './log.ts';
+import { hasLogs, type LogSources } from './sources.ts';
+
+export interface LogRequest {
+  project: AgentEntry;
+  sources: LogSources;
+  /** A glob, or the name of a log command, to read in place of the project's own logs. */
+  pattern?: string;
+  signal?: AbortSignal;
+}
+
+/** A log that is there, and could not be read. */
+interface UnreadLog extends ErrorResult {
+  file: string;
+  format: LogFormat;
+}
+
+export interface Visit<T> {
+  results: T[];
+  unread: UnreadLog[];
+  /** What the reader should know: patterns with no file, and walks that met a limit. */
+  notes: string[];
+}
+
+/** Opens the newest file of each pattern and the output of each command, one at a time. */
+export async function visitNewestLogs<T>(
+  request: LogRequest,
+  commandLines: number,
+  use: (log: Log) => Promise<T>,
+): Promise<Visit<T>> {
+  const { project, sources, signal } = request;
+  const { patterns, commands } = chooseLogs(request);
+  const visit: Visit<T> = { results: [], unread: [], notes: [] };
+  const seen = new Set<string>();
+
+  const read = async (file: string, format: LogFormat, open: () => Promise<Log>): Promise<void> => {
+    let log: Log | undefined;
+    try {
+      log = await open();
+      visit.results.push(await use(log));
+    } catch (error) {
+      if (!(error instanceof JeevesError)) throw error;
+      // A failed command's message quotes what it printed.
+      visit.unread.push({ file, format, error: error.code, message: sources.mask(error.message) });
+    } finally {
+      await log?.close();
+    }
+  };
+
+  for (const { pattern, format } of patterns) {
+    const found = await findLogFiles(project, pattern, sources, signal).catch((error: unknown) => {
+      if (!isBadPattern(error)) throw error;
+      return { files: [], refusals: [error], note: undefined };
+    });
+    const [newest] = found.files;
+    const [refusal] = found.refusals;
+    if (found.note) visit.notes.push(found.note);
+
+    if (newest) {
+      if (refusal) visit.notes.push(`Left out: ${refusal.message}`);
+      if (!seen.has(newest.name))
+        await read(newest.name, format, () => openLogFile(newest, format));
+      seen.add(newest.name);
+    } else if (refusal) {
+      visit.unread.push({ file: pattern, format, ...toErrorResult(refusal) });
+    } else {
+      visit.notes.push(`No log files found matching ${pattern}.`);
+    }
+  }
+
+  for (const command of commands) {
+    const name = nameOfCommand(command);
+    const format = command.format ?? 'plain';
+    await read(name, format, async () => {
+      const source = await sources.sourceOf(project);
+      return logOfOutput(name, format, await runLogCommand(source, command, commandLines, signal));
+    });
+  }
+
+  // With nothing to show, a failure is the answer. A binary file is a finding, and is listed.
+  const failure = visit.unread.find(({ error }) => error !== 'BINARY_FILE');
+  if (failure && visit.results.length === 0) throw new JeevesError(failure.error, failure.message);
+  return visit;
+}
+
+interface Choice {
+  patterns: { pattern: string; format: LogFormat }[];
+  commands: LogCommand[];
+}
+
+function chooseLogs({ project, pattern }: LogRequest): Choice {
+  const { logPatterns = [], logCommands = [] } = project;
+  if (!pattern) {
+    if (hasLogs(project)) return { patterns: logPatterns, commands: logCommands };
+    throw new JeevesError(
+      'NO_LOG_PATTERNS',
+      `${project.id} has no log patterns configured. /detect ${project.id} looks for its logs. ` +
+        'Or tell Jeeves where they are, or add logPatterns or logCommands in config.json.',
+      { offers: ['/detect'] },
+    );
+  }
+
+  const command = logCommands.find((candidate) => nameOfCommand(candidate) === pattern);
+  if (command) return { patterns: [], commands: [command] };
+
+  const known = logPatterns.find((candidate) => candidate.pattern === pattern);
+  const format = /\.(jsonl|ndjson)$/i.test(pattern) ? 'jsonl' : 'plain';
+  return { patterns: [known ?? { pattern, format }], commands: [] };
+}

@@ -1,0 +1,118 @@
+import { formatBytes, plural } from '../../core/base/text.ts';
+import type { LogFormat } from './settings.ts';
+import { blocksBackward, type Block } from './backward.ts';
+import { LineFilter, type Filter } from './filter.ts';
+import { decodeLog, type Log } from './log.ts';
+import { sieve } from './sieve.ts';
+
+export interface TailOptions {
+  lines: number;
+  filter?: Filter;
+  mask(text: string): string;
+  signal?: AbortSignal;
+}
+
+export interface Tail {
+  file: string;
+  format: LogFormat;
+  lines: string[];
+  /** Set when lines were shortened or the search stopped early. `note` says which. */
+  truncated?: true;
+  note?: string;
+}
+
+const LONGEST_LINE = 2000;
+const LOCAL_SEARCH_BYTES = 8 * 1024 ** 3;
+const REMOTE_SEARCH_BYTES = 64 * 1024 ** 2;
+/** Most searches end within this, sooner than another program could start. */
+const NEAR_END_BYTES = 3 * 1024 ** 2;
+const WORTH_SIEVING_BYTES = 16 * 1024 ** 2;
+
+/** The last lines of a log that pass the filter, read from the end in bounded memory. */
+export async function tailOf(log: Log, options: TailOptions): Promise<Tail> {
+  const filter = options.filter && new LineFilter(options.filter, log);
+  const budget = log.isRemote ? REMOTE_SEARCH_BYTES : LOCAL_SEARCH_BYTES;
+  const found: string[] = [];
+  const notes = new Set<string>();
+
+  const keep = (line: string): void => {
+    if (line.length > LONGEST_LINE)
+      notes.add(`Lines over ${plural(LONGEST_LINE, 'character')} were cut.`);
+    found.push(excerpt(line, filter?.indexIn(line) ?? 0));
+  };
+  const linesIn = (bytes: Buffer): string[] =>
+    options.mask(decodeLog(bytes, log.encoding)).split('\n');
+  const shown = (line: string): string | undefined => {
+    const text = log.format === 'jsonl' ? compactJson(line) : line;
+    const passes = !filter || filter.indexIn(text) >= 0 || filter.indexIn(line) >= 0;
+    return passes && line.trim() !== '' ? text : undefined;
+  };
+
+  // A line longer than a block comes in pieces, last first. Its earliest passing piece is shown.
+  let unfinished: { passing?: string } | undefined;
+
+  for await (const { bytes, offset, startsLine } of blocksToSearch(log, filter, options.signal)) {
+    options.signal?.throwIfAborted();
+    const lines = linesIn(filter && !unfinished ? filter.candidates(bytes) : bytes);
+
+    if (unfinished || !startsLine) {
+      const piece = lines.findLast((line) => line !== '') ?? '';
+      lines.length = Math.max(0, lines.lastIndexOf(piece));
+      const passing = shown(piece) ?? unfinished?.passing;
+      unfinished = startsLine ? undefined : { passing };
+      if (startsLine && passing) keep(passing);
+    }
+    for (const line of lines.reverse()) {
+      if (found.length >= options.lines) break;
+      const text = shown(line);
+      if (text) keep(text);
+    }
+
+    if (found.length >= options.lines) break;
+    if (log.size - offset >= budget || (offset === 0 && log.cut)) {
+      notes.add(`The search stopped after the last ${formatBytes(log.size - offset)}.`);
+      break;
+    }
+  }
+
+  const remarks = notes.size > 0 && { truncated: true as const, note: [...notes].join(' ') };
+  return { file: log.name, format: log.format, lines: found.reverse(), ...remarks };
+}
+
+async function* blocksToSearch(
+  log: Log,
+  filter: LineFilter | undefined,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<Block> {
+  let path = log.size > WORTH_SIEVING_BYTES && log.size <= LOCAL_SEARCH_BYTES && log.localPath;
+
+  for await (const block of blocksBackward(log)) {
+    yield block;
+    if (!path || !block.startsLine || log.size - block.offset < NEAR_END_BYTES) continue;
+
+    const pattern = filter?.sievePattern();
+    const rest = pattern && (await sieve(path, pattern, block.offset, signal));
+    if (rest) return yield rest;
+    path = false;
+  }
+}
+
+/** Drops the spacing and nothing else: writing the value out again would round large ids. */
+function compactJson(line: string): string {
+  if (line.length > 100 * LONGEST_LINE) return line;
+  try {
+    JSON.parse(line);
+  } catch {
+    return line;
+  }
+  return line.replace(/("[^"\\]*(?:\\.[^"\\]*)*")|\s+/g, '$1');
+}
+
+/** The start of a long line, or the part around `focus` when that lies beyond it. */
+function excerpt(line: string, focus: number): string {
+  const start = line.length > LONGEST_LINE && focus > LONGEST_LINE / 2 ? focus - 200 : 0;
+  const end = start + LONGEST_LINE;
+  const text = `${start > 0 ? '…' : ''}${line.slice(start, end)}${end < line.length ? '…' : ''}`;
+  // A slice would keep its whole block in memory.
+  return Buffer.from(text).toString();
+}

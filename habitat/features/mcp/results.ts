@@ -1,0 +1,31 @@
+import type { CallToolResult } from '@ai-sdk/mcp';
+import { JeevesError } from '../../core/base/errors.ts';
+
+interface ContentBlock {
+  type: string;
+  text?: string;
+  uri?: string;
+  mimeType?: string;
+  resource?: Omit<ContentBlock, 'type'>;
+}
+
+/** A tool's result as data for a model. What is not text is named, never dropped in silence. */
+export function readResult(result: CallToolResult): object {
+  const blocks = (result.content ?? []) as ContentBlock[];
+  const content = blocks.map(textOf).join('\n');
+  if (result.isError) {
+    throw new JeevesError('MCP_TOOL_FAILED', content || 'The tool failed and gave no reason.');
+  }
+
+  // Servers repeat structured content as text, for older clients.
+  const data = result.structuredContent ?? result.toolResult;
+  if (data === undefined) return { content };
+  return content && content !== JSON.stringify(data) ? { content, data } : { data };
+}
+
+function textOf(block: ContentBlock): string {
+  const { text, uri, mimeType } = block.resource ?? block;
+  if (text !== undefined) return text;
+  if (block.type === 'resource_link') return `[link: ${uri}]`;
+  return `[${[mimeType ?? block.type, uri].filter(Boolean).join(' ')} left out: only text is passed on]`;
+}

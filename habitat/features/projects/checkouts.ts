@@ -1,0 +1,101 @@
+// Registering folders that are already on this machine.
+import { existsSync, statSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { JeevesError, messageOf } from '../../core/base/errors.ts';
+import { realPathOf } from '../../core/base/paths.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import { detect, type Detected } from './detect.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
+import { readGit } from '../../git/run.ts';
+import { hideCredentials } from '../../git/url.ts';
+import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
+import type { Projects } from '../../core/workspace/projects.ts';
+
+export { describeDetected } from './detect.ts';
+
+const DEEPEST_SEARCH = 3;
+const MOST_FOLDERS = 2000;
+
+/** The git checkouts in a folder, itself included, up to three levels down. */
+export async function findCheckouts(folder: string): Promise<string[]> {
+  requireFolder(folder);
+  const found: string[] = [];
+  let level = [folder];
+
+  for (let depth = 0; depth <= DEEPEST_SEARCH; depth++) {
+    const below: string[] = [];
+    for (const path of level.slice(0, MOST_FOLDERS)) {
+      if (existsSync(join(path, '.git'))) found.push(path);
+      else if (depth < DEEPEST_SEARCH) below.push(...(await subfoldersOf(path)));
+    }
+    level = below;
+  }
+  return found.sort();
+}
+
+async function subfoldersOf(folder: string): Promise<string[]> {
+  // A folder that may not be read holds no checkout that Jeeves could use.
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  return entries
+    .filter((entry) => entry.isDirectory() && !/^(\.|node_modules$)/.test(entry.name))
+    .slice(0, MOST_FOLDERS)
+    .map(({ name }) => join(folder, name));
+}
+
+/** Registers the folder at an absolute path, and looks for what could be configured for it. */
+export async function registerCheckout(
+  { projects }: { projects: Projects },
+  path: string,
+  fields: Partial<AgentEntry> = {},
+): Promise<{ project: AgentEntry; detected: Detected }> {
+  const name = fields.name?.trim() || basename(path);
+  const id = projectIdFor(name, fields.id);
+  if (projects.find(id)) throw projectExists(id);
+
+  const source = openCheckout(projects, path);
+  const gitRemote = fields.gitRemote ?? (await originOf(source));
+  const entry = { id, name, projectPath: path, ...fields };
+  const project = projects.add({
+    ...entry,
+    id,
+    name,
+    ...(gitRemote && { gitRemote: hideCredentials(gitRemote) }),
+  });
+  return { project, detected: await detect(project, source) };
+}
+
+/** Throws unless the folder exists and is one that tools may read. */
+export function openCheckout(projects: Projects, path: string): FileSource {
+  const source = projects.localSource(path);
+  source.locate('.');
+  requireFolder(path);
+  return source;
+}
+
+export function adoptDetected(projects: Projects, id: string, detected: Detected): AgentEntry {
+  const { testCommand, ...fields } = detected;
+  const commands = testCommand && { ...projects.get(id).commands, test: testCommand };
+  return projects.update(id, { ...fields, ...(commands && { commands }) });
+}
+
+/** A folder inside some other repository does not take that repository's remote. */
+async function originOf(source: FileSource): Promise<string | undefined> {
+  if (!(await source.stat('.git'))) return undefined;
+  const args = ['config', '--default', '', '--get', 'remote.origin.url'];
+  // A project is worth having even where git is missing or refuses it. /status will say why.
+  return (await readGit(source, args).catch(() => '')).trim() || undefined;
+}
+
+function requireFolder(path: string): void {
+  let isFolder: boolean | undefined;
+  try {
+    isFolder = statSync(realPathOf(path), { throwIfNoEntry: false })?.isDirectory();
+  } catch (error) {
+    throw new JeevesError('NOT_A_DIRECTORY', `${path} cannot be opened: ${messageOf(error)}`);
+  }
+  if (isFolder) return;
+  throw isFolder === undefined
+    ? new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`)
+    : new JeevesError('NOT_A_DIRECTORY', `${path} is a file. Give the folder that holds it.`);
+}

@@ -1,0 +1,129 @@
+// Finds a new project's logs, status file and test command by looking, with no model.
+import { shortHash } from '../../core/base/hash.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
+import { namesIn, readJson, readStart } from '../../machines/optional-files.ts';
+
+/** Only what the project's entry does not have yet. */
+export interface Detected {
+  logPatterns?: NonNullable<AgentEntry['logPatterns']>;
+  statusFile?: string;
+  testCommand?: string;
+}
+
+const LOG_FOLDERS = ['logs', 'log', 'var/log', 'storage/logs', 'data/logs', 'tmp/logs'];
+const LOG_FORMATS = { log: 'plain', jsonl: 'jsonl', ndjson: 'jsonl' } as const;
+const STATUS_FILE = /^(status|health)\.(md|txt|json)$/i;
+const SUBFOLDERS_SEEN = 5;
+
+export async function detect(project: AgentEntry, source: FileSource): Promise<Detected> {
+  const names = await namesIn(source, '.');
+  const logPatterns = project.logPatterns?.length ? [] : await findLogs(source, names);
+  const statusFile = project.statusFile ? undefined : names.find((name) => STATUS_FILE.test(name));
+  const testCommand = project.commands?.test ? undefined : await findTestCommand(source, names);
+  return {
+    ...(logPatterns.length > 0 && { logPatterns }),
+    ...(statusFile && { statusFile }),
+    ...(testCommand && { testCommand }),
+  };
+}
+
+/** One plain line for each finding. */
+export function describeDetected({ logPatterns, statusFile, testCommand }: Detected): string[] {
+  return [
+    logPatterns && `Logs: ${logPatterns.map(({ pattern }) => pattern).join(', ')}`,
+    statusFile && `Status file: ${statusFile}`,
+    testCommand && `Tests: ${testCommand}`,
+  ].filter((line) => line !== undefined);
+}
+
+/** Ties a button to the findings that stood beside it. */
+export function fingerprintOf(detected: Detected): string {
+  return shortHash(JSON.stringify(detected), 8);
+}
+
+type LogPatterns = NonNullable<Detected['logPatterns']>;
+
+async function findLogs(source: FileSource, rootNames: string[]): Promise<LogPatterns> {
+  // At the top of a project, a .jsonl file is more often data than a log.
+  const rootLogs = rootNames.filter((name) => /(?<!-debug|-error)\.log$/.test(name));
+  const patterns = patternsFor('', rootLogs);
+
+  for (const folder of LOG_FOLDERS) {
+    if (!rootNames.includes(folder.split('/')[0] ?? '')) continue;
+    const names = await namesIn(source, folder);
+    const nested = await namesBelow(source, folder, names, 2);
+
+    const isNested = patternsFor('', nested).length > 0;
+    patterns.push(...patternsFor(isNested ? `${folder}/**/` : `${folder}/`, [...names, ...nested]));
+
+    // A fresh clone has no logs yet, only the placeholder that keeps their folder in git.
+    if (names.length > 0 && names.every((name) => /^\.(git)?(keep|ignore)$/.test(name))) {
+      patterns.push({ pattern: `${folder}/*.log`, format: 'plain' });
+    }
+  }
+  return patterns;
+}
+
+/** Looks into the last few subfolders, which are the newest where they are named by date. */
+async function namesBelow(
+  source: FileSource,
+  folder: string,
+  names: string[],
+  depth: number,
+): Promise<string[]> {
+  const found: string[] = [];
+  if (depth === 0) return found;
+  for (const name of names.filter((entry) => !entry.includes('.')).slice(-SUBFOLDERS_SEEN)) {
+    const inner = await namesIn(source, `${folder}/${name}`);
+    found.push(
+      ...inner.slice(-100),
+      ...(await namesBelow(source, `${folder}/${name}`, inner, depth - 1)),
+    );
+  }
+  return found;
+}
+
+function patternsFor(prefix: string, names: string[]): LogPatterns {
+  return Object.entries(LOG_FORMATS)
+    .filter(([extension]) => names.some((name) => name.endsWith(`.${extension}`)))
+    .map(([extension, format]) => ({ pattern: `${prefix}*.${extension}`, format }));
+}
+
+const NODE_RUNNERS = {
+  'pnpm-lock.yaml': 'pnpm test',
+  'yarn.lock': 'yarn test',
+  'bun.lock': 'bun run test',
+  'bun.lockb': 'bun run test',
+};
+const PYTHON_RUNNERS = { 'uv.lock': 'uv run pytest', 'poetry.lock': 'poetry run pytest' };
+const OTHER_RUNNERS = {
+  'go.mod': 'go test ./...',
+  'Cargo.toml': 'cargo test',
+  'mix.exs': 'mix test',
+  gradlew: './gradlew test',
+  'pom.xml': 'mvn test',
+  '.rspec': 'bundle exec rspec',
+  'phpunit.xml': 'vendor/bin/phpunit',
+};
+
+/** Always one of our own fixed commands, so that a repository cannot word what is offered. */
+async function findTestCommand(source: FileSource, names: string[]): Promise<string | undefined> {
+  const has = (...files: string[]): boolean => files.some((file) => names.includes(file));
+  const pick = (runners: Record<string, string>): string | undefined =>
+    Object.entries(runners).find(([file]) => has(file))?.[1];
+
+  const scripts = (await readJson(source, 'package.json'))?.scripts as { test?: unknown } | null;
+  if (typeof scripts?.test === 'string' && !scripts.test.includes('no test specified')) {
+    return pick(NODE_RUNNERS) ?? 'npm test';
+  }
+  if (/^test\s*:(?!=)/m.test((await readStart(source, 'Makefile', 100_000)) ?? ''))
+    return 'make test';
+
+  const isPython = has('pyproject.toml', 'setup.py', 'requirements.txt');
+  const hasTests = has('tests', 'test') || names.some((name) => /^test_.*\.py$/.test(name));
+  if (has('pytest.ini', 'conftest.py') || (isPython && hasTests)) {
+    return pick(PYTHON_RUNNERS) ?? 'python3 -m pytest';
+  }
+  return pick(OTHER_RUNNERS);
+}

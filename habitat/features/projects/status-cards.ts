@@ -1,0 +1,174 @@
+// /agents and /status: a card for each project, or all of them at a glance.
+import { SECOND, unlessAborted } from '../../core/base/clock.ts';
+import { messageOf } from '../../core/base/errors.ts';
+import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
+import type { Button, Reply } from '../../core/base/reply.ts';
+import { clip, plural } from '../../core/base/text.ts';
+import { projectStatus } from './status.ts';
+import type { RunnerServices } from './context.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Answer, CommandContext } from '../../core/conversation/command.ts';
+import { describeBriefly, describeFully, titleOf, type Report } from './status-text.ts';
+
+export interface ProjectServices extends RunnerServices {
+  statusLines(project: AgentEntry): Promise<string[]>;
+}
+
+/** More cards than this at once would flood a phone. */
+const MOST_CARDS = 5;
+const PAGE_PROJECTS = 20;
+const AT_ONCE = 5;
+/** One server that does not answer must not hold up the others. */
+const PATIENCE_MS = 20 * SECOND;
+const CARD = 'status:';
+const GLANCE = `${CARD}all:`;
+
+const NO_PROJECTS =
+  'There are no projects yet. Clone one with /clone and its URL, ' +
+  `or register a folder with ${inlineCode('jeeves agent add PATH')}.`;
+
+export async function showAgents(
+  services: ProjectServices,
+  context: CommandContext,
+): Promise<Answer> {
+  const projects = services.projects.list();
+  if (projects.length === 0) return NO_PROJECTS;
+  if (projects.length > MOST_CARDS) return glance(services, context, 1);
+
+  const reports = await reportAll(services, projects, context.signal);
+  return reports.map((report) => ({
+    text: [
+      titleOf(report.project),
+      inlineCode(report.project.projectPath),
+      ...describeBriefly(report),
+    ].join('\n'),
+    buttons: [projectButtons(report.project, 'Refresh')],
+    card: `${CARD}${context.scope.turnId}:${report.project.id}`,
+  }));
+}
+
+/** `/status *` is every project even in a bound chat, and `/status *2` its second page. */
+export async function showStatus(
+  services: ProjectServices,
+  context: CommandContext,
+): Promise<Answer> {
+  const { args, boundProject, tappedCard, signal } = context;
+  const projects = services.projects.list();
+  const page = /^\*(\d*)$/.exec(args);
+  const wantsAll = page !== null || (!args && !boundProject);
+
+  if (wantsAll && projects.length === 0) return NO_PROJECTS;
+  if (wantsAll && projects.length > 1) return glance(services, context, Number(page?.[1]) || 1);
+
+  const project = (wantsAll && projects[0]) || context.project().project;
+  const report = await reportOn(services, project, signal);
+  const buttons = [projectButtons(project, 'Refresh')];
+  if (tappedCard?.startsWith(GLANCE))
+    buttons.push([{ label: 'All projects', command: '/status *' }]);
+
+  return {
+    text: [titleOf(project), ...describeFully(report), stamp(services)].join('\n'),
+    buttons,
+    card: cardFor(context, CARD),
+  };
+}
+
+async function glance(
+  services: ProjectServices,
+  context: CommandContext,
+  wanted: number,
+): Promise<Reply> {
+  const all = services.projects.list();
+  const pages = Math.ceil(all.length / PAGE_PROJECTS);
+  const page = Math.min(wanted, pages);
+  const projects = all.slice((page - 1) * PAGE_PROJECTS, page * PAGE_PROJECTS);
+
+  const reports = await reportAll(services, projects, context.signal);
+  const blocks = reports.map((report) =>
+    [titleOf(report.project), ...describeBriefly(report)].join('\n'),
+  );
+  const position = pages > 1 ? `Page ${page} of ${pages}, ${plural(all.length, 'project')}. ` : '';
+
+  const controls = [{ label: 'Refresh', command: `/status *${page}` }];
+  if (pages > 1) controls.push({ label: 'More', command: `/status *${(page % pages) + 1}` });
+  return {
+    text: [...blocks, position + stamp(services)].join('\n\n'),
+    buttons: [...glanceButtons(projects), controls],
+    card: cardFor(context, GLANCE),
+  };
+}
+
+/** A few projects get a row each. Many get one button each, which opens the project's card. */
+function glanceButtons(projects: AgentEntry[]): Button[][] {
+  if (projects.length <= MOST_CARDS) {
+    return projects.map((project) => projectButtons(project, clip(project.id, 20)));
+  }
+  const buttons = projects.map(({ id }) => ({ label: clip(id, 20), command: `/status ${id}` }));
+  return Array.from({ length: Math.ceil(buttons.length / 2) }, (_, row) =>
+    buttons.slice(2 * row, 2 * row + 2),
+  );
+}
+
+export function projectButtons({ id }: AgentEntry, statusLabel: string): Button[] {
+  const status = { label: statusLabel, command: `/status ${id}` };
+  const logs = { label: 'Logs', command: `/logs ${id}` };
+  const errors = { label: 'Errors', command: `/errors ${id}` };
+  const ask = { label: 'Ask', command: `/ask ${id}` };
+  return statusLabel === 'Refresh' ? [logs, errors, status, ask] : [status, logs, errors, ask];
+}
+
+/** A tap edits its own status card. One on any other card, such as an alert, leaves that alone. */
+function cardFor({ tappedCard, scope }: CommandContext, kind: string): string {
+  return tappedCard?.startsWith(CARD) ? tappedCard : kind + scope.turnId;
+}
+
+/** Shows that a refresh took place even when nothing has changed. */
+function stamp({ clock, workspace }: ProjectServices): string {
+  const time = new Date(clock.now()).toLocaleTimeString('en-GB', {
+    timeZone: workspace.timeZone(),
+  });
+  return `_As of ${time}_`;
+}
+
+async function reportAll(
+  services: ProjectServices,
+  projects: AgentEntry[],
+  signal: AbortSignal,
+): Promise<Report[]> {
+  const reports: Report[] = [];
+  for (let start = 0; start < projects.length; start += AT_ONCE) {
+    const batch = projects.slice(start, start + AT_ONCE);
+    reports.push(
+      ...(await Promise.all(batch.map((project) => reportOn(services, project, signal)))),
+    );
+  }
+  return reports;
+}
+
+async function reportOn(
+  services: ProjectServices,
+  project: AgentEntry,
+  stopped: AbortSignal,
+): Promise<Report> {
+  const now = services.clock.now();
+  const patience = new AbortController();
+  const signal = AbortSignal.any([stopped, patience.signal]);
+  const cancel = services.clock.after(PATIENCE_MS, () =>
+    patience.abort(new Error('It did not answer in 20 s.')),
+  );
+
+  try {
+    const [status, extras] = await Promise.all([
+      unlessAborted(projectStatus(project, services.logSources, now, signal), signal).catch(
+        (error: unknown) => ({ problem: messageOf(error) }),
+      ),
+      unlessAborted(services.statusLines(project), signal).catch((error: unknown) =>
+        signal.aborted ? [] : [`⚠️ ${escapeMarkdown(messageOf(error))}`],
+      ),
+    ]);
+    stopped.throwIfAborted();
+    return { project, status, extras, now };
+  } finally {
+    cancel();
+  }
+}

@@ -1,0 +1,38 @@
+import type { Agents } from '../core/agent/agents.ts';
+import type { AllowedHosts } from '../core/agent/allowed-hosts.ts';
+import type { Models } from '../core/agent/models.ts';
+import type { Clock } from '../core/base/clock.ts';
+import type { Logger } from '../core/base/logger.ts';
+import type { Bridges } from '../sandbox/bridges.ts';
+import type { LogApprovals } from './logs/approvals.ts';
+import type { LogSources } from './logs/sources.ts';
+import type { Projects } from '../core/workspace/projects.ts';
+import type { Database } from '../core/store/database.ts';
+import type { Sessions } from '../core/store/sessions.ts';
+import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Workspace } from '../core/workspace/workspace.ts';
+import type { Conversations } from '../core/conversation/conversations.ts';
+
+/** The running parts of Jeeves. A feature or a tool set picks the few that it needs. */
+export interface Services {
+  clock: Clock;
+  logger: Logger;
+  fetch: typeof fetch;
+  workspace: Workspace;
+  database: Database;
+  sessions: Sessions;
+  projects: Projects;
+  logSources: LogSources;
+  logApprovals: LogApprovals;
+  bridges: Bridges;
+  models: Models;
+  agents: Agents;
+  allowedHosts: AllowedHosts;
+  conversations: Conversations;
+  /** What every feature has to add to a project's /status card. */
+  statusLines(this: void, project: AgentEntry): Promise<string[]>;
+  /** Starts watches, schedules and pruning, as soon as no other process is running them. */
+  startBackground(this: void): void;
+  /** Ends everything. Unfinished work resumes at the next start. */
+  close(this: void): Promise<void>;
+}

@@ -1,0 +1,90 @@
+// Skills from git are fetched once. They feed the prompt, so only the owner's /skills_update moves them on.
+import { existsSync } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { MINUTE, type Clock } from '../../core/base/clock.ts';
+import { withDeadline } from '../../core/base/deadline.ts';
+import { shortHash } from '../../core/base/hash.ts';
+import { KeyedQueue } from '../../core/base/locks.ts';
+import { parseGitUrl, repositoryName } from '../../git/url.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
+
+const GITHUB_SHORTHAND = /^[A-Za-z\d][\w-]*\/[\w.-]+$/;
+const FETCH_MS = MINUTE;
+const RETRY_AFTER_MS = 60 * MINUTE;
+
+/** The local copies of the repositories under `skillsFromGit`. */
+export class SkillRepositories {
+  readonly #clock: Clock;
+  readonly #workspace: Workspace;
+  readonly #queue = new KeyedQueue();
+  /** A repository that cannot be had should not hold up every turn. */
+  readonly #failures = new Map<string, { error: unknown; at: number }>();
+
+  constructor({ clock, workspace }: { clock: Clock; workspace: Workspace }) {
+    this.#clock = clock;
+    this.#workspace = workspace;
+  }
+
+  has(entry: string): boolean {
+    return existsSync(this.#folderOf(entry));
+  }
+
+  /** The folder of a repository's copy, which is fetched if there is none. */
+  open(entry: string): Promise<string> {
+    return this.#queue.run(entry, async () => {
+      const folder = this.#folderOf(entry);
+      if (existsSync(folder)) return folder;
+
+      const failure = this.#failures.get(entry);
+      if (failure && this.#clock.now() - failure.at < RETRY_AFTER_MS) throw failure.error;
+      await this.#fetch(entry, folder);
+      return folder;
+    });
+  }
+
+  /** Replaces the copy with the repository as it is now. On a failure the old copy stays. */
+  update(entry: string, signal: AbortSignal): Promise<void> {
+    return this.#queue.run(entry, async () => {
+      const folder = this.#folderOf(entry);
+      const draft = `${folder}.new`;
+      await rm(draft, { recursive: true, force: true });
+      await this.#fetch(entry, draft, signal);
+      await rm(folder, { recursive: true, force: true });
+      await rename(draft, folder);
+    });
+  }
+
+  async #fetch(entry: string, folder: string, signal?: AbortSignal): Promise<void> {
+    const { cloneRepository } = await import('../../git/clone.ts');
+    const env = this.#workspace.childEnv();
+    try {
+      await withDeadline({ clock: this.#clock, ms: FETCH_MS, signal }, (deadline) =>
+        cloneRepository(gitUrlOf(entry, this.#workspace), folder, {
+          env,
+          depth: 1,
+          signal: deadline,
+        }),
+      );
+      this.#failures.delete(entry);
+    } catch (error) {
+      // Another Jeeves process was quicker.
+      if (existsSync(folder)) return;
+      this.#failures.set(entry, { error, at: this.#clock.now() });
+      throw error;
+    }
+  }
+
+  #folderOf(entry: string): string {
+    const { url } = parseGitUrl(gitUrlOf(entry, this.#workspace));
+    const name = repositoryName(url).replace(/[^\w-]/g, '-');
+    const hash = shortHash(url, 8);
+    const cache = this.#workspace.resolvePath(this.#workspace.config.current().skillsCacheDir);
+    return join(cache, '.skills', `${name}-${hash}`);
+  }
+}
+
+export function gitUrlOf(entry: string, workspace: Pick<Workspace, 'resolvePath'>): string {
+  if (GITHUB_SHORTHAND.test(entry)) return `https://github.com/${entry}`;
+  return /^[.~]/.test(entry) ? workspace.resolvePath(entry) : entry;
+}

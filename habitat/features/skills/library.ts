@@ -1,0 +1,202 @@
+import { existsSync } from 'node:fs';
+import { basename, join, posix } from 'node:path';
+import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import { nearestName } from '../../core/base/suggest.ts';
+import { findNamed } from '../../core/base/typing.ts';
+import type { Services } from '../services.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
+import { hideCredentials, repositoryName } from '../../git/url.ts';
+import type { AgentEntry } from '../../core/workspace/config.ts';
+import { remarkedOn, type Inventory, type Problem } from '../extensions/inventory.ts';
+import { SkillRepositories } from './git.ts';
+import { normalName, readSkill, SKILL_FILE, type Skill, type SkillFolder } from './skill.ts';
+
+type LibraryServices = Pick<Services, 'clock' | 'workspace' | 'projects'>;
+
+/** Somewhere that skills are kept. */
+interface Shelf {
+  name: string;
+  folders(): Promise<SkillFolder[]>;
+}
+
+const OWN_FOLDER = 'skills';
+const PROJECT_FOLDER = '.claude/skills';
+const REPOSITORY_FOLDERS = ['.', 'skills', PROJECT_FOLDER];
+const MOST_SKILLS = 100;
+const MOST_ENTRIES = 500;
+
+/** Finds the skills of the orchestrator and of each sub-agent, and follows edits to them. */
+export class SkillLibrary {
+  readonly repositories: SkillRepositories;
+  readonly #services: LibraryServices;
+  readonly #inventories = new Map<string | undefined, Inventory<Skill>>();
+  readonly #parsed = new Map<string, { stamp: string; skill: Skill }>();
+
+  constructor(services: LibraryServices) {
+    this.#services = services;
+    this.repositories = new SkillRepositories(services);
+  }
+
+  /** What the last `prepare` found. */
+  inventory(projectId: string | undefined): Inventory<Skill> {
+    return this.#inventories.get(projectId) ?? { loaded: [], problems: [] };
+  }
+
+  get(name: string, projectId: string | undefined): Skill {
+    const { loaded, problems } = this.inventory(projectId);
+    const skill = findNamed(normalName(name), loaded, (known) => known.name);
+    if (skill) return skill;
+
+    const names = loaded.map((known) => known.name);
+    const nearest = nearestName(name, names);
+    const remedy =
+      problems.find((problem) => problem.name === name)?.message ??
+      (nearest ? `Did you mean "${nearest}"?` : `The skills are: ${names.join(', ') || 'none'}.`);
+    throw new JeevesError('SKILL_NOT_FOUND', `There is no skill "${name}". ${remedy}`);
+  }
+
+  async prepare(projectId: string | undefined, { startingUp = false } = {}): Promise<void> {
+    const project = projectId ? this.#services.projects.get(projectId) : undefined;
+    const loaded: Skill[] = [];
+    const problems: Problem[] = [];
+    const report = (name: string, error: unknown): [] => {
+      problems.push({ kind: 'skill', name, message: messageOf(error) });
+      return [];
+    };
+
+    for (const shelf of this.#shelves(project, startingUp)) {
+      for (const folder of await shelf.folders().catch((error) => report(shelf.name, error))) {
+        try {
+          const skill = await this.#read(folder);
+          if (skill) loaded.push(admit(skill, loaded));
+        } catch (error) {
+          report(folder.name, error);
+        }
+      }
+    }
+    problems.push(...loaded.flatMap(({ name, remarks }) => remarkedOn('skill', name, remarks)));
+    this.#inventories.set(projectId, { loaded, problems });
+  }
+
+  /** The owner's come first, so that a repository cannot take the name of one. */
+  #shelves(project: AgentEntry | undefined, startingUp: boolean): Shelf[] {
+    const { workspace } = this.#services;
+    const { skillsDirs, skillsFromGit } = workspace.config.current();
+    const byPath = new Map(
+      [OWN_FOLDER, ...skillsDirs].map((name) => [
+        workspace.resolvePath(name),
+        posix.join(name, '.'),
+      ]),
+    );
+    const repositories = new Set([...skillsFromGit, ...(project?.skillsFromGit ?? [])]);
+
+    return [
+      ...[...byPath].map(([path, name]) => ({ name, folders: () => this.#inFolder(path, name) })),
+      ...[...repositories].map((entry) => ({
+        name: hideCredentials(entry),
+        folders: async () =>
+          startingUp && !this.repositories.has(entry) ? [] : this.#inRepository(entry),
+      })),
+      ...(project ? [{ name: project.id, folders: () => this.#inProject(project) }] : []),
+    ];
+  }
+
+  /** Each is a source of its own, because the owner may link a skill in from anywhere. */
+  async #inFolder(path: string, origin: string): Promise<SkillFolder[]> {
+    const { projects } = this.#services;
+    if (!existsSync(path)) {
+      if (origin === OWN_FOLDER) return [];
+      const message = `${path} does not exist. Create it, or take it out of skillsDirs.`;
+      throw new JeevesError('FILE_NOT_FOUND', message);
+    }
+
+    const source = projects.localSource(path);
+    if (existsSync(join(path, SKILL_FILE)))
+      return [{ source, path: '.', name: basename(path), origin }];
+    return (await foldersIn(source, '.', origin)).map((folder) => ({
+      ...folder,
+      source: projects.localSource(join(path, folder.path)),
+      path: '.',
+    }));
+  }
+
+  async #inRepository(entry: string): Promise<SkillFolder[]> {
+    const root = await this.repositories.open(entry);
+    const source = this.#services.projects.localSource(root);
+    const origin = hideCredentials(entry);
+    if (existsSync(join(root, SKILL_FILE))) {
+      return [{ source, path: '.', name: repositoryName(entry), origin }];
+    }
+
+    const all = await Promise.all(
+      REPOSITORY_FOLDERS.map((path) => foldersIn(source, path, origin)),
+    );
+    const found = all.flat().filter(({ path }) => existsSync(join(root, path, SKILL_FILE)));
+    if (found.length > 0) return found;
+    const message = `It has no ${SKILL_FILE} at its top, in a folder there, or under skills/. Check the URL.`;
+    throw new JeevesError('FILE_NOT_FOUND', message);
+  }
+
+  async #inProject(project: AgentEntry): Promise<SkillFolder[]> {
+    return foldersIn(await this.#services.projects.sourceOf(project), PROJECT_FOLDER, project.id);
+  }
+
+  /** Undefined for a folder that holds no skill. */
+  async #read(folder: SkillFolder): Promise<Skill | undefined> {
+    const file = await folder.source.stat(posix.join(folder.path, SKILL_FILE));
+    if (!file) return refuseMisnamedFile(folder);
+
+    const stamp = `${file.identity}:${file.size}:${file.modifiedAt}`;
+    const known = this.#parsed.get(folder.origin);
+    const skill = known?.stamp === stamp ? { ...known.skill, folder } : await readSkill(folder);
+    this.#parsed.set(folder.origin, { stamp, skill });
+    return skill;
+  }
+}
+
+/** Links are listed as files, so every entry counts: what holds no skill is passed over later. */
+async function foldersIn(
+  source: FileSource,
+  parent: string,
+  origin: string,
+): Promise<SkillFolder[]> {
+  if (!(await source.stat(parent))?.isDirectory) return [];
+
+  const names = (await source.list(parent)).map(({ name }) => name);
+  if (names.length > MOST_ENTRIES) {
+    const message = `${origin} has over ${MOST_ENTRIES} entries where skills should be. Keep only skills there.`;
+    throw new JeevesError('INVALID_INPUT', message);
+  }
+  return names
+    .filter((name) => !name.startsWith('.'))
+    .sort()
+    .map((name) => {
+      const path = posix.join(parent, name);
+      return { source, path, name, origin: `${origin.replace(/\/$/, '')}/${path}` };
+    });
+}
+
+async function refuseMisnamedFile({ source, path, origin }: SkillFolder): Promise<undefined> {
+  const entries = await source.list(path).catch((error: unknown) => {
+    if (codeOf(error) === 'NOT_A_DIRECTORY') return [];
+    throw error;
+  });
+  const nearMiss = entries.find(({ name }) => /^skills?\.md(\.txt)?$/i.test(name));
+  if (!nearMiss) return undefined;
+  throw new JeevesError('FILE_NOT_FOUND', `Rename ${origin}/${nearMiss.name} to ${SKILL_FILE}.`);
+}
+
+function admit(skill: Skill, loaded: Skill[]): Skill {
+  const twin = loaded.find(({ name }) => name === skill.name);
+  if (twin) {
+    const message = `${skill.folder.origin} has the same name as ${twin.folder.origin}. Rename one.`;
+    throw new JeevesError('INVALID_INPUT', message);
+  }
+  if (loaded.length >= MOST_SKILLS) {
+    throw new JeevesError(
+      'INVALID_INPUT',
+      `An agent has at most ${MOST_SKILLS} skills. Remove some.`,
+    );
+  }
+  return skill;
+}

@@ -1,0 +1,56 @@
+import { DAY } from '../../core/base/clock.ts';
+import { sampleOf, type LogEvent } from '../logs/patterns/events.ts';
+import { shapeOf, type Shape } from '../logs/patterns/shape.ts';
+import { patternsOf, sumOf, tallyEvents, type Tally } from '../logs/patterns/tally.ts';
+import { timeOf } from '../logs/patterns/times.ts';
+import type { News } from './cursors.ts';
+
+/** The errors of one shape that one look at a log found. */
+export interface Sighting {
+  shape: Shape;
+  source: string;
+  sample: string;
+  count: number;
+  firstAt: number;
+  lastAt: number;
+}
+
+const OLDEST_BELIEVED_MS = 30 * DAY;
+/** Triage runs in a transaction, which cannot pause to let the chat go on. */
+const MOST_SIGHTINGS = 1000;
+const THE_REST = 'Other errors, too many to tell apart';
+
+/** `isBacklog` says that the lines were written while nobody looked, so their own times count. */
+export async function sightingsIn(
+  { source, lines }: News,
+  now: number,
+  isBacklog: boolean,
+): Promise<Sighting[]> {
+  const when = ({ first }: LogEvent): number => {
+    const time = isBacklog ? timeOf(lines[first] ?? '', now) : undefined;
+    return time !== undefined && time < now && time > now - OLDEST_BELIEVED_MS ? time : now;
+  };
+
+  const tallies = await tallyEvents(lines, ({ level }) => level === 'error');
+  return (await bounded(tallies)).map(({ shape, earliest, latest, starts }) => ({
+    shape,
+    source,
+    sample: sampleOf(lines, earliest),
+    count: starts.length,
+    firstAt: when(earliest),
+    lastAt: when(latest),
+  }));
+}
+
+/** Too many shapes are joined into patterns first, and the rarest of too many patterns into one. */
+async function bounded(tallies: Tally[]): Promise<Omit<Tally, 'level'>[]> {
+  if (tallies.length <= MOST_SIGHTINGS) return tallies;
+
+  const patterns = (await patternsOf(tallies)).sort((a, b) => b.starts.length - a.starts.length);
+  const rest = patterns.splice(MOST_SIGHTINGS - 1);
+  const others = rest.length > 0 ? [{ template: THE_REST, ...sumOf(rest) }] : [];
+  return [...patterns, ...others].map((pattern) => ({
+    ...pattern,
+    shape: shapeOf(pattern.template),
+  }));
+}

@@ -1,0 +1,106 @@
+import type { LookupFunction } from 'node:net';
+import { Agent, fetch, type Response } from 'undici';
+import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import { formatBytes } from '../../core/base/text.ts';
+import { guardedLookup, refusePrivateUrl } from './address-guard.ts';
+import { parseWebUrl } from './urls.ts';
+
+/** Counted after decompression. */
+const LARGEST_DOWNLOAD = 10 * 1024 * 1024;
+const MOST_REDIRECTS = 10;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+const USER_AGENT = 'Mozilla/5.0 (compatible; Jeeves)';
+
+export interface Download {
+  /** Where the last redirect led. */
+  url: URL;
+  status: number;
+  contentType: string;
+  bytes: Buffer;
+}
+
+export interface DownloadOptions {
+  /** The private hosts that may be reached. */
+  allowHosts: string[];
+  accept: string;
+  signal: AbortSignal;
+  /** Throws to keep a redirect from being followed. */
+  checkRedirect?(target: URL): void;
+  /** Resolves host names. Default: the system's resolver. */
+  resolve?: LookupFunction;
+}
+
+export async function download(start: URL, options: DownloadOptions): Promise<Download> {
+  let url = start;
+
+  for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+    refusePrivateUrl(url, options.allowHosts);
+    if (redirects > 0) options.checkRedirect?.(url);
+
+    const outcome = await request(url, options);
+    if (!(outcome instanceof URL)) return outcome;
+    url = outcome;
+  }
+
+  const message = `${start.host} redirected more than ${MOST_REDIRECTS} times. Check the URL.`;
+  throw new JeevesError('FETCH_FAILED', message);
+}
+
+/** One request, on a connection of its own. Gives the target when the answer is a redirect. */
+async function request(url: URL, options: DownloadOptions): Promise<Download | URL> {
+  const { allowHosts, accept, signal, resolve } = options;
+  const dispatcher = new Agent({ connect: { lookup: guardedLookup(url, allowHosts, resolve) } });
+
+  try {
+    const headers = { accept, 'user-agent': USER_AGENT };
+    const response = await fetch(url, { dispatcher, headers, signal, redirect: 'manual' });
+
+    const location = response.headers.get('location');
+    if (location && REDIRECTS.has(response.status)) return parseWebUrl(location, url);
+
+    const contentType = response.headers.get('content-type') ?? '';
+    return { url, status: response.status, contentType, bytes: await readBody(response, url) };
+  } catch (error) {
+    signal.throwIfAborted();
+    throw explain(error, url);
+  } finally {
+    await dispatcher.destroy();
+  }
+}
+
+async function readBody(response: Response, url: URL): Promise<Buffer> {
+  const tooLarge = (): JeevesError =>
+    new JeevesError(
+      'RESPONSE_TOO_LARGE',
+      `${url.host} sent more than ${formatBytes(LARGEST_DOWNLOAD)}. Ask for a smaller part.`,
+    );
+  if (Number(response.headers.get('content-length')) > LARGEST_DOWNLOAD) throw tooLarge();
+
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of (response.body ?? []) as AsyncIterable<Uint8Array>) {
+    size += chunk.length;
+    if (size > LARGEST_DOWNLOAD) throw tooLarge();
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+const CAUSES: Record<string, string> = {
+  ENOTFOUND: 'there is no such host',
+  EAI_AGAIN: 'its name could not be looked up',
+  ECONNREFUSED: 'it refused the connection',
+  ECONNRESET: 'it closed the connection',
+  UND_ERR_SOCKET: 'it closed the connection',
+  UND_ERR_CONNECT_TIMEOUT: 'it did not accept the connection in time',
+};
+
+/** `fetch` says only "fetch failed", and keeps the reason in `cause`. */
+function explain(error: unknown, url: URL): JeevesError {
+  if (error instanceof JeevesError) return error;
+  if (error instanceof Error && error.cause) return explain(error.cause, url);
+
+  const reason = CAUSES[codeOf(error) ?? ''] ?? messageOf(error);
+  const message = `Could not fetch from ${url.host}: ${reason}. Check the URL, or try later.`;
+  return new JeevesError('FETCH_FAILED', message, { cause: error });
+}

@@ -1,0 +1,51 @@
+// When a checkout last heard of its upstream, which is how old its "ahead" and "behind" are.
+import { SECOND } from '../core/base/clock.ts';
+import { codeOf } from '../core/base/errors.ts';
+import type { FileSource } from '../core/base/file-source.ts';
+import { readGit, shellQuote } from './run.ts';
+
+/** `live` for a branch that follows another local one. Undefined when git kept no trace. */
+export async function lastFetch(
+  source: FileSource,
+  signal?: AbortSignal,
+): Promise<number | 'live' | undefined> {
+  const git = (...args: string[]): Promise<string> =>
+    readGit(source, args, { signal, timeoutMs: 15 * SECOND }).catch((error: unknown) => {
+      // A ref may have no log, and a branch no commit.
+      if (codeOf(error) === 'GIT_FAILED') return '';
+      throw error;
+    });
+
+  const names = await git(
+    'rev-parse',
+    '--git-path',
+    'FETCH_HEAD',
+    '@{u}',
+    '--symbolic-full-name',
+    '@{u}',
+  );
+  const [fetchHead = '', commit = '', ref = ''] = names.split('\n');
+  if (ref.startsWith('refs/heads/')) return 'live';
+  const [, remote, branch] = /^refs\/remotes\/([^/]+)\/(.+)/.exec(ref) ?? [];
+  if (!remote) return undefined;
+
+  // A fetch that brought nothing new leaves no trace but FETCH_HEAD. One that failed, or was of
+  // another branch, rewrites that file too, so it counts only if it names the upstream.
+  const file = shellQuote(fetchHead);
+  const namesUpstream = `grep ^${commit} ${file} | grep -qF ${shellQuote(`branch '${branch}' of`)}`;
+  const log = (name: string): Promise<string> =>
+    git('log', '--walk-reflogs', '--date=unix', '--format=%gd %gs', '-1', name, '--');
+
+  const [fetched, moved, cloned] = await Promise.all([
+    source.run(`${namesUpstream} && date -r ${file} +%s`, { signal, timeoutMs: 15 * SECOND }),
+    log(ref),
+    // A clone logs nothing for the branches that it brings, but only for the remote's HEAD.
+    log(`refs/remotes/${remote}/HEAD`),
+  ]);
+  const times = [
+    fetched.stdout,
+    /@\{(\d+)\} (?:fetch|pull|update by push)/.exec(moved)?.[1],
+    /@\{(\d+)\} clone/.exec(cloned)?.[1],
+  ];
+  return Math.max(...times.map((time) => Number(time) || 0)) * SECOND || undefined;
+}

@@ -1,0 +1,183 @@
+// Running git. Nobody is there to answer a prompt, and a repository is a stranger's work, so git
+// never asks anything and never runs a program that the repository names.
+import { JeevesError } from '../core/base/errors.ts';
+import {
+  runProcess,
+  type CommandResult,
+  type Environment,
+  type ProcessOptions,
+} from '../core/base/processes.ts';
+import { clip } from '../core/base/text.ts';
+import type { FileSource, RunOptions } from '../core/base/file-source.ts';
+import { hideCredentials } from './url.ts';
+
+const UNATTENDED = {
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_ASKPASS: '',
+  GCM_INTERACTIVE: 'never',
+  // Whatever ssh would ask on the terminal goes to a program that declines.
+  SSH_ASKPASS: 'false',
+  SSH_ASKPASS_REQUIRE: 'force',
+  GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file',
+  GIT_HTTP_LOW_SPEED_LIMIT: '1',
+  GIT_HTTP_LOW_SPEED_TIME: '90',
+  // Failures are recognised by their English wording.
+  LANGUAGE: 'en',
+};
+
+/** Inherited from a hook or a shell, these would point git at some other repository. */
+const MISLEADING = [
+  'GIT_DIR',
+  'GIT_WORK_TREE',
+  'GIT_COMMON_DIR',
+  'GIT_INDEX_FILE',
+  'GIT_OBJECT_DIRECTORY',
+  'GIT_CONFIG',
+  'GIT_CONFIG_PARAMETERS',
+];
+
+export const NO_HOOKS: string[] = ['core.hooksPath=/dev/null', 'core.fsmonitor=false'];
+
+/** The owner's environment, with their SSH agent and credential helpers, made unable to prompt. */
+export function gitEnvironment(env: Environment): Environment {
+  const kept = Object.entries(env).filter(([name]) => !MISLEADING.includes(name));
+  return { ...Object.fromEntries(kept), ...UNATTENDED };
+}
+
+interface RunGitOptions extends ProcessOptions {
+  /** The code of the error that a failure throws. */
+  code?: string;
+}
+
+/** Runs git on the host, in a repository that Jeeves or its owner made. Returns what it printed. */
+export async function runGit(args: string[], options: RunGitOptions): Promise<string> {
+  const env = gitEnvironment(options.env);
+  const result = await runProcess('git', [...asFlags(NO_HOOKS), ...args], { ...options, env });
+  return outputOf(result, options.code);
+}
+
+/** Runs git in a project's checkout, here or behind a bridge. The caller sees to its approval. */
+export async function gitIn(
+  source: FileSource,
+  args: string[],
+  options?: RunOptions,
+): Promise<string> {
+  return outputOf(await source.run(commandLine(args, UNATTENDED), options));
+}
+
+/** A read neither rewrites the index nor fetches what a partial clone lacks. */
+const READ_ONLY = { ...UNATTENDED, GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none' };
+
+/** Reads a project's checkout. A caller that diffs adds `--no-ext-diff` and `--no-textconv`. */
+export async function readGit(
+  source: FileSource,
+  args: string[],
+  options?: RunOptions,
+): Promise<string> {
+  const readsFiles = args[0] === 'status' || args[0] === 'diff';
+  const settings = readsFiles ? await withoutOwnFilters(source, options?.signal) : [];
+  const command = commandLine([...asFlags(settings), ...args], READ_ONLY);
+  return outputOf(await source.run(command, options));
+}
+
+/** Git passes working files through filters, which are programs. Only the owner's own may run. */
+async function withoutOwnFilters(source: FileSource, signal?: AbortSignal): Promise<string[]> {
+  const query = ['config', '--show-scope', '--name-only', '--get-regexp', '^filter[.]'];
+  const result = await source.run(commandLine(query, READ_ONLY), { signal });
+  const foundNone = result.exitCode === 1;
+  const listing = foundNone ? '' : outputOf(result);
+
+  const keys = listing
+    .split('\n')
+    .flatMap((line) => /^(?:local|worktree)\t(.*)$/s.exec(line)?.[1] ?? []);
+  // A setting on the command line cannot spell such a name, so it could not be switched off.
+  if (result.truncated || keys.some((key) => !/^[\w .-]+$/.test(key))) {
+    const message = 'Its .git/config has a filter with an odd name, so git was not run. Rename it.';
+    throw new JeevesError('GIT_FAILED', message);
+  }
+  return keys.map((key) => `${key}=`);
+}
+
+function commandLine(args: string[], variables: Record<string, string>): string {
+  const settings = [
+    ...NO_HOOKS,
+    'safe.bareRepository=explicit',
+    'log.showSignature=false',
+    'core.quotePath=false',
+    'color.ui=false',
+  ];
+  const assignments = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
+  const words = ['git', '--no-pager', ...asFlags(settings), ...args].map(shellQuote);
+  return `unset ${MISLEADING.join(' ')}; ${[...assignments, ...words].join(' ')}`;
+}
+
+function asFlags(settings: string[]): string[] {
+  return settings.flatMap((setting) => ['-c', setting]);
+}
+
+export function shellQuote(word: string): string {
+  if (word.includes('\0')) throw new JeevesError('INVALID_INPUT', 'An argument cannot hold a NUL.');
+  return /^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}
+
+function outputOf(result: CommandResult, code = 'GIT_FAILED'): string {
+  if (result.exitCode === 0) return result.stdout;
+  if (result.timedOut) {
+    throw new JeevesError(code, 'Git took too long and was stopped. Try again, or ask for less.');
+  }
+
+  const output = result.stderr.trim() || result.stdout;
+  if (/not a git repository \(or any|cannot use bare repository/i.test(output)) {
+    throw new JeevesError('NOT_A_REPOSITORY', 'That folder is not a git checkout.');
+  }
+  throw explainGitFailure(output, code);
+}
+
+const REMEDIES: [sign: RegExp, remedy: string][] = [
+  [/spawn git ENOENT|git: (command )?not found/, 'Git is not installed. Install it.'],
+  [
+    /Host key verification failed|HOST IDENTIFICATION HAS CHANGED/,
+    "SSH does not trust that host's key. Connect to it once with ssh, as the user who runs Jeeves.",
+  ],
+  [
+    /Permission denied \(|Permission denied, please/,
+    'Authentication failed: the server accepted no SSH key. Load one with ssh-add and start ' +
+      'Jeeves with that agent, or use the https URL of a public repository.',
+  ],
+  [
+    /could not read (Username|Password)|Authentication failed|returned error: 40[13]/,
+    'Authentication failed: the repository is private or does not exist. Check the URL, then ' +
+      'give git credentials where Jeeves runs (gh auth login, or a credential helper), or use SSH.',
+  ],
+  [
+    /repository.* (not found|does not exist)|does not appear to be a git repo|not valid: is this a git/i,
+    'There is no repository there, or no access to it. Check the URL.',
+  ],
+  [
+    /Could not resolve host|Failed to connect|Connection (refused|timed out)|unreachable/i,
+    'The server could not be reached. Check the URL and the network.',
+  ],
+  [/No space left|quota exceeded/i, 'The disk is full. Free some space.'],
+  [
+    /dubious ownership/,
+    'The checkout belongs to another user. If you trust it, add it to safe.directory in git.',
+  ],
+  [/mismatched algorithms/, 'It names its commits by SHA-256, and a sandbox needs SHA-1.'],
+  [/Not possible to fast-forward/, 'The branch has diverged. Merge or rebase it on the machine.'],
+  [/would be overwritten/, 'Uncommitted changes are in the way. Commit or stash them first.'],
+];
+
+const CHATTER =
+  /^(hint:|Cloning into|fatal: Could not read from|Please make sure|and the repository|remote: (Enum|Total))|\d+% \(/;
+
+/** Names the likely cause and its remedy, then quotes git. */
+export function explainGitFailure(output: string, code: string): JeevesError {
+  const lines = hideCredentials(output)
+    .split(/[\r\n]+/)
+    .map((line) => line.trim())
+    .filter((line) => line && !CHATTER.test(line));
+  const ending = [...new Set(lines)].slice(-4).join(' ');
+  const said = clip(ending.replace(/^fatal: /, ''), 400) || 'nothing';
+  const remedy = REMEDIES.find(([sign]) => sign.test(output))?.[1];
+  return new JeevesError(code, `${remedy ?? 'Git failed.'} Git said: ${said}`);
+}

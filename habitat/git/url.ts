@@ -1,0 +1,60 @@
+import { fileURLToPath } from 'node:url';
+import { JeevesError } from '../core/base/errors.ts';
+import { clip } from '../core/base/text.ts';
+
+/** Where a repository is: on a `host`, or at a `localPath` on this machine. */
+export interface GitUrl {
+  /** Without credentials, so that it can be stored and shown. */
+  url: string;
+  host?: string;
+  localPath?: string;
+}
+
+const LONGEST_URL = 2048;
+const WITH_SCHEME = /^(?:https?|ssh|git):\/\/(?:[^/@]*@)?(\w[\w.-]*|\[[\da-f:.]+\])(?::\d+)?\//i;
+const SCP_STYLE = /^(?:\w[\w.-]*@)?(\w[\w.-]*):(?![:-]|\/\/)./;
+
+/**
+ * Accepts only spellings whose host git is sure to read as we do. That leaves out options,
+ * transports such as `ext::` that run programs, and tricks with `\`, `#` and `?`.
+ */
+export function parseGitUrl(text: string): GitUrl {
+  const given = text.trim();
+  const invalid = new JeevesError(
+    'INVALID_INPUT',
+    `"${clip(hideCredentials(given), 100)}" is not a git URL. Use https://host/owner/name, ` +
+      'git@host:owner/name, or the path of a repository on this machine.',
+  );
+  if (!given || given.length > LONGEST_URL || /^-|\p{Cc}/u.test(given)) throw invalid;
+
+  if (/^file:\/\/(localhost)?\//i.test(given)) {
+    try {
+      return { url: given, localPath: fileURLToPath(given) };
+    } catch {
+      throw invalid;
+    }
+  }
+  if (!/^[^/]*:/.test(given)) return { url: given, localPath: given };
+
+  const [authority = '', host] = WITH_SCHEME.exec(given) ?? SCP_STYLE.exec(given) ?? [];
+  // Git decodes an ssh:// or git:// URL before it looks for the host, and honours [ ] anywhere.
+  const unclear = /^https?:/i.test(given) ? /[\s\\#?]|\/\/-/ : /[\s\\#?%]|\/\/-/;
+  if (!host || unclear.test(authority) || /@(\[|%5b)/i.test(given.slice(authority.length))) {
+    throw invalid;
+  }
+  if (/[[\]].*@/.test(authority)) throw invalid;
+  return { url: hideCredentials(given), host: host.toLowerCase() };
+}
+
+/** Takes the credentials out of each URL in a text. The user of an SSH URL is no secret, and stays. */
+export function hideCredentials(text: string): string {
+  return text
+    .replace(/\b(https?:\/\/)[^\s/]{1,2048}@/gi, '$1')
+    .replace(/\b([a-z]{2,10}:\/\/[^\s/:@]{0,256}):[^\s/]{0,2048}@/gi, '$1@');
+}
+
+/** The name that git would give a clone. */
+export function repositoryName(url: string): string {
+  const path = hideCredentials(url.trim()).replace(/(\/?\.git)?\/*$/, '');
+  return path.split(/[/:]/).at(-1) ?? '';
+}

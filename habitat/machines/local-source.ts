@@ -1,0 +1,116 @@
+import { constants } from 'node:fs';
+import * as fs from 'node:fs/promises';
+import { codeOf, JeevesError } from '../core/base/errors.ts';
+import { confine, isInside, realPathOf } from '../core/base/paths.ts';
+import { runProcess, type CommandResult, type Environment } from '../core/base/processes.ts';
+import type { DirectoryEntry, FileInfo, FileSource, RunOptions } from '../core/base/file-source.ts';
+
+export interface LocalSourceOptions {
+  /** The environment of the commands that it runs. */
+  env?: Environment;
+  /** Folders that stay closed even when they lie under the root, such as Jeeves's own state. */
+  closed?: string[];
+}
+
+/** A folder on this machine. */
+export class LocalSource implements FileSource {
+  readonly localRoot: string;
+  readonly #env: Environment;
+  readonly closed: string[];
+
+  constructor(root: string, { env = {}, closed = [] }: LocalSourceOptions = {}) {
+    this.localRoot = root;
+    this.#env = env;
+    this.closed = closed.map((folder) => realPathOf(folder));
+  }
+
+  /** The same folder, with more of it closed. */
+  without(paths: string[]): LocalSource {
+    return new LocalSource(this.localRoot, { env: this.#env, closed: [...this.closed, ...paths] });
+  }
+
+  /** The real path of a file that may be read. */
+  locate(path: string): string {
+    const real = confine(this.localRoot, path);
+    if (this.closed.some((folder) => isInside(folder, real))) {
+      throw new JeevesError(
+        'PERMISSION_DENIED',
+        `${path} is Jeeves's own state: no tool opens it.`,
+      );
+    }
+    return real;
+  }
+
+  async stat(path: string): Promise<FileInfo | undefined> {
+    try {
+      const stats = await fs.stat(this.locate(path));
+      return {
+        size: stats.size,
+        modifiedAt: stats.mtimeMs,
+        isDirectory: stats.isDirectory(),
+        identity: String(stats.ino),
+      };
+    } catch (error) {
+      if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+      throw explain(error, path);
+    }
+  }
+
+  async list(path: string): Promise<DirectoryEntry[]> {
+    try {
+      const entries = await fs.readdir(this.locate(path), { withFileTypes: true });
+      return entries.map((entry) => ({ name: entry.name, isDirectory: entry.isDirectory() }));
+    } catch (error) {
+      throw explain(error, path);
+    }
+  }
+
+  async read(path: string, offset: number, length: number): Promise<Buffer> {
+    let file: fs.FileHandle | undefined;
+    try {
+      // Without O_NONBLOCK, opening a named pipe would wait for ever.
+      file = await fs.open(this.locate(path), constants.O_RDONLY | constants.O_NONBLOCK);
+      const stats = await file.stat();
+      if (!stats.isFile()) throw new JeevesError('NOT_A_FILE', `${path} is not a plain file.`);
+
+      const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(length, stats.size - offset)));
+      const { bytesRead } = await file.read(buffer, 0, buffer.length, offset);
+      return buffer.subarray(0, bytesRead);
+    } catch (error) {
+      throw explain(error, path);
+    } finally {
+      await file?.close();
+    }
+  }
+
+  run(command: string, options: RunOptions = {}): Promise<CommandResult> {
+    return runProcess('/bin/sh', ['-c', command], {
+      ...options,
+      cwd: this.localRoot,
+      env: this.#env,
+    });
+  }
+}
+
+function explain(error: unknown, path: string): unknown {
+  switch (codeOf(error)) {
+    case 'ENOENT':
+      return new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
+    case 'ENOTDIR':
+      return new JeevesError('NOT_A_DIRECTORY', `${path} is not a folder. Check the path.`);
+    case 'ELOOP':
+      return new JeevesError('FILE_NOT_FOUND', `${path} is a link that leads back to itself.`);
+    case 'ENAMETOOLONG':
+      return new JeevesError('INVALID_INPUT', 'That path is too long for a file. Check it.');
+    case 'ENXIO':
+      return new JeevesError('NOT_A_FILE', `${path} is not a plain file.`);
+    case 'EPERM':
+    case 'EACCES':
+      return new JeevesError(
+        'PERMISSION_DENIED',
+        `Jeeves's user may not read ${path}. Grant it access.`,
+      );
+    default:
+      return error;
+  }
+}

@@ -1,0 +1,60 @@
+// The .env files of projects on other machines, read through their bridges so that they can be masked.
+import { posix } from 'node:path';
+import { MINUTE } from '../core/base/clock.ts';
+import { codeOf } from '../core/base/errors.ts';
+import { decodeText } from '../core/base/text.ts';
+import { envPlacesIn } from '../core/workspace/project-secrets.ts';
+import type { HabitatBridgeClient } from './bridge-client.ts';
+import type { BridgeContext } from '../sandbox/context.ts';
+
+const READ_EVERY_MS = MINUTE;
+const LARGEST_FILE = 256 * 1024;
+
+export class RemoteSecrets {
+  readonly #context: Pick<BridgeContext, 'workspace' | 'clock'>;
+  readonly #reads = new Map<string, { at: number; done: Promise<void> }>();
+
+  constructor(context: Pick<BridgeContext, 'workspace' | 'clock'>) {
+    this.#context = context;
+  }
+
+  /** Reads a project's files, unless that was done a moment ago. Throws if the bridge is down. */
+  async refresh(projectId: string, client: HabitatBridgeClient): Promise<void> {
+    const { workspace, clock } = this.#context;
+    const root = workspace.config.current().agents.find(({ id }) => id === projectId)?.projectPath;
+    const key = `${projectId}:${root}`;
+    const at = clock.now();
+    const last = this.#reads.get(key);
+    if (!root || (last && at - last.at < READ_EVERY_MS)) return last?.done;
+
+    const done = this.#readFolder(client, root, '.').catch((error: unknown) => {
+      this.#reads.delete(key);
+      throw error;
+    });
+    this.#reads.set(key, { at, done });
+    return done;
+  }
+
+  async #readFolder(client: HabitatBridgeClient, root: string, folder: string): Promise<void> {
+    const entries = await unlessRefused(client.listDirectory(posix.join(root, folder)));
+    const { files, folders } = envPlacesIn(
+      folder,
+      (entries ?? []).map(({ name, type }) => ({ name, isDirectory: type === 'directory' })),
+    );
+    await Promise.all([
+      ...files.map(async (file) => {
+        const read = await unlessRefused(client.readBytes(posix.join(root, file), 0, LARGEST_FILE));
+        if (read) this.#context.workspace.projectSecrets.learn(decodeText(read.bytes) ?? '');
+      }),
+      ...folders.map((inner) => this.#readFolder(client, root, inner)),
+    ]);
+  }
+}
+
+/** What the bridge may not read is still masked by its shape. */
+function unlessRefused<T>(request: Promise<T>): Promise<T | undefined> {
+  return request.catch((error: unknown) => {
+    if (codeOf(error) === 'BRIDGE_UNREACHABLE') throw error;
+    return undefined;
+  });
+}

@@ -1,0 +1,113 @@
+import { posix } from 'node:path';
+import { codeOf, JeevesError } from '../core/base/errors.ts';
+import { isInside, refuseSecretPath } from '../core/base/paths.ts';
+import type { CommandResult } from '../core/base/processes.ts';
+import type { DirectoryEntry, FileInfo, FileSource, RunOptions } from '../core/base/file-source.ts';
+import type { BridgeFileInfo, HabitatBridgeClient } from './bridge-client.ts';
+
+const MOST_OUTPUT_BYTES = 32 * 1024 * 1024;
+
+/** A folder behind a bridge, under the same rules as one on this machine. */
+export class RemoteSource implements FileSource {
+  readonly #client: HabitatBridgeClient;
+  readonly #folder: string;
+  readonly #beforeOutput: () => Promise<void>;
+  #realRoot: string | undefined;
+
+  /**
+   * `folder` is absolute on that machine, or relative to the bridge's workspace. `beforeOutput` is
+   * awaited before anything is read or run, so that the project's secrets are known by then.
+   */
+  constructor(client: HabitatBridgeClient, folder: string, beforeOutput = async () => {}) {
+    this.#beforeOutput = beforeOutput;
+    this.#client = client;
+    this.#folder = folder;
+  }
+
+  async stat(path: string): Promise<FileInfo | undefined> {
+    const info = await this.#find(path);
+    if (!info) return undefined;
+    const { size, modified, isDirectory, identity } = info;
+    return { size, modifiedAt: Date.parse(modified), isDirectory, identity };
+  }
+
+  async list(path: string): Promise<DirectoryEntry[]> {
+    const entries = await this.#client.listDirectory(await this.locate(path));
+    return entries.map(({ name, type }) => ({ name, isDirectory: type === 'directory' }));
+  }
+
+  async read(path: string, offset: number, length: number): Promise<Buffer> {
+    await this.#beforeOutput();
+    const { bytes, realPath } = await this.#client.readBytes(
+      await this.#absolute(path),
+      offset,
+      length,
+    );
+    await this.#check(realPath, path);
+    return bytes;
+  }
+
+  async write(path: string, content: string): Promise<void> {
+    await this.#client.writeFile(await this.locate(path), content);
+  }
+
+  async run(command: string, options: RunOptions = {}): Promise<CommandResult> {
+    await this.#beforeOutput();
+    const { timeoutMs: timeout, signal, maxOutputBytes: wanted } = options;
+    const maxOutputBytes = wanted && Math.min(wanted, MOST_OUTPUT_BYTES);
+    return this.#client.execute(command, { cwd: this.#folder, timeout, maxOutputBytes, signal });
+  }
+
+  /** Where a path leads on that machine, once it is known to be allowed. It need not exist. */
+  async locate(path: string): Promise<string> {
+    const absolute = await this.#absolute(path);
+    const found = await this.#find(path);
+    if (found || absolute === (await this.#root())) return found?.realPath ?? absolute;
+
+    const real = posix.join(await this.locate(posix.dirname(absolute)), posix.basename(absolute));
+    await this.#check(real, path);
+    return real;
+  }
+
+  async #find(path: string): Promise<BridgeFileInfo | undefined> {
+    const absolute = await this.#absolute(path);
+    const info = await this.#client.stat(absolute).catch((error: unknown) => {
+      if (codeOf(error) === 'FILE_NOT_FOUND') return undefined;
+      throw error;
+    });
+    if (info) await this.#check(info.realPath, path);
+    return info;
+  }
+
+  async #absolute(path: string): Promise<string> {
+    const isUnderFolder =
+      posix.isAbsolute(this.#folder) && posix.isAbsolute(path) && isInside(this.#folder, path);
+    const absolute = posix.resolve(
+      await this.#root(),
+      isUnderFolder ? posix.relative(this.#folder, path) : path,
+    );
+    await this.#check(absolute, path);
+    return absolute;
+  }
+
+  async #check(absolute: string, asked: string): Promise<void> {
+    if (!isInside(await this.#root(), absolute)) {
+      const message = `${asked} is outside ${this.#folder}. Use a path in it.`;
+      throw new JeevesError('OUTSIDE_ALLOWED_PATH', message);
+    }
+    refuseSecretPath(absolute);
+  }
+
+  async #root(): Promise<string> {
+    try {
+      return (this.#realRoot ??= (await this.#client.stat(this.#folder)).realPath);
+    } catch (error) {
+      if (codeOf(error) !== 'OUTSIDE_ALLOWED_PATH') throw error;
+      throw new JeevesError(
+        'OUTSIDE_ALLOWED_PATH',
+        `The bridge does not serve ${this.#folder}. Correct projectPath, or start the bridge ` +
+          `with --allow ${this.#folder}.`,
+      );
+    }
+  }
+}

@@ -1,0 +1,21 @@
+import { CONVERSATION_TABLES } from './core/store/tables/conversation.ts';
+import { FIX_TABLES } from './features/fixes/tables.ts';
+import { SCHEDULE_TABLES } from './features/schedules/tables.ts';
+import { TELEGRAM_TABLES } from './core/store/tables/telegram.ts';
+import { USAGE_TABLES } from './features/cost/tables.ts';
+import { WATCH_TABLES } from './features/sources/tables.ts';
+
+/**
+ * Entry n takes the database from format n to n + 1. A released entry never changes, and neither
+ * do the tables that it names: to change the schema, add an entry.
+ */
+export const MIGRATIONS: readonly string[] = [
+  [
+    CONVERSATION_TABLES,
+    USAGE_TABLES,
+    TELEGRAM_TABLES,
+    WATCH_TABLES,
+    FIX_TABLES,
+    SCHEDULE_TABLES,
+  ].join(''),
+];

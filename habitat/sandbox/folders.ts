@@ -1,0 +1,87 @@
+import { spawn } from 'node:child_process';
+import { existsSync, renameSync, utimesSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { MINUTE, systemClock } from '../core/base/clock.ts';
+import { JeevesError } from '../core/base/errors.ts';
+import { makePrivateFolder } from '../core/base/files.ts';
+import { shortHash } from '../core/base/hash.ts';
+import { waitForLock } from '../core/base/locks.ts';
+import { runProcess } from '../core/base/processes.ts';
+
+/** A short name that stands for JSON-like data. */
+export function keyOf(value: unknown): string {
+  return shortHash(JSON.stringify(value), 16);
+}
+
+/** Does work that another process must not do at the same time. The wait is in real time. */
+export async function holdingLock<T>(
+  path: string,
+  signal: AbortSignal | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  const release = await waitForLock(path, systemClock, signal);
+  try {
+    return await work();
+  } finally {
+    release();
+  }
+}
+
+/** Fills a folder unless it exists. It appears whole or not at all, and its time is its last use. */
+export async function buildOnce(
+  folder: string,
+  signal: AbortSignal | undefined,
+  fill: (draft: string) => Promise<void>,
+): Promise<void> {
+  if (existsSync(folder)) return utimesSync(folder, new Date(), new Date());
+
+  await holdingLock(join(dirname(folder), '.lock'), signal, async () => {
+    if (existsSync(folder)) return;
+    const draft = join(dirname(folder), '.draft');
+    await removeFolder(draft);
+    makePrivateFolder(draft);
+    try {
+      await fill(draft);
+      renameSync(draft, folder);
+    } finally {
+      await removeFolder(draft);
+    }
+  });
+}
+
+/** Removes read-only folders too. Neither program follows links. */
+const REMOVE_SCRIPT = 'rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@"; rm -rf -- "$@"; }';
+const SYSTEM_ENV = { PATH: '/usr/bin:/bin' };
+
+/**
+ * Returns a function that removes folders. A shell does it when its pipe closes, so that also
+ * happens should this process be killed first.
+ */
+export function removeAtTheLatestOnExit(folders: string[]): () => Promise<void> {
+  const janitor = spawn('/bin/sh', ['-c', `read -r _; ${REMOVE_SCRIPT}`, 'sh', ...folders], {
+    env: SYSTEM_ENV,
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  const ended = new Promise<void>((resolve) => {
+    janitor.on('error', () => resolve()).on('close', () => resolve());
+  });
+
+  return () => {
+    janitor.stdin?.destroy();
+    return ended;
+  };
+}
+
+/** Removes what a sandbox wrote. */
+export async function removeFolder(folder: string): Promise<void> {
+  if (!existsSync(folder)) return;
+
+  const options = { env: SYSTEM_ENV, timeoutMs: 10 * MINUTE };
+  const args = ['-c', REMOVE_SCRIPT, 'sh', folder];
+  const { exitCode, stderr } = await runProcess('/bin/sh', args, options);
+  if (exitCode !== 0) {
+    const message = `Could not remove ${folder} (${stderr.split('\n')[0]}). Remove it by hand.`;
+    throw new JeevesError('STORAGE_FAILED', message);
+  }
+}

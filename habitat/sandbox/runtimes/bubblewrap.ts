@@ -1,0 +1,186 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { MINUTE } from '../../core/base/clock.ts';
+import { makePrivateFolder, writeFileAtomic } from '../../core/base/files.ts';
+import { PACKAGE_ROOT } from '../../core/base/paths.ts';
+import { clip } from '../../core/base/text.ts';
+import { architectureOf, provideBinary } from '../binary.ts';
+import { clientOf } from '../../machines/bridge-client.ts';
+import type { BridgeContext } from '../context.ts';
+import { buildOnce, keyOf } from '../folders.ts';
+import { findRegistries } from '../network/mirrors.ts';
+import { checkOutScript } from '../working-copy.ts';
+import { APT_MOUNTS, aptScript, explainAptFailure, requireApt } from './apt-layer.ts';
+import { startBridge, type Launch } from './bubblewrap-bridge.ts';
+import {
+  buildJail,
+  ETC_FILES,
+  HOME,
+  tmpfs,
+  type Bubblewrap,
+  type Jail,
+} from './bubblewrap-jail.ts';
+import { probeMemoryScope } from './memory-scope.ts';
+import {
+  aptPackagesOf,
+  PATHS,
+  stepFailed,
+  type Report,
+  type RunningBridge,
+  type Runtime,
+  type SandboxResult,
+  type SandboxSpec,
+} from './runtime.ts';
+
+const LONGEST_STEP_MS = 30 * MINUTE;
+
+/** What all the jails of one start have in common. Its network is that of the set-up. */
+type Plan = Omit<Launch, 'jail' | 'spec'> & { spec: SandboxSpec };
+
+/** Sandboxes made of Linux namespaces, over the host's own system folders. */
+export class BubblewrapRuntime implements Runtime {
+  readonly name = 'bubblewrap';
+  readonly isolatesNetwork = true;
+  readonly #context: BridgeContext;
+  readonly #bubblewrap: Bubblewrap;
+
+  constructor(context: BridgeContext, bubblewrap: Bubblewrap) {
+    this.#context = context;
+    this.#bubblewrap = bubblewrap;
+  }
+
+  async start(spec: SandboxSpec, report: Report): Promise<RunningBridge> {
+    const { workspace } = this.#context;
+    const hostEnv = workspace.childEnv();
+    const plan: Plan = {
+      spec,
+      hostEnv,
+      bubblewrap: this.#bubblewrap,
+      binary: await provideBinary(architectureOf(process.arch), hostEnv, report),
+      // A user's bus comes and goes with their logins, so each start asks anew.
+      scope: await probeMemoryScope(hostEnv),
+      registries: findRegistries(hostEnv, workspace.home),
+      network: spec.network === 'host' ? 'host' : 'public',
+    };
+    const aptLayer = await this.#provideAptLayer(plan, report);
+    const image = await this.#provideImage(plan, aptLayer, report);
+
+    const jail = this.#projectJail(spec, spec.folder, aptLayer);
+    if (image) jail.args.push('--ro-bind', image, PATHS.image);
+    jail.env = { ...jail.env, ...spec.secrets };
+    const bridge = await startBridge({ ...plan, jail, network: spec.network }, report);
+
+    const { baseImage } = spec.provisioning;
+    const notes = [
+      baseImage && `baseImage ${baseImage} is ignored: bubblewrap uses this machine's programs.`,
+      aptLayer && 'apt packages are only unpacked and linked: none of their services runs.',
+    ];
+    return {
+      ...bridge,
+      startOnline: (now) => startBridge({ ...plan, jail, tmp: bridge.tmp }, now),
+      notes: notes.filter((note) => !!note) as string[],
+    };
+  }
+
+  async #provideAptLayer(plan: Plan, report: Report): Promise<string | undefined> {
+    const {
+      spec,
+      registries: { aptProxy },
+    } = plan;
+    const packages = aptPackagesOf(spec.provisioning);
+    if (packages.length === 0) return undefined;
+
+    const layer = join(spec.sharedFolder, 'apt', keyOf(packages));
+    await buildOnce(layer, report.signal, async (draft) => {
+      requireApt(packages);
+      report.progress?.(`Fetching ${clip(packages.join(', '), 80)}`);
+      const jail = this.#systemJail(spec);
+      jail.args.push(...APT_MOUNTS, '--bind', draft, '/layer', '--dir', PATHS.workspace);
+      const hostEnv = aptProxy ? { http_proxy: aptProxy, https_proxy: aptProxy } : {};
+      const launch = { ...plan, jail, hostEnv: { ...plan.hostEnv, ...hostEnv } };
+      const result = await runStep(launch, aptScript(packages), report);
+      if (result.exitCode !== 0) throw explainAptFailure(result);
+    });
+    return layer;
+  }
+
+  async #provideImage(
+    plan: Plan,
+    aptLayer: string | undefined,
+    report: Report,
+  ): Promise<string | undefined> {
+    const { spec } = plan;
+    const { source, provisioning } = spec;
+    if (!source) return undefined;
+
+    const image = join(spec.sharedFolder, 'images', spec.imageKey);
+    await buildOnce(image, report.signal, async (draft) => {
+      const launch = { ...plan, jail: this.#projectJail(spec, draft, aptLayer) };
+      report.progress?.('Cloning the repository');
+      const cloned = await runStep(
+        { ...launch, network: 'none' },
+        checkOutScript(source.commit),
+        report,
+      );
+      if (cloned.exitCode !== 0) throw stepFailed('The clone', cloned, 'Git said:');
+
+      for (const command of provisioning.setupCommands ?? []) {
+        report.progress?.(`Running ${clip(command, 80)}`);
+        const result = await runStep(launch, command, report);
+        if (result.exitCode !== 0) throw stepFailed(`The setup command "${command}"`, result);
+      }
+    });
+    return image;
+  }
+
+  #systemJail(spec: SandboxSpec, aptLayer?: string): Jail {
+    const { workspace, projects } = this.#context;
+    const etc = join(dirname(spec.sharedFolder), '.etc');
+    for (const [name, text] of Object.entries(ETC_FILES)) {
+      if (!existsSync(join(etc, name))) writeFileAtomic(join(etc, name), text, { flush: false });
+    }
+
+    const checkouts = projects.list().flatMap((entry) => (entry.remote ? [] : entry.projectPath));
+    const toolchains = workspace.config.current().sandboxToolchains ?? [];
+    return buildJail(this.#bubblewrap, {
+      aptLayer,
+      etc,
+      hostEnv: workspace.childEnv(),
+      home: workspace.home,
+      toolchains: toolchains.map((folder) => workspace.resolvePath(folder)),
+      hidden: [
+        workspace.workDir,
+        workspace.sessionsDir,
+        workspace.home,
+        PACKAGE_ROOT,
+        ...checkouts,
+      ],
+    });
+  }
+
+  /** A jail whose workspace and home are kept in `folder`. */
+  #projectJail(spec: SandboxSpec, folder: string, aptLayer: string | undefined): Jail {
+    const { args, env } = this.#systemJail(spec, aptLayer);
+    for (const [name, path] of Object.entries({ workspace: PATHS.workspace, home: HOME })) {
+      makePrivateFolder(join(folder, name));
+      args.push('--bind', join(folder, name), path);
+    }
+    args.push(...tmpfs(this.#bubblewrap, PATHS.skills), '--chdir', PATHS.workspace);
+    if (spec.source) args.push('--ro-bind', spec.source.repository, PATHS.source);
+    for (const skill of spec.skills) args.push('--ro-bind', skill.folder, skill.containerPath);
+    return { args, env };
+  }
+}
+
+/** Runs one step of building in a jail that ends with it. */
+async function runStep(launch: Launch, script: string, report: Report): Promise<SandboxResult> {
+  const bridge = await startBridge(launch, report);
+  try {
+    const options = { timeout: LONGEST_STEP_MS, signal: report.signal };
+    const result = bridge.explain(await clientOf(bridge).execute(script, options));
+    report.log(result.stdout + result.stderr);
+    return result;
+  } finally {
+    await bridge.stop();
+  }
+}

@@ -1,0 +1,116 @@
+import { JeevesError } from '../../core/base/errors.ts';
+import type { CommandResult } from '../../core/base/processes.ts';
+import { clipMiddle, stripColours } from '../../core/base/text.ts';
+import type { Provisioning } from '../settings.ts';
+import type { Waiting } from '../context.ts';
+import type { Whole } from '../../git/excerpt.ts';
+import type { Endpoint } from '../../machines/bridge-protocol.ts';
+
+export type RuntimeName = 'bubblewrap' | 'dagger';
+
+/** `public` is the internet and this machine's package mirrors. `host` is all that the machine has. */
+export type Network = 'none' | 'public' | 'host';
+
+/** With `outOfMemory`, the memory cap ended the command, and the end of `stderr` says so. */
+export type SandboxResult = CommandResult & { outOfMemory?: true };
+
+/** A bridge that answers, whatever hosts it. */
+export interface RunningBridge {
+  endpoint: Endpoint;
+  /** What the owner should know about it, such as a setting that it ignores. */
+  notes: string[];
+  /** Resolves when it is known to have gone, for whatever reason. */
+  ended: Promise<void>;
+  /** Makes the commits that the host's repository has gained visible at `PATHS.source`. */
+  showNewCommits?(): Promise<void>;
+  /** Adds to a command's result what only the host has seen, such as a refused connection. */
+  explain?(result: SandboxResult): SandboxResult;
+  /** Starts a second bridge, on the same files and /tmp, that has the public network. */
+  startOnline?(report: Report): Promise<Omit<RunningBridge, 'notes'>>;
+  stop(): Promise<void>;
+}
+
+/**
+ * Builds sandboxes. A runtime first makes an image: the owner's commit, checked out and set up with
+ * the network and without secrets. Then it starts the bridge on a /workspace that lasts, with the
+ * image beside it. Nothing that a sandbox has changed ever reaches an image.
+ */
+export interface Runtime {
+  readonly name: RuntimeName;
+  /** Whether a sandbox can be kept off the network. */
+  readonly isolatesNetwork: boolean;
+  start(spec: SandboxSpec, report: Report): Promise<RunningBridge>;
+}
+
+/** A commit in a bare repository on the host. */
+export interface Source {
+  repository: string;
+  commit: string;
+  /** Set when the project is one folder of a larger repository, and this holds only that folder. */
+  whole?: Whole;
+}
+
+export interface SandboxSpec {
+  /** On the host, for this sandbox alone. */
+  folder: string;
+  /** On the host, for what the project's sandboxes share. */
+  sharedFolder: string;
+  /** Whether its files outlast the bridge. */
+  persistent: boolean;
+  /** The scratch sandbox has none. */
+  source?: Source;
+  provisioning: Provisioning;
+  /** Changes when the image has to be made again. */
+  imageKey: string;
+  skills: { folder: string; containerPath: string }[];
+  secrets: Record<string, string>;
+  network: Network;
+  /** In bytes. By default, half of the machine. */
+  memoryCap?: number | 'off';
+  /** Hides the commit's secret files in what a command prints. */
+  maskOutput?: (text: string) => string;
+}
+
+export interface Report extends Waiting {
+  /** Adds to the bridge's log file. */
+  log: (text: string) => void;
+}
+
+/** Where things are, inside every sandbox. */
+export const PATHS = {
+  workspace: '/workspace',
+  server: '/opt/bridge/bridge-server',
+  source: '/opt/jeeves/source',
+  image: '/opt/jeeves/image',
+  skills: '/opt/skills',
+};
+
+export const SANDBOX_VARIABLES = {
+  GIT_AUTHOR_NAME: 'Jeeves',
+  GIT_AUTHOR_EMAIL: 'jeeves@localhost',
+  GIT_COMMITTER_NAME: 'Jeeves',
+  GIT_COMMITTER_EMAIL: 'jeeves@localhost',
+  GIT_TERMINAL_PROMPT: '0',
+  DEBIAN_FRONTEND: 'noninteractive',
+  // Test runners take this as a sign to run once and exit.
+  CI: 'true',
+};
+
+export function aptPackagesOf({ aptPackages = [], skillRepos = [] }: Provisioning): string[] {
+  const ofSkills = skillRepos.flatMap((repo) => repo.aptPackages ?? []);
+  return [...new Set([...aptPackages, ...ofSkills])].sort();
+}
+
+/** A step of building that went wrong, with the output that says why. */
+export function stepFailed(
+  step: string,
+  result: Pick<SandboxResult, 'stdout' | 'stderr' | 'exitCode' | 'outOfMemory'> & {
+    timedOut?: boolean;
+  },
+  remedy = 'Correct bridgeProvisioning in config.json, or ask for a diagnosis.',
+): JeevesError {
+  const how = result.timedOut ? 'took too long' : `exited with ${result.exitCode}`;
+  const verdict = result.outOfMemory ? 'ran out of memory.' : `${how}. ${remedy}`;
+  const output = clipMiddle(stripColours(result.stdout + result.stderr).trim(), 3000);
+  return new JeevesError('BRIDGE_START_FAILED', `${step} ${verdict}\n${output}`.trim());
+}

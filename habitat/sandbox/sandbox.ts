@@ -1,0 +1,295 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { MINUTE } from '../core/base/clock.ts';
+import { codeOf, JeevesError } from '../core/base/errors.ts';
+import { KeyedQueue } from '../core/base/locks.ts';
+import type { Masker } from '../core/base/masking.ts';
+import { shellQuote } from '../git/run.ts';
+import { clientOf, type HabitatBridgeClient } from '../machines/bridge-client.ts';
+import { commitAll, exportBundle, importBundle } from './commits.ts';
+import type { BridgeContext, Waiting } from './context.ts';
+import { copySkill } from './copying.ts';
+import type { Host } from '../git/excerpt.ts';
+import { holdingLock, keyOf, removeFolder } from './folders.ts';
+import { keepWork } from './kept-work.ts';
+import { openLogFile, type LogFile } from './log-file.ts';
+import {
+  PATHS,
+  stepFailed,
+  type Report,
+  type RunningBridge,
+  type Runtime,
+  type SandboxResult,
+  type SandboxSpec,
+} from './runtimes/runtime.ts';
+import { LEFT_BEHIND, LONGEST_SCRIPT_MS, prepareScript } from './working-copy.ts';
+
+const IDLE_MS = 10 * MINUTE;
+
+const BEHIND_NOTE =
+  'The sandbox is behind the project, because its own changes conflict with newer commits, or git ' +
+  'is stuck there. Commit them and run `git merge origin/live`, or drop them with `git reset ' +
+  '--hard origin/live`.';
+
+export interface RunOptions extends Waiting {
+  timeoutMs?: number;
+  maxOutputBytes?: number;
+  cwd?: string;
+  /** The caller sees to its approval. */
+  network?: boolean;
+}
+
+export interface SandboxPlan {
+  /** Names its log files. */
+  id: string;
+  folder: string;
+  branch: string;
+  runtime(): Promise<Runtime>;
+  /** What it should be made of, as things stand. */
+  spec(waiting: Waiting): Promise<SandboxSpec>;
+}
+
+/** One run of a sandbox's bridge. */
+export interface Session {
+  runtime: Runtime;
+  spec: SandboxSpec;
+  bridge: RunningBridge;
+  client: HabitatBridgeClient;
+  log: LogFile;
+  /** The commit that its clone has caught up with. */
+  commit?: string;
+}
+
+/** A working copy in a sandbox. Its bridge starts on use and stops when idle. Its files stay. */
+export class Sandbox {
+  readonly #context: BridgeContext;
+  readonly #plan: SandboxPlan;
+  readonly #queue = new KeyedQueue();
+  #stopping = new AbortController();
+  #session: Session | undefined;
+  #users = 0;
+  #pins = 0;
+  #cancelIdleStop = (): void => {};
+
+  constructor(context: BridgeContext, plan: SandboxPlan) {
+    this.#context = context;
+    this.#plan = plan;
+  }
+
+  get masker(): Masker {
+    return this.#context.workspace.masker;
+  }
+
+  /** The running bridge, if there is one. */
+  get session(): Session | undefined {
+    return this.#session;
+  }
+
+  /** Set while the sandbox's own work keeps it from the project's latest commit. */
+  get warning(): string | undefined {
+    const session = this.#session;
+    return session && session.commit !== session.spec.source?.commit ? BEHIND_NOTE : undefined;
+  }
+
+  /** Does work with the bridge, which is first started and brought up to date. */
+  async use<T>(
+    work: (client: HabitatBridgeClient, session: Session) => Promise<T>,
+    waiting: Waiting = {},
+  ): Promise<T> {
+    const signal = this.#untilStopped(waiting.signal);
+    const enter = async (): Promise<Session> => {
+      const session = await this.#ready({ ...waiting, signal });
+      this.#users++;
+      return session;
+    };
+
+    const session = await this.#queue.run('', enter, signal).finally(() => this.#stopWhenIdle());
+    try {
+      return await work(session.client, session);
+    } catch (error) {
+      // The next use then starts a new one.
+      if (codeOf(error) === 'BRIDGE_UNREACHABLE') await this.#end(session);
+      throw error;
+    } finally {
+      this.#users--;
+      this.#stopWhenIdle();
+    }
+  }
+
+  run(command: string, options: RunOptions = {}): Promise<SandboxResult> {
+    const { timeoutMs: timeout, maxOutputBytes, cwd, network } = options;
+    const signal = this.#untilStopped(options.signal);
+    const execution = { timeout, maxOutputBytes, cwd, signal };
+
+    return this.use(async (_, { bridge, spec, log }) => {
+      // The network goes to a second bridge on the same files, which ends with the command.
+      const online =
+        network && spec.network === 'none'
+          ? await bridge.startOnline?.({ signal, log: log.write })
+          : undefined;
+      const used = online ?? bridge;
+      const result = await clientOf(used)
+        .execute(command, execution)
+        .then((plain) => used.explain?.(plain) ?? plain)
+        .finally(() => online?.stop());
+
+      const { maskOutput = (text: string) => text } = spec;
+      return { ...result, stdout: maskOutput(result.stdout), stderr: maskOutput(result.stderr) };
+    }, options);
+  }
+
+  /** Copies a folder of the host's to `/opt/skills/<name>`, until the bridge next stops. */
+  copyIn(hostFolder: string, name: string, waiting?: Waiting): Promise<string> {
+    const target = `${PATHS.skills}/${name.replace(/[^\w-]/g, '_')}`;
+    return this.use(async (client) => {
+      await client.execute(`rm -rf ${shellQuote(target)}`);
+      await copySkill(client, hostFolder, target);
+      return target;
+    }, waiting);
+  }
+
+  /** Commits whatever has changed. Returns the id of HEAD. */
+  commitAll(message: string, waiting?: Waiting): Promise<string> {
+    return this.use((_, session) => commitAll(session, message), waiting);
+  }
+
+  /** Writes the commits since the owner's to a bundle, whose ref is HEAD. Returns the id of HEAD. */
+  exportBundle(hostPath: string, waiting?: Waiting): Promise<string> {
+    return this.use((_, session) => exportBundle(session, hostPath, this.#host(waiting)), waiting);
+  }
+
+  /** Moves the working copy to a commit from a bundle, and drops its edits. */
+  importBundle(bundle: string, commit: string, waiting?: Waiting): Promise<void> {
+    const host = this.#host(waiting);
+    return this.use((_, session) => importBundle(session, { bundle, commit }, host), waiting);
+  }
+
+  /** Keeps the bridge from stopping when idle, until the returned function is called. */
+  pin(): () => void {
+    this.#pins++;
+    return () => {
+      this.#pins--;
+      this.#stopWhenIdle();
+    };
+  }
+
+  /** Ends the bridge and all that runs in it, or a start that is under way. */
+  async stop(): Promise<void> {
+    this.#stopping.abort(new JeevesError('BRIDGE_STOPPED', 'The sandbox was stopped.'));
+    this.#stopping = new AbortController();
+    await this.#queue.run('', () => this.#end(this.#session));
+  }
+
+  /** Stops the bridge and deletes the sandbox's files. */
+  async discard(): Promise<void> {
+    await this.stop();
+    await removeFolder(this.#plan.folder);
+  }
+
+  /** Like `discard`, but first keeps its commits and edits. Says where, unless there were none. */
+  async retire(): Promise<string | undefined> {
+    await this.stop();
+    const kept = await keepWork(this.#context, this.#plan.folder, () => this.#plan.runtime());
+    await this.discard();
+    return kept;
+  }
+
+  #host({ signal }: Waiting = {}): Host {
+    return { env: this.#context.workspace.childEnv(), signal };
+  }
+
+  #untilStopped(signal: AbortSignal | undefined): AbortSignal {
+    return signal ? AbortSignal.any([signal, this.#stopping.signal]) : this.#stopping.signal;
+  }
+
+  async #ready(waiting: Waiting): Promise<Session> {
+    // Nothing changes under a command that is running.
+    if (this.#session && this.#users > 0) return this.#session;
+
+    const runtime = await this.#plan.runtime();
+    const spec = await this.#plan.spec(waiting);
+    const running = this.#session;
+    const isStale = running && (running.runtime !== runtime || !isSameBuild(running.spec, spec));
+    if (isStale || !existsSync(spec.folder)) await this.#end(running);
+
+    const session = this.#session ?? (await this.#start(runtime, spec, waiting));
+    try {
+      await this.#catchUp(session, spec, waiting);
+    } catch (error) {
+      await this.#end(session);
+      throw error;
+    }
+    return session;
+  }
+
+  async #start(runtime: Runtime, spec: SandboxSpec, waiting: Waiting): Promise<Session> {
+    const log = openLogFile(this.#context, this.#plan.id);
+    const report: Report = {
+      signal: waiting.signal,
+      log: log.write,
+      progress: (text) => {
+        log.write(text);
+        waiting.progress?.(text);
+      },
+    };
+
+    report.progress?.(`Starting the sandbox on ${runtime.name}`);
+    const bridge = await runtime.start(spec, report).catch((error: Error) => {
+      log.write(error.message);
+      throw error;
+    });
+    bridge.notes.forEach(log.write);
+
+    const session = { runtime, spec, bridge, log, client: clientOf(bridge) };
+    void bridge.ended.then(() => this.#end(session));
+    return (this.#session = session);
+  }
+
+  async #catchUp(session: Session, spec: SandboxSpec, { signal }: Waiting): Promise<void> {
+    const { source } = spec;
+    const isNew = source?.commit !== session.spec.source?.commit;
+    session.spec = spec;
+    if (!source || session.commit === source.commit) return;
+    if (isNew) await session.bridge.showNewCommits?.();
+
+    // It takes no signal, because git should not be cut off halfway through moving someone's work.
+    const script = prepareScript(spec.imageKey, source.commit, this.#plan.branch);
+    const result = await holdingLock(join(spec.folder, 'lock'), signal, () =>
+      session.client.execute(script, { timeout: LONGEST_SCRIPT_MS }),
+    );
+    session.log.write(result.stderr);
+    if (result.exitCode === 0) session.commit = source.commit;
+    else if (result.exitCode !== LEFT_BEHIND) {
+      const remedy = `To start afresh, move ${spec.folder} away. Its work is in it.`;
+      throw stepFailed("Updating the sandbox's clone", result, remedy);
+    }
+  }
+
+  async #end(session: Session | undefined): Promise<void> {
+    if (this.#session === session) {
+      this.#session = undefined;
+      this.#cancelIdleStop();
+    }
+    await session?.bridge.stop();
+  }
+
+  #stopWhenIdle(): void {
+    this.#cancelIdleStop();
+    const isIdle = (): boolean => this.#users === 0 && this.#pins === 0;
+    if (!this.#session || !isIdle()) return;
+
+    this.#cancelIdleStop = this.#context.clock.after(IDLE_MS, () => {
+      void this.#queue.run('', async () => (isIdle() ? this.#end(this.#session) : undefined));
+    });
+  }
+}
+
+function isSameBuild(a: SandboxSpec, b: SandboxSpec): boolean {
+  const buildOf = (spec: SandboxSpec) => [
+    spec.imageKey,
+    spec.secrets,
+    spec.network,
+    spec.memoryCap,
+  ];
+  return keyOf(buildOf(a)) === keyOf(buildOf(b));
+}

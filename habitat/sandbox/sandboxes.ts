@@ -1,0 +1,217 @@
+import { randomBytes } from 'node:crypto';
+import { globSync } from 'node:fs';
+import { join } from 'node:path';
+import { JeevesError } from '../core/base/errors.ts';
+import { isInside, isSecretPath } from '../core/base/paths.ts';
+import { bytesOf, type Provisioning } from './settings.ts';
+import type { AgentEntry } from '../core/workspace/config.ts';
+import { maskOfSecretFiles } from './committed-secrets.ts';
+import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
+import { keyOf, removeFolder } from './folders.ts';
+import { keepWork } from './kept-work.ts';
+import { affectsSetup } from './manifests.ts';
+import { Mirror } from './mirror.ts';
+import { chooseRuntime } from './runtimes/choose.ts';
+import { aptPackagesOf, type Runtime, type SandboxSpec } from './runtimes/runtime.ts';
+import { Sandbox } from './sandbox.ts';
+import { fetchSkills } from './skill-repos.ts';
+
+/** No project can have this id. */
+const SCRATCH = '.scratch';
+
+export interface Task {
+  name: string;
+  branch: string;
+  /** The owner's commit that it starts from, as `prepareSource` gave it. */
+  base: string;
+}
+
+export interface Revision {
+  /** The owner's commit, on which the sandbox is provisioned. */
+  base: string;
+  /** A bundle on the host, with the commits that lead from `base` to `commit`. */
+  bundle?: string;
+  commit?: string;
+  /** Takes the place of the saved provisioning, to try it out. Such a sandbox gets no secrets. */
+  provisioning?: Provisioning;
+}
+
+interface Recipe extends Partial<Revision> {
+  name: string;
+  branch?: string;
+  isFresh?: boolean;
+}
+
+type CommitFacts = Pick<SandboxSpec, 'imageKey' | 'maskOutput'>;
+
+/** The sandboxes of this process, and what each is made of. */
+export class Sandboxes {
+  readonly #context: BridgeContext;
+  readonly #sandboxes = new Map<string, Sandbox>();
+  readonly #mirrors = new Map<string, Mirror>();
+  readonly #facts = new Map<string, { inputs: string; facts: CommitFacts }>();
+  #chosen: { named: string | undefined; runtime: Promise<Runtime> } | undefined;
+
+  constructor(context: BridgeContext) {
+    this.#context = context;
+  }
+
+  /** A choice holds until the config names another. A failure does not, so an install helps. */
+  runtime(): Promise<Runtime> {
+    const named = this.#context.workspace.config.current().bridgeRuntime;
+    if (!this.#chosen || this.#chosen.named !== named) {
+      this.#chosen = { named, runtime: chooseRuntime(this.#context) };
+      this.#chosen.runtime.catch(() => (this.#chosen = undefined));
+    }
+    return this.#chosen.runtime;
+  }
+
+  of(project: AgentEntry | undefined): Sandbox {
+    return this.#sandbox(project?.id ?? SCRATCH, { name: 'main' });
+  }
+
+  forTask({ id }: AgentEntry, { name, branch, base }: Task): Sandbox {
+    if (!/^\w[\w-]*$/.test(name)) throw new Error(`"${name}" cannot name a sandbox.`);
+    return this.#sandbox(id, { name: `task-${name}`, branch, base });
+  }
+
+  async withFresh<T>(
+    { id }: AgentEntry,
+    revision: Revision,
+    work: (sandbox: Sandbox) => Promise<T>,
+    waiting?: Waiting,
+  ): Promise<T> {
+    const { base, bundle, commit = base } = revision;
+    if (commit !== base && !bundle) throw new Error(`${commit} has to come in a bundle.`);
+
+    const name = `fresh-${randomBytes(6).toString('hex')}`;
+    const sandbox = this.#sandbox(id, { ...revision, name, isFresh: true });
+    try {
+      if (bundle && commit !== base) await sandbox.importBundle(bundle, commit, waiting);
+      return await work(sandbox);
+    } finally {
+      this.#sandboxes.delete(this.#folderOf(id, name));
+      await sandbox.discard();
+    }
+  }
+
+  mirrorOf({ id }: AgentEntry): Mirror {
+    const path = join(sandboxesFolder(this.#context.workspace), id, 'source.git');
+    const mirror = this.#mirrors.get(id) ?? new Mirror(this.#context, path);
+    this.#mirrors.set(id, mirror);
+    return mirror;
+  }
+
+  /** Deletes the project's sandboxes, once their work is kept. Says where, unless there was none. */
+  async retireAll({ id }: AgentEntry): Promise<string | undefined> {
+    const shared = join(sandboxesFolder(this.#context.workspace), id);
+    for (const [folder, sandbox] of this.#sandboxes) {
+      if (isInside(shared, folder)) await sandbox.stop();
+    }
+
+    const notes = [];
+    for (const name of globSync('copies/{main,task-*}', { cwd: shared }).sort()) {
+      notes.push(await keepWork(this.#context, join(shared, name), () => this.runtime()));
+    }
+    await removeFolder(shared);
+    return notes.filter(Boolean).join('\n\n') || undefined;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#sandboxes.values()].map((sandbox) => sandbox.stop()));
+  }
+
+  #folderOf(id: string, name: string): string {
+    return join(sandboxesFolder(this.#context.workspace), id, 'copies', name);
+  }
+
+  #sandbox(id: string, recipe: Recipe): Sandbox {
+    const folder = this.#folderOf(id, recipe.name);
+    const sandbox =
+      this.#sandboxes.get(folder) ??
+      new Sandbox(this.#context, {
+        id: id === SCRATCH ? 'scratch' : id,
+        folder,
+        branch: recipe.branch ?? 'sandbox',
+        runtime: () => this.runtime(),
+        spec: (waiting) => this.#specOf(id, recipe, waiting),
+      });
+    this.#sandboxes.set(folder, sandbox);
+    return sandbox;
+  }
+
+  /** Reads the config anew each time, so that a sandbox follows edits to it. */
+  async #specOf(id: string, recipe: Recipe, waiting: Waiting): Promise<SandboxSpec> {
+    const { workspace, projects } = this.#context;
+    const sharedFolder = join(sandboxesFolder(workspace), id);
+    const project = id === SCRATCH ? undefined : projects.get(id);
+    const memory = project?.sandboxMemory ?? workspace.config.current().sandboxMemory;
+    const bare: SandboxSpec = {
+      folder: this.#folderOf(id, recipe.name),
+      sharedFolder,
+      persistent: !recipe.isFresh,
+      provisioning: {},
+      imageKey: '',
+      skills: [],
+      secrets: {},
+      network: networkOf(project),
+      memoryCap: memory === undefined || memory === 'off' ? memory : bytesOf(memory),
+    };
+    if (!project) return bare;
+
+    const mirror = this.mirrorOf(project);
+    const latest =
+      recipe.base && mirror.has(recipe.base) ? undefined : await mirror.update(project, waiting);
+    const commit = recipe.base ?? latest ?? '';
+    if (!mirror.has(commit)) {
+      const message = `Jeeves no longer has commit ${commit} of ${id}. Start the task again.`;
+      throw new JeevesError('BRIDGE_START_FAILED', message);
+    }
+
+    const provisioning = recipe.provisioning ?? project.bridgeProvisioning ?? {};
+    const source = await mirror.sourceOf(project, commit, waiting);
+    return {
+      ...bare,
+      source,
+      provisioning,
+      ...(await this.#factsOf(mirror, source.commit, provisioning, waiting)),
+      skills: await fetchSkills(workspace, bare, provisioning, waiting),
+      secrets: recipe.provisioning ? {} : this.#secretsOf(project),
+    };
+  }
+
+  async #factsOf(
+    mirror: Mirror,
+    commit: string,
+    provisioning: Provisioning,
+    waiting: Waiting,
+  ): Promise<CommitFacts> {
+    const { baseImage, setupCommands = [], skillRepos, analyzedAt } = provisioning;
+    const recipe = [baseImage, aptPackagesOf(provisioning), setupCommands, skillRepos, analyzedAt];
+    const inputs = keyOf([commit, recipe]);
+    const known = this.#facts.get(mirror.path);
+    if (known?.inputs === inputs) return known.facts;
+
+    const tree = await mirror.listTree(commit, waiting);
+    // A new commit calls for a new image only when it changes what the setup commands read.
+    const read = tree.filter(({ path }) => affectsSetup(path, setupCommands));
+    const secretFiles = tree.filter(({ path, isSubmodule }) => !isSubmodule && isSecretPath(path));
+    const facts = {
+      imageKey: keyOf(setupCommands.length > 0 ? [recipe, read] : recipe),
+      maskOutput: maskOfSecretFiles(await mirror.readFiles(secretFiles, waiting)),
+    };
+    this.#facts.set(mirror.path, { inputs, facts });
+    return facts;
+  }
+
+  /** A listed secret that has no value yet is left out. */
+  #secretsOf({ secrets = [] }: AgentEntry): Record<string, string> {
+    const values = secrets.map((name) => [name, this.#context.workspace.env(name)]);
+    return Object.fromEntries(values.filter(([, value]) => value !== undefined));
+  }
+}
+
+function networkOf(project: AgentEntry | undefined): SandboxSpec['network'] {
+  if (project?.sandboxNetwork === 'host') return 'host';
+  return project?.sandboxNetwork ? 'public' : 'none';
+}
