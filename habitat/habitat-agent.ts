@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { projectSessionName } from './core/store/sessions.ts';
 import type { Services } from './features/services.ts';
-import type { AgentEntry } from './core/workspace/config.ts';
+import type { Project } from './core/workspace/config.ts';
 import type { Stimulus } from './core/workspace/stimulus.ts';
 
 /** A project's own sub-agent. Its session is on disk, so it remembers after a restart. */
@@ -36,8 +36,8 @@ export class HabitatAgent {
 
 /** What a project's sub-agent is told about it. Without a habitat, the project has to be local. */
 export async function buildAgentStimulus(
-  agent: AgentEntry,
-  habitat?: { stimulusOf?(agent: AgentEntry): Promise<Stimulus> },
+  agent: Project,
+  habitat?: { stimulusOf?(agent: Project): Promise<Stimulus> },
 ): Promise<Stimulus> {
   if (habitat?.stimulusOf) return habitat.stimulusOf(agent);
 

@@ -4,7 +4,7 @@ import type { Services } from './features/services.ts';
 import { HabitatAgent } from './habitat-agent.ts';
 import type { HabitatOptions } from './options.ts';
 import { assembleServices, type ServiceOptions } from './services.ts';
-import type { AgentEntry } from './core/workspace/config.ts';
+import type { Project } from './core/workspace/config.ts';
 import type { Stimulus } from './core/workspace/stimulus.ts';
 import { prepareWorkDir } from './core/workspace/work-dir.ts';
 
@@ -48,16 +48,16 @@ export class Habitat {
     return toSdkTools(agents.toolsFor(), workspace.masker);
   }
 
-  getAgents(): AgentEntry[] {
+  getAgents(): Project[] {
     return structuredClone(this.#services.projects.list());
   }
 
-  getAgent(idOrName: string): AgentEntry | undefined {
+  getAgent(idOrName: string): Project | undefined {
     return structuredClone(this.#services.projects.find(idOrName));
   }
 
   /** Registers a project in config.json. */
-  async addAgent(agent: AgentEntry): Promise<void> {
+  async addAgent(agent: Project): Promise<void> {
     this.#services.projects.add(agent);
   }
 
@@ -74,7 +74,7 @@ export class Habitat {
   }
 
   /** Use `buildAgentStimulus`. @internal */
-  stimulusOf(agent: AgentEntry): Promise<Stimulus> {
+  stimulusOf(agent: Project): Promise<Stimulus> {
     return this.#services.agents.stimulusOf(agent);
   }
 

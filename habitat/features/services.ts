@@ -9,7 +9,7 @@ import type { LogSources } from './logs/sources.ts';
 import type { Projects } from '../core/workspace/projects.ts';
 import type { Database } from '../core/store/database.ts';
 import type { Sessions } from '../core/store/sessions.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import type { Conversations } from '../core/conversation/conversations.ts';
 
@@ -30,7 +30,7 @@ export interface Services {
   allowedHosts: AllowedHosts;
   conversations: Conversations;
   /** What every feature has to add to a project's /status card. */
-  statusLines(this: void, project: AgentEntry): Promise<string[]>;
+  statusLines(this: void, project: Project): Promise<string[]>;
   /** Starts watches, schedules and pruning, as soon as no other process is running them. */
   startBackground(this: void): void;
   /** Ends everything. Unfinished work resumes at the next start. */

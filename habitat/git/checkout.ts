@@ -2,7 +2,7 @@
 // where they can: that starts no process, and works over a bridge that runs no commands.
 import { codeOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 
 export interface Head {
   commit: string;
@@ -38,7 +38,7 @@ export async function readHead(source: FileSource): Promise<Head | undefined> {
 
 /** The project's `gitRemote`, else its checkout's `origin`. */
 export async function readRemoteUrl(
-  project: AgentEntry,
+  project: Project,
   source: FileSource,
 ): Promise<string | undefined> {
   if (project.gitRemote) return project.gitRemote;

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Masker } from '../core/base/masking.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 
 /** Logs, rotated ones too, dumps and exports, and the files of a log folder that are no code. */
 const PRINTED =
@@ -10,7 +10,7 @@ const PRINTED =
 export function fileMask(
   masker: Masker,
   path: string,
-  project?: AgentEntry,
+  project?: Project,
 ): (text: string) => string {
   const patterns = [project?.statusFile, ...(project?.logPatterns ?? []).map((log) => log.pattern)];
   const isPrinted =

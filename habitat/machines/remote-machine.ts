@@ -1,13 +1,13 @@
 // A bridge that the owner runs on another machine. Jeeves neither builds nor stops it.
 import { JeevesError } from '../core/base/errors.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import type { Endpoint } from './bridge-protocol.ts';
 import type { RunningBridge } from '../sandbox/runtimes/runtime.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
-export function remoteBridge(project: AgentEntry, workspace: Workspace): RunningBridge {
+export function remoteBridge(project: Project, workspace: Workspace): RunningBridge {
   return {
     endpoint: endpointOf(project, workspace),
     notes: [`${project.id} is on another machine, where its owner starts and stops the bridge.`],
@@ -16,7 +16,7 @@ export function remoteBridge(project: AgentEntry, workspace: Workspace): Running
   };
 }
 
-function endpointOf({ id, remote }: AgentEntry, workspace: Workspace): Endpoint {
+function endpointOf({ id, remote }: Project, workspace: Workspace): Endpoint {
   if (!remote) throw new JeevesError('BRIDGE_NOT_FOUND', `${id} has no remote bridge.`);
 
   const url = new URL(remote.url);

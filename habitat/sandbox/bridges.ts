@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ApprovalRequest } from '../core/agent/tool.ts';
 import type { FileSource } from '../core/base/file-source.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import { BridgeAgent } from './bridge-agent.ts';
 import {
   findProgram,
@@ -50,18 +50,18 @@ export class Bridges {
   }
 
   /** The project's own sandbox, or the scratch one. It starts when it is used. */
-  async sandboxOf(project: AgentEntry | undefined): Promise<Sandbox> {
+  async sandboxOf(project: Project | undefined): Promise<Sandbox> {
     return (await this.sandboxes()).of(project);
   }
 
   /** A working copy on a branch of its own, which lasts until it is discarded. */
-  async taskSandbox(project: AgentEntry, task: Task): Promise<Sandbox> {
+  async taskSandbox(project: Project, task: Task): Promise<Sandbox> {
     return (await this.sandboxes()).forTask(project, task);
   }
 
   /** Runs one command in a new sandbox made from a commit, and throws the sandbox away. */
   async runFresh(
-    project: AgentEntry,
+    project: Project,
     revision: Revision,
     command: string,
     options: RunOptions = {},
@@ -77,7 +77,7 @@ export class Bridges {
 
   /** The owner's current commit, and a bare repository with it that no sandbox can write. */
   async prepareSource(
-    project: AgentEntry,
+    project: Project,
     waiting: Waiting = {},
   ): Promise<{ commit: string; repository: string }> {
     const mirror = (await this.sandboxes()).mirrorOf(project);
@@ -86,7 +86,7 @@ export class Bridges {
 
   /** The trust table's verdict on a model's command in a sandbox: only the network needs a yes. */
   async commandApproval(
-    project: AgentEntry | undefined,
+    project: Project | undefined,
     command: string,
     { network = false } = {},
   ): Promise<ApprovalRequest | undefined> {
@@ -98,7 +98,7 @@ export class Bridges {
   }
 
   /** The live files of a project that is on another machine. */
-  async remoteSource(project: AgentEntry): Promise<FileSource> {
+  async remoteSource(project: Project): Promise<FileSource> {
     const { RemoteSource } = await import('../machines/remote-source.ts');
     const { remoteBridge } = await import('../machines/remote-machine.ts');
     const { clientOf } = await import('../machines/bridge-client.ts');
@@ -109,7 +109,7 @@ export class Bridges {
   }
 
   /** Whether a bridge that is meant to be up answers. It starts nothing. */
-  async probe(project: AgentEntry): Promise<Probe> {
+  async probe(project: Project): Promise<Probe> {
     const isExpected = project.remote || existsSync(recordPath(this.#context.workspace, project));
     return isExpected ? (await this.endpoints()).probe(project) : { state: 'stopped' };
   }
@@ -125,14 +125,14 @@ export class Bridges {
   }
 
   /** Deletes the sandboxes of a project that is going. Says where their work is kept, if any. */
-  async discard(project: AgentEntry): Promise<string | undefined> {
+  async discard(project: Project): Promise<string | undefined> {
     if (!this.hasSandbox(project)) return undefined;
     await (await this.endpoints()).stop(project);
     return (await this.sandboxes()).retireAll(project);
   }
 
   /** Whether a sandbox has been made for the project, running or not. */
-  hasSandbox({ id }: AgentEntry): boolean {
+  hasSandbox({ id }: Project): boolean {
     return existsSync(join(sandboxesFolder(this.#context.workspace), id));
   }
 

@@ -6,7 +6,7 @@ import type { Logger } from '../core/base/logger.ts';
 import { PACKAGE_ROOT } from '../core/base/paths.ts';
 import type { Environment } from '../core/base/processes.ts';
 import type { Projects } from '../core/workspace/projects.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 
 export interface BridgeContext {
@@ -32,7 +32,7 @@ export interface ServeOptions extends Waiting {
 }
 
 /** Exists for as long as the project's bridge is meant to be up. */
-export function recordPath(workspace: Workspace, project: AgentEntry): string {
+export function recordPath(workspace: Workspace, project: Project): string {
   return join(workspace.stateDir, 'bridges', `${project.id}.json`);
 }
 

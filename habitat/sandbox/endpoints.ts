@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { HOUR } from '../core/base/clock.ts';
 import { JeevesError, messageOf } from '../core/base/errors.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import type { ServedBridge } from './bridge-agent.ts';
 import { clientOf, HabitatBridgeClient } from '../machines/bridge-client.ts';
 import type { BridgeContext, ServeOptions } from './context.ts';
@@ -43,11 +43,11 @@ export class Endpoints {
     this.#sandboxes = sandboxes;
   }
 
-  record(project: AgentEntry): BridgeRecord | undefined {
+  record(project: Project): BridgeRecord | undefined {
     return new Registration(this.#context.workspace, project).read();
   }
 
-  async probe(project: AgentEntry): Promise<Probe> {
+  async probe(project: Project): Promise<Probe> {
     try {
       if (project.remote) {
         await clientOf(remoteBridge(project, this.#context.workspace), PROBE_TIMEOUT_MS).health();
@@ -64,7 +64,7 @@ export class Endpoints {
 
   /** The project's bridge if it answers, else a new one in this process. A dead one is cleared. */
   async serve(
-    project: AgentEntry,
+    project: Project,
     options: ServeOptions & { onEnd?: () => void } = {},
   ): Promise<ServedBridge> {
     if (project.remote) return this.#reachRemote(project);
@@ -81,7 +81,7 @@ export class Endpoints {
 
   /** Like `serve`, but a new bridge gets a process of its own, and outlasts this one. */
   async serveDetached(
-    project: AgentEntry,
+    project: Project,
     options: ServeOptions,
   ): Promise<ServedBridge & { wasRunning: boolean }> {
     if (project.remote) return { ...(await this.#reachRemote(project)), wasRunning: true };
@@ -94,11 +94,11 @@ export class Endpoints {
   }
 
   /** Probes each project's bridge that is meant to be up, and finds those started on demand here. */
-  async list(projects: AgentEntry[]): Promise<BridgeSummary[]> {
+  async list(projects: Project[]): Promise<BridgeSummary[]> {
     return Promise.all(projects.map((project) => this.summarise(project)));
   }
 
-  async summarise(project: AgentEntry): Promise<BridgeSummary> {
+  async summarise(project: Project): Promise<BridgeSummary> {
     const { state, problem } = await this.probe(project);
     const summary = { agentId: project.id, status: STATUS_OF[state], problem };
     if (project.remote) return { ...summary, runtime: 'remote', mcpUrl: project.remote.url };
@@ -119,7 +119,7 @@ export class Endpoints {
   }
 
   /** A client of the bridge that the project has now, if it has one. */
-  clientOf(project: AgentEntry): HabitatBridgeClient | undefined {
+  clientOf(project: Project): HabitatBridgeClient | undefined {
     if (project.remote) return clientOf(remoteBridge(project, this.#context.workspace));
     const record = this.record(project);
     return record
@@ -128,7 +128,7 @@ export class Endpoints {
   }
 
   /** Stops the project's bridge, whichever process serves it. Returns whether there was one. */
-  async stop(project: AgentEntry): Promise<boolean> {
+  async stop(project: Project): Promise<boolean> {
     const record = this.record(project);
     const sandbox = this.#sandboxes.of(project);
     const wasThere = Boolean(record ?? sandbox.session);
@@ -142,16 +142,13 @@ export class Endpoints {
     await Promise.all([...this.#stops].map((stop) => stop()));
   }
 
-  async #findRunning(
-    project: AgentEntry,
-    { auth }: ServeOptions,
-  ): Promise<BridgeRecord | undefined> {
+  async #findRunning(project: Project, { auth }: ServeOptions): Promise<BridgeRecord | undefined> {
     const record = (await this.probe(project)).state === 'up' ? this.record(project) : undefined;
     return auth === undefined || auth === Boolean(record?.token) ? record : undefined;
   }
 
   async #open(
-    project: AgentEntry,
+    project: Project,
     { auth = true, onEnd, ...waiting }: ServeOptions & { onEnd?: () => void },
   ): Promise<BridgeRecord> {
     const registration = new Registration(this.#context.workspace, project);
@@ -209,7 +206,7 @@ export class Endpoints {
     }
   }
 
-  async #reachRemote(project: AgentEntry): Promise<ServedBridge> {
+  async #reachRemote(project: Project): Promise<ServedBridge> {
     const bridge = remoteBridge(project, this.#context.workspace);
     const { url, token } = bridge.endpoint;
     const client = clientOf(bridge);
@@ -226,7 +223,7 @@ export class Endpoints {
     };
   }
 
-  #describe(project: AgentEntry, record: BridgeRecord): ServedBridge {
+  #describe(project: Project, record: BridgeRecord): ServedBridge {
     const client = new HabitatBridgeClient({ host: '127.0.0.1', ...record });
     return { ...record, client, stop: () => this.stop(project).then(() => {}) };
   }

@@ -6,7 +6,7 @@ import { makePrivateFolder, writeFileAtomic } from '../core/base/files.ts';
 import { isInside, realPathOf } from '../core/base/paths.ts';
 import { parseGitUrl } from '../git/url.ts';
 import { runGit } from '../git/run.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import type { BridgeContext, Waiting } from './context.ts';
 import { cutExcerpt } from '../git/excerpt.ts';
 import { holdingLock } from './folders.ts';
@@ -46,7 +46,7 @@ export class Mirror {
   }
 
   /** Returns the owner's commit: the checkout's HEAD, or without a checkout, the remote's. */
-  async update(project: AgentEntry, waiting: Waiting): Promise<string> {
+  async update(project: Project, waiting: Waiting): Promise<string> {
     const checkout = (await this.#checkoutOf(project, waiting))?.top;
     const url = project.gitRemote && this.#locate(project.gitRemote);
     if (!checkout && url) return this.#followRemote(url, waiting);
@@ -63,7 +63,7 @@ export class Mirror {
   }
 
   /** Lets sandboxes be made from an older commit of the owner's. */
-  async admit(project: AgentEntry, commit: string, waiting: Waiting): Promise<void> {
+  async admit(project: Project, commit: string, waiting: Waiting): Promise<void> {
     if (this.has(commit)) return;
     await this.update(project, waiting);
 
@@ -75,7 +75,7 @@ export class Mirror {
   }
 
   /** What the project's sandboxes get of a commit. `listTree` knows that commit too. */
-  async sourceOf(project: AgentEntry, commit: string, waiting: Waiting): Promise<Source> {
+  async sourceOf(project: Project, commit: string, waiting: Waiting): Promise<Source> {
     const folder = (await this.#checkoutOf(project, waiting))?.folder;
     if (!folder) return { repository: this.path, commit };
 
@@ -103,7 +103,7 @@ export class Mirror {
 
   /** The checkout that has the project's files, and the folder of it that they are in, if any. */
   async #checkoutOf(
-    { remote, projectPath }: AgentEntry,
+    { remote, projectPath }: Project,
     waiting: Waiting,
   ): Promise<{ top: string; folder?: string } | undefined> {
     if (remote || !existsSync(projectPath)) return undefined;

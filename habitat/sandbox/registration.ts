@@ -5,7 +5,7 @@ import { SECOND, sleep, systemClock } from '../core/base/clock.ts';
 import { JeevesError } from '../core/base/errors.ts';
 import { readTextFile, writeFileAtomic } from '../core/base/files.ts';
 import { tryLock, type Release } from '../core/base/locks.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import { recordPath } from './context.ts';
 import { sendRequest } from '../machines/bridge-protocol.ts';
@@ -30,7 +30,7 @@ export class Registration {
   readonly #path: string;
   readonly #lockPath: string;
 
-  constructor(workspace: Workspace, project: AgentEntry) {
+  constructor(workspace: Workspace, project: Project) {
     this.#id = project.id;
     this.#path = recordPath(workspace, project);
     this.#lockPath = workspace.lockPath(`bridge.${project.id}`);

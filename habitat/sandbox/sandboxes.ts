@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { JeevesError } from '../core/base/errors.ts';
 import { isInside, isSecretPath } from '../core/base/paths.ts';
 import { bytesOf, type Provisioning } from './settings.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import { maskOfSecretFiles } from './committed-secrets.ts';
 import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
 import { keyOf, removeFolder } from './folders.ts';
@@ -66,17 +66,17 @@ export class Sandboxes {
     return this.#chosen.runtime;
   }
 
-  of(project: AgentEntry | undefined): Sandbox {
+  of(project: Project | undefined): Sandbox {
     return this.#sandbox(project?.id ?? SCRATCH, { name: 'main' });
   }
 
-  forTask({ id }: AgentEntry, { name, branch, base }: Task): Sandbox {
+  forTask({ id }: Project, { name, branch, base }: Task): Sandbox {
     if (!/^\w[\w-]*$/.test(name)) throw new Error(`"${name}" cannot name a sandbox.`);
     return this.#sandbox(id, { name: `task-${name}`, branch, base });
   }
 
   async withFresh<T>(
-    { id }: AgentEntry,
+    { id }: Project,
     revision: Revision,
     work: (sandbox: Sandbox) => Promise<T>,
     waiting?: Waiting,
@@ -95,7 +95,7 @@ export class Sandboxes {
     }
   }
 
-  mirrorOf({ id }: AgentEntry): Mirror {
+  mirrorOf({ id }: Project): Mirror {
     const path = join(sandboxesFolder(this.#context.workspace), id, 'source.git');
     const mirror = this.#mirrors.get(id) ?? new Mirror(this.#context, path);
     this.#mirrors.set(id, mirror);
@@ -103,7 +103,7 @@ export class Sandboxes {
   }
 
   /** Deletes the project's sandboxes, once their work is kept. Says where, unless there was none. */
-  async retireAll({ id }: AgentEntry): Promise<string | undefined> {
+  async retireAll({ id }: Project): Promise<string | undefined> {
     const shared = join(sandboxesFolder(this.#context.workspace), id);
     for (const [folder, sandbox] of this.#sandboxes) {
       if (isInside(shared, folder)) await sandbox.stop();
@@ -205,13 +205,13 @@ export class Sandboxes {
   }
 
   /** A listed secret that has no value yet is left out. */
-  #secretsOf({ secrets = [] }: AgentEntry): Record<string, string> {
+  #secretsOf({ secrets = [] }: Project): Record<string, string> {
     const values = secrets.map((name) => [name, this.#context.workspace.env(name)]);
     return Object.fromEntries(values.filter(([, value]) => value !== undefined));
   }
 }
 
-function networkOf(project: AgentEntry | undefined): SandboxSpec['network'] {
+function networkOf(project: Project | undefined): SandboxSpec['network'] {
   if (project?.sandboxNetwork === 'host') return 'host';
   return project?.sandboxNetwork ? 'public' : 'none';
 }

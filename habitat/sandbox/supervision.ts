@@ -3,7 +3,7 @@ import { unlessAborted } from '../core/base/clock.ts';
 import { JeevesError, type ErrorResult } from '../core/base/errors.ts';
 import type { LocationOptions } from '../core/workspace/locations.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
-import type { AgentEntry } from '../core/workspace/config.ts';
+import type { Project } from '../core/workspace/config.ts';
 import { DAGGER_VARIABLES, programPath, type ServeOptions } from './context.ts';
 
 export interface SupervisorRequest {
@@ -17,7 +17,7 @@ export type SupervisorMessage = { progress: string } | { ready: true } | { failu
 /** Returns once a detached process serves the project's bridge. */
 export async function startSupervisor(
   workspace: Workspace,
-  { id, secrets = [] }: AgentEntry,
+  { id, secrets = [] }: Project,
   { auth, signal, progress }: ServeOptions,
 ): Promise<void> {
   // It reads the work dir for itself. What it could not find there is passed on.

@@ -7,7 +7,7 @@ import {
   loadCheckouts,
   projectIdFor,
   repositoryName,
-  type AgentEntry,
+  type Project,
   type Detected,
 } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
@@ -42,14 +42,14 @@ export async function clone(cli: Cli, gitUrl: string, naming: Naming): Promise<v
   // A relative path means where the person stands, and a tool would start it at the work dir.
   const url = existsSync(gitUrl) ? resolve(gitUrl) : gitUrl;
 
-  type Cloned = { agent: AgentEntry; detected?: Detected };
+  type Cloned = { agent: Project; detected?: Detected };
   const { agent, detected } = await succeed<Cloned>(cli, 'agent_clone', { gitUrl: url, name, id });
   cli.print(`Cloned ${agent.id} into ${agent.projectPath}`);
   await offer(cli, agent.id, detected ?? {});
 }
 
 export async function list(cli: Cli, { json }: { json?: boolean }): Promise<void> {
-  const { agents } = await succeed<{ agents: AgentEntry[] }>(cli, 'agents_list', {});
+  const { agents } = await succeed<{ agents: Project[] }>(cli, 'agents_list', {});
   if (json) return cli.printJson(agents);
 
   const rows = agents.map(({ id, name, projectPath }) => [id, name, projectPath]);
@@ -67,7 +67,7 @@ async function addRemote(
   cli: Cli,
   projectPath: string,
   { name = basename(projectPath), id }: Naming,
-  remote: NonNullable<AgentEntry['remote']>,
+  remote: NonNullable<Project['remote']>,
 ): Promise<void> {
   if (!/^https?:$/.test(URL.parse(remote.url)?.protocol ?? '')) {
     throw new JeevesError('INVALID_INPUT', '--remote takes a URL, such as https://host:8080/mcp.');

@@ -1,5 +1,5 @@
 // `agent start`, `agent stop` and `agent status`.
-import type { AgentEntry, BridgeSummary, Services } from '../../../habitat/internal.ts';
+import type { Project, BridgeSummary, Services } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 
 const HEALTH_CALL = JSON.stringify({
@@ -41,10 +41,7 @@ export async function stop(cli: Cli, id: string): Promise<void> {
 }
 
 /** Returns what came of it, as a sentence. */
-export async function stopBridge(
-  bridges: Services['bridges'],
-  project: AgentEntry,
-): Promise<string> {
+export async function stopBridge(bridges: Services['bridges'], project: Project): Promise<string> {
   if (await (await bridges.endpoints()).stop(project))
     return `Stopped the bridge of ${project.id}.`;
   const state = project.remote ? 'on another machine. Stop it there' : 'not running';

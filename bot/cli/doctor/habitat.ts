@@ -4,7 +4,7 @@ import {
   codeOf,
   messageOf,
   providerOf,
-  type AgentEntry,
+  type Project,
   type Services,
 } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
@@ -37,7 +37,7 @@ export async function checkModel(cli: Cli, { models, workspace }: Services): Pro
 export async function checkProject(
   cli: Cli,
   { workspace, projects }: Services,
-  project: AgentEntry,
+  project: Project,
 ): Promise<Verdict> {
   const { id, projectPath, remote, secrets = [] } = project;
   if (!remote && !existsSync(projectPath)) {

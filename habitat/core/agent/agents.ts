@@ -3,23 +3,28 @@ import { JeevesError, toErrorResult } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import type { Projects } from '../workspace/projects.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 import { liveStimulus, type Stimulus } from '../workspace/stimulus.ts';
 import type { Arrival, UserMessage } from './arrivals.ts';
 import { appendSummary, planCompaction, summarise } from './compaction.ts';
 import type { Contribution } from './contribution.ts';
 import { ModelCaller } from './model-caller.ts';
 import { callAsOwner, type OwnerCallOptions, type ToolResult } from './sdk-tools.ts';
-import { seatOf, Seats, type Seat, type SeatsContext } from './seats.ts';
+import {
+  subAgentSession,
+  SessionQueue,
+  type AgentSession,
+  type SessionQueueContext,
+} from './session-queue.ts';
 import { sharedChatOf, type ToolDefinition, type TurnScope } from './tool.ts';
 import { answerOf, Turn, type TurnContext, type TurnPlan, type TurnResult } from './turn.ts';
 
-export interface AgentsContext extends TurnContext, SeatsContext {
+export interface AgentsContext extends TurnContext, SessionQueueContext {
   projects: Projects;
   contributions(): Contribution[];
 }
 
-export interface TurnRequest extends Seat {
+export interface TurnRequest extends AgentSession {
   scope: TurnScope;
   message: string | Arrival['load'];
   /** The messages that have joined the turn so far. Asked before each step. */
@@ -37,11 +42,11 @@ const DEFAULT_MAX_STEPS = 30;
 export class Agents {
   readonly #context: AgentsContext;
   readonly #stimulus: () => Promise<Stimulus>;
-  readonly #seats: Seats;
+  readonly #sessionQueue: SessionQueue;
 
   constructor(context: AgentsContext) {
     this.#context = context;
-    this.#seats = new Seats(context);
+    this.#sessionQueue = new SessionQueue(context);
     this.#stimulus = liveStimulus(context.workspace);
   }
 
@@ -52,7 +57,7 @@ export class Agents {
   run(request: TurnRequest): Promise<TurnResult> {
     const { scope, projectId, moreMessages } = request;
 
-    return this.#seats.use(request, scope, async (session) => {
+    return this.#sessionQueue.use(request, scope, async (session) => {
       const project = projectId ? this.#context.projects.get(projectId) : undefined;
       const setUp = await unlessAborted(this.#setUpFor(request, project), scope.signal);
       const opening = (): Promise<UserMessage> => this.#withBriefing(request.message, project);
@@ -69,19 +74,19 @@ export class Agents {
   }
 
   /** A sub-agent's answer. Throws AGENT_ASK_FAILED when there is none. */
-  async askProject(project: AgentEntry, message: string, scope: TurnScope): Promise<string> {
-    const result = await this.run({ ...seatOf(project.id, scope), scope, message });
+  async askProject(project: Project, message: string, scope: TurnScope): Promise<string> {
+    const result = await this.run({ ...subAgentSession(project.id, scope), scope, message });
     return answerOf(result, 'AGENT_ASK_FAILED');
   }
 
   /** Gives a seat an empty history, once the turn in it has ended. */
-  reset(seat: Seat, scope: TurnScope): Promise<void> {
-    return this.#seats.reset(seat, scope);
+  reset(seat: AgentSession, scope: TurnScope): Promise<void> {
+    return this.#sessionQueue.reset(seat, scope);
   }
 
   /** Replaces a session's history with a summary. Returns whether there was any. */
-  compact(seat: Seat, scope: TurnScope): Promise<boolean> {
-    return this.#seats.use(seat, scope, async (session) => {
+  compact(seat: AgentSession, scope: TurnScope): Promise<boolean> {
+    return this.#sessionQueue.use(seat, scope, async (session) => {
       const plan = planCompaction(session, 0, { midTurn: false });
       if (plan.covered.length === 0) return false;
 
@@ -108,7 +113,7 @@ export class Agents {
   }
 
   async promptFor(
-    project?: AgentEntry,
+    project?: Project,
     sharedChat?: string,
   ): Promise<{ text: string; maxSteps: number }> {
     const stimulus = project ? await this.stimulusOf(project) : await this.#stimulus();
@@ -121,7 +126,7 @@ export class Agents {
     return { text: sections.filter(Boolean).join('\n\n'), maxSteps: stimulus.maxToolSteps };
   }
 
-  async stimulusOf(project: AgentEntry): Promise<Stimulus> {
+  async stimulusOf(project: Project): Promise<Stimulus> {
     const { buildProjectStimulus } = await import('../../features/projects/stimulus.ts');
     return buildProjectStimulus(project, await this.#context.projects.sourceOf(project));
   }
@@ -150,7 +155,7 @@ export class Agents {
 
   async #setUpFor(
     { prompt, tools, maxSteps, scope }: TurnRequest,
-    project: AgentEntry | undefined,
+    project: Project | undefined,
   ): Promise<Pick<TurnPlan, 'prompt' | 'tools' | 'maxSteps'>> {
     await this.prepare(project?.id);
     const own =
@@ -164,7 +169,7 @@ export class Agents {
 
   async #withBriefing(
     message: TurnRequest['message'],
-    project: AgentEntry | undefined,
+    project: Project | undefined,
   ): Promise<UserMessage> {
     const loaded = typeof message === 'string' ? { text: message } : await message();
     if (!project) return loaded;
@@ -178,7 +183,7 @@ export class Agents {
   }
 }
 
-function listProjects(projects: AgentEntry[]): string {
+function listProjects(projects: Project[]): string {
   if (projects.length === 0) return '## Projects\n\nThere are none yet. `agent_clone` adds one.';
 
   const lines = projects.map(({ id, name }) =>

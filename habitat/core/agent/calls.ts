@@ -10,7 +10,7 @@ import type { Approvals } from '../store/approvals.ts';
 import type { CallJournal, CallResult } from '../store/calls.ts';
 import type { CallBlock } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { AwaitingApproval } from './interruptions.ts';
 import { CallInputs, refuseMasks, shownRequest } from './masked-calls.ts';
@@ -30,7 +30,7 @@ export interface CallRunnerContext {
 export interface Caller {
   scope: TurnScope;
   session: Session;
-  project: AgentEntry | undefined;
+  project: Project | undefined;
   tools: ToolDefinition[];
 }
 

@@ -1,5 +1,5 @@
 import type { Usage } from '../store/entries.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 import type { ModelChoice } from './models.ts';
 import type { JobLink, ToolDefinition } from './tool.ts';
 
@@ -33,5 +33,5 @@ export interface Contribution extends StepHooks {
    */
   prompt?(projectId: string | undefined, sharedChat?: string): Promise<string[]> | string[];
   /** Live facts that a project's sub-agent should know, added to each question put to it. */
-  briefing?(project: AgentEntry): Promise<string[]> | string[];
+  briefing?(project: Project): Promise<string[]> | string[];
 }

@@ -5,7 +5,7 @@ import type { Masker } from '../base/masking.ts';
 import { inlineCode } from '../base/markdown.ts';
 import type { Usage } from '../store/entries.ts';
 import type { UsageLog } from '../store/usage.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { StepHooks, StepInfo } from './contribution.ts';
 import { ModelFault, type FaultKind } from './model-errors.ts';
@@ -26,7 +26,7 @@ export interface ModelCallerContext {
 export interface Asker {
   scope: TurnScope;
   sessionId: string;
-  project: AgentEntry | undefined;
+  project: Project | undefined;
 }
 
 /** How often a request is made again after each kind of fault. Any other is final. */

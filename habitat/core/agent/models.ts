@@ -1,6 +1,6 @@
 import type { LanguageModelV4 } from '@ai-sdk/provider';
 import { JeevesError } from '../base/errors.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { PROVIDERS, type Provider, type ProviderSettings } from './providers.ts';
 
@@ -30,7 +30,7 @@ export class Models {
   }
 
   /** The model of a project's sub-agent, or of the orchestrator. */
-  choiceFor(project?: AgentEntry): ModelChoice {
+  choiceFor(project?: Project): ModelChoice {
     if (project?.model) return this.parse(project.model);
 
     const { workspace, chosen } = this.#context;
@@ -48,7 +48,7 @@ export class Models {
   }
 
   /** The model to use, then those to try when it is out of service. */
-  lineUp(project?: AgentEntry): ModelChoice[] {
+  lineUp(project?: Project): ModelChoice[] {
     const first = this.choiceFor(project);
     const fallbacks = this.fallbacks().filter(
       (choice) => nameOf(choice) !== nameOf(first) && !this.lackOf(choice),

@@ -1,7 +1,7 @@
 import type { UserMessage } from '../agent/arrivals.ts';
 import type { TurnScope } from '../agent/tool.ts';
 import type { Reply } from '../base/reply.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 import type { Sender } from './incoming.ts';
 
 /** What a command or a job says at its end. A string is Markdown. */
@@ -54,7 +54,7 @@ export interface CommandContext {
    * The project named at the start of `args`, else the bound one, and the arguments after it.
    * When there is none, or the name is a near miss, it throws a choice of buttons as the answer.
    */
-  project(): { project: AgentEntry; rest: string };
+  project(): { project: Project; rest: string };
   /** The given words as a message for a model, with the quotes and files that came along. */
   messageOf(text: string): Promise<UserMessage>;
   /** Says something before the answer. */

@@ -1,7 +1,7 @@
 import type { Contribution } from '../agent/contribution.ts';
 import type { TurnScope } from '../agent/tool.ts';
 import type { Reply } from '../base/reply.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 import type { Answer, Command } from './command.ts';
 import type { Sender } from './incoming.ts';
 
@@ -11,7 +11,7 @@ export interface Feature extends Contribution {
   /** Handlers for the kinds of work that this feature puts in the inbox. */
   jobs?: Record<string, JobHandler>;
   /** Markdown lines for a project's /status card. */
-  statusLines?(project: AgentEntry): Promise<string[]> | string[];
+  statusLines?(project: Project): Promise<string[]> | string[];
   /** Starts background work. Only one process on a work dir does so at a time. */
   start?(): void;
   /** Ends all that the feature runs. Called at every shutdown, whether or not `start` was. */

@@ -1,6 +1,6 @@
 import type { Agents } from '../agent/agents.ts';
 import type { Arrival } from '../agent/arrivals.ts';
-import { seatOf, type Seat } from '../agent/seats.ts';
+import { subAgentSession, type AgentSession } from '../agent/session-queue.ts';
 import { answerOf } from '../agent/turn.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Inbox, InboxItem } from '../store/inbox.ts';
@@ -20,12 +20,12 @@ export interface MessageJobContext {
 export const MESSAGE = 'message';
 
 /** Whose history a conversation adds to: its own, or that of the sub-agent that it is bound to. */
-export function seatFor({
+export function sessionFor({
   conversation,
   boundProject,
   scope,
-}: Pick<JobContext, 'conversation' | 'boundProject' | 'scope'>): Seat {
-  return boundProject ? seatOf(boundProject, scope) : { session: conversation };
+}: Pick<JobContext, 'conversation' | 'boundProject' | 'scope'>): AgentSession {
+  return boundProject ? subAgentSession(boundProject, scope) : { session: conversation };
 }
 
 /** Answers free text with a turn. */
@@ -41,7 +41,7 @@ export function messageJob(context: MessageJobContext): JobHandler {
       });
 
       const result = await agents.run({
-        ...seatFor(job),
+        ...sessionFor(job),
         scope: job.scope,
         message: () =>
           loadMessage(job.payload as Sent, { sender: job.sender, job, channel, opensTurn: true }),

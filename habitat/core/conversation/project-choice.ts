@@ -6,7 +6,7 @@ import { isSlipFor, nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import { findNamed, nameKey } from '../base/typing.ts';
 import type { Projects } from '../workspace/projects.ts';
-import type { AgentEntry } from '../workspace/config.ts';
+import type { Project } from '../workspace/config.ts';
 
 const LONGEST_NAME_IN_WORDS = 5;
 const MOST_BUTTONS = 40;
@@ -34,7 +34,7 @@ interface Request {
 }
 
 export interface Choice {
-  project: AgentEntry;
+  project: Project;
   /** The arguments after the project's name. */
   rest: string;
 }
@@ -78,7 +78,7 @@ export function leadingProject(projects: Projects, args: string): Choice | undef
 
 /** The project whose name the arguments almost begin with: `shpo`, `shop's` or `shop-api`. */
 export function nearMiss(
-  projects: AgentEntry[],
+  projects: Project[],
   args: string,
 ): (Choice & { typed: string }) | undefined {
   // Quotes make a word the command's own, as in a filter.

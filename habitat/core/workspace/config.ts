@@ -57,4 +57,4 @@ export const configSchema = z.object({
 export type Config = z.infer<typeof configSchema>;
 
 /** A managed project: one entry of `agents`. */
-export type AgentEntry = z.infer<typeof projectSchema>;
+export type Project = z.infer<typeof projectSchema>;

@@ -3,7 +3,7 @@ import { JeevesError } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
 import { findNamed } from '../base/typing.ts';
 import { editsBetween } from './config-edits.ts';
-import type { AgentEntry, Config } from './config.ts';
+import type { Project, Config } from './config.ts';
 import type { Workspace } from './workspace.ts';
 import type { FileSource } from '../base/file-source.ts';
 import { LocalSource } from '../../machines/local-source.ts';
@@ -12,16 +12,16 @@ import { privatePathsAt } from '../../machines/private-paths.ts';
 /** The registry of managed projects, which lives in config.json. */
 export class Projects {
   readonly #workspace: Workspace;
-  readonly #remoteSource: (project: AgentEntry) => Promise<FileSource>;
-  readonly #resolved = new WeakMap<Config, AgentEntry[]>();
+  readonly #remoteSource: (project: Project) => Promise<FileSource>;
+  readonly #resolved = new WeakMap<Config, Project[]>();
 
-  constructor(workspace: Workspace, remoteSource: (project: AgentEntry) => Promise<FileSource>) {
+  constructor(workspace: Workspace, remoteSource: (project: Project) => Promise<FileSource>) {
     this.#workspace = workspace;
     this.#remoteSource = remoteSource;
   }
 
   /** Every project, each local one with an absolute path. The same array until the config changes. */
-  list(): AgentEntry[] {
+  list(): Project[] {
     const config = this.#workspace.config.current();
     let projects = this.#resolved.get(config);
     if (!projects) {
@@ -35,20 +35,20 @@ export class Projects {
     return projects;
   }
 
-  find(idOrName: string): AgentEntry | undefined {
+  find(idOrName: string): Project | undefined {
     const projects = this.list();
     const project = projects[indexOfProject(projects, idOrName)];
     if (project) this.#workspace.projectSecrets.noteUse(project.projectPath);
     return project;
   }
 
-  get(idOrName: string): AgentEntry {
+  get(idOrName: string): Project {
     const project = this.find(idOrName);
     if (!project) throw projectNotFound(idOrName, this.list());
     return project;
   }
 
-  add(project: AgentEntry): AgentEntry {
+  add(project: Project): Project {
     this.#workspace.config.update(({ agents }) => {
       if (agents.some(({ id }) => id.toLowerCase() === project.id.toLowerCase())) {
         const message = `There is already a project with the id "${project.id}". Choose another id.`;
@@ -60,19 +60,19 @@ export class Projects {
   }
 
   /** Sets the given fields, and removes those that are given as undefined. */
-  update(idOrName: string, changes: Partial<Omit<AgentEntry, 'id'>>): AgentEntry {
+  update(idOrName: string, changes: Partial<Omit<Project, 'id'>>): Project {
     const { id } = this.get(idOrName);
     this.#workspace.config.update(({ agents }) => {
       const index = requireIndex(agents, id);
       return Object.entries(changes).flatMap(([key, value]) =>
-        editsBetween(['agents', index, key], agents[index]?.[key as keyof AgentEntry], value),
+        editsBetween(['agents', index, key], agents[index]?.[key as keyof Project], value),
       );
     });
     return this.get(id);
   }
 
   /** Forgets a project. Its files stay where they are. */
-  remove(idOrName: string): AgentEntry {
+  remove(idOrName: string): Project {
     const project = this.get(idOrName);
     this.#workspace.config.update(({ agents }) => [
       { path: ['agents', requireIndex(agents, project.id)], value: undefined },
@@ -84,7 +84,7 @@ export class Projects {
    * The project's live files: its checkout here, or its folder behind a remote bridge. Any chat may
    * read its logs and status, so what holds a conversation is no part of it.
    */
-  async sourceOf(project: AgentEntry): Promise<FileSource> {
+  async sourceOf(project: Project): Promise<FileSource> {
     this.#workspace.projectSecrets.noteUse(project.projectPath);
     if (project.remote) return this.#remoteSource(project);
 
@@ -105,7 +105,7 @@ export class Projects {
   }
 }
 
-export function projectNotFound(idOrName: string, projects: AgentEntry[]): JeevesError {
+export function projectNotFound(idOrName: string, projects: Project[]): JeevesError {
   const ids = projects.map(({ id }) => id);
   const nearest = nearestName(idOrName, ids);
   let remedy = 'Add one with /clone or `jeeves agent add`.';
@@ -117,7 +117,7 @@ export function projectNotFound(idOrName: string, projects: AgentEntry[]): Jeeve
 }
 
 /** An id outranks a name, and case does not count, because phones capitalise words. */
-function indexOfProject(projects: AgentEntry[], idOrName: string): number {
+function indexOfProject(projects: Project[], idOrName: string): number {
   const wanted = idOrName.trim().toLowerCase();
   const byId = projects.findIndex(({ id }) => id.toLowerCase() === wanted);
   if (byId >= 0) return byId;
@@ -128,7 +128,7 @@ function indexOfProject(projects: AgentEntry[], idOrName: string): number {
   return found ? projects.indexOf(found) : -1;
 }
 
-function requireIndex(projects: AgentEntry[], id: string): number {
+function requireIndex(projects: Project[], id: string): number {
   const index = indexOfProject(projects, id);
   if (index < 0) throw projectNotFound(id, projects);
   return index;

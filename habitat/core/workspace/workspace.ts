@@ -9,7 +9,7 @@ import type { Environment } from '../base/processes.ts';
 import { ConfigFile } from './config-file.ts';
 import { resolveLocations, type LocationOptions } from './locations.ts';
 import { ProjectSecrets } from './project-secrets.ts';
-import type { AgentEntry, Config } from './config.ts';
+import type { Project, Config } from './config.ts';
 import { credentialsIn } from './schema/extensions.ts';
 import { SecretStore } from './secrets.ts';
 
@@ -156,7 +156,7 @@ export class Workspace {
 }
 
 /** The URLs and commands of a project's entry, in which people put passwords. */
-function linesOf({ healthUrl, gitRemote, remote, commands, logCommands }: AgentEntry): string[] {
+function linesOf({ healthUrl, gitRemote, remote, commands, logCommands }: Project): string[] {
   return [
     healthUrl,
     gitRemote,

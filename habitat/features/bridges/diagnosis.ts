@@ -10,7 +10,7 @@ import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import { readTextFile, writeFileAtomic } from '../../core/base/files.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { provisioningSchema, type Provisioning } from '../../sandbox/settings.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Bridges } from '../../sandbox/bridges.ts';
 import { sandboxesFolder, waitingOf, type BridgeContext } from '../../sandbox/context.ts';
 import { keyOf } from '../../sandbox/folders.ts';
@@ -38,7 +38,7 @@ interface Progress {
 
 export async function diagnose(
   context: AgentContext,
-  project: AgentEntry,
+  project: Project,
   call: CallContext,
 ): Promise<object> {
   const { agents, bridges, workspace } = context;
@@ -80,10 +80,10 @@ class Trials {
   /** The latest proposal, whether or not it was approved. */
   proposed: Provisioning | undefined;
   readonly #context: AgentContext;
-  readonly #project: AgentEntry;
+  readonly #project: Project;
   readonly #path: string;
 
-  constructor(context: AgentContext, project: AgentEntry, path: string) {
+  constructor(context: AgentContext, project: Project, path: string) {
     this.#context = context;
     this.#project = project;
     this.#path = path;

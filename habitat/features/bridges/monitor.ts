@@ -6,7 +6,7 @@ import { readTextFile } from '../../core/base/files.ts';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip, formatBytes } from '../../core/base/text.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { HabitatBridgeClient } from '../../machines/bridge-client.ts';
 import type { AgentContext } from './diagnosis.ts';
 import { keyOf } from '../../sandbox/folders.ts';
@@ -22,7 +22,7 @@ interface Finding {
 
 export async function monitor(
   context: AgentContext,
-  project: AgentEntry,
+  project: Project,
   call: CallContext,
 ): Promise<object> {
   const { agents, bridges, workspace } = context;
@@ -58,7 +58,7 @@ export async function monitor(
   return { agentId: project.id, status: client ? 'degraded' : 'down', probes, reading };
 }
 
-async function probeBridge(client: HabitatBridgeClient, project: AgentEntry): Promise<Finding[]> {
+async function probeBridge(client: HabitatBridgeClient, project: Project): Promise<Finding[]> {
   const isReadOnly = await client.health().then(
     ({ readOnly }) => readOnly,
     () => false,

@@ -6,7 +6,7 @@ import { clip } from '../../core/base/text.ts';
 import type { Bridges } from '../../sandbox/bridges.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 
 export const commandFields = {
   command: z.string().min(1),
@@ -32,7 +32,7 @@ type FindSandbox = (call: CallContext) => Promise<Sandbox>;
 /** The tools of an agent that works in one given sandbox, such as a task's. */
 export function sandboxTools(
   bridges: Bridges,
-  project: AgentEntry,
+  project: Project,
   sandbox: Sandbox,
 ): ToolDefinition[] {
   const runBash = defineTool({

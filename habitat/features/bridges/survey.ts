@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { clip } from '../../core/base/text.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Bridges } from '../../sandbox/bridges.ts';
 import type { BridgeContext } from '../../sandbox/context.ts';
 import { isManifest, LOCKFILES } from '../../sandbox/manifests.ts';
@@ -14,7 +14,7 @@ const DEEPEST_MANIFEST = 3;
 /** What code can tell about the needs of the owner's commit, as Markdown for a model. */
 export async function surveyProject(
   { bridges, workspace }: BridgeContext & { bridges: Bridges },
-  project: AgentEntry,
+  project: Project,
   signal: AbortSignal,
 ): Promise<string> {
   const mirror = (await bridges.sandboxes()).mirrorOf(project);

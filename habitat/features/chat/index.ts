@@ -2,7 +2,7 @@
 import type { UserMessage } from '../../core/agent/arrivals.ts';
 import { CHARACTERS_PER_TOKEN, historyTokens } from '../../core/agent/compaction.ts';
 import { declarationOf } from '../../core/agent/schemas.ts';
-import { seatOf } from '../../core/agent/seats.ts';
+import { subAgentSession } from '../../core/agent/session-queue.ts';
 import { sharedChatOf } from '../../core/agent/tool.ts';
 import { answerOf } from '../../core/agent/turn.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
@@ -11,7 +11,7 @@ import type { Command } from '../../core/conversation/command.ts';
 import { cancelJobCommand, stopCommand } from './stop.ts';
 import { alertsCommand, switchCommand } from './switch.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
-import { seatFor } from '../../core/conversation/message-job.ts';
+import { sessionFor } from '../../core/conversation/message-job.ts';
 import type { Services } from '../services.ts';
 
 type ChatServices = Pick<
@@ -49,7 +49,9 @@ function ask({ agents }: ChatServices): Command {
 
       const { scope } = command;
       const message = (): Promise<UserMessage> => command.messageOf(rest);
-      const text = answerOf(await agents.run({ ...seatOf(project.id, scope), scope, message }));
+      const text = answerOf(
+        await agents.run({ ...subAgentSession(project.id, scope), scope, message }),
+      );
       return { text, onReply: `/ask ${project.id}` };
     },
   };
@@ -64,7 +66,7 @@ function reset({ agents, conversations }: ChatServices): Command {
 
     async run(command) {
       conversations.withdrawApprovals(command.conversation);
-      await agents.reset(seatFor(command), command.scope);
+      await agents.reset(sessionFor(command), command.scope);
 
       const who = command.boundProject ? ` with ${escapeMarkdown(command.boundProject)}` : '';
       return `A fresh start${who}. Projects and memory are as they were.`;
@@ -80,7 +82,7 @@ function compact({ agents, sessions }: ChatServices): Command {
     waitsInLine: true,
 
     async run(command) {
-      const seat = seatFor(command);
+      const seat = sessionFor(command);
       const before = historyTokens(sessions.open(seat.session));
       command.progress('Summarising the conversation');
       if (!(await agents.compact(seat, command.scope))) return 'There is nothing new to compact.';
@@ -101,7 +103,7 @@ function context({ agents, models, projects, sessions, workspace }: ChatServices
       const project = command.boundProject ? projects.get(command.boundProject) : undefined;
       await agents.prepare(project?.id);
 
-      const session = sessions.open(seatFor(command).session);
+      const session = sessions.open(sessionFor(command).session);
       const tools = agents.toolsFor(project?.id);
       const prompt = await agents.promptFor(project, sharedChatOf(command));
       const tokens = (text: string): string =>

@@ -1,7 +1,7 @@
 import { toErrorResult, type ErrorResult } from '../../core/base/errors.ts';
 import type { Services } from '../services.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { readHead, readRemoteUrl, type Head } from '../../git/checkout.ts';
 import { Tasks } from '../fixes/tasks.ts';
 import type { GitHub } from '../github/client.ts';
@@ -52,7 +52,7 @@ export class Checks {
   }
 
   /** Throws when the project itself cannot be reached. */
-  async assess(project: AgentEntry, options: AssessOptions = {}): Promise<Assessment> {
+  async assess(project: Project, options: AssessOptions = {}): Promise<Assessment> {
     const { poll, signal } = options;
     const { database, projects, workspace } = this.#services;
     const source = await projects.sourceOf(project);
@@ -106,7 +106,7 @@ export class Checks {
   }
 
   async #poll(
-    project: AgentEntry,
+    project: Project,
     source: FileSource,
     commits: Set<string>,
     { routine = false, signal }: AssessOptions,

@@ -6,7 +6,7 @@ import { stampOf } from '../../core/base/files.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
 import type { Services } from '../services.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import { Transitions } from '../fixes/transitions.ts';
 import { firstFew, oneLine } from '../../core/base/wording.ts';
@@ -48,7 +48,7 @@ export class Monitor {
     await Promise.all(remote);
   }
 
-  async #look(project: AgentEntry, signal: AbortSignal): Promise<void> {
+  async #look(project: Project, signal: AbortSignal): Promise<void> {
     const { clock, logger, workspace } = this.#services;
     const last = this.#looks.get(project.id);
     const look: Look = { at: -Infinity, stamp: '', ...last };
@@ -82,7 +82,7 @@ export class Monitor {
     look.warned = warnings.join();
   }
 
-  #announce(project: AgentEntry, assessment: Assessment): void {
+  #announce(project: Project, assessment: Assessment): void {
     const { conversations, database } = this.#services;
     const alerts = conversations.alertsFor(project.id);
     const transitions = new Transitions(this.#services);
@@ -131,12 +131,12 @@ function warningsIn({ failures, problems, unknownTasks, stale }: Assessment): st
   ];
 }
 
-function subject(project: AgentEntry, { taskId, commit }: Standing): string {
+function subject(project: Project, { taskId, commit }: Standing): string {
   const name = `**${escapeMarkdown(project.id)}**`;
   return `${taskId ? `fix ${taskId} of ${name}` : name} at ${inlineCode(shortCommit(commit))}`;
 }
 
-function blockedAlert(project: AgentEntry, standing: Standing, fresh: CheckRecord[]): Reply {
+function blockedAlert(project: Project, standing: Standing, fresh: CheckRecord[]): Reply {
   const goal = 'Make the failing CI checks pass.';
   const command = standing.taskId ? `/revise ${standing.taskId}` : `/fix ${project.id}`;
   return {
@@ -145,7 +145,7 @@ function blockedAlert(project: AgentEntry, standing: Standing, fresh: CheckRecor
   };
 }
 
-function clearedAlert(project: AgentEntry, standing: Standing, cleared: CheckRecord[]): Reply {
+function clearedAlert(project: Project, standing: Standing, cleared: CheckRecord[]): Reply {
   const title =
     standing.blockers.length === 0
       ? `✅ CI no longer blocks ${subject(project, standing)}`

@@ -3,7 +3,7 @@ import { formatDuration, SECOND } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import { firstFew } from '../../core/base/wording.ts';
 import { Checks, type CheckServices } from './checks.ts';
@@ -53,7 +53,7 @@ const LONGEST_LIST = 200;
 /** Where the project's HEAD stands now. Asks GitHub first, when there is a token. */
 export async function reportReadiness(
   services: CheckServices,
-  project: AgentEntry,
+  project: Project,
   { checks = new Checks(services), signal }: { checks?: Checks; signal?: AbortSignal } = {},
 ): Promise<ReadinessReport> {
   const assessment = await checks.assess(project, { poll: true, signal });

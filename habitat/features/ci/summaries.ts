@@ -3,14 +3,14 @@ import { messageOf } from '../../core/base/errors.ts';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { plural } from '../../core/base/text.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import { firstFew, oneLine } from '../../core/base/wording.ts';
 import type { Assessment, Checks } from './checks.ts';
 import { standingLines } from './lines.ts';
 import { describeUnknownTask, standingsOf, stateOf, type Standing } from './verdict.ts';
 
-export async function statusLines(checks: Checks, project: AgentEntry): Promise<string[]> {
+export async function statusLines(checks: Checks, project: Project): Promise<string[]> {
   try {
     const assessment = await checks.assess(project);
     const { head, failures } = assessment;
@@ -40,7 +40,7 @@ export async function statusLines(checks: Checks, project: AgentEntry): Promise<
   }
 }
 
-export async function briefing(checks: Checks, project: AgentEntry): Promise<string[]> {
+export async function briefing(checks: Checks, project: Project): Promise<string[]> {
   // A project that cannot be reached says so through the sub-agent's own tools.
   const assessment = await checks.assess(project).catch(() => undefined);
   if (!assessment) return [];

@@ -7,7 +7,7 @@ import { decodeBytes, detectEncoding, formatBytes } from '../../core/base/text.t
 import type { Services } from '../services.ts';
 import type { FileInfo, FileSource } from '../../core/base/file-source.ts';
 import type { Database } from '../../core/store/database.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { parseVerification, type CheckRecord, type ParsedFile } from './records.ts';
 import type { Gap } from './verdict.ts';
 
@@ -21,7 +21,7 @@ interface FileContents {
 }
 
 /** The file's path inside the project. */
-export function verificationPathOf({ verificationFile, projectPath }: AgentEntry): string {
+export function verificationPathOf({ verificationFile, projectPath }: Project): string {
   const path = verificationFile || DEFAULT_FILE;
   return isAbsolute(path) ? relative(projectPath, path) : path;
 }
@@ -39,7 +39,7 @@ export class VerificationFiles {
     this.#database = database;
   }
 
-  async read(project: AgentEntry, source: FileSource): Promise<FileContents> {
+  async read(project: Project, source: FileSource): Promise<FileContents> {
     const path = verificationPathOf(project);
     const info = await source.stat(path);
     if (!info) {

@@ -6,7 +6,7 @@ import { expandHome, isInside, realPathOf, refuseSecretPath } from '../../core/b
 import type { FileSource } from '../../core/base/file-source.ts';
 import { ownPathsOf, privatePaths } from '../../machines/private-paths.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 
 export interface FileToolsContext {
@@ -26,7 +26,7 @@ export interface Place {
   /** Where it leads, on the machine that holds it. */
   realPath: string;
   /** The project that it was asked for in, or that holds it. */
-  project?: AgentEntry;
+  project?: Project;
 }
 
 const LONGEST_PATH = 4096;
@@ -67,7 +67,7 @@ export async function locate(
 function locateLocal(
   context: FileToolsContext,
   path: string,
-  named: AgentEntry | undefined,
+  named: Project | undefined,
   sharedChat: string | undefined,
 ): Place {
   const { workspace, projects } = context;
@@ -102,7 +102,7 @@ function closedTo(sharedChat: string, workspace: Workspace, wanted: string): str
   );
 }
 
-function projectHolding(projects: Projects, realPath: string): AgentEntry | undefined {
+function projectHolding(projects: Projects, realPath: string): Project | undefined {
   return projects
     .list()
     .filter((project) => !project.remote && holds(project.projectPath, realPath))
@@ -119,7 +119,7 @@ function holds(folder: string, realPath: string): boolean {
 }
 
 /** A path as it is spelled from a project's folder, without asking any disk. */
-export function within(project: AgentEntry, path: string): string {
+export function within(project: Project, path: string): string {
   const route = posix.isAbsolute(path)
     ? posix.relative(project.projectPath, path)
     : posix.normalize(path);

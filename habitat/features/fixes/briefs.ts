@@ -3,7 +3,7 @@ import { codeBlock, inlineCode } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Services } from '../services.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { describeIncident } from '../incidents/evidence.ts';
 import { Incidents } from '../incidents/incidents.ts';
 import type { Task, TestRun } from './tasks.ts';
@@ -13,7 +13,7 @@ const TRAILER = /\n\nJeeves-Task: \d+$/gm;
 const FOLDING =
   'This round and your last become one commit, so your last message has to describe both.';
 
-export function fixPrompt(project: AgentEntry): string {
+export function fixPrompt(project: Project): string {
   const command = project.commands?.test;
   const tests = command
     ? `The project's tests run with ${inlineCode(command)}.`

@@ -4,7 +4,7 @@ import type { Services } from '../services.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { readGit } from '../../git/run.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { readHead } from '../../git/checkout.ts';
 import { Incidents } from '../incidents/incidents.ts';
 import { oneLine } from '../../core/base/wording.ts';
@@ -21,7 +21,7 @@ const MOST_COMPARED_FILES = 200;
 /** The commit with the checkout's branch, if the checkout is on it. A fix can do without that. */
 export async function describeBase(
   projects: Projects,
-  project: AgentEntry,
+  project: Project,
   commit: string,
 ): Promise<Task['base']> {
   try {

@@ -7,7 +7,7 @@ import { JeevesError } from '../../core/base/errors.ts';
 import type { Environment } from '../../core/base/processes.ts';
 import { hideCredentials, parseGitUrl } from '../../git/url.ts';
 import { runGit } from '../../git/run.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { TaskCommits } from './commits.ts';
 
@@ -33,17 +33,12 @@ export interface Shared {
 /** Git runs as in the owner's checkout, with its keys and credential helpers, and writes nothing there. */
 export class Remote {
   readonly #workspace: Workspace;
-  readonly #project: AgentEntry;
+  readonly #project: Project;
   readonly #commits: TaskCommits;
   readonly #signal: AbortSignal;
   readonly #checkout: string | undefined;
 
-  constructor(
-    workspace: Workspace,
-    project: AgentEntry,
-    commits: TaskCommits,
-    signal: AbortSignal,
-  ) {
+  constructor(workspace: Workspace, project: Project, commits: TaskCommits, signal: AbortSignal) {
     this.#workspace = workspace;
     this.#project = project;
     this.#commits = commits;

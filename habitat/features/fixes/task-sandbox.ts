@@ -2,14 +2,14 @@
 import { codeBlock } from '../../core/base/markdown.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { Services } from '../services.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
 import { Tasks, type Task } from './tasks.ts';
 
 export function sandboxOf(
   { bridges }: Services,
-  project: AgentEntry,
+  project: Project,
   task: Task,
   base: string,
 ): Promise<Sandbox> {

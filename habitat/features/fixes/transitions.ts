@@ -3,7 +3,7 @@
 import { JeevesError } from '../../core/base/errors.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Services } from '../services.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import {
   closedProgressCard,
@@ -37,7 +37,7 @@ export interface Request {
 }
 
 export interface NewTask extends Request {
-  project: AgentEntry;
+  project: Project;
   goal: string;
   incidentId?: number;
 }

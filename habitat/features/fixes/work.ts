@@ -9,7 +9,7 @@ import type { TurnScope } from '../../core/agent/tool.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { Services } from '../services.ts';
 import { sandboxTools } from '../bridges/sandbox-tools.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { sandboxOf } from './task-sandbox.ts';
 import { commitMessage, fixPrompt, mendingMessage, openingMessage } from './briefs.ts';
 import { TaskCommits } from './commits.ts';
@@ -51,7 +51,7 @@ class Round {
   readonly #order: WorkOrder;
   readonly #scope: TurnScope;
   readonly #transitions: Transitions;
-  readonly #project: AgentEntry;
+  readonly #project: Project;
   readonly #commits: TaskCommits;
 
   constructor(services: Services, order: WorkOrder, scope: TurnScope) {

@@ -8,7 +8,7 @@ import type { Masker } from '../../core/base/masking.ts';
 import { clip } from '../../core/base/text.ts';
 import { readJson } from '../../core/store/session-meta.ts';
 import { claudeHistoryFolder } from '../../machines/private-paths.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import { readClaudeEntries } from './claude-entries.ts';
 import { digestOf, headingOf, withSpeechMasked } from './digest.ts';
@@ -39,7 +39,7 @@ interface IndexEntry {
 /** A project's conversations, the latest first. Throws when it has none. */
 export async function findInteractions(
   workspace: Workspace,
-  project: AgentEntry,
+  project: Project,
 ): Promise<Interaction[]> {
   if (project.remote) {
     const message = `${project.id} is on another machine, and so is its Claude Code history.`;
@@ -132,10 +132,7 @@ function onDisk(root: string, id: string, path: string): Interaction | undefined
 }
 
 /** `/a/b-c` and `/a/b/c` share a folder, so the place where a conversation began decides. */
-async function belongsTo(
-  project: AgentEntry,
-  { transcript, indexed }: Interaction,
-): Promise<boolean> {
+async function belongsTo(project: Project, { transcript, indexed }: Interaction): Promise<boolean> {
   const isHere = (place: unknown): boolean =>
     typeof place !== 'string' ||
     [project.projectPath, realPathOf(project.projectPath)].some((path) => isInside(path, place));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { FileInfo, FileSource } from '../../core/base/file-source.ts';
 import type { GlobResult } from './glob.ts';
 import { placePattern, type LogSources } from './sources.ts';
@@ -21,7 +21,7 @@ export interface Matches extends Omit<GlobResult, 'files'> {
 }
 
 export async function findLogFiles(
-  project: AgentEntry,
+  project: Project,
   pattern: string,
   sources: LogSources,
   signal?: AbortSignal,
@@ -52,7 +52,7 @@ const RECENT_LOGS = 10;
 
 /** The newest files that match a project's log patterns. A pattern that is refused adds none. */
 export async function recentLogs(
-  project: AgentEntry,
+  project: Project,
   sources: LogSources,
   signal?: AbortSignal,
 ): Promise<RecentLog[]> {

@@ -1,5 +1,5 @@
 import { JeevesError, toErrorResult, type ErrorResult } from '../../core/base/errors.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { LogCommand, LogFormat } from './settings.ts';
 import { nameOfCommand, runLogCommand } from './log-commands.ts';
 import { findLogFiles, isBadPattern } from './files.ts';
@@ -7,7 +7,7 @@ import { logOfOutput, openLogFile, type Log } from './log.ts';
 import { hasLogs, type LogSources } from './sources.ts';
 
 export interface LogRequest {
-  project: AgentEntry;
+  project: Project;
   sources: LogSources;
   /** A glob, or the name of a log command, to read in place of the project's own logs. */
   pattern?: string;

@@ -2,7 +2,7 @@ import { homedir } from 'node:os';
 import { posix } from 'node:path';
 import { JeevesError } from '../../core/base/errors.ts';
 import { expandHome, isInside } from '../../core/base/paths.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { LocalSource } from '../../machines/local-source.ts';
@@ -10,7 +10,7 @@ import type { Projects } from '../../core/workspace/projects.ts';
 
 /** All that reading logs needs from the rest of Jeeves. */
 export interface LogSources {
-  sourceOf(project: AgentEntry): Promise<FileSource>;
+  sourceOf(project: Project): Promise<FileSource>;
   /** A folder on this machine, for a pattern that lies outside its project. */
   localSource(root: string): FileSource;
   home: string;
@@ -38,7 +38,7 @@ export function logSources(services?: { projects: Projects; workspace: Workspace
   };
 }
 
-export function hasLogs(project: AgentEntry): boolean {
+export function hasLogs(project: Project): boolean {
   return Boolean(project.logPatterns?.length || project.logCommands?.length);
 }
 
@@ -52,7 +52,7 @@ export interface PlacedPattern {
 const WILDCARD = /[*?[\]{}()]/;
 
 /** Works out where a pattern looks, without touching the disk. */
-export function placePattern(project: AgentEntry, pattern: string, home: string): PlacedPattern {
+export function placePattern(project: Project, pattern: string, home: string): PlacedPattern {
   const path = posix.normalize(project.remote ? pattern : expandHome(pattern, home));
 
   if (!posix.isAbsolute(path)) {
@@ -75,6 +75,6 @@ export function placePattern(project: AgentEntry, pattern: string, home: string)
 }
 
 /** Whether a pattern names files beyond its project, which a model must ask for. */
-export function isOutsidePattern(project: AgentEntry, pattern: string, home: string): boolean {
+export function isOutsidePattern(project: Project, pattern: string, home: string): boolean {
   return placePattern(project, pattern, home).outside !== undefined;
 }

@@ -13,11 +13,11 @@ import type { LogApprovals } from './approvals.ts';
 import type { LogRequest } from './newest.ts';
 import { placePattern, type LogSources } from './sources.ts';
 import { projectNotFound } from '../../core/workspace/projects.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 
 export interface LogToolsContext {
   /** Returns undefined for an unknown project, or throws an AGENT_NOT_FOUND of its own. */
-  getAgent(idOrName: string): AgentEntry | undefined;
+  getAgent(idOrName: string): Project | undefined;
   sources: LogSources;
   /** Without it, a model asks each time that it wants a log outside a project. */
   approvals?: LogApprovals;
@@ -99,7 +99,7 @@ export function createAgentDigestTool(context: LogToolsContext, clock: Clock): T
   });
 }
 
-function projectOf(context: LogToolsContext, agentId: string): AgentEntry {
+function projectOf(context: LogToolsContext, agentId: string): Project {
   const project = context.getAgent(agentId);
   if (!project) throw projectNotFound(agentId, []);
   return project;

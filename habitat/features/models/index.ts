@@ -5,7 +5,7 @@ import { errorMarkdown, escapeMarkdown, inlineCode } from '../../core/base/markd
 import type { Command } from '../../core/conversation/command.ts';
 import { leadingProject, nearMiss } from '../../core/conversation/project-choice.ts';
 import type { Services } from '../services.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 
 type ModelServices = Pick<Services, 'workspace' | 'projects' | 'models'>;
 
@@ -71,7 +71,7 @@ function readChoice({ models }: ModelServices, name: string): ModelChoice {
 
 function setForProject(
   { models, projects }: ModelServices,
-  project: AgentEntry,
+  project: Project,
   choice: ModelChoice | undefined,
 ): string {
   // A server that is named by its URL can only be the default provider, so it goes without saying.

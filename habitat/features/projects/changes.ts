@@ -11,7 +11,7 @@ import { isOutsidePattern } from '../logs/sources.ts';
 import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
 import { outsideStatusFile } from './status-file.ts';
 import { isObject } from '../../core/workspace/config-edits.ts';
-import { configSchema, type AgentEntry } from '../../core/workspace/config.ts';
+import { configSchema, type Project } from '../../core/workspace/config.ts';
 import { SECRET_NAME } from '../../core/workspace/secrets.ts';
 import type { AgentManagementContext as Context } from './management-tools.ts';
 import { within } from '../files/places.ts';
@@ -19,7 +19,7 @@ import { ApprovedPaths } from './approved-paths.ts';
 import { offerDetected } from './offer.ts';
 
 type Fields = Record<string, unknown>;
-type Changes = Partial<AgentEntry>;
+type Changes = Partial<Project>;
 type AddInput = Fields & { id: string; name: string; projectPath: string };
 type UpdateInput = Fields & { agentId: string };
 
@@ -68,7 +68,7 @@ export async function gateUpdate(
   const { project, changes } = planUpdate(context, input);
   if (Object.keys(gatedChanges(context, project, changes)).length === 0) return undefined;
 
-  const keys = Object.keys(changes) as (keyof AgentEntry)[];
+  const keys = Object.keys(changes) as (keyof Project)[];
   const before = Object.fromEntries(keys.map((key) => [key, project[key]]));
   const diff = await unifiedDiff(describe(before), describe(changes));
   const detail = diff.split('\n').filter((line) => !line.startsWith('@@'));
@@ -98,7 +98,7 @@ export function updateProject(context: Context, input: UpdateInput, call: CallCo
   };
 }
 
-function planAdd(context: Context, input: AddInput): { entry: AgentEntry; fields: Changes } {
+function planAdd(context: Context, input: AddInput): { entry: Project; fields: Changes } {
   const { id: givenId, name: givenName, projectPath, ...rest } = input;
   const id = projectIdFor(givenName, givenId);
   if (context.projects.find(id)) throw projectExists(id);
@@ -112,10 +112,7 @@ function planAdd(context: Context, input: AddInput): { entry: AgentEntry; fields
   return { entry, fields: checked(context, entry, rest) };
 }
 
-function planUpdate(
-  context: Context,
-  input: UpdateInput,
-): { project: AgentEntry; changes: Changes } {
+function planUpdate(context: Context, input: UpdateInput): { project: Project; changes: Changes } {
   const { agentId, ...fields } = input;
   const project = context.projects.get(agentId);
   if ('id' in fields || Object.values(fields).every((value) => value === undefined)) {
@@ -125,7 +122,7 @@ function planUpdate(
 }
 
 /** The fields that differ from the entry's, as the config will hold them. */
-function checked(context: Context, project: AgentEntry, fields: Fields): Changes {
+function checked(context: Context, project: Project, fields: Fields): Changes {
   if (JSON.stringify(fields).length > LARGEST_CHANGE) {
     throw new JeevesError('INVALID_INPUT', 'Those settings are over 20,000 characters. Trim them.');
   }
@@ -143,7 +140,7 @@ function checked(context: Context, project: AgentEntry, fields: Fields): Changes
   if (unknown) throw new JeevesError('INVALID_INPUT', `A project has no setting "${unknown}".`);
 
   if (!after.remote) after.projectPath = context.workspace.resolvePath(after.projectPath);
-  const keys = given.map(([key]) => key as keyof AgentEntry);
+  const keys = given.map(([key]) => key as keyof Project);
   const changed = keys.filter((key) => !isDeepStrictEqual(after[key], project[key]));
   const changes: Changes = Object.fromEntries(changed.map((key) => [key, after[key]]));
 
@@ -198,7 +195,7 @@ function droppedKey(given: unknown, kept: unknown): string | undefined {
 }
 
 /** Only a status file and log patterns inside the project are free, unless alerts rest on them. */
-function gatedChanges(context: Context, project: AgentEntry, changes: Changes): Changes {
+function gatedChanges(context: Context, project: Project, changes: Changes): Changes {
   const { statusFile = '', logPatterns, ...gated } = changes;
   const isKept = (old: unknown) => logPatterns?.some((entry) => isDeepStrictEqual(entry, old));
   const dropsLog = 'logPatterns' in changes && !(project.logPatterns ?? []).every(isKept);
@@ -219,7 +216,7 @@ function cautionOn({ sandboxNetwork }: Changes): string {
     : '';
 }
 
-function unapprovedPatterns(context: Context, project: AgentEntry, changes: Changes): string[] {
+function unapprovedPatterns(context: Context, project: Project, changes: Changes): string[] {
   const known = [
     ...(project.logPatterns ?? []).map(({ pattern }) => pattern),
     ...context.logApprovals.patterns(),

@@ -4,7 +4,7 @@ import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { realPathOf } from '../../core/base/paths.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { detect, type Detected } from './detect.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { readGit } from '../../git/run.ts';
@@ -47,8 +47,8 @@ async function subfoldersOf(folder: string): Promise<string[]> {
 export async function registerCheckout(
   { projects }: { projects: Projects },
   path: string,
-  fields: Partial<AgentEntry> = {},
-): Promise<{ project: AgentEntry; detected: Detected }> {
+  fields: Partial<Project> = {},
+): Promise<{ project: Project; detected: Detected }> {
   const name = fields.name?.trim() || basename(path);
   const id = projectIdFor(name, fields.id);
   if (projects.find(id)) throw projectExists(id);
@@ -73,7 +73,7 @@ export function openCheckout(projects: Projects, path: string): FileSource {
   return source;
 }
 
-export function adoptDetected(projects: Projects, id: string, detected: Detected): AgentEntry {
+export function adoptDetected(projects: Projects, id: string, detected: Detected): Project {
   const { testCommand, ...fields } = detected;
   const commands = testCommand && { ...projects.get(id).commands, test: testCommand };
   return projects.update(id, { ...fields, ...(commands && { commands }) });

@@ -8,7 +8,7 @@ import { detect, type Detected } from './detect.ts';
 import { readGit } from '../../git/run.ts';
 import { parseGitUrl, repositoryName, type GitUrl } from '../../git/url.ts';
 import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { ApprovedPaths } from './approved-paths.ts';
 import type { RunnerContext } from './context.ts';
 import { offerDetected } from './offer.ts';
@@ -20,7 +20,7 @@ interface CloneInput {
 }
 
 interface Plan {
-  project: AgentEntry;
+  project: Project;
   origin: GitUrl;
   /** What git is given, credentials included. */
   from: string;
@@ -63,7 +63,7 @@ export async function cloneProject(
   context: RunnerContext,
   input: CloneInput,
   call: Pick<CallContext, 'signal' | 'progress'>,
-): Promise<{ project: AgentEntry; detected: Detected; localPath?: string; message: string }> {
+): Promise<{ project: Project; detected: Detected; localPath?: string; message: string }> {
   const { project, origin, from } = planClone(context, input);
   const folder = project.projectPath;
   const wasThere = existsSync(folder);
@@ -130,7 +130,7 @@ function originOf(context: RunnerContext, gitUrl: string): GitUrl {
 }
 
 /** A removed project keeps its files, and a crash can come between the clone and its entry. */
-async function requireEarlierClone(context: RunnerContext, project: AgentEntry): Promise<void> {
+async function requireEarlierClone(context: RunnerContext, project: Project): Promise<void> {
   const { projectPath, gitRemote } = project;
   const source = context.sources.localSource(projectPath);
   const origin = existsSync(join(projectPath, '.git'))

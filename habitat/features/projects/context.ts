@@ -8,14 +8,14 @@ import type { LogApprovals } from '../logs/approvals.ts';
 import { logSources, type LogSources } from '../logs/sources.ts';
 import { projectNotFound, type Projects } from '../../core/workspace/projects.ts';
 import type { Database } from '../../core/store/database.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { withoutOwnKeys, type Workspace } from '../../core/workspace/workspace.ts';
 
 /** What a program provides to use the project tools with a registry of its own. */
 export interface AgentRunnerToolsContext {
   getWorkDir(): string;
-  getAgent(idOrName: string): AgentEntry | undefined;
-  addAgent(agent: AgentEntry): Promise<unknown>;
+  getAgent(idOrName: string): Project | undefined;
+  addAgent(agent: Project): Promise<unknown>;
   getOrCreateHabitatAgent(agentId: string): Promise<{ ask(message: string): Promise<string> }>;
 }
 
@@ -28,7 +28,7 @@ export interface RunnerServices {
   logSources: LogSources;
   logApprovals: LogApprovals;
   allowedHosts: { has(host: string): boolean };
-  agents: { askProject(project: AgentEntry, message: string, scope: TurnScope): Promise<string> };
+  agents: { askProject(project: Project, message: string, scope: TurnScope): Promise<string> };
 }
 
 /** What the tools see of either. */
@@ -43,11 +43,11 @@ export interface RunnerContext {
   /** Throws for a folder that no tool may open. */
   refuseClosed(folder: string): void;
   isAllowedHost(host: string): boolean;
-  findAgent(idOrName: string): AgentEntry | undefined;
+  findAgent(idOrName: string): Project | undefined;
   /** Throws AGENT_NOT_FOUND. */
-  getAgent(idOrName: string): AgentEntry;
-  addAgent(project: AgentEntry): unknown;
-  ask(project: AgentEntry, message: string, scope: TurnScope): Promise<string>;
+  getAgent(idOrName: string): Project;
+  addAgent(project: Project): unknown;
+  ask(project: Project, message: string, scope: TurnScope): Promise<string>;
 }
 
 export function contextOfServices(services: RunnerServices): RunnerContext {

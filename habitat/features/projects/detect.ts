@@ -1,12 +1,12 @@
 // Finds a new project's logs, status file and test command by looking, with no model.
 import { shortHash } from '../../core/base/hash.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { namesIn, readJson, readStart } from '../../machines/optional-files.ts';
 
 /** Only what the project's entry does not have yet. */
 export interface Detected {
-  logPatterns?: NonNullable<AgentEntry['logPatterns']>;
+  logPatterns?: NonNullable<Project['logPatterns']>;
   statusFile?: string;
   testCommand?: string;
 }
@@ -16,7 +16,7 @@ const LOG_FORMATS = { log: 'plain', jsonl: 'jsonl', ndjson: 'jsonl' } as const;
 const STATUS_FILE = /^(status|health)\.(md|txt|json)$/i;
 const SUBFOLDERS_SEEN = 5;
 
-export async function detect(project: AgentEntry, source: FileSource): Promise<Detected> {
+export async function detect(project: Project, source: FileSource): Promise<Detected> {
   const names = await namesIn(source, '.');
   const logPatterns = project.logPatterns?.length ? [] : await findLogs(source, names);
   const statusFile = project.statusFile ? undefined : names.find((name) => STATUS_FILE.test(name));

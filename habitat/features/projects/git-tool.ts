@@ -3,7 +3,7 @@ import { JeevesError } from '../../core/base/errors.ts';
 import { refuseSecretPath } from '../../core/base/paths.ts';
 import { gitDiff, gitLog, gitPull, gitShow, PULL } from '../../git/history.ts';
 import { openProject } from './status.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { within } from '../files/places.ts';
 import type { RunnerContext } from './context.ts';
 
@@ -46,7 +46,7 @@ export async function runGitAction(
   return { agentId: project.id, ...(await READS[action](source, query)) };
 }
 
-function projectToPull(context: RunnerContext, { agentId, ref }: GitInput): AgentEntry {
+function projectToPull(context: RunnerContext, { agentId, ref }: GitInput): Project {
   const project = context.getAgent(agentId);
   if (!ref) return project;
   throw new JeevesError('INVALID_INPUT', "A pull follows the branch's upstream. Leave out ref.");

@@ -5,7 +5,7 @@ import { hideCredentials } from '../../git/url.ts';
 import type { LogApprovals } from '../logs/approvals.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
 import type { Database } from '../../core/store/database.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 
 export interface AgentManagementContext {
@@ -114,7 +114,7 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
   ],
 };
 
-function listed({ secrets, gitRemote, remote, ...project }: AgentEntry): object {
+function listed({ secrets, gitRemote, remote, ...project }: Project): object {
   return {
     ...project,
     ...(gitRemote && { gitRemote: hideCredentials(gitRemote) }),

@@ -2,10 +2,10 @@ import type { CallContext } from '../../core/agent/tool.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
 import { describeDetected, fingerprintOf, type Detected } from './detect.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 
 /** The card that offers what was found in a project for one tap, unless nothing was. */
-export function offerCard(project: AgentEntry, detected: Detected, key: string): Reply | undefined {
+export function offerCard(project: Project, detected: Detected, key: string): Reply | undefined {
   const lines = describeDetected(detected).map((line) => `- ${escapeMarkdown(line)}`);
   if (lines.length === 0) return undefined;
   return {
@@ -18,7 +18,7 @@ export function offerCard(project: AgentEntry, detected: Detected, key: string):
 }
 
 /** Posts the card, and returns the part of a tool's result that tells of it. */
-export function offerDetected(project: AgentEntry, detected: Detected, call: CallContext): object {
+export function offerDetected(project: Project, detected: Detected, call: CallContext): object {
   const card = offerCard(project, detected, call.key);
   if (!card) return {};
   if (!call.conversation) return { detected };

@@ -3,7 +3,7 @@ import { codeBlock, escapeMarkdown, inlineCode } from '../../core/base/markdown.
 import type { Reply } from '../../core/base/reply.ts';
 import { clip } from '../../core/base/text.ts';
 import { findCommand, runProjectCommand } from './run-tool.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Services } from '../services.ts';
 
@@ -49,7 +49,7 @@ export function createRunCommand({
 }
 
 /** A near miss is never run on a guess. */
-function offerCommands({ id, commands = {} }: AgentEntry, typed: string): Reply {
+function offerCommands({ id, commands = {} }: Project, typed: string): Reply {
   const all = Object.entries(commands);
   const project = escapeMarkdown(id);
   if (all.length === 0) {

@@ -5,7 +5,7 @@ import { MINUTE } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { findNamed } from '../../core/base/typing.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { CommandOutcome } from '../bridges/sandbox-work.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
@@ -16,17 +16,14 @@ export interface NamedCommand {
 }
 
 /** An exact name comes first, but case does not count, because phones capitalise words. */
-export function findCommand(
-  { commands = {} }: AgentEntry,
-  typed: string,
-): NamedCommand | undefined {
+export function findCommand({ commands = {} }: Project, typed: string): NamedCommand | undefined {
   const all = Object.entries(commands).map(([name, command]) => ({ name, command }));
   return findNamed(typed, all, ({ name }) => name);
 }
 
 export async function runProjectCommand(
   projects: Projects,
-  project: AgentEntry,
+  project: Project,
   command: string,
   call: { signal: AbortSignal },
 ): Promise<CommandOutcome> {

@@ -6,12 +6,12 @@ import type { Button, Reply } from '../../core/base/reply.ts';
 import { clip, plural } from '../../core/base/text.ts';
 import { projectStatus } from './status.ts';
 import type { RunnerServices } from './context.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Answer, CommandContext } from '../../core/conversation/command.ts';
 import { describeBriefly, describeFully, titleOf, type Report } from './status-text.ts';
 
 export interface ProjectServices extends RunnerServices {
-  statusLines(project: AgentEntry): Promise<string[]>;
+  statusLines(project: Project): Promise<string[]>;
 }
 
 /** More cards than this at once would flood a phone. */
@@ -99,7 +99,7 @@ async function glance(
 }
 
 /** A few projects get a row each. Many get one button each, which opens the project's card. */
-function glanceButtons(projects: AgentEntry[]): Button[][] {
+function glanceButtons(projects: Project[]): Button[][] {
   if (projects.length <= MOST_CARDS) {
     return projects.map((project) => projectButtons(project, clip(project.id, 20)));
   }
@@ -109,7 +109,7 @@ function glanceButtons(projects: AgentEntry[]): Button[][] {
   );
 }
 
-export function projectButtons({ id }: AgentEntry, statusLabel: string): Button[] {
+export function projectButtons({ id }: Project, statusLabel: string): Button[] {
   const status = { label: statusLabel, command: `/status ${id}` };
   const logs = { label: 'Logs', command: `/logs ${id}` };
   const errors = { label: 'Errors', command: `/errors ${id}` };
@@ -132,7 +132,7 @@ function stamp({ clock, workspace }: ProjectServices): string {
 
 async function reportAll(
   services: ProjectServices,
-  projects: AgentEntry[],
+  projects: Project[],
   signal: AbortSignal,
 ): Promise<Report[]> {
   const reports: Report[] = [];
@@ -147,7 +147,7 @@ async function reportAll(
 
 async function reportOn(
   services: ProjectServices,
-  project: AgentEntry,
+  project: Project,
   stopped: AbortSignal,
 ): Promise<Report> {
   const now = services.clock.now();

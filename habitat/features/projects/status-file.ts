@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import { expandHome, isInside } from '../../core/base/paths.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import type { LogSources } from '../logs/sources.ts';
 
 /** The full path of a status file that lies beyond its project. It is told without asking a disk. */
 export function outsideStatusFile(
-  { remote, projectPath }: AgentEntry,
+  { remote, projectPath }: Project,
   path: string,
   home: string,
 ): string | undefined {
@@ -17,7 +17,7 @@ export function outsideStatusFile(
 
 /** A link is followed only within the project, or within the folder that a full path names. */
 export async function openStatusFile(
-  project: AgentEntry,
+  project: Project,
   path: string,
   sources: LogSources,
 ): Promise<{ source: FileSource; route: string }> {

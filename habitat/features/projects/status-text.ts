@@ -5,10 +5,10 @@ import { clip, formatBytes, plural } from '../../core/base/text.ts';
 import type { GitState } from '../../git/state.ts';
 import { hasLogs } from '../logs/sources.ts';
 import type { ProjectStatus, StatusFile } from './status.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 
 export interface Report {
-  project: AgentEntry;
+  project: Project;
   status: Partial<ProjectStatus>;
   /** Markdown lines from other features, such as open incidents. */
   extras: string[];
@@ -19,7 +19,7 @@ const EXCERPT_LINES = 8;
 const EXCERPT_CHARACTERS = 500;
 const LISTED_LOGS = 3;
 
-export function titleOf({ id, name }: AgentEntry): string {
+export function titleOf({ id, name }: Project): string {
   const title = `**${escapeMarkdown(clip(name.replace(/\s+/g, ' ').trim(), 60))}**`;
   return name === id ? title : `${title} (${escapeMarkdown(id)})`;
 }

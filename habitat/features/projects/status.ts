@@ -1,6 +1,6 @@
 import { formatDuration } from '../../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { gitState, type GitState } from '../../git/state.ts';
 import { recentLogs, type RecentLog } from '../logs/files.ts';
@@ -29,7 +29,7 @@ const STATUS_CHARACTERS = 8000;
 
 /** How a project stands. A part that cannot be read says why, and the other parts still come. */
 export async function projectStatus(
-  project: AgentEntry,
+  project: Project,
   sources: LogSources,
   now: number,
   signal?: AbortSignal,
@@ -50,7 +50,7 @@ export async function projectStatus(
 }
 
 /** A project's files, once its folder is known to be there. */
-export async function openProject(project: AgentEntry, sources: LogSources): Promise<FileSource> {
+export async function openProject(project: Project, sources: LogSources): Promise<FileSource> {
   const source = await sources.sourceOf(project);
   if ((await source.stat('.'))?.isDirectory) return source;
 
@@ -59,7 +59,7 @@ export async function openProject(project: AgentEntry, sources: LogSources): Pro
 }
 
 async function liveParts(
-  project: AgentEntry,
+  project: Project,
   sources: LogSources,
   now: number,
   signal?: AbortSignal,
@@ -81,7 +81,7 @@ async function liveParts(
 }
 
 async function readStatusFile(
-  project: AgentEntry,
+  project: Project,
   path: string,
   sources: LogSources,
   now: number,

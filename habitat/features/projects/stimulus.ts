@@ -3,7 +3,7 @@
 import { codeBlock } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { Stimulus } from '../../core/workspace/stimulus.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { hideCredentials } from '../../git/url.ts';
@@ -15,7 +15,7 @@ const README_CHARACTERS = 6000;
 const DETAIL_CHARACTERS = 3000;
 
 export async function buildProjectStimulus(
-  project: AgentEntry,
+  project: Project,
   source: FileSource,
 ): Promise<Stimulus> {
   const [claude, agents, readme, manifest, settings, commands] = await Promise.all([
@@ -62,7 +62,7 @@ function quoted(file: string, text: string | undefined): string {
   return text ? section(file, codeBlock(text)) : '';
 }
 
-function describeEntry(project: AgentEntry): string {
+function describeEntry(project: Project): string {
   const { projectPath, remote, gitRemote, statusFile, commands = {}, logPatterns = [] } = project;
   const list = (title: string, items: string[]): string =>
     items.length > 0 ? [`${title}:`, ...items.map((item) => `- ${item}`)].join('\n') : '';

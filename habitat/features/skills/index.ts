@@ -6,7 +6,7 @@ import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip, plural } from '../../core/base/text.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
-import { seatFor } from '../../core/conversation/message-job.ts';
+import { sessionFor } from '../../core/conversation/message-job.ts';
 import type { Services } from '../services.ts';
 import { hideCredentials } from '../../git/url.ts';
 import type { Config } from '../../core/workspace/config.ts';
@@ -106,7 +106,7 @@ function runCommand({ agents }: SkillServices, library: SkillLibrary): Command {
           text: [typed.text, `[${opened.message}]`, opened.instructions].join('\n\n'),
         };
       };
-      return answerOf(await agents.run({ ...seatFor(context), scope: context.scope, message }));
+      return answerOf(await agents.run({ ...sessionFor(context), scope: context.scope, message }));
     },
   };
 }

@@ -6,7 +6,7 @@ import { findNamed } from '../../core/base/typing.ts';
 import type { Services } from '../services.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { hideCredentials, repositoryName } from '../../git/url.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { remarkedOn, type Inventory, type Problem } from '../extensions/inventory.ts';
 import { SkillRepositories } from './git.ts';
 import { normalName, readSkill, SKILL_FILE, type Skill, type SkillFolder } from './skill.ts';
@@ -79,7 +79,7 @@ export class SkillLibrary {
   }
 
   /** The owner's come first, so that a repository cannot take the name of one. */
-  #shelves(project: AgentEntry | undefined, startingUp: boolean): Shelf[] {
+  #shelves(project: Project | undefined, startingUp: boolean): Shelf[] {
     const { workspace } = this.#services;
     const { skillsDirs, skillsFromGit } = workspace.config.current();
     const byPath = new Map(
@@ -137,7 +137,7 @@ export class SkillLibrary {
     throw new JeevesError('FILE_NOT_FOUND', message);
   }
 
-  async #inProject(project: AgentEntry): Promise<SkillFolder[]> {
+  async #inProject(project: Project): Promise<SkillFolder[]> {
     return foldersIn(await this.#services.projects.sourceOf(project), PROJECT_FOLDER, project.id);
   }
 

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import type { Services } from '../services.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { SkillLibrary } from './library.ts';
 import { instructionsOf, listSkillFiles, readSkillText, type Skill } from './skill.ts';
 
@@ -12,7 +12,7 @@ export function createSkillTools(
 ): ToolDefinition[] {
   const available = (projectId: string | undefined): boolean =>
     library.inventory(projectId).loaded.length > 0;
-  const projectOf = ({ projectId }: CallContext): AgentEntry | undefined =>
+  const projectOf = ({ projectId }: CallContext): Project | undefined =>
     projectId ? projects.get(projectId) : undefined;
 
   return [

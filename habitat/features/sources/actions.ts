@@ -8,7 +8,7 @@ import { plural } from '../../core/base/text.ts';
 import type { Answer, CommandContext } from '../../core/conversation/command.ts';
 import { nameOfCommand } from '../logs/log-commands.ts';
 import { hasLogs } from '../logs/sources.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { parseAge } from '../logs/settings.ts';
 import { cardNameOf, FOR_EVER, incidentCard, incidentLine } from '../incidents/cards.ts';
 import type { WatchServices } from './context.ts';
@@ -43,7 +43,7 @@ export async function watch(services: WatchServices, context: CommandContext): P
   return [`${opening}, for:`, ...duties.map((duty) => `- ${duty}`)].join('\n');
 }
 
-function dutiesIn(project: AgentEntry): string[] {
+function dutiesIn(project: Project): string[] {
   const { logPatterns = [], logCommands = [], logMaxAge, statusFile, statusMaxAge } = project;
   const logs = [...logPatterns.map(({ pattern }) => pattern), ...logCommands.map(nameOfCommand)];
   return [

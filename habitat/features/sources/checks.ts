@@ -2,7 +2,7 @@
 import { formatDuration, SECOND, unlessAborted } from '../../core/base/clock.ts';
 import { codeOf, messageOf } from '../../core/base/errors.ts';
 import { openStatusFile } from '../projects/status-file.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { parseAge } from '../logs/settings.ts';
 import type { WatchServices } from './context.ts';
 import type { AbsenceKind } from '../incidents/incidents.ts';
@@ -25,7 +25,7 @@ const HEALTH_TIMEOUT_MS = 10 * SECOND;
 
 export async function runChecks(
   services: WatchServices,
-  project: AgentEntry,
+  project: Project,
   logs: LogState,
   signal: AbortSignal,
 ): Promise<Finding[]> {
@@ -45,7 +45,7 @@ export async function runChecks(
   ];
 }
 
-async function checkBridge({ bridges }: WatchServices, project: AgentEntry): Promise<Finding[]> {
+async function checkBridge({ bridges }: WatchServices, project: Project): Promise<Finding[]> {
   const { state, problem = '' } = await bridges.probe(project);
   if (state === 'stopped') return [];
 
@@ -91,7 +91,7 @@ function basicAuthOf({ username, password }: URL): Record<string, string> {
   return { authorization: `Basic ${pair.toString('base64')}` };
 }
 
-function checkLogs(project: AgentEntry, logs: LogState, now: number): Finding[] {
+function checkLogs(project: Project, logs: LogState, now: number): Finding[] {
   const findings: Finding[] = [...logs.problems].slice(0, 3).map(([source, cause]) => ({
     kind: 'unreadable',
     source,
@@ -110,7 +110,7 @@ function checkLogs(project: AgentEntry, logs: LogState, now: number): Finding[] 
 
 async function checkStatusFile(
   { clock, logSources }: WatchServices,
-  project: AgentEntry,
+  project: Project,
   watchedSince: number,
 ): Promise<Finding[]> {
   const { statusFile: source, statusMaxAge: limit } = project;

@@ -6,7 +6,7 @@ import { codeOf, JeevesError } from '../../core/base/errors.ts';
 import { nameOfCommand, runLogCommand, shellCommandOf } from '../logs/log-commands.ts';
 import { decodeLog } from '../logs/log.ts';
 import type { LogSources } from '../logs/sources.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { LogCommand } from '../logs/settings.ts';
 import type { Cursors, News } from './cursors.ts';
 import type { Follower } from './log-watch.ts';
@@ -31,12 +31,12 @@ export class CommandFollower implements Follower {
   /** Why a command fails, by its name. */
   readonly problems = new Map<string, string>();
 
-  readonly #project: AgentEntry;
+  readonly #project: Project;
   readonly #sources: LogSources;
   readonly #cursors: Cursors;
   readonly #dueAt: Map<LogCommand, number>;
 
-  constructor(project: AgentEntry, sources: LogSources, cursors: Cursors) {
+  constructor(project: Project, sources: LogSources, cursors: Cursors) {
     this.#project = project;
     this.#sources = sources;
     this.#cursors = cursors;

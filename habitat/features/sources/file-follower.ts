@@ -5,7 +5,7 @@ import { codeOf, messageOf } from '../../core/base/errors.ts';
 import type { Logger } from '../../core/base/logger.ts';
 import type { LogFile } from '../logs/files.ts';
 import type { LogSources } from '../logs/sources.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Cursors, News } from './cursors.ts';
 import { continues, cursorAt, readOn, stampOfLog, type FileCursor } from './file-cursor.ts';
 import { FileList } from './file-list.ts';
@@ -28,7 +28,7 @@ export class FileFollower implements Follower {
   /** Whether the last look left more than a moment's worth unread. */
   isBehind = false;
 
-  readonly #project: AgentEntry;
+  readonly #project: Project;
   readonly #sources: LogSources;
   readonly #cursors: Cursors;
   readonly #logger: Logger;
@@ -37,7 +37,7 @@ export class FileFollower implements Follower {
   #stamps = new Map<string, string>();
   #hasUnread = false;
 
-  constructor(project: AgentEntry, sources: LogSources, cursors: Cursors, logger: Logger) {
+  constructor(project: Project, sources: LogSources, cursors: Cursors, logger: Logger) {
     this.#project = project;
     this.#sources = sources;
     this.#cursors = cursors;

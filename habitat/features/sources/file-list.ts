@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { SECOND } from '../../core/base/clock.ts';
 import { findLogFiles, isBadPattern, type LogFile } from '../logs/files.ts';
 import type { LogSources } from '../logs/sources.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 
 /** Looked at every time: this many of the newest files, and of the folders nearest to them. */
 const HOT_PATHS = 50;
@@ -26,13 +26,13 @@ export class FileList {
   /** Why a pattern finds less than it should. */
   problems = new Map<string, string>();
 
-  readonly #project: AgentEntry;
+  readonly #project: Project;
   readonly #sources: LogSources;
   #hotFiles: Lookout = { paths: [] };
   #hotFolders: Lookout = { paths: [] };
   #walkAt = 0;
 
-  constructor(project: AgentEntry, sources: LogSources) {
+  constructor(project: Project, sources: LogSources) {
     this.#project = project;
     this.#sources = sources;
   }

@@ -1,6 +1,6 @@
 import { MINUTE, SECOND } from '../../core/base/clock.ts';
 import { messageOf } from '../../core/base/errors.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { WatchServices } from './context.ts';
 import { Cursors, type News } from './cursors.ts';
 import { sightingsIn, type Sighting } from './sightings.ts';
@@ -27,7 +27,7 @@ const LOOKS_TO_CATCH_UP = 3;
 /** Takes what a follower finds to triage. */
 export class LogWatch {
   readonly #services: WatchServices;
-  readonly #project: AgentEntry;
+  readonly #project: Project;
   readonly #follow: (cursors: Cursors) => Follower;
   #cursors!: Cursors;
   #follower!: Follower;
@@ -36,11 +36,7 @@ export class LogWatch {
   #awareAt = -Infinity;
   #backlogLooks = 0;
 
-  constructor(
-    services: WatchServices,
-    project: AgentEntry,
-    follow: (cursors: Cursors) => Follower,
-  ) {
+  constructor(services: WatchServices, project: Project, follow: (cursors: Cursors) => Follower) {
     this.#services = services;
     this.#project = project;
     this.#follow = follow;

@@ -1,7 +1,7 @@
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
 import { hasLogs } from '../logs/sources.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { WatchServices } from './context.ts';
 
 const SETTING = 'projects-with-logs';
@@ -11,7 +11,7 @@ const MOST_BUTTONS = 20;
  * Offers a watch, once, to each project that has gained logs, whoever gave it them. What the very
  * first start finds is how the owner set it up, and is left alone.
  */
-export function offerWatches(services: WatchServices, projects: AgentEntry[]): void {
+export function offerWatches(services: WatchServices, projects: Project[]): void {
   const { conversations, database } = services;
   const known = database.setting<string[]>(SETTING);
   const fresh = projects.filter((project) => hasLogs(project) && !known?.includes(project.id));

@@ -1,5 +1,5 @@
 import { SECOND } from '../../core/base/clock.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { Absences } from '../incidents/absences.ts';
 import { runChecks } from './checks.ts';
 import { CommandFollower } from './command-follower.ts';
@@ -15,7 +15,7 @@ const CONFIRM_AFTER_MS = 10 * SECOND;
 
 /** Everything that is watched in one project. Its parts run side by side, so a slow one holds up no other. */
 export class ProjectWatch {
-  readonly project: AgentEntry;
+  readonly project: Project;
 
   readonly #services: WatchServices;
   readonly #logs: LogWatch[];
@@ -27,7 +27,7 @@ export class ProjectWatch {
   readonly #unseen: Set<LogWatch>;
   #checkAt = 0;
 
-  constructor(services: WatchServices, project: AgentEntry) {
+  constructor(services: WatchServices, project: Project) {
     const { clock, database, logger, logSources: sources } = services;
     this.project = project;
     this.#services = services;

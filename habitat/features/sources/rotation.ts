@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import { findLogFiles, type LogFile } from '../logs/files.ts';
 import type { LogSources } from '../logs/sources.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { continues, markAt, MARK_BYTES, type FileCursor } from './file-cursor.ts';
 
 const MOST_CANDIDATES = 10;
@@ -27,7 +27,7 @@ function isNamedAfter(name: string, original: string): boolean {
 
 /** Where what a cursor was reading has gone: the same file under a new name, or a copy of it. */
 export async function findRotated(
-  project: AgentEntry,
+  project: Project,
   sources: LogSources,
   identity: string,
   cursor: FileCursor,

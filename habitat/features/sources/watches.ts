@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { SECOND } from '../../core/base/clock.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { hasLogs } from '../logs/sources.ts';
-import type { AgentEntry } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import type { Announcer } from '../incidents/announcer.ts';
 import type { WatchServices } from './context.ts';
 import { offerWatches } from './offers.ts';
@@ -21,7 +21,7 @@ export class Watches {
   readonly #work = new Set<Promise<void>>();
   readonly #stopped = new AbortController();
   #announcer: Announcer | undefined;
-  #projects: AgentEntry[] | undefined;
+  #projects: Project[] | undefined;
   #isFollowingConfig = false;
   #tickMs = TICK_MS;
   #lastFault = '';
@@ -63,7 +63,7 @@ export class Watches {
     this.#announce();
   }
 
-  async #followConfig(projects: AgentEntry[]): Promise<void> {
+  async #followConfig(projects: Project[]): Promise<void> {
     const { database } = this.#services;
     const wanted = new Map(
       projects.flatMap((project) => (project.watch ? [[project.id, project]] : [])),

@@ -10,7 +10,7 @@ import { endEarly, unendedTurns } from './early-endings.ts';
 import { sharedChatOf, type TurnScope } from './tool.ts';
 import { TurnRecord } from './turn-record.ts';
 
-export interface SeatsContext {
+export interface SessionQueueContext {
   clock: Clock;
   workspace: Workspace;
   sessions: Sessions;
@@ -20,7 +20,7 @@ export interface SeatsContext {
 }
 
 /** Whose history a turn adds to. */
-export interface Seat {
+export interface AgentSession {
   /** The session's name. */
   session: string;
   /** Makes it a turn of this project's sub-agent. */
@@ -30,20 +30,20 @@ export interface Seat {
 const TELL_AFTER_MS = 10 * SECOND;
 
 /** The seat of a project's sub-agent: the owner's, or the one that a shared chat has to itself. */
-export function seatOf(projectId: string, scope: TurnScope): Seat {
+export function subAgentSession(projectId: string, scope: TurnScope): AgentSession {
   return { session: projectSessionName(projectId, sharedChatOf({ scope })), projectId };
 }
 
-export class Seats {
-  readonly #context: SeatsContext;
+export class SessionQueue {
+  readonly #context: SessionQueueContext;
   readonly #queue = new KeyedQueue();
 
-  constructor(context: SeatsContext) {
+  constructor(context: SessionQueueContext) {
     this.#context = context;
   }
 
   /** Hands over the seat's live session or, to a turn that a reset overtook, the one it began in. */
-  use<T>(seat: Seat, scope: TurnScope, work: (session: Session) => Promise<T>): Promise<T> {
+  use<T>(seat: AgentSession, scope: TurnScope, work: (session: Session) => Promise<T>): Promise<T> {
     const { sessions } = this.#context;
     const name = seat.session;
 
@@ -56,7 +56,7 @@ export class Seats {
   }
 
   /** It does not read the old history, so that it also helps where that cannot be read. */
-  reset(seat: Seat, scope: TurnScope): Promise<void> {
+  reset(seat: AgentSession, scope: TurnScope): Promise<void> {
     const { sessions, clock } = this.#context;
     return this.#hold(seat, scope, async () => {
       if (sessions.hasHistory(seat.session)) sessions.reset(seat.session, clock.now());
@@ -73,7 +73,7 @@ export class Seats {
   }
 
   /** A conversation belongs to one process. The owner's sub-agent serves them all, so it takes a lock. */
-  #hold<T>(seat: Seat, { signal, job }: TurnScope, work: () => Promise<T>): Promise<T> {
+  #hold<T>(seat: AgentSession, { signal, job }: TurnScope, work: () => Promise<T>): Promise<T> {
     const { clock, workspace } = this.#context;
     const { session: name, projectId } = seat;
     const isShared = projectId !== undefined && name === projectSessionName(projectId);
