@@ -13,8 +13,8 @@ import { clip } from '../habitat/core/base/text.ts';
 import type { Services } from '../habitat/features/services.ts';
 import { openServices } from '../habitat/habitat.ts';
 import { callsOf, resultsOf, type CallBlock } from '../habitat/core/store/entries.ts';
-import { Workspace } from '../habitat/core/workspace/workspace.ts';
 import { EVERYDAY, HELD_OUT, type Case } from './eval-cases.ts';
+import { openWorkspace } from '../habitat/workspace.ts';
 
 export interface Outcome {
   request: string;
@@ -196,7 +196,7 @@ async function main(): Promise<void> {
     throw new Error('--steps takes a whole number from 1.');
 
   // The owner's keys serve, and nothing else of theirs is used.
-  const own = new Workspace({ envPrefix: 'JEEVES', defaultWorkDirName: '.jeeves' });
+  const own = openWorkspace({ envPrefix: 'JEEVES', defaultWorkDirName: '.jeeves' });
   const variables = Object.values(PROVIDERS).flatMap(({ keyVariable, urlVariable }) => [
     keyVariable ?? urlVariable,
     urlVariable,

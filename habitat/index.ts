@@ -10,4 +10,4 @@ export {
 } from './features/projects/runner-tools.ts';
 
 export type { HabitatOptions } from './options.ts';
-export type { Project as AgentEntry } from './core/workspace/config.ts';
+export type { Project as AgentEntry } from './settings.ts';

@@ -37,6 +37,7 @@ export * from './core/conversation/feature.ts';
 export * from './core/conversation/incoming.ts';
 export type { Services } from './features/services.ts';
 export { openServices } from './habitat.ts';
+export { openWorkspace } from './workspace.ts';
 
 // All of the above loads at start-up. What is heavy or rare loads on first use.
 /* oxlint-disable typescript/explicit-module-boundary-types -- the type is the module's own */

@@ -20,7 +20,8 @@ import { CallJournal } from './core/store/calls.ts';
 import { Database, DATABASE_FILE } from './core/store/database.ts';
 import { Sessions } from './core/store/sessions.ts';
 import { UsageLog } from './core/store/usage.ts';
-import { Workspace } from './core/workspace/workspace.ts';
+import { openWorkspace } from './workspace.ts';
+import { MIGRATIONS } from './migrations.ts';
 
 export interface ServiceOptions extends HabitatOptions {
   clock?: Clock;
@@ -38,13 +39,16 @@ export interface ServiceOptions extends HabitatOptions {
 /** `habitat` gives the object that a work-dir tool's factory is handed. */
 export function assembleServices(options: ServiceOptions, habitat: () => object): Services {
   const { clock = systemClock, fetch = globalThis.fetch, beforeWrite } = options;
-  const workspace = new Workspace(options);
+  const workspace = openWorkspace(options);
   // A broken config is reported before anything is created on its word.
   workspace.config.current();
 
   const { stateDir, sessionsDir, masker } = workspace;
   const logger = createFileLogger(join(stateDir, 'logs', 'jeeves.log'), clock, masker);
-  const database = new Database(join(stateDir, DATABASE_FILE), { beforeWrite });
+  const database = new Database(join(stateDir, DATABASE_FILE), {
+    migrations: MIGRATIONS,
+    beforeWrite,
+  });
   const sessions = new Sessions(sessionsDir, { clock, logger, beforeWrite });
   const projects: Projects = new Projects(workspace, (project) => bridges.remoteSource(project));
   const base = { clock, logger, fetch, workspace, database, sessions, projects };

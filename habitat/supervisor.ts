@@ -6,10 +6,10 @@ import { SECOND, systemClock as clock } from './core/base/clock.ts';
 import { toErrorResult } from './core/base/errors.ts';
 import { createFileLogger } from './core/base/logger.ts';
 import { Projects } from './core/workspace/projects.ts';
-import { Workspace } from './core/workspace/workspace.ts';
 import { Bridges } from './sandbox/bridges.ts';
 import { recordPath } from './sandbox/context.ts';
 import type { SupervisorMessage, SupervisorRequest } from './sandbox/supervision.ts';
+import { openWorkspace } from './workspace.ts';
 
 const RECORD_CHECK_MS = 5 * SECOND;
 
@@ -18,7 +18,7 @@ function send(message: SupervisorMessage): Promise<void> {
 }
 
 const [{ id, auth, locations }] = (await once(process, 'message')) as [SupervisorRequest];
-const workspace = new Workspace(locations);
+const workspace = openWorkspace(locations);
 const logger = createFileLogger(
   join(workspace.stateDir, 'logs/jeeves.log'),
   clock,

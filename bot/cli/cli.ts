@@ -3,7 +3,8 @@ import {
   isOnboarded,
   openServices,
   prepareWorkDir,
-  Workspace,
+  openWorkspace,
+  type Workspace,
   type LocationOptions,
   type Services,
 } from '../../habitat/internal.ts';
@@ -49,7 +50,7 @@ export class Cli {
   }
 
   get workspace(): Workspace {
-    return (this.#workspace ??= new Workspace(this.#locations()));
+    return (this.#workspace ??= openWorkspace(this.#locations()));
   }
 
   /** Opens the Habitat. A work dir that is missing is first set up with defaults. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Settings, ValuesOf } from '../core/workspace/config.ts';
 
 /** A leading letter or digit keeps a name from being read as an option. */
 const aptPackage = z.string().regex(/^[a-z0-9][a-z0-9+.:=~-]{0,200}$/, 'use a Debian package name');
@@ -42,17 +43,7 @@ const sandboxMemory = z
   .refine((size) => size === 'off' || bytesOf(size) >= SMALLEST_MEMORY_CAP, MEMORY_HINT)
   .optional();
 
-export const bridgeProjectFields = {
-  /** Set when the project lives on another machine, behind a bridge. */
-  remote: z
-    .object({
-      url: z.url({ protocol: /^https?$/ }),
-      /** The name of the secret that holds the bridge's token. */
-      tokenSecret: z.string().optional(),
-      /** Allows plain HTTP beyond loopback, for a link that is private already. */
-      allowHttp: z.boolean().optional(),
-    })
-    .optional(),
+const projectKeys = {
   bridgeProvisioning: provisioningSchema.optional(),
   /** Gives its sandbox the network without approval. "host" adds localhost and private addresses. */
   sandboxNetwork: z.literal([true, false, 'host'], 'use true, false or "host"').optional(),
@@ -61,10 +52,17 @@ export const bridgeProjectFields = {
   mcpPort: z.number().int().min(1).max(65_535).optional(),
 };
 
-export const bridgeConfigFields = {
+const configKeys = {
   bridgeRuntime: z.enum(['dagger', 'bubblewrap']).optional(),
   /** The memory cap of each sandbox whose project sets none. */
   sandboxMemory,
   /** More folders that bubblewrap shows read-only, for toolchains in unusual places. */
   sandboxToolchains: z.array(z.string().min(1)).optional(),
 };
+
+export const sandboxSettings: Settings = { config: configKeys, project: projectKeys };
+
+declare module '../core/workspace/config.ts' {
+  interface Config extends ValuesOf<typeof configKeys> {}
+  interface Project extends ValuesOf<typeof projectKeys> {}
+}

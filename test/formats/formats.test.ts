@@ -7,6 +7,7 @@ import { HOUR } from '../../habitat/core/base/clock.ts';
 import { Database } from '../../habitat/core/store/database.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { CHAT, createJeeves } from '../support/habitat.ts';
+import { MIGRATIONS } from '../../habitat/migrations.ts';
 
 const stored = (name: string) => readFileSync(join(import.meta.dirname, 'format-1', name), 'utf8');
 
@@ -19,7 +20,7 @@ function restoreDatabase() {
 }
 
 function schemaOf(path: string) {
-  const database = new Database(path);
+  const database = new Database(path, { migrations: MIGRATIONS });
   const schema = database.all('SELECT name, sql FROM sqlite_schema ORDER BY name');
   database.close();
   return schema;

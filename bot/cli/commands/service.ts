@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import {
   JeevesError,
   PACKAGE_ROOT,
-  Workspace,
+  openWorkspace,
   writeFileAtomic,
 } from '../../../habitat/internal.ts';
 import { isBotRunning } from '../bot-lock.ts';
@@ -83,7 +83,7 @@ function savedVariables({ workspace }: Cli): (name: string) => string | undefine
   const { envPrefix, workDir, home } = workspace;
   const name = `${envPrefix}_ENV_FILE`;
   const env = { HOME: home, [name]: process.env[name] ?? join(PACKAGE_ROOT, '.env') };
-  const bare = new Workspace({ envPrefix, workDir, env });
+  const bare = openWorkspace({ envPrefix, workDir, env });
   return (variable) => bare.env(variable);
 }
 

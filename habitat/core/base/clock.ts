@@ -57,3 +57,12 @@ export function formatDuration(ms: number): string {
   if (ms < 36 * HOUR) return `${Math.round(ms / HOUR)} h`;
   return `${Math.round(ms / DAY)} days`;
 }
+
+const AGE = /^(\d+(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)$/i;
+const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
+
+/** The milliseconds in an age such as "90s", "30m", "26h" or "7 days". */
+export function parseAge(text: string): number | undefined {
+  const [, amount, unit = ''] = AGE.exec(text.trim()) ?? [];
+  return Number(amount) * (UNITS[unit.charAt(0).toLowerCase()] ?? 0) || undefined;
+}

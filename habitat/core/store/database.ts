@@ -1,12 +1,12 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
 import { explainStorageError, JeevesError, messageOf } from '../base/errors.ts';
 import { createPrivateFile } from '../base/locks.ts';
-import { MIGRATIONS } from '../../migrations.ts';
 
 export const DATABASE_FILE = 'jeeves.db';
 
 export interface DatabaseOptions {
-  migrations?: readonly string[];
+  /** Entry n is the SQL that takes the database from format n to n + 1. */
+  migrations: readonly string[];
   /** Called before each durable write. Tests throw here, to stand for a crash or a full disk. */
   beforeWrite?: () => void;
 }
@@ -25,7 +25,7 @@ export class Database {
   readonly #statements = new Map<string, StatementSync>();
   readonly #beforeWrite: (() => void) | undefined;
 
-  constructor(path: string, { migrations = MIGRATIONS, beforeWrite }: DatabaseOptions = {}) {
+  constructor(path: string, { migrations, beforeWrite }: DatabaseOptions) {
     this.path = path;
     this.#beforeWrite = beforeWrite;
     this.#sqlite = this.#explained(() => {

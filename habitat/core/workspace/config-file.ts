@@ -7,7 +7,7 @@ import { withLock } from '../base/locks.ts';
 import { encodeLike } from '../base/text.ts';
 import { applyEdit, parseTree, type ConfigEdit } from './config-edits.ts';
 import { ConfigReading, type Remark } from './config-reading.ts';
-import type { Config } from './config.ts';
+import type { Config, ConfigSchema } from './config.ts';
 
 const LARGEST_CONFIG = 2 * 1024 * 1024;
 const MOST_REMARKS = 50;
@@ -26,13 +26,15 @@ export interface Unread {
 /** config.json as people keep it: edited by hand while Jeeves runs, comments and all. */
 export class ConfigFile {
   readonly path: string;
+  readonly schema: ConfigSchema;
   readonly #lockPath: string;
   #stamp: string | undefined;
   #lastGood: Config | undefined;
   #unread: Unread[] = [];
   #problem: JeevesError | undefined;
 
-  constructor(path: string, lockPath: string) {
+  constructor(path: string, lockPath: string, schema: ConfigSchema) {
+    this.schema = schema;
     this.path = path;
     this.#lockPath = lockPath;
   }
@@ -135,7 +137,7 @@ export class ConfigFile {
     const tree = parseTree(text, errors);
     if (errors[0]) throw invalid(errors[0].offset, describeSyntaxError(errors[0]));
     if (!tree) throw invalid(0, 'expected settings in { }, nested no deeper than they need');
-    return new ConfigReading(tree);
+    return new ConfigReading(tree, this.schema);
   }
 
   #invalid(text: string, remark: Remark, remedy: string): JeevesError {

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as jsonc from 'jsonc-parser';
 import type { ConfigEdit } from './config-edits.ts';
 import { adviceOn, keysOf, schemaAt, type Level, type Schema } from './config-keys.ts';
-import { configSchema, type Config } from './config.ts';
+import type { Config, ConfigSchema } from './config.ts';
 import { isSwitchedOff, knownKey, quoteKey } from './spelling.ts';
 
 /** Something to say about a place in the file. */
@@ -40,6 +40,7 @@ export class ConfigReading {
   /** The settings, or what keeps the file from opening. */
   readonly result: { config: Config } | { fault: Remark };
   readonly #tree: jsonc.Node;
+  readonly #schema: ConfigSchema;
   /** The entries that are left out for a wrong value, by their offset. */
   readonly #leftOut = new Map<number, Remark>();
   readonly #entriesInForce = new Map<jsonc.Node, Map<string, Entry>>();
@@ -48,7 +49,8 @@ export class ConfigReading {
   /** Exact keys that are given twice, at the top or in a project. */
   #repeated: Fault[] = [];
 
-  constructor(tree: jsonc.Node) {
+  constructor(tree: jsonc.Node, schema: ConfigSchema) {
+    this.#schema = schema;
     this.#tree = tree;
     this.result = this.#read();
   }
@@ -63,7 +65,7 @@ export class ConfigReading {
     const spelled: jsonc.JSONPath = [];
     const removals: ConfigEdit[] = [];
     let node: jsonc.Node | undefined = this.#tree;
-    let schema: Schema | undefined = configSchema;
+    let schema: Schema | undefined = this.#schema;
 
     for (const [index, key] of path.entries()) {
       if (typeof key === 'number') {
@@ -95,7 +97,7 @@ export class ConfigReading {
       this.#remarks = [];
       this.#unknownKeys = 0;
       this.#repeated = [];
-      const parsed = configSchema.safeParse(this.#valueOf(this.#tree, configSchema, []));
+      const parsed = this.#schema.safeParse(this.#valueOf(this.#tree, this.#schema, []));
       const faults = parsed.error?.issues ?? [...this.#repeated, ...twinsIn(parsed.data?.agents)];
       if (parsed.success && faults.length === 0) return { config: parsed.data };
 

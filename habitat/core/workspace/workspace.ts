@@ -9,8 +9,7 @@ import type { Environment } from '../base/processes.ts';
 import { ConfigFile } from './config-file.ts';
 import { resolveLocations, type LocationOptions } from './locations.ts';
 import { ProjectSecrets } from './project-secrets.ts';
-import type { Project, Config } from './config.ts';
-import { credentialsIn } from './schema/extensions.ts';
+import { configSchemaOf, type Config, type Project, type Settings } from './config.ts';
 import { SecretStore } from './secrets.ts';
 
 /** The credentials that Jeeves itself uses, which no child process inherits. */
@@ -46,13 +45,15 @@ export class Workspace {
   readonly projectSecrets = new ProjectSecrets();
   readonly masker: Masker;
 
+  readonly #settings: Settings[];
   readonly #processEnv: Environment;
   readonly #envFiles: (() => Environment)[];
   #maskSources: (object | undefined)[] = [];
   #own: { secrets: Secret[]; projectRoots: string[] } = { secrets: [], projectRoots: [] };
   #all: { own?: Secret[]; ofProjects?: Secret[]; secrets: Secret[] } = { secrets: [] };
 
-  constructor(options: LocationOptions = {}) {
+  constructor(options: LocationOptions, settings: Settings[]) {
+    this.#settings = settings;
     const locations = resolveLocations(options);
     this.envPrefix = locations.envPrefix;
     this.home = locations.home;
@@ -62,7 +63,11 @@ export class Workspace {
 
     this.#processEnv = { ...(options.env ?? process.env) };
     this.#envFiles = locations.envFiles.map((path) => liveFile(path, (text) => parse(text ?? '')));
-    this.config = new ConfigFile(locations.configPath, this.lockPath('config'));
+    this.config = new ConfigFile(
+      locations.configPath,
+      this.lockPath('config'),
+      configSchemaOf(settings),
+    );
     this.secrets = new SecretStore(join(this.workDir, 'secrets.json'), this.lockPath('secrets'));
     this.masker = new Masker(() => this.#allSecrets());
   }
@@ -133,7 +138,7 @@ export class Workspace {
       value ? { name, value } : [],
     );
     const unnamed = [
-      ...credentialsIn(config?.mcpServers ?? {}),
+      ...this.#settings.flatMap((part) => (config && part.credentials?.(config)) ?? []),
       ...[...named.map(({ value }) => value), ...projects.flatMap(linesOf)].flatMap(
         credentialsInside,
       ),
@@ -156,12 +161,6 @@ export class Workspace {
 }
 
 /** The URLs and commands of a project's entry, in which people put passwords. */
-function linesOf({ healthUrl, gitRemote, remote, commands, logCommands }: Project): string[] {
-  return [
-    healthUrl,
-    gitRemote,
-    remote?.url,
-    ...Object.values(commands ?? {}),
-    ...(logCommands ?? []).map(({ command }) => command),
-  ].flatMap((line) => line ?? []);
+function linesOf({ gitRemote, remote, commands }: Project): string[] {
+  return [gitRemote, remote?.url, ...Object.values(commands ?? {})].flatMap((line) => line ?? []);
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { DAY, HOUR, MINUTE, SECOND } from '../../core/base/clock.ts';
+import type { Settings, ValuesOf } from '../../core/workspace/config.ts';
+import { credentialsInside } from '../../core/base/masking/settings.ts';
 
 const formatSchema = z.enum(['plain', 'jsonl']);
 
@@ -32,30 +33,24 @@ const logCommandSchema = z
 
 export type LogCommand = z.infer<typeof logCommandSchema>;
 
-const AGE = /^(\d+(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)$/i;
-const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
-
-/** The milliseconds in an age such as "90s", "30m", "26h" or "7 days". */
-export function parseAge(text: string): number | undefined {
-  const [, amount, unit = ''] = AGE.exec(text.trim()) ?? [];
-  return Number(amount) * (UNITS[unit.charAt(0).toLowerCase()] ?? 0) || undefined;
-}
-
-const ageSchema = z.string().refine(parseAge, 'use an age such as "30m", "26h" or "7d"');
-
 /** People write a bare string where only the main key matters. */
 function shorthandFor(key: string): (entry: unknown) => unknown {
   return (entry) => (typeof entry === 'string' ? { [key]: entry } : entry);
 }
 
-export const logProjectFields = {
+const projectKeys = {
   logPatterns: z.array(z.preprocess(shorthandFor('pattern'), logPatternSchema)).optional(),
   logCommands: z.array(z.preprocess(shorthandFor('command'), logCommandSchema)).optional(),
-  watch: z.boolean().optional(),
-  /** While watched, alert when no log has been written to for this long. */
-  logMaxAge: ageSchema.optional(),
-  /** While watched, alert when the status file is older than this. */
-  statusMaxAge: ageSchema.optional(),
-  /** While watched, alert when this does not answer with a success. */
-  healthUrl: z.url({ protocol: /^https?$/ }).optional(),
 };
+
+export const logSettings: Settings = {
+  project: projectKeys,
+  credentials: ({ agents }) =>
+    agents
+      .flatMap(({ logCommands = [] }) => logCommands)
+      .flatMap(({ command = '' }) => credentialsInside(command)),
+};
+
+declare module '../../core/workspace/config.ts' {
+  interface Project extends ValuesOf<typeof projectKeys> {}
+}

@@ -6,7 +6,7 @@ import type { Environment } from '../../core/base/processes.ts';
 import { clip } from '../../core/base/text.ts';
 import { oneLine } from '../extensions/inventory.ts';
 import { readResult } from './results.ts';
-import type { Endpoint } from './settings.ts';
+import type { Endpoint } from './server-settings.ts';
 import { StdioTransport } from './stdio.ts';
 
 export interface RemoteTool {

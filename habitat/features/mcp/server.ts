@@ -6,7 +6,7 @@ import { withDeadline } from '../../core/base/deadline.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import type { Services } from '../services.ts';
 import type { Connection, RemoteTool } from './connection.ts';
-import type { Endpoint } from './settings.ts';
+import type { Endpoint } from './server-settings.ts';
 
 export type McpServices = Pick<Services, 'clock' | 'fetch' | 'logger' | 'workspace' | 'database'>;
 

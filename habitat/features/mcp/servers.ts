@@ -6,7 +6,7 @@ import type { Inventory, OwnTool, Problem } from '../extensions/inventory.ts';
 import { portableSchema } from '../extensions/portable-schema.ts';
 import type { RemoteTool } from './connection.ts';
 import { fingerprintOf, McpServer, type McpServices } from './server.ts';
-import { isDisabled, readSettings, type ServerSettings } from './settings.ts';
+import { isDisabled, readSettings, type ServerSettings } from './server-settings.ts';
 
 /** The strictest rule among the providers. */
 const LONGEST_NAME = 64;

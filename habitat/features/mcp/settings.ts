@@ -1,66 +1,47 @@
-// How to reach one of `mcpServers`, with its variables filled in.
-import { JeevesError } from '../../core/base/errors.ts';
-import { expandHome } from '../../core/base/paths.ts';
-import { mcpServerSchema } from '../../core/workspace/schema/mcp.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
+import * as z from 'zod';
+import type { Config, Settings, ValuesOf } from '../../core/workspace/config.ts';
+import { checkedLater } from '../../core/workspace/config-keys.ts';
 
-export type Endpoint =
-  | { type: 'stdio'; command: string; args: string[]; env: Record<string, string>; cwd: string }
-  | { type: 'http' | 'sse'; url: string; headers: Record<string, string> };
+const text = z.union([z.string(), z.number(), z.boolean()], 'use a string').transform(String);
 
-export interface ServerSettings {
-  endpoint: Endpoint;
-  /** All of its tools, or those that are named, run without approval. */
-  trusted: boolean | string[];
-  /** The tools to offer. Default: all. */
-  tools: string[] | undefined;
+/** One entry of `mcpServers`, in the shape that Claude Desktop and Cursor use. */
+export const mcpServerSchema = z.object({
+  command: z.string().min(1).optional(),
+  args: z.array(text).default([]),
+  env: z.record(z.string(), text).default({}),
+  cwd: z.string().default('.'),
+  url: z.string().optional(),
+  type: z.string().optional(),
+  headers: z.record(z.string(), text).default({}),
+  trusted: z
+    .union([z.boolean(), z.array(z.string())], 'use true or a list of tools')
+    .default(false),
+  tools: z.array(z.string()).optional(),
+  /** Only `true` switches a server off. */
+  disabled: z.unknown().optional(),
+});
+
+const CREDENTIAL_NAME = /key|token|secret|password|authorization|cookie/i;
+
+/** The credentials that were pasted into `mcpServers`, which have to be masked like any other. */
+function credentials({ mcpServers }: Config): string[] {
+  return Object.values(mcpServers).flatMap((server) => {
+    const { env, headers } = (server ?? {}) as { env?: object; headers?: object };
+    return Object.entries({ ...env, ...headers }).flatMap(([name, value]) =>
+      CREDENTIAL_NAME.test(name) && typeof value === 'string' && !value.includes('${')
+        ? value.replace(/^(Bearer|Basic|token) +/i, '')
+        : [],
+    );
+  });
 }
 
-/** `${NAME}`, Cursor's `${env:NAME}`, and `${NAME:-default}`. */
-const VARIABLE = /\$\{(?:env:)?(\w+)(?::-([^}]*))?\}/g;
+const configKeys = {
+  /** Each entry is checked when it is used, so that one bad server stops nothing else. */
+  mcpServers: z.record(z.string(), checkedLater(mcpServerSchema)).default({}),
+};
 
-export function isDisabled(entry: unknown): boolean {
-  return (entry as { disabled?: unknown } | null)?.disabled === true;
-}
+export const mcpSettings: Settings = { config: configKeys, credentials };
 
-export function readSettings(entry: unknown, workspace: Workspace): ServerSettings {
-  const result = mcpServerSchema.safeParse(entry);
-  if (!result.success) {
-    const { path = [], message } = result.error.issues[0] ?? {};
-    throw invalid(`${path.join('.') || 'The entry'}: ${message}`);
-  }
-
-  const fill = (value: string): string =>
-    value.replace(VARIABLE, (_placeholder, name: string, fallback?: string) => {
-      const found = workspace.env(name) ?? fallback;
-      if (found !== undefined) return found;
-      throw new JeevesError('MCP_INVALID', `It needs ${name}. Set that with /secret or in .env.`);
-    });
-  const fillAll = (values: Record<string, string>): Record<string, string> =>
-    Object.fromEntries(Object.entries(values).map(([name, value]) => [name, fill(value)]));
-  const fillPath = (value: string): string => expandHome(fill(value), workspace.home);
-
-  const { command, args, env, cwd, url, type, headers, trusted } = result.data;
-  const tools = result.data.tools?.includes('*') ? undefined : result.data.tools;
-  if (command) {
-    const program = { command: fillPath(command), args: args.map(fillPath), env: fillAll(env) };
-    return {
-      endpoint: { type: 'stdio', ...program, cwd: workspace.resolvePath(fill(cwd)) },
-      trusted,
-      tools,
-    };
-  }
-
-  const address = URL.parse(fill(url ?? ''));
-  if (!address?.protocol.match(/^https?:$/)) throw invalid('It needs a command, or an http(s) url');
-  const isSse = type ? type === 'sse' : address.pathname.endsWith('/sse');
-  return {
-    endpoint: { type: isSse ? 'sse' : 'http', url: address.href, headers: fillAll(headers) },
-    trusted,
-    tools,
-  };
-}
-
-function invalid(cause: string): JeevesError {
-  return new JeevesError('MCP_INVALID', `${cause}. Correct it under mcpServers in config.json.`);
+declare module '../../core/workspace/config.ts' {
+  interface Config extends ValuesOf<typeof configKeys> {}
 }

@@ -11,7 +11,7 @@ import { isOutsidePattern } from '../logs/sources.ts';
 import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
 import { outsideStatusFile } from './status-file.ts';
 import { isObject } from '../../core/workspace/config-edits.ts';
-import { configSchema, type Project } from '../../core/workspace/config.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { SECRET_NAME } from '../../core/workspace/secrets.ts';
 import type { AgentManagementContext as Context } from './management-tools.ts';
 import { within } from '../files/places.ts';
@@ -128,9 +128,11 @@ function checked(context: Context, project: Project, fields: Fields): Changes {
   }
   const given = Object.entries(fields)
     .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => [key, merged((project as Fields)[key], value)] as const);
+    .map(([key, value]) => [key, merged(({ ...project } as Fields)[key], value)] as const);
 
-  const parsed = configSchema.safeParse({ agents: [{ ...project, ...Object.fromEntries(given) }] });
+  const parsed = context.workspace.config.schema.safeParse({
+    agents: [{ ...project, ...Object.fromEntries(given) }],
+  });
   const after = parsed.data?.agents[0];
   if (!after) {
     const { path = [], message } = parsed.error?.issues[0] ?? {};

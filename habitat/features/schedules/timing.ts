@@ -1,10 +1,9 @@
 // When a schedule runs. A time that a clock change skips runs as the gap ends. One that comes twice
 // runs once: a single run at whichever pass is next, and a repeating one at the first.
 import { Cron } from 'croner';
-import { DAY, HOUR, MINUTE } from '../../core/base/clock.ts';
+import { DAY, HOUR, MINUTE, parseAge } from '../../core/base/clock.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { clip } from '../../core/base/text.ts';
-import { parseAge } from '../logs/settings.ts';
 import { momentsOf, nextTimeOfDay } from './wall-clock.ts';
 
 export interface Timing {

@@ -1,5 +1,5 @@
 // What the commands of watches do.
-import { DAY } from '../../core/base/clock.ts';
+import { DAY, parseAge } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
@@ -9,7 +9,6 @@ import type { Answer, CommandContext } from '../../core/conversation/command.ts'
 import { nameOfCommand } from '../logs/log-commands.ts';
 import { hasLogs } from '../logs/sources.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { parseAge } from '../logs/settings.ts';
 import { cardNameOf, FOR_EVER, incidentCard, incidentLine } from '../incidents/cards.ts';
 import type { WatchServices } from './context.ts';
 import { describeIncident } from '../incidents/evidence.ts';

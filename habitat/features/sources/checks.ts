@@ -1,9 +1,8 @@
 // Looks for what should be there and is not.
-import { formatDuration, SECOND, unlessAborted } from '../../core/base/clock.ts';
+import { formatDuration, SECOND, unlessAborted, parseAge } from '../../core/base/clock.ts';
 import { codeOf, messageOf } from '../../core/base/errors.ts';
 import { openStatusFile } from '../projects/status-file.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { parseAge } from '../logs/settings.ts';
 import type { WatchServices } from './context.ts';
 import type { AbsenceKind } from '../incidents/incidents.ts';
 

@@ -9,14 +9,14 @@ import {
   observeOwner,
 } from '../../../bot/selftest/left-alone.ts';
 import { HOUR } from '../../../habitat/core/base/clock.ts';
-import { Workspace } from '../../../habitat/core/workspace/workspace.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { startProcess } from '../../support/program.ts';
 import { serveSite } from '../../features/web/site.ts';
+import { openWorkspace } from '../../../habitat/workspace.ts';
 
 function createOwner() {
   const home = temporaryFolder({ '.jeeves/config.json': '{}', '.jeeves/state/jeeves.db': '' });
-  return new Workspace({ workDir: join(home, '.jeeves'), env: { HOME: home } });
+  return openWorkspace({ workDir: join(home, '.jeeves'), env: { HOME: home } });
 }
 
 async function startIdler(script, ...args) {

@@ -46,7 +46,7 @@ describe('the database', () => {
     const path = databaseWith([FIRST]);
     writeFileSync(path, 'not a database, and long enough to be read as a header '.repeat(20));
 
-    expect(() => new Database(path)).toThrow(/damaged.*backup/);
+    expect(() => new Database(path, { migrations: [FIRST] })).toThrow(/damaged.*backup/);
   });
 
   it('names a full disk as the cause, and undoes the transaction', () => {

@@ -8,6 +8,7 @@ import { runProcess } from '../../../habitat/core/base/processes.ts';
 import { ConfigFile } from '../../../habitat/core/workspace/config-file.ts';
 import { temporaryFolder } from '../../support/folders.ts';
 import { SAVED_FORMS } from '../../support/saved-forms.ts';
+import { configSchema } from '../../support/config.ts';
 
 const BY_HAND = `// My butler
 {
@@ -23,7 +24,7 @@ const BY_HAND = `// My butler
 function open(content?: string | Buffer) {
   const folder = temporaryFolder(content === undefined ? {} : { 'config.json': content });
   const path = join(folder, 'config.json');
-  const config = new ConfigFile(path, join(folder, 'lock'));
+  const config = new ConfigFile(path, join(folder, 'lock'), configSchema);
   const edit = (keys, value) => config.update(() => [{ path: keys, value }]);
   return { config, path, folder, edit, text: () => readFileSync(path, 'utf8') };
 }
@@ -118,11 +119,12 @@ describe('saving config.json', () => {
   it('loses no change when several processes save at once', async () => {
     const { config, path, folder } = open(BY_HAND);
     const script = `
+      import { configSchema } from './test/support/config.ts';
       import { ConfigFile } from './habitat/core/workspace/config-file.ts';
       const [path, lock, name] = process.argv.slice(1);
       for (let n = 0; n < 15; n++) {
         const value = { id: name + n, projectPath: '/p' };
-        new ConfigFile(path, lock).update(() => [{ path: ['agents', -1], value }]);
+        new ConfigFile(path, lock, configSchema).update(() => [{ path: ['agents', -1], value }]);
       }`;
     const save = (name) =>
       runProcess(process.execPath, ['-e', script, path, join(folder, 'lock'), name], {

@@ -3,15 +3,15 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { ConfigFile } from '../../../habitat/core/workspace/config-file.ts';
 import { keysOf, schemaAt } from '../../../habitat/core/workspace/config-keys.ts';
-import { configSchema } from '../../../habitat/core/workspace/config.ts';
 import { knownKey } from '../../../habitat/core/workspace/spelling.ts';
 import { temporaryFolder } from '../../support/folders.ts';
+import { configSchema } from '../../support/config.ts';
 
 function open(settings) {
   const content = typeof settings === 'string' ? settings : JSON.stringify(settings, null, 2);
   const folder = temporaryFolder({ 'config.json': content });
   const path = join(folder, 'config.json');
-  const config = new ConfigFile(path, join(folder, 'lock'));
+  const config = new ConfigFile(path, join(folder, 'lock'), configSchema);
   const edit = (keys, value) => config.update(() => [{ path: keys, value }]);
   return { config, edit, saved: () => JSON.parse(readFileSync(path, 'utf8')) };
 }

@@ -2,8 +2,8 @@ import { readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { Projects } from '../../../habitat/core/workspace/projects.ts';
-import { Workspace } from '../../../habitat/core/workspace/workspace.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
+import { openWorkspace } from '../../../habitat/workspace.ts';
 
 const CONFIG = `{
   "agents": [
@@ -15,7 +15,7 @@ const CONFIG = `{
 
 function open(files = {}) {
   const workDir = temporaryFolder({ 'config.json': CONFIG, ...files });
-  const workspace = new Workspace({
+  const workspace = openWorkspace({
     workDir,
     env: { HOME: '/home/me', TELEGRAM_BOT_TOKEN: 'token' },
   });

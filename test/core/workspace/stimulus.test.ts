@@ -3,12 +3,12 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { liveStimulus } from '../../../habitat/core/workspace/stimulus.ts';
 import { prepareWorkDir } from '../../../habitat/core/workspace/work-dir.ts';
-import { Workspace } from '../../../habitat/core/workspace/workspace.ts';
 import { temporaryFolder } from '../../support/folders.ts';
+import { openWorkspace } from '../../../habitat/workspace.ts';
 
 function workspaceWith(files) {
   const workDir = temporaryFolder(files);
-  return new Workspace({ workDir, sessionsDir: join(workDir, 'sessions'), env: { HOME: workDir } });
+  return openWorkspace({ workDir, sessionsDir: join(workDir, 'sessions'), env: { HOME: workDir } });
 }
 const stimulusOf = (files) => liveStimulus(workspaceWith(files))();
 

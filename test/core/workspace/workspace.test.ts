@@ -2,13 +2,13 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { resolveLocations } from '../../../habitat/core/workspace/locations.ts';
-import { Workspace } from '../../../habitat/core/workspace/workspace.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { SAVED_FORMS } from '../../support/saved-forms.ts';
+import { openWorkspace } from '../../../habitat/workspace.ts';
 
 function open(files = {}, env = {}) {
   const workDir = temporaryFolder(files);
-  return new Workspace({ workDir, env: { HOME: '/home/me', ...env } });
+  return openWorkspace({ workDir, env: { HOME: '/home/me', ...env } });
 }
 
 describe('locations', () => {

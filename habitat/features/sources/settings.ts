@@ -1,0 +1,25 @@
+import * as z from 'zod';
+import type { Settings, ValuesOf } from '../../core/workspace/config.ts';
+import { parseAge } from '../../core/base/clock.ts';
+import { credentialsInside } from '../../core/base/masking/settings.ts';
+
+const ageSchema = z.string().refine(parseAge, 'use an age such as "30m", "26h" or "7d"');
+
+const projectKeys = {
+  watch: z.boolean().optional(),
+  /** While watched, alert when no log has been written to for this long. */
+  logMaxAge: ageSchema.optional(),
+  /** While watched, alert when the status file is older than this. */
+  statusMaxAge: ageSchema.optional(),
+  /** While watched, alert when this does not answer with a success. */
+  healthUrl: z.url({ protocol: /^https?$/ }).optional(),
+};
+
+export const watchSettings: Settings = {
+  project: projectKeys,
+  credentials: ({ agents }) => agents.flatMap(({ healthUrl = '' }) => credentialsInside(healthUrl)),
+};
+
+declare module '../../core/workspace/config.ts' {
+  interface Project extends ValuesOf<typeof projectKeys> {}
+}
