@@ -22,6 +22,8 @@ import { Sessions } from './core/store/sessions.ts';
 import { UsageLog } from './core/store/usage.ts';
 import { openWorkspace } from './workspace.ts';
 import { MIGRATIONS } from './migrations.ts';
+import { Machines } from './machines/machines.ts';
+import { buildProjectStimulus } from './features/projects/stimulus.ts';
 
 export interface ServiceOptions extends HabitatOptions {
   clock?: Clock;
@@ -50,8 +52,9 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     beforeWrite,
   });
   const sessions = new Sessions(sessionsDir, { clock, logger, beforeWrite });
-  const projects: Projects = new Projects(workspace, (project) => bridges.remoteSource(project));
-  const base = { clock, logger, fetch, workspace, database, sessions, projects };
+  const projects = new Projects(workspace);
+  const machines = new Machines({ clock, workspace });
+  const base = { clock, logger, fetch, workspace, database, sessions, projects, machines };
 
   const bridges = new Bridges(base);
   const models = new Models({
@@ -68,6 +71,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   const agents = new Agents({
     ...core,
     contributions: features,
+    stimulusOf: async (project) => buildProjectStimulus(project, await machines.filesOf(project)),
     fateOf: (turnId) => conversations.inbox.fateOf(turnId),
   });
   const conversations: Conversations = new Conversations({ ...core, agents });

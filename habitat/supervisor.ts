@@ -10,6 +10,7 @@ import { Bridges } from './sandbox/bridges.ts';
 import { recordPath } from './sandbox/context.ts';
 import type { SupervisorMessage, SupervisorRequest } from './sandbox/supervision.ts';
 import { openWorkspace } from './workspace.ts';
+import { Machines } from './machines/machines.ts';
 
 const RECORD_CHECK_MS = 5 * SECOND;
 
@@ -24,8 +25,9 @@ const logger = createFileLogger(
   clock,
   workspace.masker,
 );
-const projects: Projects = new Projects(workspace, (project) => bridges.remoteSource(project));
-const bridges = new Bridges({ clock, logger, workspace, projects });
+const projects = new Projects(workspace);
+const machines = new Machines({ clock, workspace });
+const bridges = new Bridges({ clock, logger, workspace, projects, machines });
 
 const ending = new AbortController();
 const end = (): void => ending.abort();

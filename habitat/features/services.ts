@@ -12,6 +12,7 @@ import type { Sessions } from '../core/store/sessions.ts';
 import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import type { Conversations } from '../core/conversation/conversations.ts';
+import type { Machines } from '../machines/machines.ts';
 
 /** The running parts of Jeeves. A feature or a tool set picks the few that it needs. */
 export interface Services {
@@ -22,6 +23,7 @@ export interface Services {
   database: Database;
   sessions: Sessions;
   projects: Projects;
+  machines: Machines;
   logSources: LogSources;
   logApprovals: LogApprovals;
   bridges: Bridges;

@@ -1,22 +1,57 @@
-// A bridge that the owner runs on another machine. Jeeves neither builds nor stops it.
-import { JeevesError } from '../core/base/errors.ts';
+// A machine behind a bridge that its owner runs there. Jeeves neither builds nor stops that bridge.
+import { SECOND } from '../core/base/clock.ts';
+import { JeevesError, messageOf } from '../core/base/errors.ts';
+import type { FileSource } from '../core/base/file-source.ts';
 import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
+import { clientOf } from './bridge-client.ts';
 import type { Endpoint } from './bridge-protocol.ts';
-import type { RunningBridge } from '../sandbox/runtimes/runtime.ts';
+import type { Machine } from './machine.ts';
+import type { RemoteSecrets } from './remote-secrets.ts';
+import { RemoteSource } from './remote-source.ts';
 
+export const PROBE_TIMEOUT_MS = 10 * SECOND;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
-export function remoteBridge(project: Project, workspace: Workspace): RunningBridge {
-  return {
-    endpoint: endpointOf(project, workspace),
-    notes: [`${project.id} is on another machine, where its owner starts and stops the bridge.`],
-    ended: new Promise(() => {}),
-    stop: async () => {},
-  };
+export class RemoteMachine implements Machine {
+  readonly id: string;
+  readonly name: string;
+  readonly hasLink = true;
+  readonly #project: Project;
+  readonly #workspace: Workspace;
+  readonly #secrets: RemoteSecrets;
+
+  /** `project` is one whose `remote` names this machine's bridge. */
+  constructor(project: Project, url: string, workspace: Workspace, secrets: RemoteSecrets) {
+    this.id = this.name = new URL(url).host;
+    this.#project = project;
+    this.#workspace = workspace;
+    this.#secrets = secrets;
+  }
+
+  async open(folder: string): Promise<FileSource> {
+    const client = clientOf({ endpoint: endpointOf(this.#project, this.#workspace) });
+    return new RemoteSource(client, folder, () => this.#secrets.refresh(this.#project.id, client));
+  }
+
+  expand(path: string): string {
+    return path;
+  }
+
+  localPathOf(): undefined {}
+
+  async probe(): Promise<string | undefined> {
+    try {
+      const endpoint = endpointOf(this.#project, this.#workspace);
+      await clientOf({ endpoint }, PROBE_TIMEOUT_MS).health();
+      return undefined;
+    } catch (error) {
+      return messageOf(error);
+    }
+  }
 }
 
-function endpointOf({ id, remote }: Project, workspace: Workspace): Endpoint {
+export function endpointOf({ id, remote }: Project, workspace: Workspace): Endpoint {
   if (!remote) throw new JeevesError('BRIDGE_NOT_FOUND', `${id} has no remote bridge.`);
 
   const url = new URL(remote.url);

@@ -1,20 +1,20 @@
 // The .env files of projects on other machines, read through their bridges so that they can be masked.
 import { posix } from 'node:path';
-import { MINUTE } from '../core/base/clock.ts';
+import { MINUTE, type Clock } from '../core/base/clock.ts';
 import { codeOf } from '../core/base/errors.ts';
 import { decodeText } from '../core/base/text.ts';
 import { envPlacesIn } from '../core/workspace/project-secrets.ts';
 import type { HabitatBridgeClient } from './bridge-client.ts';
-import type { BridgeContext } from '../sandbox/context.ts';
+import type { Workspace } from '../core/workspace/workspace.ts';
 
 const READ_EVERY_MS = MINUTE;
 const LARGEST_FILE = 256 * 1024;
 
 export class RemoteSecrets {
-  readonly #context: Pick<BridgeContext, 'workspace' | 'clock'>;
+  readonly #context: { clock: Clock; workspace: Workspace };
   readonly #reads = new Map<string, { at: number; done: Promise<void> }>();
 
-  constructor(context: Pick<BridgeContext, 'workspace' | 'clock'>) {
+  constructor(context: { clock: Clock; workspace: Workspace }) {
     this.#context = context;
   }
 

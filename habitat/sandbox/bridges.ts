@@ -3,7 +3,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ApprovalRequest } from '../core/agent/tool.ts';
-import type { FileSource } from '../core/base/file-source.ts';
 import type { Project } from '../core/workspace/config.ts';
 import { BridgeAgent } from './bridge-agent.ts';
 import {
@@ -16,21 +15,18 @@ import {
   type Waiting,
 } from './context.ts';
 import type { Endpoints, Probe } from './endpoints.ts';
-import { RemoteSecrets } from '../machines/remote-secrets.ts';
 import type { RuntimeName, SandboxResult } from './runtimes/runtime.ts';
 import type { RunOptions, Sandbox } from './sandbox.ts';
 import type { Revision, Sandboxes, Task } from './sandboxes.ts';
 
 export class Bridges {
   readonly #context: BridgeContext;
-  readonly #remoteSecrets: RemoteSecrets;
   #isInstalled: boolean | undefined;
   #sandboxes: Promise<Sandboxes> | undefined;
   #endpoints: Promise<Endpoints> | undefined;
 
   constructor(context: BridgeContext) {
     this.#context = context;
-    this.#remoteSecrets = new RemoteSecrets(context);
   }
 
   /** A cheap guess, for deciding which tools to declare. It starts no process. */
@@ -95,17 +91,6 @@ export class Bridges {
 
     const place = project ? `the sandbox of ${project.id}` : 'the scratch sandbox';
     return { summary: `Run in ${place}, with the network`, detail: command, language: 'sh' };
-  }
-
-  /** The live files of a project that is on another machine. */
-  async remoteSource(project: Project): Promise<FileSource> {
-    const { RemoteSource } = await import('../machines/remote-source.ts');
-    const { remoteBridge } = await import('../machines/remote-machine.ts');
-    const { clientOf } = await import('../machines/bridge-client.ts');
-    const client = clientOf(remoteBridge(project, this.#context.workspace));
-    return new RemoteSource(client, project.projectPath, () =>
-      this.#remoteSecrets.refresh(project.id, client),
-    );
   }
 
   /** Whether a bridge that is meant to be up answers. It starts nothing. */

@@ -8,12 +8,14 @@ import type { Environment } from '../core/base/processes.ts';
 import type { Projects } from '../core/workspace/projects.ts';
 import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
+import type { Machines } from '../machines/machines.ts';
 
 export interface BridgeContext {
   clock: Clock;
   logger: Logger;
   workspace: Workspace;
   projects: Projects;
+  machines: Machines;
 }
 
 /** For work that may have to build a sandbox first, which can take minutes. */

@@ -10,7 +10,7 @@ import { holdingLock } from './folders.ts';
 import { openFrontDoor } from './front-door.ts';
 import { sendRequest } from '../machines/bridge-protocol.ts';
 import { PROBE_TIMEOUT_MS, Registration, type BridgeRecord } from './registration.ts';
-import { remoteBridge } from '../machines/remote-machine.ts';
+import { remoteBridge } from './runtimes/remote.ts';
 import type { Sandboxes } from './sandboxes.ts';
 import { startSupervisor } from './supervision.ts';
 

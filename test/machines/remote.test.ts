@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
-import { remoteBridge } from '../../habitat/machines/remote-machine.ts';
+import { remoteBridge } from '../../habitat/sandbox/runtimes/remote.ts';
 import { temporaryFolder } from '../support/folders.ts';
 import { createProgram, startProcess } from '../support/program.ts';
 import { createProject, startServer, succeeds, TOKEN } from '../sandbox/support.ts';
@@ -73,14 +73,14 @@ describe('a remote project', () => {
     }
     expect(await errorOf('bridge_ls', 'next-door')).toBe('OUTSIDE_ALLOWED_PATH');
 
-    const source = await jeeves.services.projects.sourceOf(jeeves.services.projects.get('app'));
+    const source = await jeeves.services.machines.filesOf(jeeves.services.projects.get('app'));
     await expect(source.write('next-door/new/file', '')).rejects.toThrow('outside');
     await expect(source.read('settings', 0, 99)).rejects.toThrow('may hold secrets');
   });
 
   it('knows a log through a rename, and reads to its end', async () => {
     const { jeeves, project, app } = await createRemote();
-    const source = await jeeves.services.projects.sourceOf(project());
+    const source = await jeeves.services.machines.filesOf(project());
     const { identity } = await source.stat('logs/app.log');
     renameSync(join(app, 'logs/app.log'), join(app, 'logs/old.log'));
     truncateSync(join(app, 'logs/old.log'), 9);

@@ -4,6 +4,7 @@ import type { Clock } from '../../habitat/core/base/clock.ts';
 /** A clock that moves only when it is told to. */
 export class FakeClock implements Clock {
   #now: number;
+  #dateShift = 0;
   #timers = new Set<{ at: number; callback: () => void }>();
 
   constructor(start = '2030-01-07T09:00:00Z') {
@@ -11,7 +12,16 @@ export class FakeClock implements Clock {
   }
 
   now() {
+    return this.#now + this.#dateShift;
+  }
+
+  monotonic() {
     return this.#now;
+  }
+
+  /** Sets the date forward or back, as a time server may. No time passes, and no timer fires. */
+  shiftDate(ms: number) {
+    this.#dateShift += ms;
   }
 
   after(ms: number, callback: () => void) {

@@ -36,7 +36,7 @@ export async function checkModel(cli: Cli, { models, workspace }: Services): Pro
 
 export async function checkProject(
   cli: Cli,
-  { workspace, projects }: Services,
+  { workspace, machines }: Services,
   project: Project,
 ): Promise<Verdict> {
   const { id, projectPath, remote, secrets = [] } = project;
@@ -44,7 +44,7 @@ export async function checkProject(
     const remedy = `Correct its projectPath in config.json, or: ${cli.command(`agent remove ${id}`)}`;
     return fail(`${projectPath} does not exist.`, remedy);
   }
-  const source = await projects.sourceOf(project);
+  const source = await machines.filesOf(project);
   await source.list('.');
 
   const missing = secrets.find((name) => !workspace.env(name));

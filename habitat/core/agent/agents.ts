@@ -22,6 +22,8 @@ import { answerOf, Turn, type TurnContext, type TurnPlan, type TurnResult } from
 export interface AgentsContext extends TurnContext, SessionQueueContext {
   projects: Projects;
   contributions(): Contribution[];
+  /** What a project's sub-agent is told about it. */
+  stimulusOf(project: Project): Promise<Stimulus>;
 }
 
 export interface TurnRequest extends AgentSession {
@@ -126,9 +128,8 @@ export class Agents {
     return { text: sections.filter(Boolean).join('\n\n'), maxSteps: stimulus.maxToolSteps };
   }
 
-  async stimulusOf(project: Project): Promise<Stimulus> {
-    const { buildProjectStimulus } = await import('../../features/projects/stimulus.ts');
-    return buildProjectStimulus(project, await this.#context.projects.sourceOf(project));
+  stimulusOf(project: Project): Promise<Stimulus> {
+    return this.#context.stimulusOf(project);
   }
 
   /** Runs one tool with no model and no approval. A failure comes back as `{error, message}`. */

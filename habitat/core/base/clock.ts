@@ -2,6 +2,8 @@
 export interface Clock {
   /** Milliseconds since the epoch. */
   now(): number;
+  /** Milliseconds that only go forward, even when the date is set back. Use it for intervals. */
+  monotonic(): number;
   /** Calls back once after a delay. Returns a function that cancels the call. */
   after(ms: number, callback: () => void): () => void;
 }
@@ -16,6 +18,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: () => Date.now(),
+  monotonic: () => performance.now(),
 
   after(ms, callback) {
     let timer: NodeJS.Timeout;

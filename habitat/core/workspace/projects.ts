@@ -1,23 +1,17 @@
-import { join } from 'node:path';
 import { JeevesError } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
 import { findNamed } from '../base/typing.ts';
 import { editsBetween } from './config-edits.ts';
 import type { Project, Config } from './config.ts';
 import type { Workspace } from './workspace.ts';
-import type { FileSource } from '../base/file-source.ts';
-import { LocalSource } from '../../machines/local-source.ts';
-import { privatePathsAt } from '../../machines/private-paths.ts';
 
 /** The registry of managed projects, which lives in config.json. */
 export class Projects {
   readonly #workspace: Workspace;
-  readonly #remoteSource: (project: Project) => Promise<FileSource>;
   readonly #resolved = new WeakMap<Config, Project[]>();
 
-  constructor(workspace: Workspace, remoteSource: (project: Project) => Promise<FileSource>) {
+  constructor(workspace: Workspace) {
     this.#workspace = workspace;
-    this.#remoteSource = remoteSource;
   }
 
   /** Every project, each local one with an absolute path. The same array until the config changes. */
@@ -78,30 +72,6 @@ export class Projects {
       { path: ['agents', requireIndex(agents, project.id)], value: undefined },
     ]);
     return project;
-  }
-
-  /**
-   * The project's live files: its checkout here, or its folder behind a remote bridge. Any chat may
-   * read its logs and status, so what holds a conversation is no part of it.
-   */
-  async sourceOf(project: Project): Promise<FileSource> {
-    this.#workspace.projectSecrets.noteUse(project.projectPath);
-    if (project.remote) return this.#remoteSource(project);
-
-    const source = this.localSource(project.projectPath);
-    const closed = privatePathsAt(this.#workspace, project.projectPath);
-    return closed.length > 0 ? source.without(closed) : source;
-  }
-
-  /** A folder on this machine, with Jeeves's own state closed off. */
-  localSource(root: string): LocalSource {
-    return new LocalSource(root, { env: this.#workspace.childEnv(), closed: this.closedPaths() });
-  }
-
-  /** What no tool opens under any name, since the two secret files may be links to plainer ones. */
-  closedPaths(): string[] {
-    const { stateDir, workDir } = this.#workspace;
-    return [stateDir, join(workDir, '.env'), join(workDir, 'secrets.json')];
   }
 }
 

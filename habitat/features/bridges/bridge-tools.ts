@@ -70,7 +70,7 @@ function lifecycleTools({ bridges, projects }: AgentContext): ToolDefinition[] {
   ];
 }
 
-function accessTools({ bridges, projects, workspace }: AgentContext): ToolDefinition[] {
+function accessTools({ bridges, machines, projects, workspace }: AgentContext): ToolDefinition[] {
   return [
     defineTool({
       name: 'bridge_ls',
@@ -84,7 +84,7 @@ function accessTools({ bridges, projects, workspace }: AgentContext): ToolDefini
         return {
           where: 'remote',
           path,
-          ...(await listEntries(await projects.sourceOf(project), path)),
+          ...(await listEntries(await machines.filesOf(project), path)),
         };
       },
     }),
@@ -102,7 +102,7 @@ function accessTools({ bridges, projects, workspace }: AgentContext): ToolDefini
         }
         const { readPage } = await import('../../machines/pages.ts');
         const options = { ...input, mask: fileMask(workspace.masker, input.path, project) };
-        const page = await readPage(await projects.sourceOf(project), input.path, options);
+        const page = await readPage(await machines.filesOf(project), input.path, options);
         return { where: 'remote', path: input.path, ...page };
       },
     }),
@@ -123,7 +123,7 @@ function accessTools({ bridges, projects, workspace }: AgentContext): ToolDefini
         const project = projects.get(input.agentId);
         const { runInSandbox, runInSource } = await work();
         const outcome = project.remote
-          ? await runInSource(await projects.sourceOf(project), input, call)
+          ? await runInSource(await machines.filesOf(project), input, call)
           : await runInSandbox(await bridges.sandboxOf(project), input, call);
 
         const message = outcome.note ?? `The command exited with ${outcome.exitCode}.`;

@@ -9,7 +9,10 @@ import type { Feature } from '../../core/conversation/feature.ts';
 import type { Services } from '../services.ts';
 
 export function bridgesFeature(
-  services: Pick<Services, 'clock' | 'logger' | 'workspace' | 'projects' | 'bridges' | 'agents'>,
+  services: Pick<
+    Services,
+    'clock' | 'logger' | 'workspace' | 'projects' | 'machines' | 'bridges' | 'agents'
+  >,
 ): Feature {
   const { bridges, logger, projects } = services;
   let tools: ToolDefinition[] | undefined;
@@ -18,7 +21,7 @@ export function bridgesFeature(
     tools: () =>
       (tools ??= [
         ...projectSandboxTools(bridges, projects),
-        agentRunTool(projects),
+        agentRunTool(projects, services.machines),
         ...bridgeTools(services),
       ]),
     commands: [createRunCommand(services)],

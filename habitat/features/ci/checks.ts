@@ -15,7 +15,7 @@ import { Workflows } from './workflows.ts';
 
 export type CheckServices = Pick<
   Services,
-  'clock' | 'database' | 'fetch' | 'projects' | 'workspace'
+  'clock' | 'database' | 'fetch' | 'machines' | 'workspace'
 >;
 
 export interface Assessment extends Verdict {
@@ -54,8 +54,8 @@ export class Checks {
   /** Throws when the project itself cannot be reached. */
   async assess(project: Project, options: AssessOptions = {}): Promise<Assessment> {
     const { poll, signal } = options;
-    const { database, projects, workspace } = this.#services;
-    const source = await projects.sourceOf(project);
+    const { database, machines, workspace } = this.#services;
+    const source = await machines.filesOf(project);
     const tasks = new Tasks(this.#services).list({ projectId: project.id });
 
     const failures: ErrorResult[] = [];

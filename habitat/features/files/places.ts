@@ -8,10 +8,12 @@ import { ownPathsOf, privatePaths } from '../../machines/private-paths.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 export interface FileToolsContext {
   workspace: Workspace;
   projects: Projects;
+  machines: Machines;
 }
 
 export interface Target {
@@ -46,7 +48,7 @@ export async function locate(
   const project = projectId ? context.projects.get(projectId) : undefined;
   if (project?.remote) {
     const route = within(project, path);
-    const source = await context.projects.sourceOf(project);
+    const source = await context.machines.filesOf(project);
     return { source, path: route, realPath: (await source.locate?.(route)) ?? route, project };
   }
 
@@ -70,7 +72,7 @@ function locateLocal(
   named: Project | undefined,
   sharedChat: string | undefined,
 ): Place {
-  const { workspace, projects } = context;
+  const { workspace, projects, machines } = context;
   const wanted = realPathOf(resolve(named?.projectPath ?? workspace.workDir, path));
   const project = named ?? projectHolding(projects, wanted);
   const root =
@@ -82,7 +84,7 @@ function locateLocal(
     throw new JeevesError('OUTSIDE_ALLOWED_PATH', `${path} is outside ${allowed}.`);
   }
   const closed = sharedChat ? closedTo(sharedChat, workspace, wanted) : [];
-  const source = projects.localSource(root).without(closed);
+  const source = machines.local.folder(root).without(closed);
   const realPath = source.locate(wanted);
   return { source, path: relative(realPathOf(root), realPath) || '.', realPath, project };
 }

@@ -3,7 +3,6 @@ import { MINUTE } from '../../core/base/clock.ts';
 import type { Services } from '../services.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { readGit } from '../../git/run.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { readHead } from '../../git/checkout.ts';
 import { Incidents } from '../incidents/incidents.ts';
@@ -12,6 +11,7 @@ import { titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
 import type { Task } from './tasks.ts';
 import { Transitions } from './transitions.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 /** An app needs a moment to restart on new code, so errors this soon after it do not count. */
 const GRACE_MS = 5 * MINUTE;
@@ -20,12 +20,12 @@ const MOST_COMPARED_FILES = 200;
 
 /** The commit with the checkout's branch, if the checkout is on it. A fix can do without that. */
 export async function describeBase(
-  projects: Projects,
+  machines: Machines,
   project: Project,
   commit: string,
 ): Promise<Task['base']> {
   try {
-    const head = await readHead(await projects.sourceOf(project));
+    const head = await readHead(await machines.filesOf(project));
     return { commit, branch: head?.commit === commit ? head.branch : undefined };
   } catch {
     return { commit };
@@ -45,12 +45,12 @@ export class Aftermath {
   }
 
   async follow(task: Task): Promise<void> {
-    const { clock, projects } = this.#services;
+    const { clock, machines, projects } = this.#services;
     const project = projects.find(task.projectId);
     if (!project) return;
 
     if (task.liveAt) return this.#judge(task, task.liveAt);
-    if (await this.#hasArrived(task, await projects.sourceOf(project))) {
+    if (await this.#hasArrived(task, await machines.filesOf(project))) {
       this.#transitions.tasks.update(task.id, { liveAt: clock.now() });
     }
   }

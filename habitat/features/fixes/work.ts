@@ -118,11 +118,11 @@ class Round {
   async #findBase(): Promise<string> {
     if (this.#task.base) return this.#task.base.commit;
 
-    const { bridges, projects } = this.#services;
+    const { bridges, machines } = this.#services;
     const { signal } = this.#scope;
     const { commit, repository } = await bridges.prepareSource(this.#project, { signal });
     await this.#commits.keepBase(repository, commit);
-    this.#save({ base: await describeBase(projects, this.#project, commit) });
+    this.#save({ base: await describeBase(machines, this.#project, commit) });
     return commit;
   }
 

@@ -18,12 +18,14 @@ import {
 } from '../../core/store/sessions.ts';
 import { readEntries } from '../../core/store/transcript.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 interface Context {
   clock: Clock;
   workspace: Workspace;
   sessions: Sessions;
   projects: Projects;
+  machines: Machines;
 }
 
 const ONLY_THIS_CHAT =
@@ -130,7 +132,7 @@ export const sessionToolSet: ToolSet<Context> = {
 
       async run({ sessionId: wanted, path, offset, limit }, call) {
         const sessionId = readableSession(context, wanted || call.sessionId, call);
-        const source = context.projects.localSource(context.sessions.folderOf(sessionId));
+        const source = context.machines.local.folder(context.sessions.folderOf(sessionId));
         const mask = (text: string): string => context.workspace.masker.text(text);
 
         const { readPage } = await import('../../machines/pages.ts');

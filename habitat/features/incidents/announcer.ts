@@ -66,9 +66,9 @@ export class Announcer {
 
   async #commitsBefore({ projectId, kind, startedAt }: Incident): Promise<Commit[]> {
     if (kind === 'bridge' || kind === 'unreadable') return [];
-    const { projects, workspace } = this.#services;
+    const { machines, projects, workspace } = this.#services;
     try {
-      const source = await projects.sourceOf(projects.get(projectId));
+      const source = await machines.filesOf(projects.get(projectId));
       const before = `--before=${new Date(startedAt).toISOString()}`;
       const log = await readGit(
         source,

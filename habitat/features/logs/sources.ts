@@ -6,7 +6,7 @@ import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { LocalSource } from '../../machines/local-source.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 /** All that reading logs needs from the rest of Jeeves. */
 export interface LogSources {
@@ -19,7 +19,7 @@ export interface LogSources {
 }
 
 /** Without services, as for a program that brings its own projects, it reads the local disk. */
-export function logSources(services?: { projects: Projects; workspace: Workspace }): LogSources {
+export function logSources(services?: { machines: Machines; workspace: Workspace }): LogSources {
   if (!services) {
     return {
       sourceOf: async (project) => new LocalSource(project.projectPath),
@@ -29,10 +29,10 @@ export function logSources(services?: { projects: Projects; workspace: Workspace
     };
   }
 
-  const { projects, workspace } = services;
+  const { machines, workspace } = services;
   return {
-    sourceOf: (project) => projects.sourceOf(project),
-    localSource: (root) => projects.localSource(root),
+    sourceOf: (project) => machines.filesOf(project),
+    localSource: (root) => machines.local.folder(root),
     home: workspace.home,
     mask: (text) => workspace.masker.output(text),
   };

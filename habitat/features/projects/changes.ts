@@ -108,7 +108,7 @@ function planAdd(context: Context, input: AddInput): { entry: Project; fields: C
 
   const name = givenName.trim() || id;
   const entry = { id, name, projectPath: context.workspace.resolvePath(projectPath) };
-  openCheckout(context.projects, entry.projectPath);
+  openCheckout(context.machines, entry.projectPath);
   return { entry, fields: checked(context, entry, rest) };
 }
 
@@ -146,7 +146,7 @@ function checked(context: Context, project: Project, fields: Fields): Changes {
   const changed = keys.filter((key) => !isDeepStrictEqual(after[key], project[key]));
   const changes: Changes = Object.fromEntries(changed.map((key) => [key, after[key]]));
 
-  if (changes.projectPath && !after.remote) openCheckout(context.projects, changes.projectPath);
+  if (changes.projectPath && !after.remote) openCheckout(context.machines, changes.projectPath);
   if (changes.gitRemote) changes.gitRemote = parseGitUrl(changes.gitRemote).url;
   if (changes.secrets?.some((name) => !SECRET_NAME.test(name))) {
     throw new JeevesError(

@@ -11,6 +11,7 @@ import { readGit } from '../../git/run.ts';
 import { hideCredentials } from '../../git/url.ts';
 import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 export { describeDetected } from './detect.ts';
 
@@ -45,7 +46,7 @@ async function subfoldersOf(folder: string): Promise<string[]> {
 
 /** Registers the folder at an absolute path, and looks for what could be configured for it. */
 export async function registerCheckout(
-  { projects }: { projects: Projects },
+  { projects, machines }: { projects: Projects; machines: Machines },
   path: string,
   fields: Partial<Project> = {},
 ): Promise<{ project: Project; detected: Detected }> {
@@ -53,7 +54,7 @@ export async function registerCheckout(
   const id = projectIdFor(name, fields.id);
   if (projects.find(id)) throw projectExists(id);
 
-  const source = openCheckout(projects, path);
+  const source = openCheckout(machines, path);
   const gitRemote = fields.gitRemote ?? (await originOf(source));
   const entry = { id, name, projectPath: path, ...fields };
   const project = projects.add({
@@ -66,8 +67,8 @@ export async function registerCheckout(
 }
 
 /** Throws unless the folder exists and is one that tools may read. */
-export function openCheckout(projects: Projects, path: string): FileSource {
-  const source = projects.localSource(path);
+export function openCheckout(machines: Machines, path: string): FileSource {
+  const source = machines.local.folder(path);
   source.locate('.');
   requireFolder(path);
   return source;

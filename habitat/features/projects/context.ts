@@ -10,6 +10,7 @@ import { projectNotFound, type Projects } from '../../core/workspace/projects.ts
 import type { Database } from '../../core/store/database.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { withoutOwnKeys, type Workspace } from '../../core/workspace/workspace.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 /** What a program provides to use the project tools with a registry of its own. */
 export interface AgentRunnerToolsContext {
@@ -25,6 +26,7 @@ export interface RunnerServices {
   workspace: Workspace;
   database: Database;
   projects: Projects;
+  machines: Machines;
   logSources: LogSources;
   logApprovals: LogApprovals;
   allowedHosts: { has(host: string): boolean };
@@ -51,7 +53,7 @@ export interface RunnerContext {
 }
 
 export function contextOfServices(services: RunnerServices): RunnerContext {
-  const { workspace, projects } = services;
+  const { workspace, projects, machines } = services;
   return {
     clock: services.clock,
     sources: services.logSources,
@@ -60,7 +62,7 @@ export function contextOfServices(services: RunnerServices): RunnerContext {
     workDir: () => workspace.workDir,
     resolvePath: (path) => workspace.resolvePath(path),
     childEnv: () => workspace.childEnv(),
-    refuseClosed: (folder) => void projects.localSource(folder).locate('.'),
+    refuseClosed: (folder) => void machines.local.folder(folder).locate('.'),
     isAllowedHost: (host) => services.allowedHosts.has(host),
     findAgent: (idOrName) => projects.find(idOrName),
     getAgent: (idOrName) => projects.get(idOrName),

@@ -7,11 +7,13 @@ import type { Projects } from '../../core/workspace/projects.ts';
 import type { Database } from '../../core/store/database.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 export interface AgentManagementContext {
   workspace: Workspace;
   database: Database;
   projects: Projects;
+  machines: Machines;
   bridges: Pick<Bridges, 'discard' | 'hasSandbox'>;
   logApprovals: LogApprovals;
   allowedHosts: { has(host: string): boolean };

@@ -11,9 +11,9 @@ const MOST_BUTTONS = 20;
 
 export function createRunCommand({
   clock,
-  projects,
+  machines,
   workspace,
-}: Pick<Services, 'clock' | 'projects' | 'workspace'>): Command {
+}: Pick<Services, 'clock' | 'machines' | 'workspace'>): Command {
   return {
     name: 'run',
     usage: 'project name',
@@ -30,7 +30,7 @@ export function createRunCommand({
       context.progress(`Running ${found.name} of ${project.id}`);
       const startedAt = clock.now();
       const { stdout, stderr, exitCode, note } = await runProjectCommand(
-        projects,
+        machines,
         project,
         found.command,
         context,

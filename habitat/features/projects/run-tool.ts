@@ -7,6 +7,7 @@ import { findNamed } from '../../core/base/typing.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { CommandOutcome } from '../bridges/sandbox-work.ts';
+import type { Machines } from '../../machines/machines.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
 
@@ -22,16 +23,16 @@ export function findCommand({ commands = {} }: Project, typed: string): NamedCom
 }
 
 export async function runProjectCommand(
-  projects: Projects,
+  machines: Machines,
   project: Project,
   command: string,
   call: { signal: AbortSignal },
 ): Promise<CommandOutcome> {
   const { runInSource } = await import('../bridges/sandbox-work.ts');
-  return runInSource(await projects.sourceOf(project), { command, timeout: TIMEOUT_MS }, call);
+  return runInSource(await machines.filesOf(project), { command, timeout: TIMEOUT_MS }, call);
 }
 
-export function agentRunTool(projects: Projects): ToolDefinition {
+export function agentRunTool(projects: Projects, machines: Machines): ToolDefinition {
   const resolve = ({ agentId, name }: { agentId: string; name: string }) => {
     const project = projects.get(agentId);
     const found = findCommand(project, name);
@@ -62,7 +63,7 @@ export function agentRunTool(projects: Projects): ToolDefinition {
       return {
         agentId: project.id,
         name,
-        ...(await runProjectCommand(projects, project, command, call)),
+        ...(await runProjectCommand(machines, project, command, call)),
       };
     },
   });

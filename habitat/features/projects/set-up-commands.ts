@@ -43,11 +43,11 @@ export async function clone(services: ProjectServices, context: CommandContext):
 
 /** Shows what can be found. With the fingerprint that its button carries, it saves that too. */
 export async function offerOrAdopt(
-  { projects }: ProjectServices,
+  { projects, machines }: ProjectServices,
   context: CommandContext,
 ): Promise<Answer> {
   const { project, rest: fingerprint } = context.project();
-  const detected = await detect(project, await projects.sourceOf(project));
+  const detected = await detect(project, await machines.filesOf(project));
   const offer = offerCard(project, detected, context.scope.turnId);
   const name = `**${escapeMarkdown(project.name)}**`;
   const card = context.tappedCard;

@@ -11,7 +11,7 @@ import { remarkedOn, type Inventory, type Problem } from '../extensions/inventor
 import { SkillRepositories } from './git.ts';
 import { normalName, readSkill, SKILL_FILE, type Skill, type SkillFolder } from './skill.ts';
 
-type LibraryServices = Pick<Services, 'clock' | 'workspace' | 'projects'>;
+type LibraryServices = Pick<Services, 'clock' | 'workspace' | 'projects' | 'machines'>;
 
 /** Somewhere that skills are kept. */
 interface Shelf {
@@ -103,26 +103,26 @@ export class SkillLibrary {
 
   /** Each is a source of its own, because the owner may link a skill in from anywhere. */
   async #inFolder(path: string, origin: string): Promise<SkillFolder[]> {
-    const { projects } = this.#services;
+    const { machines } = this.#services;
     if (!existsSync(path)) {
       if (origin === OWN_FOLDER) return [];
       const message = `${path} does not exist. Create it, or take it out of skillsDirs.`;
       throw new JeevesError('FILE_NOT_FOUND', message);
     }
 
-    const source = projects.localSource(path);
+    const source = machines.local.folder(path);
     if (existsSync(join(path, SKILL_FILE)))
       return [{ source, path: '.', name: basename(path), origin }];
     return (await foldersIn(source, '.', origin)).map((folder) => ({
       ...folder,
-      source: projects.localSource(join(path, folder.path)),
+      source: machines.local.folder(join(path, folder.path)),
       path: '.',
     }));
   }
 
   async #inRepository(entry: string): Promise<SkillFolder[]> {
     const root = await this.repositories.open(entry);
-    const source = this.#services.projects.localSource(root);
+    const source = this.#services.machines.local.folder(root);
     const origin = hideCredentials(entry);
     if (existsSync(join(root, SKILL_FILE))) {
       return [{ source, path: '.', name: repositoryName(entry), origin }];
@@ -138,7 +138,7 @@ export class SkillLibrary {
   }
 
   async #inProject(project: Project): Promise<SkillFolder[]> {
-    return foldersIn(await this.#services.projects.sourceOf(project), PROJECT_FOLDER, project.id);
+    return foldersIn(await this.#services.machines.filesOf(project), PROJECT_FOLDER, project.id);
   }
 
   /** Undefined for a folder that holds no skill. */

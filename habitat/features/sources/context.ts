@@ -8,6 +8,7 @@ export type WatchServices = Pick<
   | 'workspace'
   | 'database'
   | 'projects'
+  | 'machines'
   | 'logSources'
   | 'bridges'
   | 'agents'

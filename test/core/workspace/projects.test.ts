@@ -4,6 +4,8 @@ import { describe, expect, it } from 'vitest';
 import { Projects } from '../../../habitat/core/workspace/projects.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { openWorkspace } from '../../../habitat/workspace.ts';
+import { Machines } from '../../../habitat/machines/machines.ts';
+import { systemClock } from '../../../habitat/core/base/clock.ts';
 
 const CONFIG = `{
   "agents": [
@@ -19,8 +21,14 @@ function open(files = {}) {
     workDir,
     env: { HOME: '/home/me', TELEGRAM_BOT_TOKEN: 'token' },
   });
-  const projects = new Projects(workspace, () => Promise.reject(new Error('No bridge')));
-  return { projects, workDir, saved: () => readFileSync(join(workDir, 'config.json'), 'utf8') };
+  const projects = new Projects(workspace);
+  const machines = new Machines({ clock: systemClock, workspace });
+  return {
+    projects,
+    machines,
+    workDir,
+    saved: () => readFileSync(join(workDir, 'config.json'), 'utf8'),
+  };
 }
 
 describe('the registry', () => {
@@ -62,8 +70,8 @@ describe('the registry', () => {
 
 describe('a local source', () => {
   it('reads ranges, and knows a file through a rename', async () => {
-    const { projects, workDir } = open({ 'a.log': '0123456789' });
-    const source = projects.localSource(workDir);
+    const { machines, workDir } = open({ 'a.log': '0123456789' });
+    const source = machines.local.folder(workDir);
     const read = async (offset, length) => String(await source.read('a.log', offset, length));
     expect([await read(2, 3), await read(8, 10), await read(20, 5)]).toEqual(['234', '89', '']);
 
@@ -74,17 +82,17 @@ describe('a local source', () => {
   });
 
   it('does not call a link to a folder a folder', async () => {
-    const { projects, workDir } = open({ 'app/a': '' });
+    const { machines, workDir } = open({ 'app/a': '' });
     symlinkSync('.', join(workDir, 'app/self'));
-    expect(await projects.localSource(workDir).list('app')).toContainEqual({
+    expect(await machines.local.folder(workDir).list('app')).toContainEqual({
       name: 'self',
       isDirectory: false,
     });
   });
 
   it("closes Jeeves's state, secrets and the outside to every method", async () => {
-    const { projects, workDir } = open({ 'state/a': '', '.env': '' });
-    const source = projects.localSource(workDir);
+    const { machines, workDir } = open({ 'state/a': '', '.env': '' });
+    const source = machines.local.folder(workDir);
 
     for (const [path, code] of [
       ['state/a', 'PERMISSION_DENIED'],
@@ -98,9 +106,9 @@ describe('a local source', () => {
   });
 
   it("runs a command in its folder, without Jeeves's keys", async () => {
-    const { projects, workDir } = open();
-    const { stdout } = await projects
-      .localSource(workDir)
+    const { machines, workDir } = open();
+    const { stdout } = await machines.local
+      .folder(workDir)
       .run('pwd; echo "$HOME[$TELEGRAM_BOT_TOKEN]"');
     expect(stdout).toBe(`${workDir}\n/home/me[]\n`);
   });
