@@ -1,22 +1,23 @@
 import type { Feature } from '../../core/conversation/feature.ts';
-import type { Budget, CostServices } from './budget.ts';
+import { Budget, type CostServices } from './budget.ts';
+import { describeUsage } from './usage.ts';
 
-/** /usage and the daily budget. Without a budget, a turn loads none of it. */
+export { formatCost, loadPrices, type PriceOf } from './prices.ts';
+
+/** Answers /usage, and holds each day to its budget. */
 export function costFeature(services: CostServices): Feature {
-  let loading: Promise<Budget> | undefined;
-  const budget = (): Promise<Budget> =>
-    (loading ??= import('./budget.ts').then(({ Budget }) => new Budget(services)));
+  const budget = new Budget(services);
   const dailyBudget = (): number | undefined => services.workspace.config.current().dailyBudget;
 
   return {
     async beforeStep(step) {
       const dollars = dailyBudget();
-      if (dollars) await (await budget()).enforce(step, dollars);
+      if (dollars) await budget.enforce(step, dollars);
     },
 
     async afterStep(step) {
       const dollars = dailyBudget();
-      if (dollars) await (await budget()).warn(step, dollars);
+      if (dollars) await budget.warn(step, dollars);
     },
 
     commands: [
@@ -24,7 +25,7 @@ export function costFeature(services: CostServices): Feature {
         name: 'usage',
         description: 'Tokens and cost, today and this month',
         effect: 'read',
-        run: async () => (await import('./usage.ts')).describeUsage(services),
+        run: () => describeUsage(services),
       },
       {
         name: 'budget_lift',
@@ -32,10 +33,11 @@ export function costFeature(services: CostServices): Feature {
         effect: 'repeatable',
         ownerOnly: true,
         hidden: true,
-        async run() {
-          if (!dailyBudget())
+        run() {
+          if (!dailyBudget()) {
             return 'There is no daily budget. `dailyBudget` in config.json sets one.';
-          (await budget()).liftForToday();
+          }
+          budget.liftForToday();
           return 'The budget is lifted until midnight.';
         },
       },
