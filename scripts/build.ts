@@ -26,7 +26,7 @@ const ENTRY_POINTS = {
  * hundreds. Every other one stays in node_modules, where it finds its own data and binaries.
  */
 const BUNDLED =
-  /^(ai|@ai-sdk\/(google|provider)|commander|dotenv|fastest-levenshtein|grammy|jsonc-parser|mdast-util-.+|micromark-.+|zod)(\/|$)/;
+  /^(ai|@ai-sdk\/(google|provider)|@exodus\/bytes|bytes|commander|dotenv|fastest-levenshtein|grammy|jsonc-parser|mdast-util-.+|micromark-.+|parse-duration|which|zod)(\/|$)/;
 
 const leaveOtherLibraries: esbuild.Plugin = {
   name: 'leave-other-libraries',

@@ -1,9 +1,12 @@
-// Brings a checkout to the point where it runs. Imports no dependency: there may be none yet.
+// Brings a checkout to the point where it runs. No dependency may be installed yet, so this imports
+// none, and nothing from habitat/ or bot/, which need them.
+import { mkdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { systemClock } from '../habitat/core/base/clock.ts';
-import { waitForLock } from '../habitat/core/base/locks.ts';
+import { DatabaseSync } from 'node:sqlite';
 import { ROOT, run, say } from './processes.js';
 import { hasDependencies, isBuildCurrent, sourceStamp } from './staleness.js';
+
+const LONGEST_WAIT_MS = 60 * 60_000;
 
 /** The environment for npm and the developer's tools, in which `node` is this Node. */
 export function toolEnv(): NodeJS.ProcessEnv {
@@ -16,19 +19,17 @@ export async function setUp({ build = true, force = false } = {}): Promise<void>
   const needsBuild = (): boolean => build && (force || !isBuildCurrent());
   if (hasDependencies() && !needsBuild()) return;
 
-  const release = await waitForLock(join(ROOT, 'dist/.set-up.lock'), systemClock);
-  try {
-    if (!hasDependencies()) await installDependencies();
-    if (!needsBuild()) return;
+  // An exclusive transaction is a lock that ends with its holder, even after a crash.
+  mkdirSync(join(ROOT, 'dist'), { recursive: true });
+  using lock = new DatabaseSync(join(ROOT, 'dist/.set-up.lock'), { timeout: LONGEST_WAIT_MS });
+  lock.exec('PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE');
 
-    // The stamp is taken first, so that an edit during the build calls for another one.
-    const stamp = sourceStamp();
-    await run(process.execPath, [join(ROOT, 'scripts/build.ts'), stamp], {
-      stdio: ['ignore', 2, 2],
-    });
-  } finally {
-    release();
-  }
+  if (!hasDependencies()) await installDependencies();
+  if (!needsBuild()) return;
+
+  // The stamp is taken first, so that an edit during the build calls for another one.
+  const stamp = sourceStamp();
+  await run(process.execPath, [join(ROOT, 'scripts/build.ts'), stamp], { stdio: ['ignore', 2, 2] });
 }
 
 async function installDependencies(): Promise<void> {

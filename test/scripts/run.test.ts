@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs';
+import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
+import { temporaryFolder } from '../support/folders.ts';
 import { startProcess } from '../support/program.ts';
 import { createRunnable } from '../support/running.ts';
 
@@ -43,5 +44,16 @@ describe('npm run cli', () => {
 
     expect(stderr).toContain('npm run cli -- habitat agent add PATH');
     expect(existsSync(join(jeeves.home, 'habitats/config.json'))).toBe(true);
+  });
+});
+
+describe('a fresh clone', () => {
+  it('loads its tasks with no dependency installed, and with scripts/ alone', async () => {
+    const cwd = temporaryFolder({ 'package.json': '{ "type": "module" }' });
+    cpSync(join(PACKAGE_ROOT, 'scripts'), join(cwd, 'scripts'), { recursive: true });
+
+    const running = startProcess(process.execPath, ['scripts/run.js', 'nothing'], { cwd, env: {} });
+
+    expect((await running.exited).stderr).toMatch(/^No task "nothing"/);
   });
 });
