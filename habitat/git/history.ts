@@ -2,10 +2,10 @@
 import { posix } from 'node:path';
 import { MINUTE } from '../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../core/base/errors.ts';
+import type { FileSource } from '../core/base/file-source.ts';
 import { isSecretPath } from '../core/base/paths.ts';
 import { clip, plural } from '../core/base/text.ts';
-import type { FileSource } from '../core/base/file-source.ts';
-import { gitIn, readGit } from './run.ts';
+import { gitAt, type Git, type GitOptions } from './run.ts';
 
 export interface Commit {
   hash: string;
@@ -50,18 +50,20 @@ const DIFF = [
 ];
 
 export async function gitLog(
-  source: FileSource,
+  checkout: FileSource,
   query: HistoryQuery,
 ): Promise<{ commits: Commit[]; hasMore: boolean }> {
   const { ref, since, signal, limit = DEFAULT_COMMITS } = query;
+  const git = gitAt({ checkout, signal });
   const args = ['log', `--max-count=${limit + 1}`, '--format=%h%x09%cI%x09%an%x09%s'];
   if (since) args.push(`--since=${startOf(since)}`);
-  if (ref) args.push(await resolveRange(source, ref, signal));
+  if (ref) args.push(await resolveRange(git, ref));
   args.push('--');
   // At the top of a repository, `.` would hide merges and empty commits.
-  if (query.path || !(await source.stat('.git'))) args.push(await pathspecOf(source, query.path));
+  if (query.path || !(await checkout.stat('.git')))
+    args.push(await pathspecOf(checkout, query.path));
 
-  const output = await readGit(source, args, { signal }).catch((error: unknown) => {
+  const output = await git(args).catch((error: unknown) => {
     if (messageOf(error).includes('does not have any commits yet')) return '';
     throw error;
   });
@@ -76,33 +78,34 @@ export async function gitLog(
 }
 
 /** The working files against HEAD, a commit or a time; or one end of a range against the other. */
-export async function gitDiff(source: FileSource, query: HistoryQuery): Promise<Changes> {
+export async function gitDiff(checkout: FileSource, query: HistoryQuery): Promise<Changes> {
   const { ref = 'HEAD', since, signal } = query;
-  if (!since) return changesOf(source, [await resolveRange(source, ref, signal)], query);
+  const git = gitAt({ checkout, signal });
+  if (!since) return changesOf(checkout, [await resolveRange(git, ref)], query);
 
-  const tip = await resolveCommit(source, ref, signal);
+  const tip = await resolveCommit(git, ref);
   const args = ['rev-list', '--max-count=1', '--first-parent', `--before=${startOf(since)}`, tip];
-  const base = await readGit(source, args, { signal });
-  const from = base || (await readGit(source, EMPTY_TREE, { signal }));
-  return changesOf(source, query.ref ? [from.trim(), tip] : [from.trim()], query);
+  const base = await git(args);
+  const from = base || (await git(EMPTY_TREE));
+  return changesOf(checkout, query.ref ? [from.trim(), tip] : [from.trim()], query);
 }
 
 export async function gitShow(
-  source: FileSource,
+  checkout: FileSource,
   query: HistoryQuery,
 ): Promise<Changes & { commit: Commit & { body?: string } }> {
-  const { signal } = query;
-  const hash = await resolveCommit(source, query.ref ?? 'HEAD', signal);
+  const git = gitAt({ checkout, signal: query.signal });
+  const hash = await resolveCommit(git, query.ref ?? 'HEAD');
   const args = ['log', '--max-count=1', '--format=%P%n%h%n%cI%n%an%n%s%n%b', hash, '--'];
   const [parents = '', short = '', date = '', author = '', subject = '', ...lines] = (
-    await readGit(source, args, { signal })
+    await git(args)
   ).split('\n');
 
   const body = clip(lines.join('\n').trim(), 4000);
-  const parent = parents.split(' ')[0] || (await readGit(source, EMPTY_TREE, { signal })).trim();
+  const parent = parents.split(' ')[0] || (await git(EMPTY_TREE)).trim();
   return {
     commit: { hash: short, date, author, subject: clip(subject, 200), ...(body && { body }) },
-    ...(await changesOf(source, [parent, hash], query)),
+    ...(await changesOf(checkout, [parent, hash], query)),
   };
 }
 
@@ -115,26 +118,24 @@ export const PULL: string[] = [
 ];
 
 /** Moves the branch up to its upstream, and never merges. Returns the commits that came. */
-export async function gitPull(source: FileSource, signal?: AbortSignal): Promise<object> {
-  const before = await resolveCommit(source, 'HEAD', signal);
-  await gitIn(source, PULL, { signal, timeoutMs: 10 * MINUTE });
-  const { commits, hasMore } = await gitLog(source, { ref: `${before}..HEAD`, signal });
+export async function gitPull(checkout: FileSource, signal?: AbortSignal): Promise<object> {
+  const before = await resolveCommit(gitAt({ checkout, signal }), 'HEAD');
+  await gitAt({ checkout, signal, mayWrite: true })(PULL, { timeoutMs: 10 * MINUTE });
+  const { commits, hasMore } = await gitLog(checkout, { ref: `${before}..HEAD`, signal });
   if (commits.length === 0) return { pulled: false, message: 'Already up to date.' };
   return { pulled: true, commits, hasMore };
 }
 
 async function changesOf(
-  source: FileSource,
+  checkout: FileSource,
   ends: string[],
   query: HistoryQuery,
 ): Promise<Changes> {
-  const { signal } = query;
-  const scope = await pathspecOf(source, query.path);
-  const listing = await readGit(
-    source,
-    [...DIFF, '--name-only', '--no-renames', '-z', ...ends, '--', scope],
-    { signal, maxOutputBytes: 8e6 },
-  );
+  const git = gitAt({ checkout, signal: query.signal });
+  const scope = await pathspecOf(checkout, query.path);
+  const listing = await git([...DIFF, '--name-only', '--no-renames', '-z', ...ends, '--', scope], {
+    maxOutputBytes: 8e6,
+  });
   const changed = listing.split('\0').filter(Boolean);
   const withheld = changed.filter(isSecretPath);
   const open = changed.filter((file) => !isSecretPath(file));
@@ -147,8 +148,7 @@ async function changesOf(
     ...nested.map((file) => `:(literal,exclude)${file}`),
   ];
   const args = [...DIFF, '--find-renames', ...ends, '--', ...pathspecs];
-  const options = { signal, maxOutputBytes: LARGEST_DIFF };
-  const diff = files.length > 0 ? await readGit(source, args, options) : '';
+  const diff = files.length > 0 ? await git(args, { maxOutputBytes: LARGEST_DIFF }) : '';
 
   let note: string | undefined;
   if (changed.length === 0) note = 'No tracked file changed.';
@@ -163,7 +163,7 @@ async function changesOf(
   };
 }
 
-/** To git a day without a time means that day at this hour, which would miss its morning. */
+/** Git takes a day without a time as that day at the present hour, and would miss its morning. */
 function startOf(since: string): string {
   const text = since.trim().toLowerCase();
   if (text === 'today') return '00:00';
@@ -178,29 +178,21 @@ function startOf(since: string): string {
   throw new JeevesError('INVALID_INPUT', message);
 }
 
-/** Asking the source first refuses a path that is secret or outside the project. */
-async function pathspecOf(source: FileSource, path = '.'): Promise<string> {
-  await source.stat(path);
+/** Asking the checkout first refuses a path that is secret or outside the project. */
+async function pathspecOf(checkout: FileSource, path = '.'): Promise<string> {
+  await checkout.stat(path);
   return `:(literal)${posix.normalize(path)}`;
 }
 
-async function resolveRange(
-  source: FileSource,
-  ref: string,
-  signal?: AbortSignal,
-): Promise<string> {
+async function resolveRange(git: Git<GitOptions>, ref: string): Promise<string> {
   const [, from, dots, to] = /^(.*?)(\.{2,3})(.*)$/s.exec(ref) ?? [];
-  if (!dots) return resolveCommit(source, ref, signal);
-  const start = await resolveCommit(source, from || 'HEAD', signal);
-  return start + dots + (await resolveCommit(source, to || 'HEAD', signal));
+  if (!dots) return resolveCommit(git, ref);
+  const start = await resolveCommit(git, from || 'HEAD');
+  return start + dots + (await resolveCommit(git, to || 'HEAD'));
 }
 
 /** Only commits pass, because `HEAD:.env` or a blob's hash would show a file under no name. */
-async function resolveCommit(
-  source: FileSource,
-  ref: string,
-  signal?: AbortSignal,
-): Promise<string> {
+async function resolveCommit(git: Git<GitOptions>, ref: string): Promise<string> {
   const unknown = new JeevesError(
     'INVALID_INPUT',
     `"${clip(ref, 100)}" names no commit here. Use a hash, a branch, a tag or HEAD~2.`,
@@ -209,7 +201,7 @@ async function resolveCommit(
 
   try {
     const args = ['rev-parse', '--verify', '--quiet', `${ref}^{commit}`];
-    return (await readGit(source, args, { signal })).trim();
+    return (await git(args)).trim();
   } catch (error) {
     const isUnknown = /said: (nothing|error:|no upstream|log for|no such)/;
     throw codeOf(error) === 'GIT_FAILED' && isUnknown.test(messageOf(error)) ? unknown : error;

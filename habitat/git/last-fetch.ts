@@ -2,21 +2,23 @@
 import { SECOND } from '../core/base/clock.ts';
 import { codeOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
-import { readGit, shellQuote } from './run.ts';
+import { gitAt, shellQuote } from './run.ts';
 
 /** `live` for a branch that follows another local one. Undefined when git kept no trace. */
 export async function lastFetch(
-  source: FileSource,
+  checkout: FileSource,
   signal?: AbortSignal,
 ): Promise<number | 'live' | undefined> {
-  const git = (...args: string[]): Promise<string> =>
-    readGit(source, args, { signal, timeoutMs: 15 * SECOND }).catch((error: unknown) => {
+  const limits = { signal, timeoutMs: 15 * SECOND };
+  const git = gitAt({ checkout, ...limits });
+  const ask = (...args: string[]): Promise<string> =>
+    git(args).catch((error: unknown) => {
       // A ref may have no log, and a branch no commit.
       if (codeOf(error) === 'GIT_FAILED') return '';
       throw error;
     });
 
-  const names = await git(
+  const names = await ask(
     'rev-parse',
     '--git-path',
     'FETCH_HEAD',
@@ -34,10 +36,10 @@ export async function lastFetch(
   const file = shellQuote(fetchHead);
   const namesUpstream = `grep ^${commit} ${file} | grep -qF ${shellQuote(`branch '${branch}' of`)}`;
   const log = (name: string): Promise<string> =>
-    git('log', '--walk-reflogs', '--date=unix', '--format=%gd %gs', '-1', name, '--');
+    ask('log', '--walk-reflogs', '--date=unix', '--format=%gd %gs', '-1', name, '--');
 
   const [fetched, moved, cloned] = await Promise.all([
-    source.run(`${namesUpstream} && date -r ${file} +%s`, { signal, timeoutMs: 15 * SECOND }),
+    checkout.run(`${namesUpstream} && date -r ${file} +%s`, limits),
     log(ref),
     // A clone logs nothing for the branches that it brings, but only for the remote's HEAD.
     log(`refs/remotes/${remote}/HEAD`),

@@ -36,48 +36,103 @@ const MISLEADING = [
   'GIT_CONFIG_PARAMETERS',
 ];
 
+/** A read neither rewrites the index nor fetches what a partial clone lacks. */
+const READ_ONLY = { ...UNATTENDED, GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none' };
+
 export const NO_HOOKS: string[] = ['core.hooksPath=/dev/null', 'core.fsmonitor=false'];
 
-/** The owner's environment, with their SSH agent and credential helpers, made unable to prompt. */
+const FLAGS = [
+  '--no-pager',
+  ...asFlags([
+    ...NO_HOOKS,
+    'safe.bareRepository=explicit',
+    'log.showSignature=false',
+    'core.quotePath=false',
+    'color.ui=false',
+  ]),
+];
+
+/** A place on the host that Jeeves or its owner made. No sandbox may be able to write there. */
+export interface HostPlace {
+  /** The owner's environment, with their SSH agent and credential helpers: `workspace.childEnv()`. */
+  env: Environment;
+  /** The folder that git starts in, and where it looks for a repository if none is named. */
+  folder?: string;
+  /** A bare repository. It need not exist before `git init`. */
+  repository?: string;
+}
+
+/** A project's checkout, on whichever machine it is. */
+export interface CheckoutPlace {
+  checkout: FileSource;
+  /** Lets git change the checkout and use the network. The caller sees to the approval. */
+  mayWrite?: boolean;
+}
+
+export interface GitOptions extends RunOptions {
+  /** The code of the error that a failure throws. By default, GIT_FAILED. */
+  code?: string;
+}
+
+type HostOptions = GitOptions & Partial<Omit<ProcessOptions, 'cwd'>>;
+
+/** Runs git, and returns what it printed. A failure is thrown with its cause and its remedy. */
+export type Git<Options = HostOptions> = (args: string[], options?: Options) => Promise<string>;
+
+/**
+ * The git of one place. Options that are given with the place hold for each of its commands. A
+ * command that diffs a checkout adds `--no-ext-diff` and `--no-textconv` itself.
+ */
+export function gitAt(place: HostPlace & GitOptions): Git;
+export function gitAt(place: CheckoutPlace & GitOptions): Git<GitOptions>;
+export function gitAt(place: (HostPlace | CheckoutPlace) & GitOptions): Git {
+  return async (args, more) => {
+    const { signal, timeoutMs, maxOutputBytes, code } = place;
+    const options = { signal, timeoutMs, maxOutputBytes, code, ...more };
+    const running =
+      'checkout' in place ? runInCheckout(place, args, options) : runOnHost(place, args, options);
+    return outputOf(await running, options.code);
+  };
+}
+
+async function runOnHost(
+  { env, folder, repository }: HostPlace,
+  args: string[],
+  options: HostOptions,
+): Promise<CommandResult> {
+  const where = [
+    ...(folder ? ['-C', folder] : []),
+    ...(repository ? ['--git-dir', repository] : []),
+  ];
+  return runProcess('git', [...FLAGS, ...where, ...args], {
+    ...options,
+    env: gitEnvironment({ ...env, ...options.env }),
+  });
+}
+
 export function gitEnvironment(env: Environment): Environment {
   const kept = Object.entries(env).filter(([name]) => !MISLEADING.includes(name));
   return { ...Object.fromEntries(kept), ...UNATTENDED };
 }
 
-interface RunGitOptions extends ProcessOptions {
-  /** The code of the error that a failure throws. */
-  code?: string;
-}
-
-/** Runs git on the host, in a repository that Jeeves or its owner made. Returns what it printed. */
-export async function runGit(args: string[], options: RunGitOptions): Promise<string> {
-  const env = gitEnvironment(options.env);
-  const result = await runProcess('git', [...asFlags(NO_HOOKS), ...args], { ...options, env });
-  return outputOf(result, options.code);
-}
-
-/** Runs git in a project's checkout, here or behind a bridge. The caller sees to its approval. */
-export async function gitIn(
-  source: FileSource,
+async function runInCheckout(
+  { checkout, mayWrite }: CheckoutPlace,
   args: string[],
-  options?: RunOptions,
-): Promise<string> {
-  return outputOf(await source.run(commandLine(args, UNATTENDED), options));
-}
+  options: RunOptions,
+): Promise<CommandResult> {
+  if (mayWrite) return checkout.run(commandLine(args, UNATTENDED), options);
 
-/** A read neither rewrites the index nor fetches what a partial clone lacks. */
-const READ_ONLY = { ...UNATTENDED, GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none' };
-
-/** Reads a project's checkout. A caller that diffs adds `--no-ext-diff` and `--no-textconv`. */
-export async function readGit(
-  source: FileSource,
-  args: string[],
-  options?: RunOptions,
-): Promise<string> {
   const readsFiles = args[0] === 'status' || args[0] === 'diff';
-  const settings = readsFiles ? await withoutOwnFilters(source, options?.signal) : [];
-  const command = commandLine([...asFlags(settings), ...args], READ_ONLY);
-  return outputOf(await source.run(command, options));
+  const settings = readsFiles ? await withoutOwnFilters(checkout, options.signal) : [];
+  return checkout.run(commandLine([...asFlags(settings), ...args], READ_ONLY), options);
+}
+
+export function runGit(args: string[], options: ProcessOptions & GitOptions): Promise<string> {
+  return gitAt({ env: options.env, folder: options.cwd })(args, options);
+}
+
+export function readGit(source: FileSource, args: string[], options?: RunOptions): Promise<string> {
+  return gitAt({ checkout: source })(args, options);
 }
 
 /** Git passes working files through filters, which are programs. Only the owner's own may run. */
@@ -99,15 +154,8 @@ async function withoutOwnFilters(source: FileSource, signal?: AbortSignal): Prom
 }
 
 function commandLine(args: string[], variables: Record<string, string>): string {
-  const settings = [
-    ...NO_HOOKS,
-    'safe.bareRepository=explicit',
-    'log.showSignature=false',
-    'core.quotePath=false',
-    'color.ui=false',
-  ];
   const assignments = Object.entries(variables).map(([name, value]) => `${name}=${value}`);
-  const words = ['git', '--no-pager', ...asFlags(settings), ...args].map(shellQuote);
+  const words = ['git', ...FLAGS, ...args].map(shellQuote);
   return `unset ${MISLEADING.join(' ')}; ${[...assignments, ...words].join(' ')}`;
 }
 

@@ -1,10 +1,10 @@
 import { formatDuration, SECOND } from '../core/base/clock.ts';
 import { codeOf } from '../core/base/errors.ts';
-import { clip } from '../core/base/text.ts';
 import type { FileSource } from '../core/base/file-source.ts';
-import { readGit } from './run.ts';
+import { clip } from '../core/base/text.ts';
 import { gitLog, type Commit } from './history.ts';
 import { lastFetch } from './last-fetch.ts';
+import { gitAt } from './run.ts';
 
 export interface GitState {
   /** `(detached)` when no branch is checked out. */
@@ -27,15 +27,16 @@ const BRANCH_LINE = /^## (?:No commits yet on )?(\S+?)(?:\.\.\.(\S+))?(?: [[(](.
 
 /** The state of a checkout, without touching the network. Undefined when it is not one. */
 export async function gitState(
-  source: FileSource,
+  checkout: FileSource,
   now: number,
   signal?: AbortSignal,
 ): Promise<GitState | undefined> {
+  const git = gitAt({ checkout, signal, timeoutMs: 15 * SECOND });
   let status: string;
   try {
     // Looking inside a submodule would run git there, with that repository's own config.
     const args = ['status', '--porcelain', '--branch', '--ignore-submodules=dirty', '--', '.'];
-    status = await readGit(source, args, { signal, timeoutMs: 15 * SECOND, maxOutputBytes: 8e6 });
+    status = await git(args, { maxOutputBytes: 8e6 });
   } catch (error) {
     if (codeOf(error) === 'NOT_A_REPOSITORY') return undefined;
     throw error;
@@ -45,7 +46,7 @@ export async function gitState(
   const [, branch = 'HEAD', upstream, distance = ''] = BRANCH_LINE.exec(heading) ?? [];
   const count = (word: string): number => Number(distance.split(`${word} `)[1]?.match(/\d+/) ?? 0);
   const isEmpty = heading.startsWith('## No commits yet');
-  const [lastCommit] = isEmpty ? [] : (await gitLog(source, { limit: 1, signal })).commits;
+  const [lastCommit] = isEmpty ? [] : (await gitLog(checkout, { limit: 1, signal })).commits;
 
   return {
     branch: branch === 'HEAD' ? '(detached)' : branch,
@@ -59,7 +60,7 @@ export async function gitState(
         upstream,
         ahead: count('ahead'),
         behind: count('behind'),
-        asOf: describeFetch(await lastFetch(source, signal), now),
+        asOf: describeFetch(await lastFetch(checkout, signal), now),
       }),
   };
 }

@@ -8,6 +8,8 @@ import { createRunCommand } from '../projects/run-command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import type { Services } from '../services.ts';
 
+export { sandboxTools } from './sandbox-tools.ts';
+
 export function bridgesFeature(
   services: Pick<
     Services,
