@@ -72,6 +72,11 @@ export function stripColours(text: string): string {
   return text.includes('\u001b') ? stripVTControlCharacters(text) : text;
 }
 
+/** Runs of white space, line breaks included, become one space. */
+export function oneLine(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
 /** Shortens text to at most `limit` UTF-16 units, and shows that it did. */
 export function clip(text: string, limit: number): string {
   if (text.length <= limit) return text;

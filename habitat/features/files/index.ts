@@ -74,3 +74,6 @@ export const fileToolSet: ToolSet<FileToolsContext> = {
 function folderName(path: string, agentId: string | undefined): string {
   return path === '.' || path === '' ? (agentId ?? 'the work dir') : path;
 }
+
+export { pruneSentFiles } from './outgoing.ts';
+export { within } from './places.ts';

@@ -16,3 +16,12 @@ export function logsFeature(
     commands: [createLogsCommand(sources), createErrorsCommand(sources, clock)],
   };
 }
+
+export { showTemplate } from './errors-command.ts';
+export { nameOfCommand, shellCommandOf } from './log-commands.ts';
+export { sampleOf, type LogEvent } from './patterns/events.ts';
+export { familiesOf } from './patterns/families.ts';
+export { shapeOf, type Shape } from './patterns/shape.ts';
+export { patternsOf, sumOf, tallyEvents, type Tally } from './patterns/tally.ts';
+export { timeOf } from './patterns/times.ts';
+export { hasLogs } from './sources.ts';
