@@ -11,6 +11,7 @@ export * from './core/base/masking.ts';
 export * from './core/base/paths.ts';
 export * from './core/base/processes.ts';
 export * from './core/base/prompts.ts';
+export * from './core/base/repeater.ts';
 export * from './core/base/reply.ts';
 export * from './core/base/suggest.ts';
 export * from './core/base/text.ts';
