@@ -73,7 +73,7 @@ export function stripColours(text: string): string {
 }
 
 /** Runs of white space, line breaks included, become one space. */
-export function oneLine(text: string): string {
+export function collapseSpaces(text: string): string {
   return text.replace(/\s+/g, ' ').trim();
 }
 
