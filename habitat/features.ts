@@ -4,7 +4,7 @@ import { bridgesFeature } from './features/bridges/index.ts';
 import { chatFeature } from './features/chat/index.ts';
 import { helpFeature } from './features/help/index.ts';
 import { logsFeature } from './features/logs/index.ts';
-import { projectsFeature } from './features/projects/index.ts';
+import { projectCommandsFeature, projectsFeature } from './features/projects/index.ts';
 import { settingsFeature } from './features/settings/index.ts';
 import type { Services } from './features/services.ts';
 import { extensionFeatures, type ExtensionOptions } from './features/extensions/index.ts';
@@ -23,6 +23,7 @@ export function createFeatures(services: Services, options: ExtensionOptions): F
     chatFeature(services),
     watchesFeature(services),
     ...onCallFeatures(services),
+    projectCommandsFeature(services),
     bridgesFeature(services),
     approvalsFeature(services),
     settingsFeature(services),

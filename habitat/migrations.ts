@@ -1,4 +1,5 @@
 import { CONVERSATION_TABLES } from './core/store/tables/conversation.ts';
+import { STANDING_APPROVAL_TABLES } from './features/approvals/tables.ts';
 import { FIX_TABLES } from './features/fixes/tables.ts';
 import { SCHEDULE_TABLES } from './features/schedules/tables.ts';
 import { TELEGRAM_TABLES } from './core/store/tables/telegram.ts';
@@ -18,4 +19,5 @@ export const MIGRATIONS: readonly string[] = [
     FIX_TABLES,
     SCHEDULE_TABLES,
   ].join(''),
+  [STANDING_APPROVAL_TABLES].join(''),
 ];

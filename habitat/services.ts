@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Agents } from './core/agent/agents.ts';
 import { AllowedHosts } from './core/agent/allowed-hosts.ts';
 import { Models } from './core/agent/models.ts';
+import { StandingApprovals } from './core/agent/standing-approvals.ts';
 import { systemClock, type Clock } from './core/base/clock.ts';
 import { createFileLogger } from './core/base/logger.ts';
 import { Bridges } from './sandbox/bridges.ts';
@@ -22,7 +23,7 @@ import { Sessions } from './core/store/sessions.ts';
 import { UsageLog } from './core/store/usage.ts';
 import { openWorkspace } from './workspace.ts';
 import { MIGRATIONS } from './migrations.ts';
-import { Machines } from './machines/machines.ts';
+import { createMachines } from './machines/machines.ts';
 import { buildProjectStimulus } from './features/projects/stimulus.ts';
 
 export interface ServiceOptions extends HabitatOptions {
@@ -53,7 +54,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   });
   const sessions = new Sessions(sessionsDir, { clock, logger, beforeWrite });
   const projects = new Projects(workspace);
-  const machines = new Machines({ clock, workspace });
+  const machines = createMachines({ clock, workspace });
   const base = { clock, logger, fetch, workspace, database, sessions, projects, machines };
 
   const bridges = new Bridges(base);
@@ -61,13 +62,23 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     ...base,
     chosen: { provider: options.provider, model: options.model },
   });
-  const allowedHosts = new AllowedHosts(database, workspace);
+  const standingApprovals = new StandingApprovals(base);
+  const allowedHosts = new AllowedHosts(standingApprovals);
   const journal = new CallJournal(database, clock);
   const approvals = new Approvals(database, clock);
   const usageLog = new UsageLog(database, clock);
 
   const features = (): Feature[] => allFeatures;
-  const core = { ...base, models, allowedHosts, journal, approvals, usageLog, features };
+  const core = {
+    ...base,
+    models,
+    allowedHosts,
+    standingApprovals,
+    journal,
+    approvals,
+    usageLog,
+    features,
+  };
   const agents = new Agents({
     ...core,
     contributions: features,
@@ -93,9 +104,14 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     models,
     agents,
     allowedHosts,
+    standingApprovals,
     conversations,
     logSources: logSources(base),
-    logApprovals: logApprovals(base),
+    logApprovals: {
+      ...logApprovals(base),
+      patterns: () => standingApprovals.subjects('logs'),
+      remember: (pattern) => standingApprovals.add('logs', pattern),
+    },
     statusLines: async (project) =>
       (
         await Promise.all(features().map(async (part) => (await part.statusLines?.(project)) ?? []))

@@ -10,7 +10,7 @@ import { Bridges } from './sandbox/bridges.ts';
 import { recordPath } from './sandbox/context.ts';
 import type { SupervisorMessage, SupervisorRequest } from './sandbox/supervision.ts';
 import { openWorkspace } from './workspace.ts';
-import { Machines } from './machines/machines.ts';
+import { createMachines } from './machines/machines.ts';
 
 const RECORD_CHECK_MS = 5 * SECOND;
 
@@ -26,7 +26,7 @@ const logger = createFileLogger(
   workspace.masker,
 );
 const projects = new Projects(workspace);
-const machines = new Machines({ clock, workspace });
+const machines = createMachines({ clock, workspace });
 const bridges = new Bridges({ clock, logger, workspace, projects, machines });
 
 const ending = new AbortController();

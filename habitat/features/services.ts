@@ -1,6 +1,7 @@
 import type { Agents } from '../core/agent/agents.ts';
 import type { AllowedHosts } from '../core/agent/allowed-hosts.ts';
 import type { Models } from '../core/agent/models.ts';
+import type { StandingApprovals } from '../core/agent/standing-approvals.ts';
 import type { Clock } from '../core/base/clock.ts';
 import type { Logger } from '../core/base/logger.ts';
 import type { Bridges } from '../sandbox/bridges.ts';
@@ -30,6 +31,7 @@ export interface Services {
   models: Models;
   agents: Agents;
   allowedHosts: AllowedHosts;
+  standingApprovals: StandingApprovals;
   conversations: Conversations;
   /** What every feature has to add to a project's /status card. */
   statusLines(this: void, project: Project): Promise<string[]>;

@@ -1,6 +1,8 @@
-import { constants } from 'node:fs';
+import { constants, statSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
-import { codeOf, JeevesError } from '../core/base/errors.ts';
+import { dirname, resolve } from 'node:path';
+import { codeOf, explainStorageError, JeevesError } from '../core/base/errors.ts';
+import { writeFileAtomic } from '../core/base/files.ts';
 import { confine, isInside, realPathOf } from '../core/base/paths.ts';
 import { runProcess, type CommandResult, type Environment } from '../core/base/processes.ts';
 import type { DirectoryEntry, FileInfo, FileSource, RunOptions } from '../core/base/file-source.ts';
@@ -14,6 +16,7 @@ export interface LocalSourceOptions {
 
 /** A folder on this machine. */
 export class LocalSource implements FileSource {
+  readonly hasLink = false;
   readonly localRoot: string;
   readonly #env: Environment;
   readonly closed: string[];
@@ -29,7 +32,10 @@ export class LocalSource implements FileSource {
     return new LocalSource(this.localRoot, { env: this.#env, closed: [...this.closed, ...paths] });
   }
 
-  /** The real path of a file that may be read. */
+  localPathOf(path: string): string {
+    return resolve(this.localRoot, path);
+  }
+
   locate(path: string): string {
     const real = confine(this.localRoot, path);
     if (this.closed.some((folder) => isInside(folder, real))) {
@@ -80,6 +86,17 @@ export class LocalSource implements FileSource {
       throw explain(error, path);
     } finally {
       await file?.close();
+    }
+  }
+
+  async write(path: string, content: string | Uint8Array): Promise<void> {
+    const real = this.locate(path);
+    try {
+      await fs.mkdir(dirname(real), { recursive: true });
+      const mode = statSync(real, { throwIfNoEntry: false })?.mode ?? 0o666;
+      writeFileAtomic(real, content, { mode });
+    } catch (error) {
+      throw explainStorageError(error, real);
     }
   }
 

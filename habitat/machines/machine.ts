@@ -1,4 +1,5 @@
 import type { FileSource } from '../core/base/file-source.ts';
+import type { Endpoint } from './bridge-protocol.ts';
 
 /**
  * A computer that projects live on: this one, or another behind a bridge. Code above this folder
@@ -9,14 +10,28 @@ export interface Machine {
   readonly id: string;
   /** How a message names it: "this machine", or its host. */
   readonly name: string;
+  /** Whether its answers come over a link, which can break and makes each request slow. */
+  readonly hasLink: boolean;
+  /** The bridge that runs on it. A project whose machine has none gets one in a sandbox. */
+  readonly bridge?: MachineBridge;
   /** The files of one of its folders, and the commands that run there. */
   open(folder: string): Promise<FileSource>;
   /** A path as the owner wrote it, with `~` filled in where the machine's home is known. */
   expand(path: string): string;
+  /** One of its absolute paths, written so that it names no other machine's: `host:/var/log`. */
+  qualify(path: string): string;
   /** Where one of its paths is on Jeeves's own disk. Undefined when Jeeves has to ask for it. */
   localPathOf(path: string): string | undefined;
-  /** Whether its answers come over a link, which can break and makes each request dear. */
-  readonly hasLink: boolean;
   /** Why it cannot be reached. Undefined when it can. */
   probe(): Promise<string | undefined>;
+}
+
+/** A bridge that serves a machine's live files. Jeeves neither builds nor stops it. */
+export interface MachineBridge {
+  /** Where an MCP client reaches it. */
+  readonly url: string;
+  /** The name of the secret that holds its token. */
+  readonly tokenSecret?: string;
+  /** Throws when its token is not set, or would cross the network in the clear. */
+  endpoint(): Endpoint;
 }

@@ -6,32 +6,43 @@ import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import { clientOf } from './bridge-client.ts';
 import type { Endpoint } from './bridge-protocol.ts';
-import type { Machine } from './machine.ts';
+import type { Machine, MachineBridge } from './machine.ts';
 import type { RemoteSecrets } from './remote-secrets.ts';
 import { RemoteSource } from './remote-source.ts';
 
 export const PROBE_TIMEOUT_MS = 10 * SECOND;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
+type Remote = NonNullable<Project['remote']>;
+
 export class RemoteMachine implements Machine {
   readonly id: string;
   readonly name: string;
   readonly hasLink = true;
-  readonly #project: Project;
-  readonly #workspace: Workspace;
+  readonly bridge: MachineBridge;
+  readonly #projectId: string;
   readonly #secrets: RemoteSecrets;
 
-  /** `project` is one whose `remote` names this machine's bridge. */
-  constructor(project: Project, url: string, workspace: Workspace, secrets: RemoteSecrets) {
+  /** `remote` is that project's key in config.json. */
+  constructor(projectId: string, remote: Remote, workspace: Workspace, secrets: RemoteSecrets) {
+    const { url, tokenSecret } = remote;
     this.id = this.name = new URL(url).host;
-    this.#project = project;
-    this.#workspace = workspace;
+    this.bridge = {
+      url,
+      tokenSecret,
+      endpoint: () => endpointOf({ id: projectId, remote }, workspace),
+    };
+    this.#projectId = projectId;
     this.#secrets = secrets;
   }
 
   async open(folder: string): Promise<FileSource> {
-    const client = clientOf({ endpoint: endpointOf(this.#project, this.#workspace) });
-    return new RemoteSource(client, folder, () => this.#secrets.refresh(this.#project.id, client));
+    const client = clientOf({ endpoint: this.bridge.endpoint() });
+    return new RemoteSource(client, folder, () => this.#secrets.refresh(this.#projectId, client));
+  }
+
+  qualify(path: string): string {
+    return `${this.id}:${path}`;
   }
 
   expand(path: string): string {
@@ -42,8 +53,7 @@ export class RemoteMachine implements Machine {
 
   async probe(): Promise<string | undefined> {
     try {
-      const endpoint = endpointOf(this.#project, this.#workspace);
-      await clientOf({ endpoint }, PROBE_TIMEOUT_MS).health();
+      await clientOf({ endpoint: this.bridge.endpoint() }, PROBE_TIMEOUT_MS).health();
       return undefined;
     } catch (error) {
       return messageOf(error);
@@ -51,7 +61,10 @@ export class RemoteMachine implements Machine {
   }
 }
 
-export function endpointOf({ id, remote }: Project, workspace: Workspace): Endpoint {
+export function endpointOf(
+  { id, remote }: Pick<Project, 'id' | 'remote'>,
+  workspace: Workspace,
+): Endpoint {
   if (!remote) throw new JeevesError('BRIDGE_NOT_FOUND', `${id} has no remote bridge.`);
 
   const url = new URL(remote.url);

@@ -9,6 +9,7 @@ const MOST_OUTPUT_BYTES = 32 * 1024 * 1024;
 
 /** A folder behind a bridge, under the same rules as one on this machine. */
 export class RemoteSource implements FileSource {
+  readonly hasLink = true;
   readonly #client: HabitatBridgeClient;
   readonly #folder: string;
   readonly #beforeOutput: () => Promise<void>;
@@ -23,6 +24,8 @@ export class RemoteSource implements FileSource {
     this.#client = client;
     this.#folder = folder;
   }
+
+  localPathOf(): undefined {}
 
   async stat(path: string): Promise<FileInfo | undefined> {
     const info = await this.#find(path);
@@ -47,7 +50,7 @@ export class RemoteSource implements FileSource {
     return bytes;
   }
 
-  async write(path: string, content: string): Promise<void> {
+  async write(path: string, content: string | Uint8Array): Promise<void> {
     await this.#client.writeFile(await this.locate(path), content);
   }
 

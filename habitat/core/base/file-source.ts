@@ -26,19 +26,22 @@ export interface RunOptions {
  * source throws OUTSIDE_ALLOWED_PATH for a path that leaves it, and PERMISSION_DENIED for a secret.
  */
 export interface FileSource {
-  /** The project's folder, when it is on this machine. */
   readonly localRoot?: string;
+  /** Whether each request crosses a link, so that a walk or a scan should ask for less. */
+  readonly hasLink: boolean;
   /** The real paths on this machine that it does not open, and that a search has to skip. */
   readonly closed?: string[];
-  /** Where a path really leads on its own machine. The file need not exist. */
-  locate?(path: string): Promise<string> | string;
+  /** Where a path is on Jeeves's own disk, if it is there. Nothing is checked: `locate` does that. */
+  localPathOf(path: string): string | undefined;
+  /** Where an allowed path really leads on its own machine. The file need not exist. */
+  locate(path: string): Promise<string> | string;
   /** Undefined when there is no such file. */
   stat(path: string): Promise<FileInfo | undefined>;
   list(path: string): Promise<DirectoryEntry[]>;
   /** Up to `length` bytes. Fewer come back only at the end of the file. */
   read(path: string, offset: number, length: number): Promise<Buffer>;
-  /** Replaces a file behind a bridge that allows it. The caller sees to its approval. */
-  write?(path: string, content: string): Promise<void>;
+  /** Replaces a file, and creates its folders. The caller sees to its approval. */
+  write(path: string, content: string | Uint8Array): Promise<void>;
   /** Runs a shell command in the project's folder. The caller sees to its approval. */
   run(command: string, options?: RunOptions): Promise<CommandResult>;
 }

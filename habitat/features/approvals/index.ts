@@ -1,13 +1,13 @@
 import { JeevesError } from '../../core/base/errors.ts';
-import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import type { Services } from '../services.ts';
+import { approvalsCommand, hostsCommand } from './standing.ts';
 
 export function approvalsFeature(
-  services: Pick<Services, 'allowedHosts' | 'conversations'>,
+  services: Pick<Services, 'standingApprovals' | 'conversations'>,
 ): Feature {
-  const { allowedHosts, conversations } = services;
+  const { standingApprovals, conversations } = services;
 
   /** The command behind a button of an approval card. */
   const button = (name: string, verdict: 'approved' | 'denied'): Command => ({
@@ -30,32 +30,12 @@ export function approvalsFeature(
     },
   });
 
-  const hosts: Command = {
-    name: 'hosts',
-    usage: '[forget host]',
-    description: 'The hosts that you always allow',
-    effect: 'repeatable',
-    ownerOnly: true,
-
-    run({ args }) {
-      const [, forgotten] = /^forget\s+(\S+)$/i.exec(args) ?? [];
-      if (args && !forgotten) {
-        throw new JeevesError('INVALID_INPUT', 'Send `/hosts` alone, or `/hosts forget host`.');
-      }
-      if (forgotten) allowedHosts.remove(forgotten);
-
-      const tapped = allowedHosts.tapped();
-      const list = escapeMarkdown(tapped.join(', '));
-      return {
-        text: list
-          ? `I fetch from these without asking: ${list}`
-          : 'You have not allowed any host by a tap.',
-        buttons: tapped.map((host) => [
-          { label: `Forget ${host}`, command: `/hosts forget ${host}` },
-        ]),
-      };
-    },
+  return {
+    commands: [
+      button('approve', 'approved'),
+      button('deny', 'denied'),
+      approvalsCommand(standingApprovals),
+      hostsCommand(standingApprovals),
+    ],
   };
-
-  return { commands: [button('approve', 'approved'), button('deny', 'denied'), hosts] };
 }

@@ -1,10 +1,8 @@
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import type { ToolDefinition } from '../../core/agent/tool.ts';
-import { agentRunTool } from '../projects/run-tool.ts';
 import { projectSandboxTools } from './sandbox-tools.ts';
 import { bridgeTools } from './bridge-tools.ts';
-import { createRunCommand } from '../projects/run-command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import type { Services } from '../services.ts';
 
@@ -20,13 +18,7 @@ export function bridgesFeature(
   let tools: ToolDefinition[] | undefined;
 
   return {
-    tools: () =>
-      (tools ??= [
-        ...projectSandboxTools(bridges, projects),
-        agentRunTool(projects, services.machines),
-        ...bridgeTools(services),
-      ]),
-    commands: [createRunCommand(services)],
+    tools: () => (tools ??= [...projectSandboxTools(bridges, projects), ...bridgeTools(services)]),
     prompt: (projectId) => (projectId && bridges.mayHaveSandbox() ? [loadPrompt('sandbox')] : []),
 
     async statusLines(project) {

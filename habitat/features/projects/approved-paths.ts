@@ -1,18 +1,16 @@
 import { join } from 'node:path';
 import { isInside, realPathOf } from '../../core/base/paths.ts';
-import type { Database } from '../../core/store/database.ts';
-
-const SETTING = 'approved-paths';
+import type { StandingApprovals } from '../../core/agent/standing-approvals.ts';
 
 /** The folders beyond the work dir that the owner has let a model register or clone from. */
 export class ApprovedPaths {
   readonly #workDir: string;
-  readonly #database: Database | undefined;
+  readonly #approvals: StandingApprovals | undefined;
 
   /** Without a database, no approval is remembered. */
-  constructor(workDir: string, database?: Database) {
+  constructor(workDir: string, approvals?: StandingApprovals) {
     this.#workDir = workDir;
-    this.#database = database;
+    this.#approvals = approvals;
   }
 
   /** The real path to ask the owner about, unless it is free or was approved before. */
@@ -28,11 +26,10 @@ export class ApprovedPaths {
 
   remember(path: string): void {
     const real = this.toApprove(path);
-    const database = this.#database;
-    if (real) database?.transaction(() => database.saveSetting(SETTING, [...this.#all(), real]));
+    if (real) this.#approvals?.add('folder', real);
   }
 
   #all(): string[] {
-    return this.#database?.setting<string[]>(SETTING) ?? [];
+    return this.#approvals?.subjects('folder') ?? [];
   }
 }

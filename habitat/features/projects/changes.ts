@@ -260,6 +260,6 @@ function linesFor(key: string, value: unknown): string[] {
   return [/\p{Cc}/u.test(line) ? JSON.stringify(line) : line];
 }
 
-function pathsOf({ workspace, database }: Context): ApprovedPaths {
-  return new ApprovedPaths(workspace.workDir, database);
+function pathsOf({ workspace, standingApprovals }: Context): ApprovedPaths {
+  return new ApprovedPaths(workspace.workDir, standingApprovals);
 }

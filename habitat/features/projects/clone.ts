@@ -33,7 +33,7 @@ export function gateClone(
 ): ApprovalRequest | undefined {
   const { project, origin, from } = planClone(context, input);
   if (origin.localPath) {
-    const folder = new ApprovedPaths(context.workDir(), context.database).toApprove(
+    const folder = new ApprovedPaths(context.workDir(), context.standingApprovals).toApprove(
       origin.localPath,
     );
     if (!folder) return undefined;
@@ -53,7 +53,7 @@ export async function runClone(
 ): Promise<object> {
   const { project, detected, localPath, message } = await cloneProject(context, input, call);
   if (localPath && !call.byOwner) {
-    new ApprovedPaths(context.workDir(), context.database).remember(localPath);
+    new ApprovedPaths(context.workDir(), context.standingApprovals).remember(localPath);
   }
   return { cloned: true, agent: project, ...offerDetected(project, detected, call), message };
 }

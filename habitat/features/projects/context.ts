@@ -7,7 +7,7 @@ import { LocalSource } from '../../machines/local-source.ts';
 import type { LogApprovals } from '../logs/approvals.ts';
 import { logSources, type LogSources } from '../logs/sources.ts';
 import { projectNotFound, type Projects } from '../../core/workspace/projects.ts';
-import type { Database } from '../../core/store/database.ts';
+import type { StandingApprovals } from '../../core/agent/standing-approvals.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { withoutOwnKeys, type Workspace } from '../../core/workspace/workspace.ts';
 import type { Machines } from '../../machines/machines.ts';
@@ -24,7 +24,7 @@ export interface AgentRunnerToolsContext {
 export interface RunnerServices {
   clock: Clock;
   workspace: Workspace;
-  database: Database;
+  standingApprovals: StandingApprovals;
   projects: Projects;
   machines: Machines;
   logSources: LogSources;
@@ -38,7 +38,7 @@ export interface RunnerContext {
   clock: Clock;
   sources: LogSources;
   approvals?: LogApprovals;
-  database?: Database;
+  standingApprovals?: StandingApprovals;
   workDir(): string;
   resolvePath(path: string): string;
   childEnv(): Environment;
@@ -58,7 +58,7 @@ export function contextOfServices(services: RunnerServices): RunnerContext {
     clock: services.clock,
     sources: services.logSources,
     approvals: services.logApprovals,
-    database: services.database,
+    standingApprovals: services.standingApprovals,
     workDir: () => workspace.workDir,
     resolvePath: (path) => workspace.resolvePath(path),
     childEnv: () => workspace.childEnv(),

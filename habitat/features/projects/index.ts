@@ -1,6 +1,11 @@
 import { pruneSentFiles } from '../files/outgoing.ts';
 import type { ProjectServices } from './status-cards.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
+import type { Services } from '../services.ts';
+import { createRunCommand } from './run-command.ts';
+import { agentRunTool } from './run-tool.ts';
+
+export { openStatusFile } from './status-files.ts';
 
 /** A password, or a user name as long as a token. Some hosts put a plain name in their URLs. */
 const URL_WITH_SECRET = /:\/\/(?:[^\s/:@]{0,256}:[^\s/]{1,2048}|[^\s/@]{24,2048})@/;
@@ -51,4 +56,12 @@ export function projectsFeature(services: ProjectServices): Feature {
     ],
     prune: (now) => pruneSentFiles(services.workspace, now),
   };
+}
+
+/** /run and `agent_run`. They stand apart so that /help lists /run after the on-call commands. */
+export function projectCommandsFeature(
+  services: Pick<Services, 'clock' | 'workspace' | 'projects' | 'machines'>,
+): Feature {
+  const tools = [agentRunTool(services.projects, services.machines)];
+  return { tools: () => tools, commands: [createRunCommand(services)] };
 }

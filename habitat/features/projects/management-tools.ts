@@ -4,14 +4,14 @@ import type { Bridges } from '../../sandbox/bridges.ts';
 import { hideCredentials } from '../../git/url.ts';
 import type { LogApprovals } from '../logs/approvals.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
-import type { Database } from '../../core/store/database.ts';
+import type { StandingApprovals } from '../../core/agent/standing-approvals.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { Machines } from '../../machines/machines.ts';
 
 export interface AgentManagementContext {
   workspace: Workspace;
-  database: Database;
+  standingApprovals: StandingApprovals;
   projects: Projects;
   machines: Machines;
   bridges: Pick<Bridges, 'discard' | 'hasSandbox'>;

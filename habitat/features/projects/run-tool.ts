@@ -6,7 +6,7 @@ import { JeevesError } from '../../core/base/errors.ts';
 import { findNamed } from '../../core/base/typing.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { CommandOutcome } from '../bridges/sandbox-work.ts';
+import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
 import type { Machines } from '../../machines/machines.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
@@ -28,7 +28,6 @@ export async function runProjectCommand(
   command: string,
   call: { signal: AbortSignal },
 ): Promise<CommandOutcome> {
-  const { runInSource } = await import('../bridges/sandbox-work.ts');
   return runInSource(await machines.filesOf(project), { command, timeout: TIMEOUT_MS }, call);
 }
 
@@ -54,7 +53,7 @@ export function agentRunTool(projects: Projects, machines: Machines): ToolDefini
     activity: ({ agentId, name }) => `Running ${name} of ${agentId}`,
     gate(input) {
       const { project, name, command } = resolve(input);
-      const machine = project.remote ? new URL(project.remote.url).host : 'this machine';
+      const machine = machines.of(project).name;
       const summary = `Run ${name} of ${project.id} in ${project.projectPath} on ${machine}`;
       return { summary, detail: command, language: 'sh' };
     },

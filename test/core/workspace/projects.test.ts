@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { Projects } from '../../../habitat/core/workspace/projects.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { openWorkspace } from '../../../habitat/workspace.ts';
-import { Machines } from '../../../habitat/machines/machines.ts';
+import { createMachines } from '../../../habitat/machines/machines.ts';
 import { systemClock } from '../../../habitat/core/base/clock.ts';
 
 const CONFIG = `{
@@ -22,7 +22,7 @@ function open(files = {}) {
     env: { HOME: '/home/me', TELEGRAM_BOT_TOKEN: 'token' },
   });
   const projects = new Projects(workspace);
-  const machines = new Machines({ clock: systemClock, workspace });
+  const machines = createMachines({ clock: systemClock, workspace });
   return {
     projects,
     machines,
