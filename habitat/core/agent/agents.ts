@@ -102,7 +102,9 @@ export class Agents {
 
   /** Loads what the prompt and the tools depend on, such as skills. */
   async prepare(projectId?: string, when = { startingUp: false }): Promise<void> {
-    for (const part of this.#context.contributions()) await part.prepare?.(projectId, when);
+    await Promise.all(
+      this.#context.contributions().map(async (part) => part.prepare?.(projectId, when)),
+    );
   }
 
   /** The tools that are declared to a project's sub-agent, or to the orchestrator. */

@@ -1,3 +1,5 @@
+import parse from 'parse-duration';
+
 /** Time is passed in, so that tests move it by hand and never wait. */
 export interface Clock {
   /** Milliseconds since the epoch. */
@@ -61,11 +63,16 @@ export function formatDuration(ms: number): string {
   return `${Math.round(ms / DAY)} days`;
 }
 
-const AGE = /^(\d+(?:\.\d+)?) ?(s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)$/i;
-const UNITS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY };
+/** The library skips what it does not know, so it is given only numbers that have a clear unit. */
+const DURATION =
+  /^(?:\d+(?:\.\d+)? *(?:[smhdw]|(?:sec|second|min|minute|hr|hour|day|wk|week)s?)(?![a-z])|[\s,]|and)+$/i;
+/** A capital M after a small number may be meant as months. */
+const MAYBE_MONTHS = /^\s*(?:\d|1[0-2])(?:\.\d+)? *M(?![a-zA-Z])/;
 
-/** The milliseconds in an age such as "90s", "30m", "26h" or "7 days". */
-export function parseAge(text: string): number | undefined {
-  const [, amount, unit = ''] = AGE.exec(text.trim()) ?? [];
-  return Number(amount) * (UNITS[unit.charAt(0).toLowerCase()] ?? 0) || undefined;
+/** The milliseconds in "90s", "1h30m", "2 hrs" or "1 week". Undefined for zero, or if unclear. */
+export function parseDuration(text: string): number | undefined {
+  const ms = DURATION.test(text) && !MAYBE_MONTHS.test(text) ? parse(text) : null;
+  return ms && Number.isFinite(ms) ? ms : undefined;
 }
+
+export const parseAge = parseDuration;

@@ -4,3 +4,8 @@ import { createHash } from 'node:crypto';
 export function shortHash(content: string | Uint8Array, digits: number): string {
   return createHash('sha256').update(content).digest('hex').slice(0, digits);
 }
+
+/** A short name that stands for JSON-like data. */
+export function keyOf(value: unknown): string {
+  return shortHash(JSON.stringify(value), 16);
+}

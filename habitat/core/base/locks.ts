@@ -3,7 +3,7 @@
 import { closeSync, existsSync, openSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
-import { sleep, unlessAborted, type Clock } from './clock.ts';
+import { sleep, systemClock, unlessAborted, type Clock } from './clock.ts';
 import { explainStorageError, JeevesError, messageOf } from './errors.ts';
 import { makePrivateFolder, PRIVATE_FILE } from './files.ts';
 
@@ -37,6 +37,20 @@ export async function waitForLock(
     const release = tryLock(path);
     if (release) return release;
     await sleep(clock, RETRY_MS, signal);
+  }
+}
+
+/** Does work that another process must not do at the same time. That process runs in real time. */
+export async function holdingLock<T>(
+  path: string,
+  signal: AbortSignal | undefined,
+  work: () => Promise<T>,
+): Promise<T> {
+  const release = await waitForLock(path, systemClock, signal);
+  try {
+    return await work();
+  } finally {
+    release();
   }
 }
 

@@ -1,6 +1,7 @@
 // Replies are Markdown. Whatever comes from a log, a repository or a person goes through one of
 // these, so that it stays text.
 import { JeevesError, messageOf } from './errors.ts';
+import { clip } from './text.ts';
 
 /** These end the name of a file, and no domain. */
 const FILE_ENDINGS =
@@ -80,4 +81,16 @@ export function codeBlock(text: string, language = ''): string {
 function fenceFor(text: string, shortest: number): string {
   const longestRun = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
   return '`'.repeat(Math.max(shortest, longestRun + 1));
+}
+
+/** Any text as one short line of Markdown. */
+export function oneLine(text: string, limit = 200): string {
+  return escapeMarkdown(clip(text.replace(/\s+/g, ' ').trim(), limit));
+}
+
+/** The first lines of a list, and how many were left out. */
+export function firstFew(lines: string[], limit = 5): string[] {
+  if (lines.length <= limit) return lines;
+  const bullet = lines[0]?.startsWith('- ') ? '- ' : '';
+  return [...lines.slice(0, limit), `${bullet}and ${lines.length - limit} more`];
 }

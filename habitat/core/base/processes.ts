@@ -1,4 +1,5 @@
-import { spawn } from 'node:child_process';
+import { delimiter, isAbsolute } from 'node:path';
+import which from 'which';
 import { codeOf, JeevesError, messageOf } from './errors.ts';
 import { decodeBytes } from './text.ts';
 
@@ -23,60 +24,77 @@ export interface ProcessOptions {
   /** For each of stdout and stderr. Past it, the head and the tail are kept. */
   maxOutputBytes?: number;
   signal?: AbortSignal;
+  /** Called with each piece of stderr as it arrives. */
+  onStderr?: (text: string) => void;
 }
 
 /** How long a background child may hold the pipes open after the process itself has exited. */
 const DRAIN_MS = 250;
 
 /** Runs a program to its end. A timeout or an abort ends its whole process group. */
-export function runProcess(
+export async function runProcess(
   program: string,
   args: string[],
-  { env, cwd, input, signal, timeoutMs = 60_000, maxOutputBytes = 1024 * 1024 }: ProcessOptions,
+  options: ProcessOptions,
 ): Promise<CommandResult> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const child = spawn(program, args, { env, cwd, detached: true });
-    const stdout = new HeadAndTail(maxOutputBytes);
-    const stderr = new HeadAndTail(maxOutputBytes);
-    let timedOut = false;
-
-    const kill = (): void => killGroup(child.pid);
-    let timer = setTimeout(() => {
-      timedOut = true;
-      kill();
-    }, timeoutMs);
-    signal?.addEventListener('abort', kill, { once: true });
-
-    child.stdout.on('data', (chunk: Buffer) => stdout.add(chunk));
-    child.stderr.on('data', (chunk: Buffer) => stderr.add(chunk));
-    // A program is free to exit without reading its input.
-    child.stdin.on('error', () => {}).end(input);
-
-    child.on('error', (error) => reject(explainSpawnError(error, program, cwd)));
-    child.on('exit', () => {
-      clearTimeout(timer);
-      // The immediate lets output that is already in the pipes be read first.
-      timer = setTimeout(() => {
-        setImmediate(() => {
-          child.stdout.destroy();
-          child.stderr.destroy();
-        });
-      }, DRAIN_MS);
-    });
-    child.on('close', (exitCode) => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', kill);
-      if (signal?.aborted) return reject(signal.reason);
-      resolve({
-        stdout: stdout.text(),
-        stderr: stderr.text(),
-        exitCode: exitCode ?? -1,
-        timedOut,
-        truncated: stdout.truncated || stderr.truncated,
-      });
-    });
+  const { env, cwd, input, signal, timeoutMs = 60_000, maxOutputBytes = 1024 * 1024 } = options;
+  const { execa } = await import('execa');
+  signal?.throwIfAborted();
+  const child = execa(program, args, {
+    env,
+    extendEnv: false,
+    cwd,
+    input: input ?? '',
+    buffer: false,
+    reject: false,
+    cancelSignal: signal,
+    // To execa, a timeout of zero means none.
+    timeout: Math.max(1, Math.ceil(timeoutMs)),
+    killSignal: 'SIGKILL',
+    killDescendants: true,
+    // The default would take over SIGTERM, on which the bot finishes its work before it exits.
+    cleanup: false,
   });
+
+  const stdout = new HeadAndTail(maxOutputBytes);
+  const stderr = new HeadAndTail(maxOutputBytes);
+  child.stdout.on('data', (chunk: Buffer) => stdout.add(chunk));
+  child.stderr.on('data', (chunk: Buffer) => {
+    stderr.add(chunk);
+    options.onStderr?.(chunk.toString());
+  });
+  child.nodeChildProcess.once('exit', () => {
+    const closePipes = (): void => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy());
+    // The immediate lets output that is already in the pipes be read first.
+    setTimeout(() => setImmediate(closePipes), DRAIN_MS).unref();
+  });
+
+  const { exitCode = -1, timedOut, cause } = await child;
+  signal?.throwIfAborted();
+  if (!child.pid) throw explainSpawnError(cause, program, cwd);
+  return {
+    stdout: stdout.text(),
+    stderr: stderr.text(),
+    exitCode,
+    timedOut: timedOut && exitCode === -1,
+    truncated: stdout.truncated || stderr.truncated,
+  };
+}
+
+/** Relative folders are left out, since a project's own files could pose as a program there. */
+export function foldersOnPath(env: Environment): string[] {
+  return (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((folder) => isAbsolute(folder));
+}
+
+/** The path of an executable file of that name on the environment's PATH. */
+export function findProgram(name: string, env: Environment): string | undefined {
+  const path = foldersOnPath(env).join(delimiter);
+  return (path && which.sync(name, { path, nothrow: true })) || undefined;
+}
+
+export function shellQuote(word: string): string {
+  if (word.includes('\0')) throw new JeevesError('INVALID_INPUT', 'An argument cannot hold a NUL.');
+  return /^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 /** Ends a detached child together with everything that it started. */
@@ -88,7 +106,7 @@ export function killGroup(pid: number | undefined, signal: NodeJS.Signals = 'SIG
   }
 }
 
-function explainSpawnError(error: Error, program: string, cwd: string | undefined): JeevesError {
+function explainSpawnError(error: unknown, program: string, cwd: string | undefined): JeevesError {
   const message =
     codeOf(error) === 'ENOENT'
       ? `Could not run ${program}. Check that it is installed${cwd ? ` and ${cwd} exists` : ''}.`

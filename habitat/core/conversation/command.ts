@@ -1,5 +1,6 @@
 import type { UserMessage } from '../agent/arrivals.ts';
 import type { TurnScope } from '../agent/tool.ts';
+import { JeevesError } from '../base/errors.ts';
 import type { Reply } from '../base/reply.ts';
 import type { Project } from '../workspace/config.ts';
 import type { Sender } from './incoming.ts';
@@ -61,4 +62,18 @@ export interface CommandContext {
   post(reply: Reply): void;
   /** Replaces the line that says what is happening. */
   progress(text: string): void;
+}
+
+/** The number that a command's arguments start with, and the rest. `list` shows the numbers. */
+export function leadingNumber(args: string, list: string): { id: number; rest: string } {
+  const [, id, rest = ''] = /^#?(\d{1,9})[.,:]?(?:\s+(.*))?$/s.exec(args) ?? [];
+  if (id) return { id: Number(id), rest };
+
+  const message = `Put its number after the command. See ${list}.`;
+  throw new JeevesError('INVALID_INPUT', message, { offers: [list] });
+}
+
+/** The id of the project that is named or bound, for a command that is otherwise about Jeeves itself. */
+export function projectAskedAbout(context: CommandContext): string | undefined {
+  return context.args || context.boundProject ? context.project().project.id : undefined;
 }
