@@ -20,7 +20,6 @@ import { Approvals } from './core/store/approvals.ts';
 import { CallJournal } from './core/store/calls.ts';
 import { Database, DATABASE_FILE } from './core/store/database.ts';
 import { Sessions } from './core/store/sessions.ts';
-import { UsageLog } from './core/store/usage.ts';
 import { openWorkspace } from './workspace.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { createMachines } from './machines/machines.ts';
@@ -66,7 +65,6 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   const allowedHosts = new AllowedHosts(standingApprovals);
   const journal = new CallJournal(database, clock);
   const approvals = new Approvals(database, clock);
-  const usageLog = new UsageLog(database, clock);
 
   const features = (): Feature[] => allFeatures;
   const core = {
@@ -76,7 +74,6 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     standingApprovals,
     journal,
     approvals,
-    usageLog,
     features,
   };
   const agents = new Agents({
@@ -87,7 +84,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   });
   const conversations: Conversations = new Conversations({ ...core, agents });
   const { inbox, outbox } = conversations;
-  const stores = [inbox, outbox, journal, approvals, usageLog, sessions];
+  const stores = [inbox, outbox, journal, approvals, sessions];
   const background = new Background({ ...core, stores });
 
   const close = async (): Promise<void> => {

@@ -14,7 +14,7 @@ export interface StepInfo extends ModelChoice {
 export interface StepHooks {
   /** Throws a JeevesError to refuse the request. Its message ends the turn. */
   beforeStep?(step: StepInfo): Promise<void> | void;
-  /** Called once the request's usage has been recorded. */
+  /** Called when the model has answered, before the answer is stored. */
   afterStep?(step: StepInfo, usage: Usage): Promise<void> | void;
 }
 

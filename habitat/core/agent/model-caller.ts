@@ -4,7 +4,6 @@ import type { Logger } from '../base/logger.ts';
 import type { Masker } from '../base/masking.ts';
 import { inlineCode } from '../base/markdown.ts';
 import type { Usage } from '../store/entries.ts';
-import type { UsageLog } from '../store/usage.ts';
 import type { Project } from '../workspace/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { StepHooks, StepInfo } from './contribution.ts';
@@ -17,7 +16,6 @@ export interface ModelCallerContext {
   clock: Clock;
   logger: Logger;
   workspace: Workspace;
-  usageLog: UsageLog;
   models: Models;
   contributions(): StepHooks[];
 }
@@ -144,9 +142,10 @@ export class ModelCaller {
     for (const hooks of this.#context.contributions()) await hooks.beforeStep?.(step);
   }
 
+  /** The hooks all start at once, so one that throws or hangs cannot keep the usage from another. */
   async #record(step: StepInfo, usage: Usage): Promise<void> {
-    this.#context.usageLog.add(step, usage);
-    for (const hooks of this.#context.contributions()) await hooks.afterStep?.(step, usage);
+    const contributions = this.#context.contributions();
+    await Promise.all(contributions.map(async (hooks) => hooks.afterStep?.(step, usage)));
   }
 
   #tellOfWait({ kind }: ModelFault, choice: ModelChoice, waitMs: number): void {

@@ -1,11 +1,12 @@
 import type { StepInfo } from '../../core/agent/contribution.ts';
-import { formatCost, loadPrices } from './prices.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { inlineCode } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
-import type { Services } from '../services.ts';
 import type { Config } from '../../core/workspace/config.ts';
-import { periodsAt, requestsSince, Spending } from './spending.ts';
+import type { Services } from '../services.ts';
+import { formatCost, loadPrices } from './prices.ts';
+import { periodsAt, Spending } from './spending.ts';
+import { requestsSince } from './usage-log.ts';
 
 export type CostServices = Pick<Services, 'clock' | 'database' | 'workspace' | 'conversations'>;
 
@@ -90,7 +91,7 @@ export class Budget {
     return saved?.day === day ? saved : { day, told: [] };
   }
 
-  /** Prices only the requests that are new since the last look, whichever process made them. */
+  /** Prices only the requests that are new since the last call, whichever process made them. */
   async #spentToday(): Promise<Spending> {
     const { database, workspace } = this.#services;
     const config = workspace.config.current();

@@ -1,13 +1,15 @@
 import type { Feature } from '../../core/conversation/feature.ts';
 import { Budget, type CostServices } from './budget.ts';
-import { describeUsage } from './usage.ts';
+import { describeUsage } from './report.ts';
+import { pruneUsage, recordUsage } from './usage-log.ts';
 
 export { formatCost, loadPrices, type PriceOf } from './prices.ts';
 
-/** Answers /usage, and holds each day to its budget. */
+/** Records the tokens of every model request, answers /usage, and holds each day to its budget. */
 export function costFeature(services: CostServices): Feature {
+  const { clock, database, workspace } = services;
   const budget = new Budget(services);
-  const dailyBudget = (): number | undefined => services.workspace.config.current().dailyBudget;
+  const dailyBudget = (): number | undefined => workspace.config.current().dailyBudget;
 
   return {
     async beforeStep(step) {
@@ -15,10 +17,13 @@ export function costFeature(services: CostServices): Feature {
       if (dollars) await budget.enforce(step, dollars);
     },
 
-    async afterStep(step) {
+    async afterStep(step, usage) {
+      recordUsage(database, clock.now(), step, usage);
       const dollars = dailyBudget();
       if (dollars) await budget.warn(step, dollars);
     },
+
+    prune: (now) => pruneUsage(database, now),
 
     commands: [
       {

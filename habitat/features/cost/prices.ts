@@ -8,7 +8,7 @@ interface PricedRequest {
   output: number;
   cacheRead?: number;
   cacheWrite?: number;
-  /** When it was made, since prices change. Default: now. */
+  /** When it was made, since prices change. Unset, today's prices apply. */
   at?: number;
 }
 
@@ -19,7 +19,7 @@ export type PriceOf = (request: PricedRequest) => number | undefined;
 const LISTED_PROVIDERS = new Set(['google', 'anthropic', 'openai', 'openrouter']);
 const MILLION = 1_000_000;
 
-/** The owner's prices, and behind them the library's, which is a megabyte and so loads on use. */
+/** The owner's prices come before the library's. The library is a megabyte, so it loads on use. */
 export async function loadPrices({ prices }: Pick<Config, 'prices'>): Promise<PriceOf> {
   const { calcPrice } = await import('@pydantic/genai-prices');
 

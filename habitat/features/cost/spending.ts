@@ -1,48 +1,7 @@
-// Costs are worked out from the stored tokens each time, so a price added later counts for the past too.
-import type { PriceOf } from './prices.ts';
+// Costs are worked out from the stored tokens each time, so a price that is added later also
+// applies to past requests.
 import { DAY } from '../../core/base/clock.ts';
-import type { Database } from '../../core/store/database.ts';
-
-export interface UsageRow {
-  id: number;
-  at: number;
-  project: string | null;
-  provider: string;
-  model: string;
-  input: number;
-  output: number;
-  cacheRead: number;
-  cacheWrite: number;
-  thinking: number;
-}
-
-const PAGE = 1000;
-
-/** The requests since a time, oldest first, a page at a time. */
-export function* requestsSince(
-  database: Database,
-  since: number,
-  afterId = 0,
-): Generator<UsageRow> {
-  const first = database.get<{ id: number | null }>(
-    'SELECT rowid AS id FROM usage WHERE at >= ? ORDER BY at LIMIT 1',
-    since,
-  );
-  if (!first?.id) return;
-
-  for (let last = Math.max(afterId, first.id - 1); ;) {
-    const rows = database.all<UsageRow>(
-      `SELECT rowid AS id, at, project, provider, model, input, output, thinking,
-         cache_read AS cacheRead, cache_write AS cacheWrite
-       FROM usage WHERE rowid > ? AND +at >= ? ORDER BY rowid LIMIT ${PAGE}`,
-      last,
-      since,
-    );
-    yield* rows;
-    if (rows.length < PAGE) return;
-    last = rows.at(-1)?.id ?? last;
-  }
-}
+import type { UsageRow } from './usage-log.ts';
 
 /** A running total of requests. */
 export class Spending {
@@ -51,12 +10,12 @@ export class Spending {
   output = 0;
   cached = 0;
   thinking = 0;
-  /** Of the requests whose price is known. */
+  /** The cost of the requests whose price is known. */
   dollars = 0;
   /** The models that have no price, as `provider/model`. */
   readonly unpriced = new Set<string>();
 
-  add(row: UsageRow, dollars: ReturnType<PriceOf>): void {
+  add(row: UsageRow, dollars: number | undefined): void {
     this.requests++;
     this.input += row.input;
     this.output += row.output;

@@ -1,8 +1,9 @@
-import { formatCost, loadPrices } from './prices.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Services } from '../services.ts';
-import { periodsAt, requestsSince, Spending, type UsageRow } from './spending.ts';
+import { formatCost, loadPrices } from './prices.ts';
+import { periodsAt, Spending } from './spending.ts';
+import { requestsSince, type UsageRow } from './usage-log.ts';
 
 class Period {
   readonly total = new Spending();
