@@ -7,16 +7,36 @@ import { logsFeature } from './features/logs/index.ts';
 import { projectCommandsFeature, projectsFeature } from './features/projects/index.ts';
 import { settingsFeature } from './features/settings/index.ts';
 import type { Services } from './features/services.ts';
-import { extensionFeatures, type ExtensionOptions } from './features/extensions/index.ts';
+import { costFeature } from './features/cost/index.ts';
+import { Extensions, extensionsFeature } from './features/extensions/index.ts';
+import { mcpFeature } from './features/mcp/index.ts';
+import { memoryFeature } from './features/memory/index.ts';
+import { modelsFeature } from './features/models/index.ts';
+import { secretsFeature } from './features/secrets/index.ts';
+import { skillsFeature } from './features/skills/index.ts';
+import { workDirToolsFeature } from './features/work-dir-tools/index.ts';
 import { onCallFeatures } from './features/on-call.ts';
 import { watchesFeature } from './features/sources/index.ts';
+import type { HabitatOptions } from './options.ts';
 import { TOOL_SETS } from './tool-sets.ts';
 
-/** All that Jeeves can do, in the order of /help. Where names clash, the earlier one wins. */
-export function createFeatures(services: Services, options: ExtensionOptions): Feature[] {
-  const standardTools = TOOL_SETS.flatMap((set) => set.createTools(services));
+interface FeatureOptions extends HabitatOptions {
+  /** What a work-dir tool's factory is given. */
+  habitat(this: void): object;
+}
 
-  return [
+/** All that Jeeves can do, in the order of /help. Where names clash, the earlier one wins. */
+export function createFeatures(
+  services: Services,
+  { skipSkills, skipWorkDirTools, habitat }: FeatureOptions,
+): { features: Feature[]; extensions: Extensions } {
+  const standardTools = TOOL_SETS.flatMap((set) => set.createTools(services));
+  const skills = skipSkills ? {} : skillsFeature(services);
+  const workDirTools = skipWorkDirTools ? {} : workDirToolsFeature({ ...services, habitat });
+  const mcp = mcpFeature(services);
+  const extensions = new Extensions(services, [skills, workDirTools, mcp]);
+
+  const features = [
     { tools: () => standardTools },
     projectsFeature(services),
     logsFeature(services),
@@ -27,7 +47,17 @@ export function createFeatures(services: Services, options: ExtensionOptions): F
     bridgesFeature(services),
     approvalsFeature(services),
     settingsFeature(services),
-    ...extensionFeatures(services, options),
+    memoryFeature(services),
+    skills,
+    workDirTools,
+    mcp,
+    extensionsFeature(services, extensions),
+    modelsFeature(services),
+    costFeature(services),
+    secretsFeature(services),
     helpFeature(services),
+    // The owner's tools come last, so that none of them can take the name of a built-in one.
+    { tools: () => extensions.toolsToOffer() },
   ];
+  return { features, extensions };
 }

@@ -44,5 +44,4 @@ export { openWorkspace } from './workspace.ts';
 /* oxlint-disable typescript/explicit-module-boundary-types -- the type is the module's own */
 export const loadBridgeBinary = () => import('./sandbox/binary.ts');
 export const loadCheckouts = () => import('./features/projects/checkouts.ts');
-export const loadExtensionReport = () => import('./features/extensions/report.ts');
 export const loadReadiness = () => import('./features/ci/readiness.ts');

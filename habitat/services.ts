@@ -113,11 +113,12 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
       (
         await Promise.all(features().map(async (part) => (await part.statusLines?.(project)) ?? []))
       ).flat(),
+    inspectExtensions: () => extensions.inspect(),
     startBackground: () => background.start(),
     close: () => (closing ??= close()),
   };
 
-  const extensionOptions = { ...options, habitat };
-  const allFeatures = [...createFeatures(services, extensionOptions), ...(options.features ?? [])];
+  const { features: builtIn, extensions } = createFeatures(services, { ...options, habitat });
+  const allFeatures = [...builtIn, ...(options.features ?? [])];
   return services;
 }

@@ -5,6 +5,7 @@ import type { StandingApprovals } from '../core/agent/standing-approvals.ts';
 import type { Clock } from '../core/base/clock.ts';
 import type { Logger } from '../core/base/logger.ts';
 import type { Bridges } from '../sandbox/bridges.ts';
+import type { ExtensionReport } from './extensions/inventory.ts';
 import type { LogApprovals } from './logs/approvals.ts';
 import type { LogSources } from './logs/sources.ts';
 import type { Projects } from '../core/workspace/projects.ts';
@@ -35,6 +36,8 @@ export interface Services {
   conversations: Conversations;
   /** What every feature has to add to a project's /status card. */
   statusLines(this: void, project: Project): Promise<string[]>;
+  /** Loads every skill and added tool, asks every MCP server, and says what failed. */
+  inspectExtensions(this: void): Promise<ExtensionReport>;
   /** Starts watches, schedules and pruning, as soon as no other process is running them. */
   startBackground(this: void): void;
   /** Ends everything. Unfinished work resumes at the next start. */

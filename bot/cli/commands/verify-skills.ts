@@ -1,11 +1,10 @@
-import { loadExtensionReport, plural } from '../../../habitat/internal.ts';
+import { plural } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { columns } from '../terminal/columns.ts';
 
 export async function verifySkills(cli: Cli): Promise<number> {
   const services = await cli.services();
-  const { inspectExtensions } = await loadExtensionReport();
-  const { skills, tools, problems } = await inspectExtensions(services);
+  const { skills, tools, problems } = await services.inspectExtensions();
 
   const rows = [
     ...skills.map(({ name, source }) => ['ok', 'skill', name, source]),

@@ -1,118 +1,110 @@
 import type { ToolDefinition } from '../../core/agent/tool.ts';
+import type { Feature } from '../../core/conversation/feature.ts';
 import type { Services } from '../services.ts';
-import type { Inventory, OwnTool, Problem } from './inventory.ts';
-import type { McpServers } from '../mcp/servers.ts';
-import { SkillLibrary } from '../skills/library.ts';
-import type { Skill } from '../skills/skill.ts';
-import { WorkDirTools } from '../work-dir-tools/work-dir-tools.ts';
+import type { AddedTool, ExtensionReport, Inventory, Listed, Problem } from './inventory.ts';
 
-export interface ExtensionOptions {
-  skipSkills?: boolean;
-  skipWorkDirTools?: boolean;
-  /** What a work-dir tool's factory is given. */
-  habitat(this: void): unknown;
+type ExtensionServices = Pick<Services, 'agents' | 'projects'>;
+
+/** A feature through which the owner adds skills or tools. It loads them in its `prepare`. */
+export interface ExtensionFeature extends Feature {
+  skills?(projectId: string | undefined): Inventory<Listed>;
+  /** These are not its `tools`, because all added tools share one limit. */
+  addedTools?(): Inventory<AddedTool>;
+  /** Tries again what `prepare` would leave until later, and waits briefly. */
+  retryFailed?(): Promise<void>;
+  /** Checks even what is known to work, and waits for the outcome. */
+  checkAll?(): Promise<void>;
 }
 
-/** With Jeeves's own, that stays under the 128 tools that some providers allow. */
-const MOST_OWN_TOOLS = 70;
-const NOTHING = { loaded: [], problems: [] };
+/** With the built-in tools, this stays under the 128 that some providers allow. */
+const MOST_ADDED_TOOLS = 70;
 
-const opened = new WeakMap<Services, Extensions>();
-
-/** The skills and tools that the owner has added. */
+/** The skills and tools that the owner has added, whichever feature loaded them. */
 export class Extensions {
-  /** For a front end, which holds only the services. */
-  static of(services: Services): Extensions {
-    return opened.get(services) as Extensions;
-  }
+  readonly #services: ExtensionServices;
+  readonly #features: ExtensionFeature[];
 
-  readonly skillLibrary: SkillLibrary | undefined;
-  readonly #services: Services;
-  readonly #workDirTools: WorkDirTools | undefined;
-  #mcp: McpServers | undefined;
-  #starting: Promise<void> | undefined;
-
-  constructor(services: Services, options: ExtensionOptions) {
-    opened.set(services, this);
+  constructor(services: ExtensionServices, features: ExtensionFeature[]) {
     this.#services = services;
-    this.skillLibrary = options.skipSkills ? undefined : new SkillLibrary(services);
-    this.#workDirTools = options.skipWorkDirTools
-      ? undefined
-      : new WorkDirTools({ ...services, habitat: options.habitat });
+    this.#features = features;
   }
 
-  /** At start-up, nothing is fetched and no server is started. */
-  async prepare(projectId: string | undefined, { startingUp = false } = {}): Promise<void> {
-    await this.#starting;
-    await Promise.all([
-      this.skillLibrary?.prepare(projectId, { startingUp }),
-      projectId ? undefined : this.#workDirTools?.prepare(),
-      projectId ? undefined : this.mcpServers().then((mcp) => mcp?.prepare({ startingUp })),
-    ]);
+  skills(projectId: string | undefined): Inventory<Listed> {
+    return combine(this.#features.map((feature) => feature.skills?.(projectId)));
   }
 
-  /** For a process that stays up: its first turn then waits for no server. */
-  start(): void {
-    this.#starting = this.mcpServers()
-      .then((mcp) => mcp?.giveHeadStart())
-      .catch((error: unknown) => this.#services.logger.warn('MCP did not start', { error }));
+  /** The tools to offer to the orchestrator. The core drops any whose name is taken. */
+  toolsToOffer(): ToolDefinition[] {
+    return this.#toolsWithinLimit().loaded.map(({ definition }) => definition);
   }
 
-  /** Undefined until the config names a server, so that nobody else loads the client. */
-  async mcpServers(): Promise<McpServers | undefined> {
-    const { mcpServers } = this.#services.workspace.config.current();
-    if (this.#mcp || Object.keys(mcpServers).length === 0) return this.#mcp;
-
-    const { McpServers } = await import('../mcp/servers.ts');
-    return (this.#mcp ??= new McpServers(this.#services));
-  }
-
-  skills(projectId: string | undefined): Inventory<Skill> {
-    return this.skillLibrary?.inventory(projectId) ?? NOTHING;
-  }
-
-  /** What is offered to the orchestrator. The core drops any whose name is taken. */
-  toolDefinitions(): ToolDefinition[] {
-    return this.#found().loaded.map(({ definition }) => definition);
-  }
-
-  tools(): Inventory<OwnTool> {
-    const { loaded, problems } = this.#found();
+  /** The added tools that the orchestrator really has, and why it lacks the others. */
+  tools(): Inventory<AddedTool> {
+    const { loaded, problems } = this.#toolsWithinLimit();
     if (loaded.length === 0) return { loaded, problems };
 
     const declared = new Set(this.#services.agents.toolsFor());
-    const clashes = loaded
-      .filter(({ definition }) => !declared.has(definition))
-      .map(({ definition: { name }, origin }): Problem => {
-        return {
-          kind: 'tool',
-          name,
-          message: `Another tool has that name. Rename the one in ${origin}.`,
-        };
-      });
+    const clashes = loaded.filter(({ definition }) => !declared.has(definition));
     return {
       loaded: loaded.filter(({ definition }) => declared.has(definition)),
-      problems: [...problems, ...clashes],
+      problems: [...problems, ...clashes.map(nameIsTaken)],
     };
   }
 
-  async close(): Promise<void> {
-    await this.#starting;
-    await this.#mcp?.close();
+  async retryFailed(): Promise<void> {
+    for (const feature of this.#features) await feature.retryFailed?.();
   }
 
-  #found(): Inventory<OwnTool> {
-    const parts = [this.#workDirTools?.inventory() ?? NOTHING, this.#mcp?.inventory() ?? NOTHING];
-    const loaded = parts.flatMap((part): OwnTool[] => part.loaded);
-    const problems = parts.flatMap((part): Problem[] => part.problems);
+  /** Loads every skill and added tool, the projects' own too, and asks every MCP server. */
+  async inspect(): Promise<ExtensionReport> {
+    const { agents, projects } = this.#services;
+    const projectIds = [undefined, ...projects.list().map(({ id }) => id)];
+    for (const feature of this.#features) await feature.checkAll?.();
+    for (const projectId of projectIds) await agents.prepare(projectId);
 
-    const [first, ...others] = loaded.splice(MOST_OWN_TOOLS);
+    const skills = combine(projectIds.map((projectId) => this.skills(projectId)));
+    const tools = this.tools();
+    return {
+      skills: distinct(skills.loaded),
+      tools: tools.loaded.map(({ definition: { name, description }, origin }) => ({
+        name,
+        description,
+        source: origin,
+      })),
+      problems: distinct([...skills.problems, ...tools.problems]),
+    };
+  }
+
+  #toolsWithinLimit(): Inventory<AddedTool> {
+    const { loaded, problems } = combine(this.#features.map((feature) => feature.addedTools?.()));
+
+    const [first, ...others] = loaded.splice(MOST_ADDED_TOOLS);
     if (first) {
       const message =
-        `At most ${MOST_OWN_TOOLS} tools can be added, which leaves out this one and ${others.length} more. ` +
+        `At most ${MOST_ADDED_TOOLS} tools can be added, which leaves out this one and ${others.length} more. ` +
         "List the ones you want under a server's `tools` in config.json.";
       problems.push({ kind: 'tool', name: first.definition.name, message });
     }
     return { loaded, problems };
   }
+}
+
+function combine<Item>(inventories: (Inventory<Item> | undefined)[]): Inventory<Item> {
+  return {
+    loaded: inventories.flatMap((inventory) => inventory?.loaded ?? []),
+    problems: inventories.flatMap((inventory) => inventory?.problems ?? []),
+  };
+}
+
+function nameIsTaken({ definition: { name }, origin }: AddedTool): Problem {
+  return {
+    kind: 'tool',
+    name,
+    message: `Another tool has that name. Rename the one in ${origin}.`,
+  };
+}
+
+/** Every project has the owner's skills too, and the report names each of them once. */
+function distinct<T>(items: T[]): T[] {
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 }

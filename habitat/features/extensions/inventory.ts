@@ -1,14 +1,13 @@
 import type { ToolDefinition } from '../../core/agent/tool.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
-import { clip } from '../../core/base/text.ts';
-import type { CommandContext } from '../../core/conversation/command.ts';
+import { clip, collapseSpaces } from '../../core/base/text.ts';
 
-/** A skill, a tool or an MCP server that did not load, or not as written. It stops nothing else. */
+/** A skill, a tool or an MCP server that did not load, or loaded in part. It stops nothing else. */
 export interface Problem {
   kind: 'skill' | 'tool' | 'mcp';
   name: string;
   message: string;
-  /** Set when it loaded all the same. */
+  /** Set when it loaded in spite of the problem. */
   isLoaded?: boolean;
 }
 
@@ -19,11 +18,24 @@ export interface Inventory<Item> {
 }
 
 /** A tool that the owner added, and where it comes from. */
-export interface OwnTool {
+export interface AddedTool {
   definition: ToolDefinition;
   origin: string;
-  /** What its manifest says to no effect. */
+  /** A sentence for each part of its manifest that has no effect. */
   remarks?: string[];
+}
+
+/** A skill or a tool as a report shows it. */
+export interface Listed {
+  name: string;
+  description: string;
+  source: string;
+}
+
+export interface ExtensionReport {
+  skills: Listed[];
+  tools: Listed[];
+  problems: Problem[];
 }
 
 const KIND_NAMES = { skill: 'Skill', tool: 'Tool', mcp: 'MCP server' };
@@ -43,14 +55,5 @@ export function remarkedOn(kind: Problem['kind'], name: string, remarks: string[
 
 /** One line of a list that has to fit a phone. */
 export function describeItem(name: string, description: string): string {
-  return `- **${escapeMarkdown(name)}**: ${escapeMarkdown(clip(oneLine(description), LONGEST_SUMMARY))}`;
-}
-
-export function oneLine(text: string): string {
-  return text.replace(/\s+/g, ' ').trim();
-}
-
-/** For a command that is about Jeeves itself, unless a project is named or bound. */
-export function projectAskedAbout(context: CommandContext): string | undefined {
-  return context.args || context.boundProject ? context.project().project.id : undefined;
+  return `- **${escapeMarkdown(name)}**: ${escapeMarkdown(clip(collapseSpaces(description), LONGEST_SUMMARY))}`;
 }

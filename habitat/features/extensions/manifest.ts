@@ -1,4 +1,4 @@
-// SKILL.md and TOOL.md: front matter as people type it, then Markdown.
+// Reads SKILL.md and TOOL.md, which both hold front matter and then Markdown.
 import * as z from 'zod';
 import { JeevesError } from '../../core/base/errors.ts';
 import {
@@ -8,11 +8,11 @@ import {
   type UnknownKey,
 } from '../../core/workspace/front-matter.ts';
 
-export interface Manifest<Fields> {
+interface Manifest<Fields> {
   fields: Fields;
   body: string;
   unknown: UnknownKey[];
-  /** A sentence for each near miss, and for whatever else may not be read as it was meant. */
+  /** A sentence for each misspelt key, and for whatever else may not be read as it was meant. */
   remarks: string[];
 }
 

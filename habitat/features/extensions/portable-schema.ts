@@ -1,9 +1,9 @@
 import type { JSONSchema7 } from '@ai-sdk/provider';
 
 /**
- * Somebody else's input schema, in a form that every provider takes. They refuse a whole request
- * over one tool whose root is not a plain object, so alternatives there are merged. The tool itself
- * still checks its input against the original.
+ * Puts the input schema of an added tool in a form that every provider takes. Providers refuse a
+ * whole request if one tool's root is not a plain object, so alternatives there are merged. The tool
+ * itself still checks its input against the original.
  */
 export function portableSchema(schema: JSONSchema7): JSONSchema7 {
   const { $schema: _dialect, anyOf = [], oneOf = [], allOf = [], ...root } = schema;

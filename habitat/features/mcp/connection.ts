@@ -1,10 +1,11 @@
-import { createMCPClient, MCPClientError, type MCPClient } from '@ai-sdk/mcp';
+import type { MCPClient, MCPClientError } from '@ai-sdk/mcp';
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import { SECOND, type Clock } from '../../core/base/clock.ts';
+import { withDeadline } from '../../core/base/deadline.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import type { Masker } from '../../core/base/masking.ts';
 import type { Environment } from '../../core/base/processes.ts';
-import { clip } from '../../core/base/text.ts';
-import { oneLine } from '../extensions/inventory.ts';
+import { clip, collapseSpaces } from '../../core/base/text.ts';
 import { readResult } from './results.ts';
 import type { Endpoint } from './server-settings.ts';
 import { StdioTransport } from './stdio.ts';
@@ -15,41 +16,50 @@ export interface RemoteTool {
   schema: JSONSchema7;
 }
 
-interface Surroundings {
+interface ConnectionContext {
   clock: Clock;
   fetch: typeof fetch;
+  masker: Masker;
   env: Environment;
 }
 
 const MOST_TOOLS = 1000;
 const LONGEST_DESCRIPTION = 1024;
+const LONGEST_QUOTE = 300;
 const GOODBYE_MS = 2 * SECOND;
 
 /** One session with an MCP server. Whatever goes wrong is thrown as a JeevesError. */
 export class Connection {
   readonly #client: MCPClient;
   readonly #stdio: StdioTransport | undefined;
+  readonly #masker: Masker;
 
-  private constructor(client: MCPClient, stdio: StdioTransport | undefined) {
+  private constructor(client: MCPClient, stdio: StdioTransport | undefined, masker: Masker) {
     this.#client = client;
     this.#stdio = stdio;
+    this.#masker = masker;
   }
 
   static async open(
     endpoint: Endpoint,
-    { clock, fetch, env }: Surroundings,
+    { clock, fetch, masker, env }: ConnectionContext,
     signal: AbortSignal,
   ): Promise<Connection> {
+    const { createMCPClient, validateJSONRPCMessage } = await import('@ai-sdk/mcp');
     const transport =
       endpoint.type === 'stdio'
-        ? new StdioTransport({ ...endpoint, env: { ...env, ...endpoint.env } }, clock)
-        : { ...endpoint, fetch: withBriefGoodbye(fetch) };
+        ? new StdioTransport(
+            { ...endpoint, env: { ...env, ...endpoint.env } },
+            clock,
+            validateJSONRPCMessage,
+          )
+        : { ...endpoint, fetch: withBriefGoodbye(fetch, clock) };
     const stdio = transport instanceof StdioTransport ? transport : undefined;
     try {
       const options = { transport, clientName: 'jeeves', initializationOptions: { signal } };
-      return new Connection(await createMCPClient(options), stdio);
+      return new Connection(await createMCPClient(options), stdio, masker);
     } catch (error) {
-      const explained = explain(error, stdio, signal);
+      const explained = explain(error, stdio, masker, signal);
       await stdio?.close();
       throw explained;
     }
@@ -73,7 +83,7 @@ export class Connection {
         cursor = page.tools.length > 0 ? page.nextCursor : undefined;
       } while (cursor && tools.length <= MOST_TOOLS);
     } catch (error) {
-      throw explain(error, this.#stdio, signal);
+      throw explain(error, this.#stdio, this.#masker, signal);
     }
 
     if (tools.length <= MOST_TOOLS) return tools;
@@ -86,38 +96,45 @@ export class Connection {
       const options = { signal };
       return readResult(await this.#client.callTool({ name, arguments: input, options }));
     } catch (error) {
-      throw explain(error, this.#stdio, signal);
+      throw explain(error, this.#stdio, this.#masker, signal);
     }
   }
 
   async close(): Promise<void> {
-    // A server that cannot be told goodbye is gone already.
+    // Closing fails only when the server has gone already.
     await this.#client.close().catch(() => {});
   }
 }
 
 /** A session ends with a DELETE, which the library would wait on for as long as a server hangs. */
-function withBriefGoodbye(send: typeof fetch): typeof fetch {
+function withBriefGoodbye(send: typeof fetch, clock: Clock): typeof fetch {
   return (url, init) =>
-    send(
-      url,
-      init?.method === 'DELETE' ? { ...init, signal: AbortSignal.timeout(GOODBYE_MS) } : init,
-    );
+    init?.method === 'DELETE'
+      ? withDeadline({ clock, ms: GOODBYE_MS }, (signal) => send(url, { ...init, signal }))
+      : send(url, init);
 }
 
-function explain(error: unknown, stdio: StdioTransport | undefined, signal: AbortSignal): unknown {
+function explain(
+  error: unknown,
+  stdio: StdioTransport | undefined,
+  masker: Masker,
+  signal: AbortSignal,
+): unknown {
   if (signal.aborted) return signal.reason;
   if (error instanceof JeevesError) return error;
 
+  // A server's words are a program's output. They are masked first, as half a secret cannot be.
+  const quote = (text: string): string => clip(collapseSpaces(masker.output(text)), LONGEST_QUOTE);
   const failure = (code: string, message: string): JeevesError =>
     new JeevesError(code, message, { cause: error });
   if (stdio?.ending) {
-    const ending = stdio.ending.replace(/\.$/, '');
+    const ending = quote(stdio.ending).replace(/\.$/, '');
     return failure('MCP_UNAVAILABLE', `${ending}. Check its command in config.json.`);
   }
 
-  const { statusCode, code } = MCPClientError.isInstance(error) ? error : {};
-  const detail = codeOf((error as Error).cause) ?? clip(oneLine(messageOf(error)), 300);
+  const isFromClient = error instanceof Error && error.name === 'MCPClientError';
+  const { statusCode, code } = isFromClient ? (error as MCPClientError) : {};
+  const detail = codeOf((error as Error).cause) ?? quote(messageOf(error));
   if (statusCode === 401 || statusCode === 403) {
     return failure('MCP_UNAVAILABLE', `It refused access (${statusCode}). Check its headers.`);
   }

@@ -9,7 +9,7 @@ interface ContentBlock {
   resource?: Omit<ContentBlock, 'type'>;
 }
 
-/** A tool's result as data for a model. What is not text is named, never dropped in silence. */
+/** Turns a tool's result into data for a model. Parts that are not text are named and left out. */
 export function readResult(result: CallToolResult): object {
   const blocks = (result.content ?? []) as ContentBlock[];
   const content = blocks.map(textOf).join('\n');

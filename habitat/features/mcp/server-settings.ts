@@ -1,8 +1,8 @@
-// How to reach one of `mcpServers`, with its variables filled in.
+// Reads one entry of `mcpServers`, with its variables filled in.
 import { JeevesError } from '../../core/base/errors.ts';
 import { expandHome } from '../../core/base/paths.ts';
-import { mcpServerSchema } from './settings.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import { mcpServerSchema } from './settings.ts';
 
 export type Endpoint =
   | { type: 'stdio'; command: string; args: string[]; env: Record<string, string>; cwd: string }
@@ -12,7 +12,7 @@ export interface ServerSettings {
   endpoint: Endpoint;
   /** All of its tools, or those that are named, run without approval. */
   trusted: boolean | string[];
-  /** The tools to offer. Default: all. */
+  /** The tools to offer. Unset, all of them are offered. */
   tools: string[] | undefined;
 }
 

@@ -1,16 +1,16 @@
-// A server's list of tools is kept in the database. So the tools are declared without starting it,
-// the start of a request stays the same through its outages, and it runs only once it is called.
+// A server's list of tools is kept in the database. That lets Jeeves declare the tools without
+// starting the server, and keeps the start of each request the same while the server is down.
 import { createHash } from 'node:crypto';
 import { DAY, MINUTE, SECOND } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import type { Services } from '../services.ts';
-import type { Connection, RemoteTool } from './connection.ts';
+import { Connection, type RemoteTool } from './connection.ts';
 import type { Endpoint } from './server-settings.ts';
 
 export type McpServices = Pick<Services, 'clock' | 'fetch' | 'logger' | 'workspace' | 'database'>;
 
-/** What the last look at a server found. */
+/** What the last check of a server found. */
 interface Listing {
   fingerprint: string;
   checkedAt: number;
@@ -22,8 +22,9 @@ const BRIEF_WAIT_MS = 10 * SECOND;
 const CONNECT_MS = MINUTE;
 const CALL_MS = 5 * MINUTE;
 const RETRY_AFTER_MS = 5 * MINUTE;
+const CONNECTION_LOST = /^(MCP_REJECTED|MCP_UNAVAILABLE|TIMEOUT)$/;
 
-const SILENT =
+const NOT_ANSWERING =
   'It is not answering. If it is only slow to start, its tools will follow. ' +
   'Otherwise check its entry in config.json.';
 
@@ -55,21 +56,22 @@ export class McpServer {
     if (saved?.fingerprint === this.fingerprint) this.listing = saved;
   }
 
-  /** Checks a server that is not known to work ahead of the first turn, which then does not wait. */
+  /** Starts to check a server that is not known to work, so that the first turn need not wait. */
   giveHeadStart(): void {
     if (this.listing && !this.listing.problem) return;
     this.#hasHeadStart = true;
     void this.check();
   }
 
-  /** Before a turn. A server that works is left alone, but for a look each day in the background. */
+  /** Runs before each turn. A server that works is checked only once a day, in the background. */
   async prepare(): Promise<void> {
     const { checkedAt = -Infinity, problem } = this.listing ?? {};
-    // A one-off command would exit before a check in the background had ended.
-    const needsFirstLook = !this.listing || (problem && !this.#attempt);
-    if (needsFirstLook && !this.#hasHeadStart) return this.retry();
+    // The first check is waited for, because a one-off command would exit before it had ended.
+    const needsFirstCheck = !this.listing || (problem && !this.#attempt);
+    if (needsFirstCheck && !this.#hasHeadStart) return this.retry();
 
-    const age = this.#services.clock.now() - checkedAt;
+    // A check seems to lie in the future when the date has been set back since.
+    const age = Math.abs(this.#services.clock.now() - checkedAt);
     if (age >= (problem ? RETRY_AFTER_MS : DAY)) void this.check();
   }
 
@@ -77,10 +79,10 @@ export class McpServer {
   async retry(): Promise<void> {
     const { problem, tools = [] } = this.listing ?? {};
     if (this.listing && !problem) return;
-    if (problem === SILENT) return void this.check();
+    if (problem === NOT_ANSWERING) return void this.check();
 
     const limit = { clock: this.#services.clock, ms: BRIEF_WAIT_MS };
-    await withDeadline(limit, () => this.check()).catch(() => this.#record(tools, SILENT));
+    await withDeadline(limit, () => this.check()).catch(() => this.#record(tools, NOT_ANSWERING));
   }
 
   /** Brings the listing up to date. A failure is recorded there, and not thrown. */
@@ -93,8 +95,7 @@ export class McpServer {
       withDeadline({ clock: this.#services.clock, ms: CALL_MS, signal }, async (deadline) => {
         const connection = this.#connection?.isOpen ? this.#connection : await this.#connect();
         return connection.call(tool, input, deadline).catch(async (error: unknown) => {
-          if (codeOf(error)?.match(/^(MCP_REJECTED|MCP_UNAVAILABLE|TIMEOUT)$/))
-            await this.#drop(connection);
+          if (codeOf(error)?.match(CONNECTION_LOST)) await this.#drop(connection);
           throw error;
         });
       });
@@ -127,7 +128,7 @@ export class McpServer {
       .catch((error: unknown) => {
         if (!this.#closing.signal.aborted) {
           logger.warn('An MCP server failed', { server: this.name, error });
-          const problem = codeOf(error) === 'TIMEOUT' ? SILENT : messageOf(error);
+          const problem = codeOf(error) === 'TIMEOUT' ? NOT_ANSWERING : messageOf(error);
           this.#record(this.listing?.tools ?? [], problem);
         }
         throw error;
@@ -138,11 +139,9 @@ export class McpServer {
 
   async #list(signal: AbortSignal): Promise<Connection> {
     const { clock, fetch, workspace } = this.#services;
-    const { Connection } = await import('./connection.ts');
-
     const kept = this.#connection?.isOpen ? this.#connection : undefined;
-    const surroundings = { clock, fetch, env: workspace.childEnv() };
-    const connection = kept ?? (await Connection.open(this.#endpoint, surroundings, signal));
+    const context = { clock, fetch, masker: workspace.masker, env: workspace.childEnv() };
+    const connection = kept ?? (await Connection.open(this.#endpoint, context, signal));
     this.#connection = connection;
     try {
       this.#record(await connection.listTools(signal));
@@ -160,13 +159,8 @@ export class McpServer {
   }
 
   #record(tools: RemoteTool[], problem?: string): void {
-    const { clock, database, workspace } = this.#services;
-    this.listing = {
-      fingerprint: this.fingerprint,
-      checkedAt: clock.now(),
-      tools,
-      problem: problem && workspace.masker.text(problem),
-    };
+    const { clock, database } = this.#services;
+    this.listing = { fingerprint: this.fingerprint, checkedAt: clock.now(), tools, problem };
     database.saveSetting(`mcp:${this.name}`, this.listing);
   }
 }

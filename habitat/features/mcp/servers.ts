@@ -2,13 +2,17 @@ import type { ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { clip } from '../../core/base/text.ts';
-import type { Inventory, OwnTool, Problem } from '../extensions/inventory.ts';
-import { portableSchema } from '../extensions/portable-schema.ts';
+import {
+  portableSchema,
+  type AddedTool,
+  type Inventory,
+  type Problem,
+} from '../extensions/index.ts';
 import type { RemoteTool } from './connection.ts';
 import { fingerprintOf, McpServer, type McpServices } from './server.ts';
 import { isDisabled, readSettings, type ServerSettings } from './server-settings.ts';
 
-/** The strictest rule among the providers. */
+/** No provider has a stricter limit on a tool's name. */
 const LONGEST_NAME = 64;
 const LONGEST_LIST = 300;
 
@@ -24,25 +28,7 @@ export class McpServers {
     this.#services = services;
   }
 
-  async prepare({ startingUp }: { startingUp: boolean }): Promise<void> {
-    const servers = this.#followConfig();
-    if (!startingUp) await Promise.all(servers.map((server) => server.prepare()));
-  }
-
-  giveHeadStart(): void {
-    for (const server of this.#followConfig()) server.giveHeadStart();
-  }
-
-  async retryFailed(): Promise<void> {
-    await Promise.all(this.#followConfig().map((server) => server.retry()));
-  }
-
-  /** Asks every server now, and waits for each to answer or fail. */
-  async checkAll(): Promise<void> {
-    await Promise.all(this.#followConfig().map((server) => server.check()));
-  }
-
-  inventory(): Inventory<OwnTool> {
+  inventory(): Inventory<AddedTool> {
     const servers = [...this.#servers.values()];
     const loaded = servers.flatMap(({ server, tools: wanted }) =>
       (server.listing?.tools ?? [])
@@ -65,7 +51,8 @@ export class McpServers {
     await Promise.all(this.#retiring);
   }
 
-  #followConfig(): McpServer[] {
+  /** Returns the servers that the config names now, and closes those that have gone or changed. */
+  followConfig(): McpServer[] {
     const { workspace } = this.#services;
     const before = this.#servers;
     this.#servers = new Map();
@@ -103,16 +90,15 @@ export class McpServers {
       description: tool.description,
       // The server checks the arguments against its own schema.
       input: { jsonSchema: portableSchema(tool.schema), validate: requireObject },
-      // What a server says about its own tools, such as that they only read, is not relied on.
+      // A server may claim that a tool only reads, but Jeeves does not rely on that.
       repeatable: false,
       activity: () => `Using ${tool.name} of ${server.name}`,
       gate: (input) => {
         const trusted = this.#servers.get(server.name)?.trusted ?? false;
-        if (
-          Array.isArray(trusted) ? trusted.includes(tool.name) || trusted.includes(name) : trusted
-        ) {
-          return undefined;
-        }
+        const isTrusted = Array.isArray(trusted)
+          ? trusted.includes(tool.name) || trusted.includes(name)
+          : trusted;
+        if (isTrusted) return undefined;
         return {
           summary: `Call ${tool.name} on the MCP server ${server.name}`,
           detail: JSON.stringify(input, null, 2),

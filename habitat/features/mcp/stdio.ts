@@ -2,11 +2,11 @@
 import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
-import { validateJSONRPCMessage, type JSONRPCMessage, type MCPTransport } from '@ai-sdk/mcp';
+import type { JSONRPCMessage, MCPTransport } from '@ai-sdk/mcp';
 import { SECOND, type Clock } from '../../core/base/clock.ts';
 import { codeOf, messageOf } from '../../core/base/errors.ts';
 import { killGroup, type Environment } from '../../core/base/processes.ts';
-import { clip, stripColours } from '../../core/base/text.ts';
+import { stripColours } from '../../core/base/text.ts';
 
 interface Program {
   command: string;
@@ -29,13 +29,15 @@ export class StdioTransport implements MCPTransport {
 
   readonly #program: Program;
   readonly #clock: Clock;
+  readonly #validate: (message: unknown) => JSONRPCMessage;
   #child: ChildProcessWithoutNullStreams | undefined;
   #unfinishedLine = '';
   #stderr = '';
 
-  constructor(program: Program, clock: Clock) {
+  constructor(program: Program, clock: Clock, validate: (message: unknown) => JSONRPCMessage) {
     this.#program = program;
     this.#clock = clock;
+    this.#validate = validate;
   }
 
   async start(): Promise<void> {
@@ -56,12 +58,12 @@ export class StdioTransport implements MCPTransport {
     });
     child.on('exit', () => killGroup(child.pid));
     child.on('close', (code, signal) => {
-      this.ending ??= `It ended with ${signal ?? `code ${code}`}${this.#lastWords()}`;
+      this.ending ??= `It ended with ${signal ?? `code ${code}`}${this.#lastError()}`;
       this.onclose?.();
     });
     await once(child, 'spawn');
 
-    // An idle server does not keep a program alive. It sees its input end, and exits too.
+    // An idle server must not keep Jeeves from exiting. It then sees its input end, and exits too.
     child.unref();
     for (const pipe of [child.stdin, child.stdout, child.stderr]) (pipe as Socket).unref();
   }
@@ -94,16 +96,16 @@ export class StdioTransport implements MCPTransport {
 
     for (const line of lines) {
       try {
-        this.onmessage?.(validateJSONRPCMessage(JSON.parse(line)));
+        this.onmessage?.(this.#validate(JSON.parse(line)));
       } catch {
         // Servers print banners among their messages, and answer calls that were given up on.
       }
     }
   }
 
-  #lastWords(): string {
+  #lastError(): string {
     const lines = stripColours(this.#stderr).trim().split('\n');
     const line = lines.findLast((text) => /^\s*\w*(error|exception)\b/i.test(text)) ?? lines.at(-1);
-    return line ? `: ${clip(line.trim(), 300)}` : '';
+    return line ? `: ${line.trim()}` : '';
   }
 }

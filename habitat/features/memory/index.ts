@@ -12,11 +12,10 @@ import { DAY } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { codeBlock, escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
-import { plural } from '../../core/base/text.ts';
-import type { Command } from '../../core/conversation/command.ts';
+import { collapseSpaces, plural } from '../../core/base/text.ts';
+import { projectAskedAbout, type Command } from '../../core/conversation/command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import type { Services } from '../services.ts';
-import { oneLine, projectAskedAbout } from '../extensions/inventory.ts';
 import { Notes, type Whose } from './notes.ts';
 import { MEMORY_CAP, memorySections, newestPart } from './prompt.ts';
 
@@ -115,7 +114,10 @@ function readInput(
   { text, agentId }: z.infer<typeof noteInput>,
   call: CallContext,
 ): { note: string; whose: Whose; notes: Notes } {
-  const note = oneLine(workspace.masker.text(text)).replace(/^(?:(?:[-*+]|#+|\d+[.)]) )+/, '');
+  const note = collapseSpaces(workspace.masker.text(text)).replace(
+    /^(?:(?:[-*+]|#+|\d+[.)]) )+/,
+    '',
+  );
   if (!/[\p{L}\p{N}]/u.test(note) || note.length > LONGEST_NOTE) {
     const message = `A note has 1 to ${LONGEST_NOTE} characters. Keep longer text in a file.`;
     throw new JeevesError('INVALID_INPUT', message);

@@ -3,9 +3,10 @@ import { PROVIDERS } from '../../core/agent/providers.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { errorMarkdown, escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import type { Command } from '../../core/conversation/command.ts';
+import type { Feature } from '../../core/conversation/feature.ts';
 import { leadingProject, nearMiss } from '../../core/conversation/project-choice.ts';
-import type { Services } from '../services.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import type { Services } from '../services.ts';
 
 type ModelServices = Pick<Services, 'workspace' | 'projects' | 'models'>;
 
@@ -13,13 +14,17 @@ const MODEL_NAME = /^\w[\w.:/@+~-]{0,199}$/;
 const USAGE =
   'Change it with `/model provider/model`, or `/model project provider/model`. `/model default` goes back.';
 
-export function modelCommand(services: ModelServices): Command {
+export function modelsFeature(services: ModelServices): Feature {
+  return { commands: [modelCommand(services)] };
+}
+
+function modelCommand(services: ModelServices): Command {
   return {
     name: 'model',
     usage: '[project] [provider/model]',
     description: 'Show or change the model',
     effect: 'repeatable',
-    // It is the way out of a turn that is stuck on a provider's outage.
+    // It skips the line, so that it works while a turn is stuck on a provider's outage.
     waitsInLine: false,
 
     run(context) {
@@ -31,8 +36,9 @@ export function modelCommand(services: ModelServices): Command {
       }
 
       // A server with no catalogue would take a mistyped project for the name of a model.
-      const isSlip = /^\p{L}+$/u.test(args) && nearMiss(projects.list(), args) !== undefined;
-      const isForProject = boundProject !== undefined || /\s/.test(args) || isSlip;
+      const isMistypedProject =
+        /^\p{L}+$/u.test(args) && nearMiss(projects.list(), args) !== undefined;
+      const isForProject = boundProject !== undefined || /\s/.test(args) || isMistypedProject;
       const { project, rest: name } = isForProject
         ? context.project()
         : { project: undefined, rest: args };
@@ -42,7 +48,7 @@ export function modelCommand(services: ModelServices): Command {
   };
 }
 
-/** Nothing is saved that could not be used. */
+/** Throws for a model that could not be used, so that it is never saved. */
 function readChoice({ models }: ModelServices, name: string): ModelChoice {
   if (!MODEL_NAME.test(name) || name.includes('://')) {
     throw new JeevesError('INVALID_INPUT', `That is not a model's name. ${USAGE}`);
@@ -74,7 +80,7 @@ function setForProject(
   project: Project,
   choice: ModelChoice | undefined,
 ): string {
-  // A server that is named by its URL can only be the default provider, so it goes without saying.
+  // A server that is named by its URL can only be the default provider, so only the model is saved.
   const model =
     choice && (Object.hasOwn(PROVIDERS, choice.provider) ? nameOf(choice) : choice.model);
   const inUse = models.choiceFor(projects.update(project.id, { model }));

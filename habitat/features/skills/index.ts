@@ -1,36 +1,21 @@
-import type { UserMessage } from '../../core/agent/arrivals.ts';
-import { answerOf } from '../../core/agent/turn.ts';
-import { JeevesError, messageOf } from '../../core/base/errors.ts';
-import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
-import { clip, plural } from '../../core/base/text.ts';
-import type { Command } from '../../core/conversation/command.ts';
-import type { Feature } from '../../core/conversation/feature.ts';
-import { sessionFor } from '../../core/conversation/message-job.ts';
+import type { ExtensionFeature } from '../extensions/index.ts';
 import type { Services } from '../services.ts';
-import { hideCredentials } from '../../git/url.ts';
-import type { Config } from '../../core/workspace/config.ts';
-import type { Extensions } from '../extensions/extensions.ts';
-import { describeItem, describeProblem, projectAskedAbout } from '../extensions/inventory.ts';
-import type { SkillLibrary } from './library.ts';
-import { createSkillTools, openSkill } from './tools.ts';
+import { skillCommands } from './commands.ts';
+import { SkillLibrary, type LibraryServices } from './library.ts';
+import { skillTools } from './tools.ts';
 
-type SkillServices = Pick<Services, 'workspace' | 'projects' | 'bridges' | 'agents'>;
-
+/** Procedures in the Agent Skills format, from the work dir, from git and from each project. */
 export function skillsFeature(
-  services: SkillServices,
-  { skillLibrary: library }: Extensions,
-): Feature {
-  if (!library) return {};
+  services: LibraryServices & Pick<Services, 'agents' | 'bridges'>,
+): ExtensionFeature {
+  const library = new SkillLibrary(services);
+  const tools = skillTools(services, library);
 
-  const tools = createSkillTools(library, services);
   return {
+    prepare: (projectId, when) => library.prepare(projectId, when),
     tools: () => tools,
-    commands: [
-      listCommand(services, library),
-      runCommand(services, library),
-      updateCommand(services, library),
-    ],
+    commands: skillCommands(services, library),
 
     prompt(projectId) {
       const skills = library
@@ -39,102 +24,17 @@ export function skillsFeature(
         .map(({ name, description }) => `- ${name}: ${description}`);
       return skills.length > 0 ? [loadPrompt('skills', { skills: skills.join('\n') })] : [];
     },
-  };
-}
 
-function listCommand({ workspace }: SkillServices, library: SkillLibrary): Command {
-  return {
-    name: 'skills',
-    usage: '[project]',
-    description: 'The skills that are installed',
-    effect: 'read',
-
-    async run(context) {
-      const projectId = projectAskedAbout(context);
-      await library.prepare(projectId);
+    skills(projectId) {
       const { loaded, problems } = library.inventory(projectId);
-
-      const lines = loaded.map(({ name, argumentHint, description }) =>
-        describeItem(argumentHint ? `${name} ${argumentHint}` : name, description),
-      );
-      const list =
-        loaded.length > 0
-          ? `**${plural(loaded.length, 'skill')}**\n${lines.join('\n')}\n\nStart one with \`/skill name\`, or just ask.`
-          : 'There are no skills. Add one as `skills/<name>/SKILL.md` in the work dir.';
-      const unused = [...new Set(loaded.flatMap(({ unusedKeys }) => unusedKeys))].join(', ');
-      const notes = problems.map(describeProblem);
-      if (unused) notes.push(`Keys that Jeeves does not use: ${escapeMarkdown(clip(unused, 300))}`);
-
-      const hasRepositories = repositoriesIn(workspace.config.current()).length > 0;
       return {
-        text: [list, ...notes].join('\n\n'),
-        buttons: hasRepositories
-          ? [[{ label: 'Update from git', command: '/skills_update' }]]
-          : undefined,
+        loaded: loaded.map(({ name, description, folder }) => ({
+          name,
+          description,
+          source: folder.origin,
+        })),
+        problems,
       };
     },
   };
-}
-
-function runCommand({ agents }: SkillServices, library: SkillLibrary): Command {
-  return {
-    name: 'skill',
-    usage: 'name [arguments]',
-    description: 'Start a skill',
-    effect: 'repeatable',
-    waitsInLine: true,
-
-    async run(context) {
-      const [, name, args] = /^(\S+)\s*(.*)$/s.exec(context.args) ?? [];
-      if (!name) return 'Name a skill: `/skill name`. /skills lists them.';
-
-      await library.prepare(context.boundProject);
-      const skill = library.get(name, context.boundProject);
-      if (!skill.forPeople) {
-        throw new JeevesError(
-          'PERMISSION_DENIED',
-          'That skill is for the model to load by itself.',
-        );
-      }
-
-      // The skill's text is added after the URLs are noted: those in it are not the owner's words.
-      const message = async (): Promise<UserMessage> => {
-        const typed = await context.messageOf(`/skill ${context.args}`);
-        const opened = await openSkill(skill, args);
-        return {
-          ...typed,
-          text: [typed.text, `[${opened.message}]`, opened.instructions].join('\n\n'),
-        };
-      };
-      return answerOf(await agents.run({ ...sessionFor(context), scope: context.scope, message }));
-    },
-  };
-}
-
-function updateCommand({ workspace }: SkillServices, library: SkillLibrary): Command {
-  return {
-    name: 'skills_update',
-    description: 'Fetch the newest skills from git',
-    effect: 'repeatable',
-    ownerOnly: true,
-    hidden: true,
-
-    async run(context) {
-      const lines: string[] = [];
-      for (const entry of repositoriesIn(workspace.config.current())) {
-        const name = hideCredentials(entry);
-        context.progress(`Fetching ${name}`);
-        const outcome = await library.repositories
-          .update(entry, context.signal)
-          .then(() => 'up to date.', messageOf);
-        context.signal.throwIfAborted();
-        lines.push(`- ${escapeMarkdown(`${name}: ${outcome}`)}`);
-      }
-      return lines.join('\n') || 'There is nothing under `skillsFromGit` in config.json.';
-    },
-  };
-}
-
-function repositoriesIn({ skillsFromGit, agents }: Config): string[] {
-  return [...new Set([...skillsFromGit, ...agents.flatMap((agent) => agent.skillsFromGit ?? [])])];
 }

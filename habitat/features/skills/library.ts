@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
 import { nearestName } from '../../core/base/suggest.ts';
 import { findNamed } from '../../core/base/typing.ts';
-import type { Services } from '../services.ts';
-import type { FileSource } from '../../core/base/file-source.ts';
-import { hideCredentials, repositoryName } from '../../git/url.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { remarkedOn, type Inventory, type Problem } from '../extensions/inventory.ts';
-import { SkillRepositories } from './git.ts';
+import { hideCredentials, repositoryName } from '../../git/url.ts';
+import { remarkedOn, type Inventory, type Problem } from '../extensions/index.ts';
+import type { Services } from '../services.ts';
+import { SkillRepositories } from './repositories.ts';
 import { normalName, readSkill, SKILL_FILE, type Skill, type SkillFolder } from './skill.ts';
 
-type LibraryServices = Pick<Services, 'clock' | 'workspace' | 'projects' | 'machines'>;
+export type LibraryServices = Pick<Services, 'clock' | 'workspace' | 'projects' | 'machines'>;
 
-/** Somewhere that skills are kept. */
-interface Shelf {
+/** A folder, a repository or a project that skills are kept in. */
+interface Location {
   name: string;
   folders(): Promise<SkillFolder[]>;
 }
@@ -55,17 +55,21 @@ export class SkillLibrary {
     throw new JeevesError('SKILL_NOT_FOUND', `There is no skill "${name}". ${remedy}`);
   }
 
+  /** Reads the skills that have changed. At start-up, no repository is fetched. */
   async prepare(projectId: string | undefined, { startingUp = false } = {}): Promise<void> {
-    const project = projectId ? this.#services.projects.get(projectId) : undefined;
+    const { projects, workspace } = this.#services;
+    const project = projectId ? projects.get(projectId) : undefined;
     const loaded: Skill[] = [];
     const problems: Problem[] = [];
     const report = (name: string, error: unknown): [] => {
-      problems.push({ kind: 'skill', name, message: messageOf(error) });
+      problems.push({ kind: 'skill', name, message: workspace.masker.output(messageOf(error)) });
       return [];
     };
 
-    for (const shelf of this.#shelves(project, startingUp)) {
-      for (const folder of await shelf.folders().catch((error) => report(shelf.name, error))) {
+    for (const location of this.#locations(project, startingUp)) {
+      for (const folder of await location
+        .folders()
+        .catch((error) => report(location.name, error))) {
         try {
           const skill = await this.#read(folder);
           if (skill) loaded.push(admit(skill, loaded));
@@ -78,8 +82,8 @@ export class SkillLibrary {
     this.#inventories.set(projectId, { loaded, problems });
   }
 
-  /** The owner's come first, so that a repository cannot take the name of one. */
-  #shelves(project: Project | undefined, startingUp: boolean): Shelf[] {
+  /** The owner's folders come first, so that a repository cannot take the name of a skill there. */
+  #locations(project: Project | undefined, startingUp: boolean): Location[] {
     const { workspace } = this.#services;
     const { skillsDirs, skillsFromGit } = workspace.config.current();
     const byPath = new Map(
@@ -101,7 +105,7 @@ export class SkillLibrary {
     ];
   }
 
-  /** Each is a source of its own, because the owner may link a skill in from anywhere. */
+  /** Each skill gets a file source of its own, because the owner may link it in from anywhere. */
   async #inFolder(path: string, origin: string): Promise<SkillFolder[]> {
     const { machines } = this.#services;
     if (!existsSync(path)) {
@@ -154,7 +158,7 @@ export class SkillLibrary {
   }
 }
 
-/** Links are listed as files, so every entry counts: what holds no skill is passed over later. */
+/** A link to a folder is listed as a file, so every entry is returned. `#read` skips the rest. */
 async function foldersIn(
   source: FileSource,
   parent: string,
@@ -186,6 +190,7 @@ async function refuseMisnamedFile({ source, path, origin }: SkillFolder): Promis
   throw new JeevesError('FILE_NOT_FOUND', `Rename ${origin}/${nearMiss.name} to ${SKILL_FILE}.`);
 }
 
+/** Returns the skill, unless its name is taken or there is no room for it. */
 function admit(skill: Skill, loaded: Skill[]): Skill {
   const twin = loaded.find(({ name }) => name === skill.name);
   if (twin) {

@@ -5,13 +5,14 @@ import { dirname, extname, join, posix } from 'node:path';
 import type { CallContext } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { codeOf, JeevesError } from '../../core/base/errors.ts';
+import { shellQuote } from '../../core/base/processes.ts';
 import { formatBytes } from '../../core/base/text.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { shellQuote } from '../../git/run.ts';
 import { listSkillFiles, type Skill } from './skill.ts';
 
 const LARGEST_SKILL = 10 * 1024 * 1024;
 const RUN_MS = 5 * MINUTE;
+const NOT_READABLE = /^(OUTSIDE_ALLOWED_PATH|PERMISSION_DENIED|NOT_A_FILE|FILE_NOT_FOUND)$/;
 
 /** For a script with no `#!` line. */
 const INTERPRETERS: Record<string, string> = {
@@ -52,7 +53,7 @@ export async function runSkillScript(
   return { stdout, stderr, exitCode, ...(timedOut && { timedOut }) };
 }
 
-/** Read through the skill's source, which keeps links from bringing other files along. */
+/** The skill's file source refuses a link that leads outside it, and such a file is left out. */
 async function readFiles({ name, folder }: Skill): Promise<Map<string, Buffer>> {
   const files = new Map<string, Buffer>();
   let room = LARGEST_SKILL;
@@ -60,10 +61,7 @@ async function readFiles({ name, folder }: Skill): Promise<Map<string, Buffer>> 
   for (const file of await listSkillFiles(folder)) {
     const path = posix.join(folder.path, file);
     const bytes = await folder.source.read(path, 0, room + 1).catch((error: unknown) => {
-      if (
-        codeOf(error)?.match(/^(OUTSIDE_ALLOWED_PATH|PERMISSION_DENIED|NOT_A_FILE|FILE_NOT_FOUND)$/)
-      )
-        return undefined;
+      if (codeOf(error)?.match(NOT_READABLE)) return undefined;
       throw error;
     });
     if (!bytes) continue;

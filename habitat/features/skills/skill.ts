@@ -1,12 +1,12 @@
 // One skill in the Agent Skills format: a folder with SKILL.md, and perhaps other files.
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { decodeText, isBinary } from '../../core/base/decoding.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { isSecretPath } from '../../core/base/paths.ts';
-import { clip, decodeText, formatBytes } from '../../core/base/text.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
-import { oneLine } from '../extensions/inventory.ts';
-import { description, readManifest, yesOrNo } from '../extensions/manifest.ts';
+import { isSecretPath } from '../../core/base/paths.ts';
+import { clip, collapseSpaces, formatBytes } from '../../core/base/text.ts';
+import { description, readManifest, yesOrNo } from '../extensions/index.ts';
 
 export const SKILL_FILE = 'SKILL.md';
 
@@ -31,7 +31,7 @@ export interface Skill {
   folder: SkillFolder;
   /** Keys that are meant for other programs, such as `license`. */
   unusedKeys: string[];
-  /** What the skill may not do as its writer meant. */
+  /** A sentence for each part of its front matter that may not be read as it was meant. */
   remarks: string[];
 }
 
@@ -69,7 +69,7 @@ export async function readSkill(folder: SkillFolder): Promise<Skill> {
   }
   return {
     name,
-    description: clip(oneLine(fields.description), LONGEST_DESCRIPTION),
+    description: clip(collapseSpaces(fields.description), LONGEST_DESCRIPTION),
     body,
     argumentHint: fields['argument-hint'],
     forModel: !fields['disable-model-invocation'],
@@ -136,7 +136,6 @@ export async function readSkillText(folder: SkillFolder, file: string): Promise<
     const message = `${shown} is larger than ${formatBytes(LARGEST_TEXT)}. Split it up.`;
     throw new JeevesError('FILE_TOO_LARGE', message);
   }
-  const text = decodeText(bytes);
-  if (text === undefined) throw new JeevesError('BINARY_FILE', `${shown} is a binary file.`);
-  return text;
+  if (isBinary(bytes)) throw new JeevesError('BINARY_FILE', `${shown} is a binary file.`);
+  return decodeText(bytes);
 }

@@ -1,14 +1,16 @@
 import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { Services } from '../services.ts';
+import { loadPrompt } from '../../core/base/prompts.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import type { Services } from '../services.ts';
 import type { SkillLibrary } from './library.ts';
+import { runSkillScript } from './scripts.ts';
 import { instructionsOf, listSkillFiles, readSkillText, type Skill } from './skill.ts';
 
-export function createSkillTools(
-  library: SkillLibrary,
+export function skillTools(
   { bridges, projects }: Pick<Services, 'bridges' | 'projects'>,
+  library: SkillLibrary,
 ): ToolDefinition[] {
   const available = (projectId: string | undefined): boolean =>
     library.inventory(projectId).loaded.length > 0;
@@ -62,7 +64,6 @@ export function createSkillTools(
 
       async run(input, call) {
         const skill = library.get(input.skill, call.projectId);
-        const { runSkillScript } = await import('./scripts.ts');
         return runSkillScript(skill, input, await bridges.sandboxOf(projectOf(call)), call);
       },
     }),
@@ -75,9 +76,7 @@ export async function openSkill(
   args: string | undefined,
 ): Promise<{ instructions: string; message: string }> {
   const files = await listSkillFiles(skill.folder);
-  const aboutFiles = ` Its files are ${files.join(', ')}. Read one with \`skill\` and \`file\`, and run a script with \`skill_run\`.`;
-  return {
-    instructions: instructionsOf(skill, args),
-    message: `Follow the instructions of the skill ${skill.name}.${files.length > 0 ? aboutFiles : ''}`,
-  };
+  const sentences = [loadPrompt('skill-start', { name: skill.name })];
+  if (files.length > 0) sentences.push(loadPrompt('skill-files', { files: files.join(', ') }));
+  return { instructions: instructionsOf(skill, args), message: sentences.join(' ') };
 }

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { asSchema, type FlexibleSchema } from 'ai';
+import type { FlexibleSchema } from 'ai';
 import * as z from 'zod';
 import type { CallContext, ForeignSchema } from '../../core/agent/tool.ts';
 import { MINUTE, SECOND, type Clock } from '../../core/base/clock.ts';
@@ -10,7 +10,7 @@ import { withDeadline } from '../../core/base/deadline.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { PACKAGE_ROOT } from '../../core/base/paths.ts';
-import { portableSchema } from '../extensions/portable-schema.ts';
+import { portableSchema } from '../extensions/index.ts';
 
 export interface ToolFolder {
   folder: string;
@@ -20,7 +20,7 @@ export interface ToolFolder {
   stamp: string;
 }
 
-/** The part of a tool that its code decides. */
+/** What a tool's handler or script supplies. TOOL.md supplies the rest. */
 export interface ToolBody {
   input: ForeignSchema<unknown>;
   needsApproval?(input: unknown, call: CallContext): Promise<unknown>;
@@ -80,6 +80,7 @@ function isTool(value: unknown): value is SdkTool {
 }
 
 async function adapt(tool: SdkTool, clock: Clock): Promise<ToolBody> {
+  const { asSchema } = await import('ai');
   const given = tool.inputSchema ?? tool.parameters;
   const isSchema =
     !given || typeof given === 'function' || '~standard' in given || 'jsonSchema' in given;
@@ -121,7 +122,7 @@ function describeInvalid(error: Error): string {
   return 'issues' in error ? z.prettifyError(error as z.ZodError) : error.message;
 }
 
-/** A tool that yields its progress ends with its result. */
+/** A handler may yield its progress, and then the last value is its result. */
 async function lastOf(output: unknown): Promise<unknown> {
   if (typeof output !== 'object' || output === null || !(Symbol.asyncIterator in output)) {
     return output;

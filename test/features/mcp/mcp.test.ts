@@ -8,7 +8,6 @@ import { serveOnLoopback } from '../../../bot/selftest/stand-ins/loopback.ts';
 import { MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
 import { PACKAGE_ROOT } from '../../../habitat/core/base/paths.ts';
 import { namespaced } from '../../../habitat/features/mcp/servers.ts';
-import { inspectExtensions } from '../../../habitat/features/extensions/report.ts';
 import { examplesOn } from '../../support/docs.ts';
 import { createJeeves } from '../../support/habitat.ts';
 import { APPROVE, attempt } from '../../support/model-calls.ts';
@@ -181,7 +180,7 @@ describe('MCP servers', () => {
       Object.fromEntries(Array.from('abcdefg', (name) => [name, { url, headers }])),
     );
 
-    const { tools, problems } = await inspectExtensions(jeeves.services);
+    const { tools, problems } = await jeeves.services.inspectExtensions();
 
     expect(tools).toHaveLength(70);
     expect(jeeves.services.agents.toolsFor().length).toBeLessThanOrEqual(128);

@@ -2,8 +2,7 @@ import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { HOUR } from '../../../habitat/core/base/clock.ts';
-import { inspectExtensions } from '../../../habitat/features/extensions/report.ts';
-import { gitUrlOf } from '../../../habitat/features/skills/git.ts';
+import { gitUrlOf } from '../../../habitat/features/skills/repositories.ts';
 import { examplesOn } from '../../support/docs.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { commitFiles, createRepository } from '../../support/git.ts';
@@ -22,7 +21,7 @@ async function requestFor(jeeves, message = 'Hello') {
 }
 
 const namesIn = async (jeeves) =>
-  (await inspectExtensions(jeeves.services)).skills.map(({ name }) => name);
+  (await jeeves.services.inspectExtensions()).skills.map(({ name }) => name);
 
 describe('the example skill', () => {
   const { files } = examplesOn('extending/skills.md');
@@ -68,7 +67,9 @@ describe('SKILL.md', () => {
     const files = { 'skills/menu/SKILL.md': save(skill('Café: the menu', 'One\nTwo')) };
     const jeeves = await createJeeves({ files });
 
-    expect((await inspectExtensions(jeeves.services)).skills[0].description).toBe('Café: the menu');
+    expect((await jeeves.services.inspectExtensions()).skills[0].description).toBe(
+      'Café: the menu',
+    );
     expect((await jeeves.tool('skill', { skill: 'menu' })).instructions).toBe('One\nTwo');
   });
 
@@ -89,7 +90,7 @@ describe('SKILL.md', () => {
       files: { 'skills/a/SKILL.md': skill(typed, 'Do it.', more) },
     });
 
-    expect(await inspectExtensions(jeeves.services)).toMatchObject({
+    expect(await jeeves.services.inspectExtensions()).toMatchObject({
       skills: [{ name: 'my-skill', description }],
       problems: [],
     });
@@ -167,7 +168,7 @@ describe('a broken skill', () => {
       'skills/README.md': '',
     };
 
-    expect(await inspectExtensions((await createJeeves({ files })).services)).toMatchObject({
+    expect(await (await createJeeves({ files })).services.inspectExtensions()).toMatchObject({
       skills: [{ name: 'a-good' }],
       problems: [{ kind: 'skill', name: 'bad', message: expect.stringContaining(cause) }],
     });
@@ -200,7 +201,7 @@ describe('where skills come from', () => {
     symlinkSync(join(elsewhere, 'linked'), join(jeeves.workDir, 'skills/linked'));
 
     expect(await namesIn(jeeves)).toEqual(['linked', 'own', 'extra']);
-    expect((await inspectExtensions(jeeves.services)).problems).toMatchObject([{ name: 'typo' }]);
+    expect((await jeeves.services.inspectExtensions()).problems).toMatchObject([{ name: 'typo' }]);
   });
 
   it("gives a repository's skills to its own sub-agent alone", async () => {

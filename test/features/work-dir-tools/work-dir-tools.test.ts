@@ -4,7 +4,6 @@ import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { MINUTE } from '../../../habitat/core/base/clock.ts';
 import { PACKAGE_ROOT } from '../../../habitat/core/base/paths.ts';
-import { inspectExtensions } from '../../../habitat/features/extensions/report.ts';
 import { examplesOn } from '../../support/docs.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { createJeeves } from '../../support/habitat.ts';
@@ -254,7 +253,7 @@ describe('a broken tool', () => {
 
     expect(result).toEqual({ result: 1 });
     expect(replies[0].text).toContain('Tool **bad** did not load');
-    expect((await inspectExtensions(jeeves.services)).problems).toEqual([
+    expect((await jeeves.services.inspectExtensions()).problems).toEqual([
       { kind: 'tool', name: 'bad', message: expect.stringContaining(cause) },
     ]);
   });

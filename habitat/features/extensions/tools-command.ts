@@ -1,14 +1,11 @@
+import type { Agents } from '../../core/agent/agents.ts';
 import { inlineCode } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
-import type { Command } from '../../core/conversation/command.ts';
-import type { Services } from '../services.ts';
-import type { Extensions } from '../extensions/extensions.ts';
-import { describeItem, describeProblem, projectAskedAbout } from '../extensions/inventory.ts';
+import { projectAskedAbout, type Command } from '../../core/conversation/command.ts';
+import type { Extensions } from './extensions.ts';
+import { describeItem, describeProblem } from './inventory.ts';
 
-export function toolsCommand(
-  { agents }: Pick<Services, 'agents'>,
-  extensions: Extensions,
-): Command {
+export function toolsCommand(agents: Agents, extensions: Extensions): Command {
   return {
     name: 'tools',
     usage: '[project]',
@@ -17,7 +14,7 @@ export function toolsCommand(
 
     async run(context) {
       const projectId = projectAskedAbout(context);
-      if (!projectId) await (await extensions.mcpServers())?.retryFailed();
+      if (!projectId) await extensions.retryFailed();
       await agents.prepare(projectId);
 
       const { loaded, problems } = projectId ? { loaded: [], problems: [] } : extensions.tools();

@@ -1,4 +1,5 @@
-// Skills from git are fetched once. They feed the prompt, so only the owner's /skills_update moves them on.
+// A repository of skills is fetched once. Its text goes into the prompt, so it changes only when
+// the owner sends /skills_update.
 import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -6,8 +7,9 @@ import { MINUTE, type Clock } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { KeyedQueue } from '../../core/base/locks.ts';
-import { parseGitUrl, repositoryName } from '../../git/url.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import { cloneRepository } from '../../git/clone.ts';
+import { parseGitUrl, repositoryName } from '../../git/url.ts';
 
 const GITHUB_SHORTHAND = /^[A-Za-z\d][\w-]*\/[\w.-]+$/;
 const FETCH_MS = MINUTE;
@@ -18,7 +20,7 @@ export class SkillRepositories {
   readonly #clock: Clock;
   readonly #workspace: Workspace;
   readonly #queue = new KeyedQueue();
-  /** A repository that cannot be had should not hold up every turn. */
+  /** Failures are remembered, so that a repository that is down does not hold up every turn. */
   readonly #failures = new Map<string, { error: unknown; at: number }>();
 
   constructor({ clock, workspace }: { clock: Clock; workspace: Workspace }) {
@@ -37,7 +39,7 @@ export class SkillRepositories {
       if (existsSync(folder)) return folder;
 
       const failure = this.#failures.get(entry);
-      if (failure && this.#clock.now() - failure.at < RETRY_AFTER_MS) throw failure.error;
+      if (failure && this.#clock.monotonic() - failure.at < RETRY_AFTER_MS) throw failure.error;
       await this.#fetch(entry, folder);
       return folder;
     });
@@ -56,7 +58,6 @@ export class SkillRepositories {
   }
 
   async #fetch(entry: string, folder: string, signal?: AbortSignal): Promise<void> {
-    const { cloneRepository } = await import('../../git/clone.ts');
     const env = this.#workspace.childEnv();
     try {
       await withDeadline({ clock: this.#clock, ms: FETCH_MS, signal }, (deadline) =>
@@ -68,9 +69,9 @@ export class SkillRepositories {
       );
       this.#failures.delete(entry);
     } catch (error) {
-      // Another Jeeves process was quicker.
+      // Another Jeeves process fetched it in the meantime.
       if (existsSync(folder)) return;
-      this.#failures.set(entry, { error, at: this.#clock.now() });
+      this.#failures.set(entry, { error, at: this.#clock.monotonic() });
       throw error;
     }
   }

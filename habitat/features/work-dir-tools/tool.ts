@@ -7,8 +7,7 @@ import { JeevesError } from '../../core/base/errors.ts';
 import { readTextFile } from '../../core/base/files.ts';
 import { describeUnknown } from '../../core/workspace/front-matter.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import type { OwnTool } from '../extensions/inventory.ts';
-import { description, readManifest, yesOrNo } from '../extensions/manifest.ts';
+import { description, readManifest, yesOrNo, type AddedTool } from '../extensions/index.ts';
 import { loadHandler, type ToolBody, type ToolFolder } from './handler.ts';
 import { loadScript } from './script.ts';
 
@@ -21,7 +20,7 @@ export interface ToolHost {
 
 const LONGEST_DESCRIPTION = 1024;
 
-/** What every provider accepts. */
+/** The names that every provider accepts. */
 const TOOL_NAME = /^[A-Za-z_][\w-]{0,63}$/;
 
 const FIELDS = {
@@ -42,7 +41,7 @@ const fieldsSchema = z.object({
   approval: yesOrNo.optional(),
 });
 
-export async function loadTool(place: ToolFolder, host: ToolHost): Promise<OwnTool> {
+export async function loadTool(place: ToolFolder, host: ToolHost): Promise<AddedTool> {
   const file = `${place.origin}/TOOL.md`;
   const text = readTextFile(join(place.folder, 'TOOL.md'));
   if (text === undefined) {
@@ -60,7 +59,7 @@ export async function loadTool(place: ToolFolder, host: ToolHost): Promise<OwnTo
   const body: ToolBody = isScript
     ? loadScript(place, fields, host)
     : await loadHandler(place, host);
-  // A slip in that one key must not let the tool run unasked.
+  // A misspelt `approval` must not let the tool run without one.
   const needsApproval =
     fields.approval ?? unknown.some(({ typed, meant }) => /approv/i.test(meant ?? typed));
   const others = unknown
