@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname } from 'node:path';
+import { decodeText, encodeOver, isBinary } from './decoding.ts';
 import { codeOf, explainStorageError, JeevesError } from './errors.ts';
-import { decodeText, formatBytes } from './text.ts';
+import { formatBytes } from './text.ts';
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
@@ -58,11 +59,16 @@ export function readTextFile(path: string): string | undefined {
     throw error;
   }
 
-  const text = decodeText(bytes);
-  if (text === undefined) {
+  if (isBinary(bytes)) {
     throw new JeevesError('BINARY_FILE', `${path} is a binary file. Save it as plain text.`);
   }
-  return text;
+  return decodeText(bytes);
+}
+
+/** Replaces a text file that people edit by hand, and keeps its BOM and its line ends. */
+export function rewriteTextFile(path: string, text: string): void {
+  const saved = stampOf(path) ? fs.readFileSync(path) : undefined;
+  writeFileAtomic(path, encodeOver(saved, text, path));
 }
 
 export function isFolder(path: string): boolean {

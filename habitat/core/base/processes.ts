@@ -1,7 +1,8 @@
 import { delimiter, isAbsolute } from 'node:path';
 import which from 'which';
+import { systemClock } from './clock.ts';
+import { decode } from './decoding.ts';
 import { codeOf, JeevesError, messageOf } from './errors.ts';
-import { decodeBytes } from './text.ts';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -63,13 +64,15 @@ export async function runProcess(
     stderr.add(chunk);
     options.onStderr?.(chunk.toString());
   });
+  let cancelClosing = (): void => {};
   child.nodeChildProcess.once('exit', () => {
     const closePipes = (): void => [child.stdout, child.stderr].forEach((pipe) => pipe.destroy());
     // The immediate lets output that is already in the pipes be read first.
-    setTimeout(() => setImmediate(closePipes), DRAIN_MS).unref();
+    cancelClosing = systemClock.after(DRAIN_MS, () => setImmediate(closePipes));
   });
 
   const { exitCode = -1, timedOut, cause } = await child;
+  cancelClosing();
   signal?.throwIfAborted();
   if (!child.pid) throw explainSpawnError(cause, program, cwd);
   return {
@@ -146,7 +149,7 @@ class HeadAndTail {
   text(): string {
     const gap = this.truncated ? `\n… ${this.#total - 2 * this.#half} bytes left out …\n` : '';
     const tail = Buffer.concat(this.#tail).subarray(-this.#half);
-    return decodeBytes(Buffer.concat([...this.#head, Buffer.from(gap), tail]), 'utf-8');
+    return decode(Buffer.concat([...this.#head, Buffer.from(gap), tail]));
   }
 }
 

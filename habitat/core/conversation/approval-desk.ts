@@ -1,5 +1,5 @@
 // A job that needs approval is parked: it leaves its lane, so it holds nothing up, and waits on disk.
-import type { AllowedHosts } from '../agent/allowed-hosts.ts';
+import type { StandingApprovals } from '../agent/standing-approvals.ts';
 import type { Clock } from '../base/clock.ts';
 import { codeBlock, escapeMarkdown } from '../base/markdown.ts';
 import type { Button, Reply } from '../base/reply.ts';
@@ -16,7 +16,7 @@ export interface ApprovalDeskContext {
   inbox: Inbox;
   outbox: Outbox;
   approvals: Approvals;
-  allowedHosts: AllowedHosts;
+  standingApprovals: StandingApprovals;
   channels: Channels;
   directory: Directory;
   wake(): void;
@@ -76,7 +76,7 @@ export class ApprovalDesk {
 
   /** Returns what to tell whoever tapped, when the card itself does not. */
   decide(card: string, verdict: Verdict, { always = false } = {}): string | undefined {
-    const { approvals, allowedHosts, clock, database, inbox } = this.#context;
+    const { approvals, standingApprovals, clock, database, inbox } = this.#context;
 
     return database.transaction(() => {
       const asked = approvals.onCard(card);
@@ -87,7 +87,7 @@ export class ApprovalDesk {
 
       const outcome = first.expiresAt <= clock.now() ? 'expired' : verdict;
       const hosts = always && outcome === 'approved' ? hostsOf(asked.map((a) => a.request)) : [];
-      for (const host of hosts) allowedHosts.add(host);
+      for (const host of hosts) standingApprovals.add('host', host);
 
       const allowed =
         hosts.length > 0 ? `, and always for ${escapeMarkdown(hosts.join(', '))}` : '';

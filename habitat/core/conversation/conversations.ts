@@ -1,5 +1,5 @@
 import type { Agents } from '../agent/agents.ts';
-import type { AllowedHosts } from '../agent/allowed-hosts.ts';
+import type { StandingApprovals } from '../agent/standing-approvals.ts';
 import { answerOf } from '../agent/turn.ts';
 import { SECOND, type Clock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
@@ -39,7 +39,7 @@ export interface ConversationsContext {
   agents: Agents;
   journal: CallJournal;
   approvals: Approvals;
-  allowedHosts: AllowedHosts;
+  standingApprovals: StandingApprovals;
   features(): Feature[];
 }
 

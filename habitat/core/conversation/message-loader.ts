@@ -1,8 +1,9 @@
 // Turns what someone sent into what a model reads. Only the sender's own words are an order.
 import type { UserFile, UserMessage } from '../agent/arrivals.ts';
+import { decodeText, isBinary } from '../base/decoding.ts';
 import { JeevesError } from '../base/errors.ts';
 import { errorMarkdown } from '../base/markdown.ts';
-import { decodeText, findUrls } from '../base/text.ts';
+import { findUrls } from '../base/text.ts';
 import type { JobContext } from './feature.ts';
 import type { Attachment, Channel, Incoming, Quote, Sender } from './incoming.ts';
 
@@ -54,7 +55,7 @@ async function fetchFile(attachment: Attachment, { channel, job }: LoadOptions):
   if (bytes.length > 0 && TAKEN_AS_BYTES.test(mediaType))
     return { name, mediaType, content: bytes };
 
-  const content = decodeText(bytes);
+  const content = isBinary(bytes) ? undefined : decodeText(bytes);
   if (content) return { name, mediaType: 'text/plain', content };
 
   const problem =

@@ -8,7 +8,7 @@ export interface ApprovalRequest {
   detail?: string;
   /** The language of `detail`, such as `diff` or `sh`. */
   language?: string;
-  /** Offers "always allow this host". See `AllowedHosts`. */
+  /** Offers "always allow this host". See `StandingApprovals`. */
   host?: string;
 }
 

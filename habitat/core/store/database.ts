@@ -85,7 +85,12 @@ export class Database {
   /** An undefined value removes the setting. */
   saveSetting(name: string, value: unknown): void {
     if (value === undefined) this.run('DELETE FROM settings WHERE name = ?', name);
-    else this.run('INSERT OR REPLACE INTO settings VALUES (?, ?)', name, JSON.stringify(value));
+    else
+      this.run(
+        'INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)',
+        name,
+        JSON.stringify(value),
+      );
   }
 
   close(): void {

@@ -1,10 +1,8 @@
 import { basename } from 'node:path';
-import { readFileSync } from 'node:fs';
 import * as jsonc from 'jsonc-parser';
 import { JeevesError, messageOf } from '../base/errors.ts';
-import { readTextFile, stampOf, writeFileAtomic } from '../base/files.ts';
+import { readTextFile, rewriteTextFile, stampOf } from '../base/files.ts';
 import { withLock } from '../base/locks.ts';
-import { encodeLike } from '../base/text.ts';
 import { applyEdit, parseTree, type ConfigEdit } from './config-edits.ts';
 import { ConfigReading, type Remark } from './config-reading.ts';
 import type { Config, ConfigSchema } from './config.ts';
@@ -110,8 +108,7 @@ export class ConfigFile {
       if (after === before) return;
 
       this.#parse(after, NOT_SAVED);
-      const saved = stampOf(this.path) ? readFileSync(this.path) : undefined;
-      writeFileAtomic(this.path, encodeLike(saved, after));
+      rewriteTextFile(this.path, after);
       this.#stamp = undefined;
     });
   }

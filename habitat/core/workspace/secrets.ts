@@ -1,7 +1,7 @@
-import { JeevesError } from '../base/errors.ts';
-import { liveFile, writeFileAtomic } from '../base/files.ts';
-import { withLock } from '../base/locks.ts';
 import { parse, type ParseError } from 'jsonc-parser';
+import { JeevesError } from '../base/errors.ts';
+import { liveFile, rewriteTextFile } from '../base/files.ts';
+import { withLock } from '../base/locks.ts';
 
 type SecretValues = Readonly<Record<string, string>>;
 
@@ -53,7 +53,7 @@ export class SecretStore {
   }
 
   #save(values: SecretValues): void {
-    writeFileAtomic(this.#path, `${JSON.stringify(values, null, 2)}\n`);
+    rewriteTextFile(this.#path, `${JSON.stringify(values, null, 2)}\n`);
   }
 }
 
