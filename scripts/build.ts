@@ -22,11 +22,12 @@ const ENTRY_POINTS = {
 };
 
 /**
- * The libraries on the way to a first reply, which load much sooner as a few trimmed files than as
- * hundreds. Every other one stays in node_modules, where it finds its own data and binaries.
+ * The libraries on the way to a first reply or a first child process, which load much sooner as a few
+ * trimmed files than as hundreds. Every other one stays in node_modules, where it finds its own
+ * data and binaries.
  */
 const BUNDLED =
-  /^(ai|@ai-sdk\/(google|provider)|@exodus\/bytes|bytes|commander|dotenv|fastest-levenshtein|grammy|jsonc-parser|mdast-util-.+|micromark-.+|parse-duration|which|zod)(\/|$)/;
+  /^(ai|@ai-sdk\/(google|provider)|@exodus\/bytes|bytes|commander|dotenv|execa|fastest-levenshtein|grammy|jsonc-parser|mdast-util-.+|micromark-.+|parse-duration|which|zod)(\/|$)/;
 
 const leaveOtherLibraries: esbuild.Plugin = {
   name: 'leave-other-libraries',
