@@ -7,6 +7,7 @@ import { StandingApprovals } from './core/agent/standing-approvals.ts';
 import { systemClock, type Clock } from './core/base/clock.ts';
 import { createFileLogger } from './core/base/logger.ts';
 import { Bridges } from './sandbox/bridges.ts';
+import { Sandboxes } from './sandbox/sandboxes.ts';
 import { Background } from './core/conversation/background.ts';
 import { Conversations } from './core/conversation/conversations.ts';
 import type { Feature } from './core/conversation/feature.ts';
@@ -56,7 +57,8 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   const machines = createMachines({ clock, workspace });
   const base = { clock, logger, fetch, workspace, database, sessions, projects, machines };
 
-  const bridges = new Bridges(base);
+  const sandboxes = new Sandboxes(base);
+  const bridges = new Bridges(base, sandboxes);
   const models = new Models({
     ...base,
     chosen: { provider: options.provider, model: options.model },
@@ -97,6 +99,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
 
   const services: Services = {
     ...base,
+    sandboxes,
     bridges,
     models,
     agents,

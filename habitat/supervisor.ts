@@ -1,14 +1,15 @@
 // The detached process that keeps one bridge up after `agent start` has returned.
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SECOND, systemClock as clock } from './core/base/clock.ts';
 import { toErrorResult } from './core/base/errors.ts';
 import { createFileLogger } from './core/base/logger.ts';
+import { Repeater } from './core/base/repeater.ts';
 import { Projects } from './core/workspace/projects.ts';
 import { Bridges } from './sandbox/bridges.ts';
-import { recordPath } from './sandbox/context.ts';
-import type { SupervisorMessage, SupervisorRequest } from './sandbox/supervision.ts';
+import { Registration } from './sandbox/bridges/registration.ts';
+import type { SupervisorMessage, SupervisorRequest } from './sandbox/bridges/supervision.ts';
+import { Sandboxes } from './sandbox/sandboxes.ts';
 import { openWorkspace } from './workspace.ts';
 import { createMachines } from './machines/machines.ts';
 
@@ -27,7 +28,8 @@ const logger = createFileLogger(
 );
 const projects = new Projects(workspace);
 const machines = createMachines({ clock, workspace });
-const bridges = new Bridges({ clock, logger, workspace, projects, machines });
+const context = { clock, logger, workspace, projects, machines };
+const bridges = new Bridges(context, new Sandboxes(context));
 
 const ending = new AbortController();
 const end = (): void => ending.abort();
@@ -37,8 +39,7 @@ process.on('disconnect', end);
 
 try {
   const project = projects.get(id);
-  const endpoints = await bridges.endpoints();
-  await endpoints.serve(project, {
+  await bridges.of(project).serve({
     auth,
     signal: ending.signal,
     progress: (progress) => void send({ progress }),
@@ -48,9 +49,12 @@ try {
   await send({ ready: true });
 
   // A bridge does not outlive its project, or its work dir.
-  const isWanted = (): boolean => existsSync(recordPath(workspace, project)) && !!projects.find(id);
-  setInterval(() => isWanted() || end(), RECORD_CHECK_MS);
-  const isOurs = endpoints.record(project)?.supervisorPid === process.pid;
+  const registration = new Registration(workspace, project);
+  new Repeater(context, 'Checking that the bridge is wanted', () => {
+    if (!registration.read() || !projects.find(id)) end();
+    return RECORD_CHECK_MS;
+  }).start(RECORD_CHECK_MS);
+  const isOurs = registration.read()?.supervisorPid === process.pid;
   if (isOurs && !ending.signal.aborted) await once(ending.signal, 'abort');
 } catch (error) {
   await send({ failure: toErrorResult(error, 'BRIDGE_START_FAILED') });

@@ -5,6 +5,7 @@ import type { StandingApprovals } from '../core/agent/standing-approvals.ts';
 import type { Clock } from '../core/base/clock.ts';
 import type { Logger } from '../core/base/logger.ts';
 import type { Bridges } from '../sandbox/bridges.ts';
+import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { ExtensionReport } from './extensions/inventory.ts';
 import type { LogApprovals } from './logs/approvals.ts';
 import type { LogSources } from './logs/sources.ts';
@@ -28,6 +29,7 @@ export interface Services {
   machines: Machines;
   logSources: LogSources;
   logApprovals: LogApprovals;
+  sandboxes: Sandboxes;
   bridges: Bridges;
   models: Models;
   agents: Agents;

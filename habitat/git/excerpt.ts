@@ -5,17 +5,25 @@ import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MINUTE } from '../core/base/clock.ts';
 import { readTextFile, writeFileAtomic } from '../core/base/files.ts';
+import { keyOf } from '../core/base/hash.ts';
+import { holdingLock } from '../core/base/locks.ts';
 import type { Environment } from '../core/base/processes.ts';
-import { runGit } from './run.ts';
-import { holdingLock, keyOf } from '../sandbox/folders.ts';
-import { SANDBOX_VARIABLES, type Source } from '../sandbox/runtimes/runtime.ts';
+import { gitAt, OWN_IDENTITY } from './run.ts';
 
 const LONGEST_GIT_MS = 30 * MINUTE;
 /** A rule that holds at any depth, as it has no slash but a leading `**` or a final one. */
 const RULE_AT_ANY_DEPTH = /^!?(\*\*\/.+|[^/]+\/?)$/;
 
-/** What an excerpt was cut from. */
-export interface Whole {
+/** A commit in a bare repository on the host, from which a sandbox is made. */
+export interface Source {
+  repository: string;
+  commit: string;
+  /** Set when the project is one folder of a larger repository, and this holds only that folder. */
+  cutFrom?: Original;
+}
+
+/** The commit and the folder that an excerpt was cut from. */
+interface Original {
   mirror: string;
   commit: string;
   folder: string;
@@ -28,30 +36,34 @@ export interface Host {
 
 type Git = (...args: string[]) => Promise<string>;
 
-/** Each excerpt follows the one before it, so that a sandbox catches up as with any commit. */
-export async function cutExcerpt(whole: Whole, host: Host): Promise<Source> {
-  const key = keyOf(whole.folder);
-  const repository = join(dirname(whole.mirror), `excerpt-${key}.git`);
-  const mark = join(repository, 'complete', whole.commit);
+/** Each excerpt is a child of the one before, so that a sandbox catches up as with any commit. */
+export async function cutExcerpt(original: Original, host: Host): Promise<Source> {
+  const key = keyOf(original.folder);
+  const repository = join(dirname(original.mirror), `excerpt-${key}.git`);
+  const mark = join(repository, 'complete', original.commit);
   const known = readTextFile(mark);
-  if (known) return { repository, commit: known, whole };
+  if (known) return { repository, commit: known, cutFrom: original };
 
-  return holdingLock(`${whole.mirror}.lock`, host.signal, async () => {
-    const git = gitAt(whole.mirror, host);
+  return holdingLock(`${original.mirror}.lock`, host.signal, async () => {
+    const git = trimmedGit(original.mirror, host);
     const latest = `refs/excerpts/${key}`;
-    const commit = readTextFile(mark) ?? (await commitFolder(git, whole, latest));
+    const commit = readTextFile(mark) ?? (await commitFolder(git, original, latest));
     await git('update-ref', latest, commit);
 
-    const inExcerpt = gitAt(repository, host);
+    const inExcerpt = trimmedGit(repository, host);
     await inExcerpt('init', '--quiet', '--bare', '--template=');
-    await inExcerpt('fetch', '--quiet', whole.mirror, `+${latest}:refs/commits/${commit}`);
-    writeFileAtomic(join(repository, 'info/exclude'), await outerIgnoreRules(git, whole));
+    await inExcerpt('fetch', '--quiet', original.mirror, `+${latest}:refs/commits/${commit}`);
+    writeFileAtomic(join(repository, 'info/exclude'), await outerIgnoreRules(git, original));
     writeFileAtomic(mark, commit);
-    return { repository, commit, whole };
+    return { repository, commit, cutFrom: original };
   });
 }
 
-async function commitFolder(git: Git, { commit, folder }: Whole, latest: string): Promise<string> {
+async function commitFolder(
+  git: Git,
+  { commit, folder }: Original,
+  latest: string,
+): Promise<string> {
   const tree = await git('rev-parse', '--verify', `${commit}:${folder}`);
   const last = await git('for-each-ref', '--format=%(objectname) %(tree)', latest);
   const [parent = '', parentTree] = last.split(' ');
@@ -61,7 +73,7 @@ async function commitFolder(git: Git, { commit, folder }: Whole, latest: string)
 }
 
 /** Without the .gitignore files above the folder, a fix would take in what a test run leaves. */
-async function outerIgnoreRules(git: Git, { commit, folder }: Whole): Promise<string> {
+async function outerIgnoreRules(git: Git, { commit, folder }: Original): Promise<string> {
   const parts = folder.split('/');
   const paths = parts.map((_, depth) => [...parts.slice(0, depth), '.gitignore'].join('/'));
   const rules: string[] = [];
@@ -73,35 +85,35 @@ async function outerIgnoreRules(git: Git, { commit, folder }: Whole): Promise<st
 }
 
 /** Turns a sandbox's bundle, in place, into one commit of the whole repository. Returns its id. */
-export function widenBundle(whole: Whole, bundle: string, host: Host): Promise<string> {
-  return withBundle(whole, bundle, host, async (git) => {
-    await git('read-tree', whole.commit);
-    await git('rm', '-r', '--quiet', '--force', '--cached', '--', whole.folder);
-    await git('read-tree', '-i', `--prefix=${whole.folder}/`, 'FETCH_HEAD');
-    return packTree(git, await git('write-tree'), whole.commit, bundle);
+export function widenBundle(original: Original, bundle: string, host: Host): Promise<string> {
+  return withBundle(original, bundle, host, async (git) => {
+    await git('read-tree', original.commit);
+    await git('rm', '-r', '--quiet', '--force', '--cached', '--', original.folder);
+    await git('read-tree', '-i', `--prefix=${original.folder}/`, 'FETCH_HEAD');
+    return packTree(git, await git('write-tree'), original.commit, bundle);
   });
 }
 
 /** Writes the folder's part of a commit in `bundle` to `target`, after `base`. Returns its id. */
 export function narrowBundle(
-  whole: Whole,
+  original: Original,
   { bundle, commit, base, target }: Record<'bundle' | 'commit' | 'base' | 'target', string>,
   host: Host,
 ): Promise<string> {
-  return withBundle(whole, bundle, host, (git) =>
-    packTree(git, `${commit}:${whole.folder}`, base, target),
+  return withBundle(original, bundle, host, (git) =>
+    packTree(git, `${commit}:${original.folder}`, base, target),
   );
 }
 
 /** A bundle is a stranger's data, so it is checked, and opened in a repository that is thrown away. */
 async function withBundle<T>(
-  { mirror }: Whole,
+  { mirror }: Original,
   bundle: string,
   host: Host,
   work: (git: Git) => Promise<T>,
 ): Promise<T> {
   const repository = mkdtempSync(join(dirname(mirror), 'translation-'));
-  const git = gitAt(repository, host);
+  const git = trimmedGit(repository, host);
   try {
     await git('init', '--quiet', '--bare', '--template=');
     writeFileAtomic(join(repository, 'objects/info/alternates'), `${join(mirror, 'objects')}\n`);
@@ -123,18 +135,17 @@ async function packTree(git: Git, tree: string, parent: string, bundle: string):
 }
 
 function commitTree(git: Git, tree: string, parent: string, message: string): Promise<string> {
-  return git(
-    'commit-tree',
-    '--no-gpg-sign',
-    ...(parent ? ['-p', parent] : []),
-    '-m',
-    message,
-    tree,
-  );
+  const parents = parent ? ['-p', parent] : [];
+  return git('commit-tree', '--no-gpg-sign', ...parents, '-m', message, tree);
 }
 
-function gitAt(repository: string, { env, signal }: Host): Git {
-  const flags = ['--git-dir', repository, '--literal-pathspecs', '-c', 'gc.autoDetach=false'];
-  const options = { env: { ...env, ...SANDBOX_VARIABLES }, signal, timeoutMs: LONGEST_GIT_MS };
-  return async (...args) => (await runGit([...flags, ...args], options)).trim();
+/** Most answers here are the id of one object, so the line's end is taken off. */
+function trimmedGit(repository: string, { env, signal }: Host): Git {
+  const git = gitAt({
+    repository,
+    env: { ...env, ...OWN_IDENTITY, GIT_LITERAL_PATHSPECS: '1' },
+    signal,
+    timeoutMs: LONGEST_GIT_MS,
+  });
+  return async (...args) => (await git(args)).trim();
 }

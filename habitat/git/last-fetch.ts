@@ -2,7 +2,8 @@
 import { SECOND } from '../core/base/clock.ts';
 import { codeOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
-import { gitAt, shellQuote } from './run.ts';
+import { shellQuote } from '../core/base/processes.ts';
+import { gitAt } from './run.ts';
 
 /** `live` for a branch that follows another local one. Undefined when git kept no trace. */
 export async function lastFetch(

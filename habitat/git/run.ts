@@ -1,6 +1,7 @@
 // Running git. Nobody is there to answer a prompt, and a repository is a stranger's work, so git
 // never asks anything and never runs a program that the repository names.
 import { JeevesError } from '../core/base/errors.ts';
+import type { FileSource, RunOptions } from '../core/base/file-source.ts';
 import {
   runProcess,
   type CommandResult,
@@ -8,7 +9,6 @@ import {
   type ProcessOptions,
 } from '../core/base/processes.ts';
 import { clip } from '../core/base/text.ts';
-import type { FileSource, RunOptions } from '../core/base/file-source.ts';
 import { hideCredentials } from './url.ts';
 
 const UNATTENDED = {
@@ -51,6 +51,14 @@ const FLAGS = [
     'color.ui=false',
   ]),
 ];
+
+/** The author and committer of what Jeeves commits by itself. */
+export const OWN_IDENTITY = {
+  GIT_AUTHOR_NAME: 'Jeeves',
+  GIT_AUTHOR_EMAIL: 'jeeves@localhost',
+  GIT_COMMITTER_NAME: 'Jeeves',
+  GIT_COMMITTER_EMAIL: 'jeeves@localhost',
+};
 
 /** A place on the host that Jeeves or its owner made. No sandbox may be able to write there. */
 export interface HostPlace {
@@ -100,10 +108,9 @@ async function runOnHost(
   args: string[],
   options: HostOptions,
 ): Promise<CommandResult> {
-  const where = [
-    ...(folder ? ['-C', folder] : []),
-    ...(repository ? ['--git-dir', repository] : []),
-  ];
+  const where = folder ? ['-C', folder] : [];
+  // A clean-up that git left running in the background would outlast the caller's lock.
+  if (repository) where.push('--git-dir', repository, '-c', 'gc.autoDetach=false');
   return runProcess('git', [...FLAGS, ...where, ...args], {
     ...options,
     env: gitEnvironment({ ...env, ...options.env }),

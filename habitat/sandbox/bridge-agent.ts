@@ -1,16 +1,5 @@
 import type { HabitatBridgeClient } from '../machines/bridge-client.ts';
-
-/** What a BridgeAgent stands for: a bridge that answers at a URL. */
-export interface ServedBridge {
-  mcpUrl: string;
-  port: number;
-  token?: string;
-  logFile?: string;
-  /** What the owner should know about this sandbox, such as a setting that it ignores. */
-  notes: string[];
-  client: HabitatBridgeClient;
-  stop(): Promise<void>;
-}
+import type { ServedBridge } from './bridges/project-bridge.ts';
 
 /** A project's running bridge. `Habitat.startBridge` returns one that has been started. */
 export class BridgeAgent {

@@ -1,147 +1,105 @@
-// The way in to sandboxes and remote bridges. It loads at start-up, so all that it leads to is
-// imported on first use.
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import type { ApprovalRequest } from '../core/agent/tool.ts';
 import type { Project } from '../core/workspace/config.ts';
 import { BridgeAgent } from './bridge-agent.ts';
-import {
-  findProgram,
-  hasDaggerEngine,
-  recordPath,
-  sandboxesFolder,
-  type BridgeContext,
-  type ServeOptions,
-  type Waiting,
-} from './context.ts';
-import type { Endpoints, Probe } from './endpoints.ts';
-import type { RuntimeName, SandboxResult } from './runtimes/runtime.ts';
-import type { RunOptions, Sandbox } from './sandbox.ts';
-import type { Revision, Sandboxes, Task } from './sandboxes.ts';
+import { machineBridge } from './bridges/machine-bridge.ts';
+import type { BridgeSummary, ProjectBridge, ServeOptions } from './bridges/project-bridge.ts';
+import { SandboxBridge } from './bridges/sandbox-bridge.ts';
+import type { SandboxContext } from './context.ts';
+import type { Sandboxes } from './sandboxes.ts';
 
+/** The projects' bridges, as `agent start` and the `bridge_` tools know them. */
 export class Bridges {
-  readonly #context: BridgeContext;
-  #isInstalled: boolean | undefined;
-  #sandboxes: Promise<Sandboxes> | undefined;
-  #endpoints: Promise<Endpoints> | undefined;
+  readonly #context: SandboxContext;
+  readonly #sandboxes: Sandboxes;
+  /** Holds a function that stops each bridge that this process serves. */
+  readonly #stops = new Set<() => Promise<void>>();
 
-  constructor(context: BridgeContext) {
+  constructor(context: SandboxContext, sandboxes: Sandboxes) {
     this.#context = context;
+    this.#sandboxes = sandboxes;
   }
 
-  /** A cheap guess, for deciding which tools to declare. It starts no process. */
-  mayHaveSandbox(): boolean {
-    const { workspace } = this.#context;
-    this.#isInstalled ??= ['bwrap', 'docker'].some((name) =>
-      findProgram(name, workspace.childEnv()),
-    );
-    return (
-      this.#isInstalled || hasDaggerEngine(workspace) || !!workspace.config.current().bridgeRuntime
-    );
+  of(project: Project): ProjectBridge {
+    const machine = this.#context.machines.of(project);
+    return machineBridge(project.id, machine) ?? this.#sandboxBridge(project);
   }
 
-  /** The runtime that hosts sandboxes here. Throws NO_SANDBOX, with what to install. */
-  async runtimeName(): Promise<RuntimeName> {
-    return (await (await this.sandboxes()).runtime()).name;
-  }
-
-  /** The project's own sandbox, or the scratch one. It starts when it is used. */
-  async sandboxOf(project: Project | undefined): Promise<Sandbox> {
-    return (await this.sandboxes()).of(project);
-  }
-
-  /** A working copy on a branch of its own, which lasts until it is discarded. */
-  async taskSandbox(project: Project, task: Task): Promise<Sandbox> {
-    return (await this.sandboxes()).forTask(project, task);
-  }
-
-  /** Runs one command in a new sandbox made from a commit, and throws the sandbox away. */
-  async runFresh(
-    project: Project,
-    revision: Revision,
-    command: string,
-    options: RunOptions = {},
-  ): Promise<SandboxResult> {
-    const sandboxes = await this.sandboxes();
-    return sandboxes.withFresh(
-      project,
-      revision,
-      (sandbox) => sandbox.run(command, options),
-      options,
-    );
-  }
-
-  /** The owner's current commit, and a bare repository with it that no sandbox can write. */
-  async prepareSource(
-    project: Project,
-    waiting: Waiting = {},
-  ): Promise<{ commit: string; repository: string }> {
-    const mirror = (await this.sandboxes()).mirrorOf(project);
-    return { commit: await mirror.update(project, waiting), repository: mirror.path };
-  }
-
-  /** The trust table's verdict on a model's command in a sandbox: only the network needs a yes. */
-  async commandApproval(
-    project: Project | undefined,
-    command: string,
-    { network = false } = {},
-  ): Promise<ApprovalRequest | undefined> {
-    if (project?.sandboxNetwork) return undefined;
-    if (!network && (await (await this.sandboxes()).runtime()).isolatesNetwork) return undefined;
-
-    const place = project ? `the sandbox of ${project.id}` : 'the scratch sandbox';
-    return { summary: `Run in ${place}, with the network`, detail: command, language: 'sh' };
-  }
-
-  /** Whether a bridge that is meant to be up answers. It starts nothing. */
-  async probe(project: Project): Promise<Probe> {
-    const isExpected = project.remote || existsSync(recordPath(this.#context.workspace, project));
-    return isExpected ? (await this.endpoints()).probe(project) : { state: 'stopped' };
+  list(projects: Project[]): Promise<BridgeSummary[]> {
+    return Promise.all(projects.map((project) => this.of(project).summarise()));
   }
 
   /** Puts the project's bridge on a loopback port, for as long as this process lives. */
-  async startBridge(idOrName: string, options: ServeOptions = {}): Promise<BridgeAgent> {
-    const { id } = this.#context.projects.get(idOrName);
-    const agent = new BridgeAgent(id, async () =>
-      (await this.endpoints()).serve(this.#context.projects.get(id), options),
-    );
+  async startBridge(idOrName: string, options?: ServeOptions): Promise<BridgeAgent> {
+    const { projects } = this.#context;
+    const { id } = projects.get(idOrName);
+    const agent = new BridgeAgent(id, () => this.of(projects.get(id)).serve(options));
     await agent.start();
     return agent;
   }
 
-  /** Deletes the sandboxes of a project that is going. Says where their work is kept, if any. */
+  /** Stops the project's sandbox, whichever process serves it. Returns whether it was running. */
+  stop(project: Project): Promise<boolean> {
+    return this.#sandboxBridge(project).stop();
+  }
+
+  /** Deletes the sandboxes of a project that is being removed. Says where their work is kept. */
   async discard(project: Project): Promise<string | undefined> {
-    if (!this.hasSandbox(project)) return undefined;
-    await (await this.endpoints()).stop(project);
-    return (await this.sandboxes()).retireAll(project);
+    if (!this.#sandboxes.has(project)) return undefined;
+    await this.stop(project);
+    return this.#sandboxes.retireAll(project);
   }
 
-  /** Whether a sandbox has been made for the project, running or not. */
-  hasSandbox({ id }: Project): boolean {
-    return existsSync(join(sandboxesFolder(this.#context.workspace), id));
-  }
-
-  /** Deletes old logs, and images that no sandbox has used for a while. */
-  async prune(now: number): Promise<void> {
-    if (!existsSync(sandboxesFolder(this.#context.workspace))) return;
-    await (await import('./pruning.ts')).prune(this.#context, now);
-  }
-
-  sandboxes(): Promise<Sandboxes> {
-    return (this.#sandboxes ??= import('./sandboxes.ts').then(
-      ({ Sandboxes }) => new Sandboxes(this.#context),
-    ));
-  }
-
-  endpoints(): Promise<Endpoints> {
-    return (this.#endpoints ??= import('./endpoints.ts').then(
-      async ({ Endpoints }) => new Endpoints(this.#context, await this.sandboxes()),
-    ));
-  }
-
-  /** Stops what this process runs. A supervisor's bridge stays up. */
+  /** Stops the bridges and sandboxes that this process runs. A supervisor's bridge stays up. */
   async close(): Promise<void> {
-    await (await this.#endpoints)?.close();
-    await (await this.#sandboxes)?.close();
+    await Promise.all([...this.#stops].map((stop) => stop()));
+    await this.#sandboxes.close();
+  }
+
+  #sandboxBridge(project: Project): SandboxBridge {
+    const sandbox = this.#sandboxes.of(project);
+    return new SandboxBridge(this.#context.workspace, project, sandbox, this.#stops);
+  }
+
+  // OLD-NAMES
+  async runtimeName() {
+    return (await this.#sandboxes.runtime()).name;
+  }
+  async sandboxOf(project: Project | undefined) {
+    return this.#sandboxes.of(project);
+  }
+  async taskSandbox(...args: Parameters<Sandboxes['forTask']>) {
+    return this.#sandboxes.forTask(...args);
+  }
+  runFresh(...args: Parameters<Sandboxes['runFresh']>) {
+    return this.#sandboxes.runFresh(...args);
+  }
+  commandApproval(...args: Parameters<Sandboxes['commandApproval']>) {
+    return this.#sandboxes.commandApproval(...args);
+  }
+  async prepareSource(project: Project, waiting: ServeOptions = {}) {
+    const mirror = this.#sandboxes.mirrorOf(project);
+    return { commit: await mirror.update(waiting), repository: mirror.path };
+  }
+  probe(project: Project) {
+    return this.of(project).probe();
+  }
+  hasSandbox(project: Project) {
+    return this.#sandboxes.has(project);
+  }
+  async sandboxes() {
+    return {
+      mirrorOf: (project: Project) => ({
+        admit: (_: Project, commit: string, waiting: ServeOptions) =>
+          this.#sandboxes.mirrorOf(project).admit(commit, waiting),
+      }),
+    };
+  }
+  async endpoints() {
+    return {
+      list: (projects: Project[]) => this.list(projects),
+      stop: (project: Project) => this.stop(project),
+      summarise: (project: Project) => this.of(project).summarise(),
+      serveDetached: (project: Project, options: ServeOptions) =>
+        this.of(project).serveDetached(options),
+    };
   }
 }

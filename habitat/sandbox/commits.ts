@@ -2,10 +2,10 @@
 import { readFile, rm } from 'node:fs/promises';
 import { JeevesError } from '../core/base/errors.ts';
 import { writeFileAtomic } from '../core/base/files.ts';
+import { shellQuote } from '../core/base/processes.ts';
 import { clipMiddle, formatBytes } from '../core/base/text.ts';
-import { shellQuote } from '../git/run.ts';
-import type { HabitatBridgeClient } from '../machines/bridge-client.ts';
 import { narrowBundle, widenBundle, type Host } from '../git/excerpt.ts';
+import type { HabitatBridgeClient } from '../machines/bridge-client.ts';
 import type { Session } from './sandbox.ts';
 import { GIT_FUNCTIONS, LONGEST_SCRIPT_MS } from './working-copy.ts';
 
@@ -18,8 +18,8 @@ export async function commitAll({ client, spec }: Session, message: string): Pro
     'git add --all',
     `git diff --cached --quiet || git commit -q --no-gpg-sign -m ${shellQuote(message)}`,
   ]);
-  const { commit, whole } = spec.source ?? {};
-  return whole && head === commit ? whole.commit : head;
+  const { commit, cutFrom } = spec.source ?? {};
+  return cutFrom && head === commit ? cutFrom.commit : head;
 }
 
 export async function exportBundle(
@@ -34,8 +34,8 @@ export async function exportBundle(
     throw new JeevesError('FILE_TOO_LARGE', message);
   }
   writeFileAtomic(hostPath, (await client.readBytes(BUNDLE, 0, size)).bytes);
-  const whole = spec.source?.whole;
-  return whole ? widenBundle(whole, hostPath, host) : head;
+  const cutFrom = spec.source?.cutFrom;
+  return cutFrom ? widenBundle(cutFrom, hostPath, host) : head;
 }
 
 export async function importBundle(
@@ -43,12 +43,16 @@ export async function importBundle(
   { bundle, commit }: { bundle: string; commit: string },
   host: Host,
 ): Promise<void> {
-  const { whole, commit: base = '' } = spec.source ?? {};
-  if (!whole) return moveTo(client, bundle, commit);
+  const { cutFrom, commit: base = '' } = spec.source ?? {};
+  if (!cutFrom) return moveTo(client, bundle, commit);
 
   const target = `${bundle}.excerpt`;
   try {
-    await moveTo(client, target, await narrowBundle(whole, { bundle, commit, base, target }, host));
+    await moveTo(
+      client,
+      target,
+      await narrowBundle(cutFrom, { bundle, commit, base, target }, host),
+    );
   } finally {
     await rm(target, { force: true });
   }

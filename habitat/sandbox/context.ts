@@ -1,16 +1,13 @@
-import { existsSync } from 'node:fs';
-import { basename, delimiter, isAbsolute, join } from 'node:path';
+import { basename, join } from 'node:path';
 import type { CallContext } from '../core/agent/tool.ts';
 import type { Clock } from '../core/base/clock.ts';
 import type { Logger } from '../core/base/logger.ts';
 import { PACKAGE_ROOT } from '../core/base/paths.ts';
-import type { Environment } from '../core/base/processes.ts';
 import type { Projects } from '../core/workspace/projects.ts';
-import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import type { Machines } from '../machines/machines.ts';
 
-export interface BridgeContext {
+export interface SandboxContext {
   clock: Clock;
   logger: Logger;
   workspace: Workspace;
@@ -26,16 +23,6 @@ export interface Waiting {
 
 export function waitingOf(call: CallContext): Waiting {
   return { signal: call.signal, progress: (text) => call.progress(text) };
-}
-
-export interface ServeOptions extends Waiting {
-  /** Off, the loopback port asks for no token. */
-  auth?: boolean;
-}
-
-/** Exists for as long as the project's bridge is meant to be up. */
-export function recordPath(workspace: Workspace, project: Project): string {
-  return join(workspace.stateDir, 'bridges', `${project.id}.json`);
 }
 
 export function sandboxesFolder(workspace: Workspace): string {
@@ -58,14 +45,4 @@ export const DAGGER_VARIABLES: string[] = [
 
 export function hasDaggerEngine(workspace: Workspace): boolean {
   return ENGINE_VARIABLES.some((name) => workspace.env(name));
-}
-
-export function foldersOnPath(env: Environment): string[] {
-  return (env.PATH ?? '/usr/bin:/bin').split(delimiter).filter((folder) => isAbsolute(folder));
-}
-
-export function findProgram(name: string, env: Environment): string | undefined {
-  return foldersOnPath(env)
-    .map((folder) => join(folder, name))
-    .find((path) => existsSync(path));
 }

@@ -4,28 +4,8 @@ import { dirname, join } from 'node:path';
 import { MINUTE, systemClock } from '../core/base/clock.ts';
 import { JeevesError } from '../core/base/errors.ts';
 import { makePrivateFolder } from '../core/base/files.ts';
-import { shortHash } from '../core/base/hash.ts';
-import { waitForLock } from '../core/base/locks.ts';
+import { holdingLock } from '../core/base/locks.ts';
 import { runProcess } from '../core/base/processes.ts';
-
-/** A short name that stands for JSON-like data. */
-export function keyOf(value: unknown): string {
-  return shortHash(JSON.stringify(value), 16);
-}
-
-/** Does work that another process must not do at the same time. The wait is in real time. */
-export async function holdingLock<T>(
-  path: string,
-  signal: AbortSignal | undefined,
-  work: () => Promise<T>,
-): Promise<T> {
-  const release = await waitForLock(path, systemClock, signal);
-  try {
-    return await work();
-  } finally {
-    release();
-  }
-}
 
 /** Fills a folder unless it exists. It appears whole or not at all, and its time is its last use. */
 export async function buildOnce(
@@ -33,7 +13,8 @@ export async function buildOnce(
   signal: AbortSignal | undefined,
   fill: (draft: string) => Promise<void>,
 ): Promise<void> {
-  if (existsSync(folder)) return utimesSync(folder, new Date(), new Date());
+  const now = new Date(systemClock.now());
+  if (existsSync(folder)) return utimesSync(folder, now, now);
 
   await holdingLock(join(dirname(folder), '.lock'), signal, async () => {
     if (existsSync(folder)) return;

@@ -5,10 +5,10 @@ import { open } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../core/base/errors.ts';
 import { makePrivateFolder, PRIVATE_FILE } from '../core/base/files.ts';
+import { shellQuote } from '../core/base/processes.ts';
 import { clip } from '../core/base/text.ts';
-import { shellQuote } from '../git/run.ts';
 import { clientOf, type HabitatBridgeClient } from '../machines/bridge-client.ts';
-import { sandboxesFolder, type BridgeContext } from './context.ts';
+import { sandboxesFolder, type SandboxContext } from './context.ts';
 import type { Runtime, RuntimeName } from './runtimes/runtime.ts';
 import { GIT_FUNCTIONS, LONGEST_SCRIPT_MS } from './working-copy.ts';
 
@@ -66,7 +66,7 @@ cat ${BUNDLES}/list`;
 
 /** Saves the work of the stopped sandbox in `folder`. Says where it is, unless there was none. */
 export async function keepWork(
-  { workspace, clock }: BridgeContext,
+  { workspace, clock }: SandboxContext,
   folder: string,
   chooseRuntime: () => Promise<Runtime>,
 ): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { makePrivateFolder, PRIVATE_FILE } from '../core/base/files.ts';
-import type { BridgeContext } from './context.ts';
+import type { SandboxContext } from './context.ts';
 
 const LARGEST_LOG = 10 * 1024 * 1024;
 
@@ -11,7 +11,7 @@ export interface LogFile {
 }
 
 /** The masked log of one run of a bridge. Past 10 MB, nothing more is added. */
-export function openLogFile({ clock, workspace }: BridgeContext, id: string): LogFile {
+export function openLogFile({ clock, workspace }: SandboxContext, id: string): LogFile {
   const time = new Date(clock.now()).toISOString().replace(/[:.]/g, '-');
   const path = join(workspace.sessionsDir, 'logs', `bridge-${id}-${time}.log`);
   let size = 0;

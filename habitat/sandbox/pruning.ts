@@ -1,8 +1,9 @@
 import { globSync, rmSync, statSync } from 'node:fs';
 import { uptime } from 'node:os';
 import { join } from 'node:path';
-import { DAY, SECOND } from '../core/base/clock.ts';
-import { sandboxesFolder, type BridgeContext } from './context.ts';
+import { DAY, SECOND, systemClock } from '../core/base/clock.ts';
+import type { Workspace } from '../core/workspace/workspace.ts';
+import { sandboxesFolder } from './context.ts';
 import { removeFolder } from './folders.ts';
 
 const KEEP_LOGS_MS = 14 * DAY;
@@ -11,7 +12,7 @@ const KEEP_IMAGES_MS = 7 * DAY;
 const KEEP_THROWAWAYS_MS = DAY;
 
 /** Deletes only what can be made again. A working copy stays, as it may hold someone's work. */
-export async function prune({ workspace }: BridgeContext, now: number): Promise<void> {
+export async function pruneSandboxes(workspace: Workspace, now: number): Promise<void> {
   const root = sandboxesFolder(workspace);
   const olderThan = (age: number) => (item: Found) => now - item.usedAt > age;
 
@@ -19,8 +20,9 @@ export async function prune({ workspace }: BridgeContext, now: number): Promise<
   for (const { path } of logs.filter(olderThan(KEEP_LOGS_MS))) rmSync(path, { force: true });
 
   const unused = newestFirst(root, '*/copies/fresh-*').filter(olderThan(KEEP_THROWAWAYS_MS));
-  // A sandbox's /tmp goes when it stops, unless the machine went down first.
-  const bootedAt = Date.now() - uptime() * SECOND;
+  // A sandbox's /tmp goes when it stops, unless the machine went down first. The times of files are
+  // real ones, whichever clock gave `now`.
+  const bootedAt = systemClock.now() - uptime() * SECOND;
   unused.push(...newestFirst(root, '{*,.*}/tmp/*').filter(({ usedAt }) => usedAt < bootedAt));
   for (const { path: kind } of newestFirst(root, '*/{images,apt}')) {
     // The newest is the one that the project's sandbox would start from.

@@ -2,15 +2,16 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { MINUTE } from '../core/base/clock.ts';
 import { codeOf, JeevesError } from '../core/base/errors.ts';
-import { KeyedQueue } from '../core/base/locks.ts';
+import { keyOf } from '../core/base/hash.ts';
+import { holdingLock, KeyedQueue } from '../core/base/locks.ts';
 import type { Masker } from '../core/base/masking.ts';
-import { shellQuote } from '../git/run.ts';
+import { shellQuote } from '../core/base/processes.ts';
+import type { Host } from '../git/excerpt.ts';
 import { clientOf, type HabitatBridgeClient } from '../machines/bridge-client.ts';
 import { commitAll, exportBundle, importBundle } from './commits.ts';
-import type { BridgeContext, Waiting } from './context.ts';
+import type { SandboxContext, Waiting } from './context.ts';
 import { copySkill } from './copying.ts';
-import type { Host } from '../git/excerpt.ts';
-import { holdingLock, keyOf, removeFolder } from './folders.ts';
+import { removeFolder } from './folders.ts';
 import { keepWork } from './kept-work.ts';
 import { openLogFile, type LogFile } from './log-file.ts';
 import {
@@ -62,7 +63,7 @@ export interface Session {
 
 /** A working copy in a sandbox. Its bridge starts on use and stops when idle. Its files stay. */
 export class Sandbox {
-  readonly #context: BridgeContext;
+  readonly #context: SandboxContext;
   readonly #plan: SandboxPlan;
   readonly #queue = new KeyedQueue();
   #stopping = new AbortController();
@@ -71,7 +72,7 @@ export class Sandbox {
   #pins = 0;
   #cancelIdleStop = (): void => {};
 
-  constructor(context: BridgeContext, plan: SandboxPlan) {
+  constructor(context: SandboxContext, plan: SandboxPlan) {
     this.#context = context;
     this.#plan = plan;
   }

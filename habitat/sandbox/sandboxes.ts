@@ -1,19 +1,27 @@
 import { randomBytes } from 'node:crypto';
-import { globSync } from 'node:fs';
+import { existsSync, globSync } from 'node:fs';
 import { join } from 'node:path';
+import type { ApprovalRequest } from '../core/agent/tool.ts';
 import { JeevesError } from '../core/base/errors.ts';
+import { keyOf } from '../core/base/hash.ts';
 import { isInside, isSecretPath } from '../core/base/paths.ts';
-import { bytesOf, type Provisioning } from './settings.ts';
+import { findProgram } from '../core/base/processes.ts';
 import type { Project } from '../core/workspace/config.ts';
+import { Mirror } from '../git/mirror.ts';
 import { maskOfSecretFiles } from './committed-secrets.ts';
-import { sandboxesFolder, type BridgeContext, type Waiting } from './context.ts';
-import { keyOf, removeFolder } from './folders.ts';
+import { hasDaggerEngine, sandboxesFolder, type SandboxContext, type Waiting } from './context.ts';
+import { removeFolder } from './folders.ts';
 import { keepWork } from './kept-work.ts';
 import { affectsSetup } from './manifests.ts';
-import { Mirror } from './mirror.ts';
 import { chooseRuntime } from './runtimes/choose.ts';
-import { aptPackagesOf, type Runtime, type SandboxSpec } from './runtimes/runtime.ts';
-import { Sandbox } from './sandbox.ts';
+import {
+  aptPackagesOf,
+  type Runtime,
+  type SandboxResult,
+  type SandboxSpec,
+} from './runtimes/runtime.ts';
+import { Sandbox, type RunOptions } from './sandbox.ts';
+import { bytesOf, type Provisioning } from './settings.ts';
 import { fetchSkills } from './skill-repos.ts';
 
 /** No project can have this id. */
@@ -22,7 +30,7 @@ const SCRATCH = '.scratch';
 export interface Task {
   name: string;
   branch: string;
-  /** The owner's commit that it starts from, as `prepareSource` gave it. */
+  /** The owner's commit that it starts from, as the project's mirror gave it. */
   base: string;
 }
 
@@ -46,17 +54,32 @@ type CommitFacts = Pick<SandboxSpec, 'imageKey' | 'maskOutput'>;
 
 /** The sandboxes of this process, and what each is made of. */
 export class Sandboxes {
-  readonly #context: BridgeContext;
+  readonly #context: SandboxContext;
   readonly #sandboxes = new Map<string, Sandbox>();
   readonly #mirrors = new Map<string, Mirror>();
   readonly #facts = new Map<string, { inputs: string; facts: CommitFacts }>();
+  #isInstalled: boolean | undefined;
   #chosen: { named: string | undefined; runtime: Promise<Runtime> } | undefined;
 
-  constructor(context: BridgeContext) {
+  constructor(context: SandboxContext) {
     this.#context = context;
   }
 
-  /** A choice holds until the config names another. A failure does not, so an install helps. */
+  /** A cheap guess, for deciding which tools to declare. It starts no process. */
+  mayBeAvailable(): boolean {
+    const { workspace } = this.#context;
+    this.#isInstalled ??= ['bwrap', 'docker'].some((name) =>
+      findProgram(name, workspace.childEnv()),
+    );
+    return (
+      this.#isInstalled || hasDaggerEngine(workspace) || !!workspace.config.current().bridgeRuntime
+    );
+  }
+
+  /**
+   * The runtime that hosts sandboxes here. The choice holds until the config names another. Without
+   * one it throws NO_SANDBOX, with what to install, and looks again at the next call.
+   */
   runtime(): Promise<Runtime> {
     const named = this.#context.workspace.config.current().bridgeRuntime;
     if (!this.#chosen || this.#chosen.named !== named) {
@@ -66,15 +89,46 @@ export class Sandboxes {
     return this.#chosen.runtime;
   }
 
+  /** The trust table's verdict on a model's command in a sandbox: only the network needs approval. */
+  async commandApproval(
+    project: Project | undefined,
+    command: string,
+    { network = false } = {},
+  ): Promise<ApprovalRequest | undefined> {
+    if (project?.sandboxNetwork) return undefined;
+    if (!network && (await this.runtime()).isolatesNetwork) return undefined;
+
+    const place = project ? `the sandbox of ${project.id}` : 'the scratch sandbox';
+    return { summary: `Run in ${place}, with the network`, detail: command, language: 'sh' };
+  }
+
+  /** Whether a sandbox has been made for the project, running or not. */
+  has({ id }: Project): boolean {
+    return existsSync(this.#sharedFolderOf(id));
+  }
+
+  /** The project's own sandbox, or the scratch one. It starts when it is used. */
   of(project: Project | undefined): Sandbox {
     return this.#sandbox(project?.id ?? SCRATCH, { name: 'main' });
   }
 
+  /** A working copy on a branch of its own, which lasts until it is discarded. */
   forTask({ id }: Project, { name, branch, base }: Task): Sandbox {
     if (!/^\w[\w-]*$/.test(name)) throw new Error(`"${name}" cannot name a sandbox.`);
     return this.#sandbox(id, { name: `task-${name}`, branch, base });
   }
 
+  /** Runs one command in a fresh sandbox. */
+  runFresh(
+    project: Project,
+    revision: Revision,
+    command: string,
+    options?: RunOptions,
+  ): Promise<SandboxResult> {
+    return this.withFresh(project, revision, (sandbox) => sandbox.run(command, options), options);
+  }
+
+  /** Does work in a new sandbox that is made from a commit, and then throws the sandbox away. */
   async withFresh<T>(
     { id }: Project,
     revision: Revision,
@@ -95,16 +149,23 @@ export class Sandboxes {
     }
   }
 
+  /** The owner's commits of the project, in a bare repository that no sandbox can write. */
   mirrorOf({ id }: Project): Mirror {
-    const path = join(sandboxesFolder(this.#context.workspace), id, 'source.git');
-    const mirror = this.#mirrors.get(id) ?? new Mirror(this.#context, path);
+    const { machines, projects } = this.#context;
+    const path = join(this.#sharedFolderOf(id), 'source.git');
+    const mirror =
+      this.#mirrors.get(id) ??
+      new Mirror(this.#context, path, () => {
+        const project = projects.get(id);
+        return { ...project, localPath: machines.of(project).localPathOf(project.projectPath) };
+      });
     this.#mirrors.set(id, mirror);
     return mirror;
   }
 
   /** Deletes the project's sandboxes, once their work is kept. Says where, unless there was none. */
   async retireAll({ id }: Project): Promise<string | undefined> {
-    const shared = join(sandboxesFolder(this.#context.workspace), id);
+    const shared = this.#sharedFolderOf(id);
     for (const [folder, sandbox] of this.#sandboxes) {
       if (isInside(shared, folder)) await sandbox.stop();
     }
@@ -121,8 +182,12 @@ export class Sandboxes {
     await Promise.all([...this.#sandboxes.values()].map((sandbox) => sandbox.stop()));
   }
 
+  #sharedFolderOf(id: string): string {
+    return join(sandboxesFolder(this.#context.workspace), id);
+  }
+
   #folderOf(id: string, name: string): string {
-    return join(sandboxesFolder(this.#context.workspace), id, 'copies', name);
+    return join(this.#sharedFolderOf(id), 'copies', name);
   }
 
   #sandbox(id: string, recipe: Recipe): Sandbox {
@@ -143,12 +208,11 @@ export class Sandboxes {
   /** Reads the config anew each time, so that a sandbox follows edits to it. */
   async #specOf(id: string, recipe: Recipe, waiting: Waiting): Promise<SandboxSpec> {
     const { workspace, projects } = this.#context;
-    const sharedFolder = join(sandboxesFolder(workspace), id);
     const project = id === SCRATCH ? undefined : projects.get(id);
     const memory = project?.sandboxMemory ?? workspace.config.current().sandboxMemory;
     const bare: SandboxSpec = {
       folder: this.#folderOf(id, recipe.name),
-      sharedFolder,
+      sharedFolder: this.#sharedFolderOf(id),
       persistent: !recipe.isFresh,
       provisioning: {},
       imageKey: '',
@@ -161,7 +225,7 @@ export class Sandboxes {
 
     const mirror = this.mirrorOf(project);
     const latest =
-      recipe.base && mirror.has(recipe.base) ? undefined : await mirror.update(project, waiting);
+      recipe.base && mirror.has(recipe.base) ? undefined : await mirror.update(waiting);
     const commit = recipe.base ?? latest ?? '';
     if (!mirror.has(commit)) {
       const message = `Jeeves no longer has commit ${commit} of ${id}. Start the task again.`;
@@ -169,7 +233,7 @@ export class Sandboxes {
     }
 
     const provisioning = recipe.provisioning ?? project.bridgeProvisioning ?? {};
-    const source = await mirror.sourceOf(project, commit, waiting);
+    const source = await mirror.sourceOf(commit, waiting);
     return {
       ...bare,
       source,

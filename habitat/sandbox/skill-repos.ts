@@ -4,14 +4,15 @@ import { renameSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { JeevesError } from '../core/base/errors.ts';
+import { keyOf } from '../core/base/hash.ts';
 import type { Environment } from '../core/base/processes.ts';
-import type { Provisioning } from './settings.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import type { Waiting } from './context.ts';
-import { buildOnce, keyOf } from './folders.ts';
+import { buildOnce } from './folders.ts';
 import { findRegistries } from './network/mirrors.ts';
 import { SandboxProxy } from './network/proxy.ts';
 import type { SandboxSpec } from './runtimes/runtime.ts';
+import type { Provisioning } from './settings.ts';
 
 export async function fetchSkills(
   workspace: Workspace,

@@ -1,7 +1,7 @@
 // The shell scripts that look after a sandbox's clone. They run inside the sandbox, because the
 // host never runs git in a folder that a sandbox can write.
 import { MINUTE } from '../core/base/clock.ts';
-import { shellQuote } from '../git/run.ts';
+import { shellQuote } from '../core/base/processes.ts';
 import { PATHS } from './runtimes/runtime.ts';
 
 export const LONGEST_SCRIPT_MS: number = 30 * MINUTE;

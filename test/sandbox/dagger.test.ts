@@ -49,14 +49,14 @@ describe('the Dagger pipeline', () => {
     ]);
     expect(JSON.stringify(pipeline)).not.toContain('app-key-value');
 
-    const { url } = (await sandbox()).session.bridge.endpoint;
+    const { url } = sandbox().session.bridge.endpoint;
     expect((await fetch(url, { method: 'POST' })).status).toBe(401);
 
     commitFiles(checkout, { 'README.md': 'new' });
-    const { commit: base } = await jeeves.services.bridges.prepareSource(project());
-    expect((await jeeves.services.bridges.runFresh(project(), { base }, 'cat built')).stdout).toBe(
-      'new',
-    );
+    const base = await jeeves.services.sandboxes.mirrorOf(project()).update();
+    expect(
+      (await jeeves.services.sandboxes.runFresh(project(), { base }, 'cat built')).stdout,
+    ).toBe('new');
     expect(dagger.executed.filter((command) => command.includes('jq'))).toHaveLength(1);
 
     await jeeves.services.close();
@@ -128,9 +128,12 @@ describe('the choice of a runtime', () => {
       config: { bridgeRuntime },
       env: { ...env, PATH: pathWith(programs) },
     });
-    expect(await jeeves.services.bridges.runtimeName().catch((error) => error.message)).toMatch(
-      expected,
-    );
+    expect(
+      await jeeves.services.sandboxes.runtime().then(
+        ({ name }) => name,
+        (error) => error.message,
+      ),
+    ).toMatch(expected);
   });
 
   it('declares no sandbox tool without a runtime, and runs nothing on the host', async () => {

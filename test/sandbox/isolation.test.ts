@@ -111,8 +111,8 @@ describe.runIf(process.env.JEEVES_TEST_APT)('apt packages under bubblewrap', () 
   it('are added to the sandbox, and not to the host', async () => {
     const bridgeProvisioning = { baseImage: 'node:20', aptPackages: ['hello', 'figlet'] };
     const { jeeves } = await createProject({ entry: { bridgeProvisioning } });
-    const endpoints = await jeeves.services.bridges.endpoints();
-    const { client, notes } = await endpoints.serve(jeeves.services.projects.get('app'));
+    const { bridges, projects } = jeeves.services;
+    const { client, notes } = await bridges.of(projects.get('app')).serve();
 
     expect((await client.execute('hello')).stdout).toBe('Hello, world!\n');
     // Its package has figlet-figlet, and an install script that makes the link.

@@ -57,9 +57,9 @@ describe('removing a project', () => {
 
   it("keeps a task's work too, when the checkout is gone and the set-up is broken", async () => {
     const app = await createProject();
-    const { bridges } = app.jeeves.services;
-    const { commit: base } = await bridges.prepareSource(app.project());
-    const task = await bridges.taskSandbox(app.project(), { name: 'one', branch: 'fix', base });
+    const { sandboxes } = app.jeeves.services;
+    const base = await sandboxes.mirrorOf(app.project()).update();
+    const task = sandboxes.forTask(app.project(), { name: 'one', branch: 'fix', base });
     await task.run('echo fixed >README.md');
     await app.jeeves.restart();
     app.jeeves.services.projects.update('app', {
@@ -107,9 +107,9 @@ describe('removing a project', () => {
 
 it("keeps a retired task's work", async () => {
   const { jeeves, project, checkout } = await createProject();
-  const { bridges } = jeeves.services;
-  const { commit: base } = await bridges.prepareSource(project());
-  const task = await bridges.taskSandbox(project(), { name: 'one', branch: 'fix', base });
+  const { sandboxes } = jeeves.services;
+  const base = await sandboxes.mirrorOf(project()).update();
+  const task = sandboxes.forTask(project(), { name: 'one', branch: 'fix', base });
   await task.run('echo fixed >README.md');
 
   follow(await task.retire(), checkout);

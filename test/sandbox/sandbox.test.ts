@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { MINUTE } from '../../habitat/core/base/clock.ts';
 import { removeFolder } from '../../habitat/sandbox/folders.ts';
+import { pruneSandboxes } from '../../habitat/sandbox/pruning.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { commitFiles, createRepository, git } from '../support/git.ts';
 import { createJeeves } from '../support/habitat.ts';
@@ -35,9 +36,9 @@ describe.each(['bubblewrap', 'dagger'])('a sandbox on %s', (runtime) => {
   it('tests a commit from a task in a fresh copy, which has nothing else of the task', async () => {
     const entry = { bridgeProvisioning: { setupCommands: ['echo ready >installed'] } };
     const { jeeves, project, checkout } = await create({ entry });
-    const { bridges } = jeeves.services;
-    const { commit: base } = await bridges.prepareSource(project());
-    const task = await bridges.taskSandbox(project(), { name: 'fix-1', branch: 'fix/one', base });
+    const { sandboxes } = jeeves.services;
+    const base = await sandboxes.mirrorOf(project()).update();
+    const task = sandboxes.forTask(project(), { name: 'fix-1', branch: 'fix/one', base });
 
     expect(await task.commitAll('Nothing')).toBe(base);
     await task.run('echo fixed >README.md; echo forged >installed');
@@ -46,7 +47,7 @@ describe.each(['bubblewrap', 'dagger'])('a sandbox on %s', (runtime) => {
     expect(await task.exportBundle(bundle)).toBe(commit);
 
     commitFiles(checkout, { later: '' });
-    const fresh = await bridges.runFresh(
+    const fresh = await sandboxes.runFresh(
       project(),
       { base, bundle, commit },
       'cat README.md installed; ls',
@@ -214,7 +215,7 @@ describe('a sandbox', () => {
 
     const skill = temporaryFolder();
     writeFiles(skill, { 'scripts/a.sh': 'echo a', '.env': 'KEY=1' });
-    const target = await (await sandbox()).copyIn(skill, 'mine');
+    const target = await sandbox().copyIn(skill, 'mine');
     expect(await output(`sh ${target}/scripts/a.sh; ls -A ${target}`)).toBe('a\nscripts');
   });
 
@@ -272,7 +273,7 @@ describe('a sandbox', () => {
     jeeves.services.projects.update('app', { bridgeProvisioning: { setupCommands: ['true'] } });
     await output('true');
     await jeeves.restart();
-    await jeeves.services.bridges.prune(Date.now() + 30 * 24 * 60 * MINUTE);
+    await pruneSandboxes(jeeves.services.workspace, Date.now() + 30 * 24 * 60 * MINUTE);
 
     const folder = join(jeeves.workDir, 'state/sandboxes/app');
     expect(readdirSync(join(folder, 'images')).filter((name) => name !== '.lock')).toHaveLength(1);

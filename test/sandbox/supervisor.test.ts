@@ -163,10 +163,10 @@ describe('a bridge that was started by name', () => {
     const { bridges } = jeeves.services;
     const agent = await bridges.startBridge('app');
     await jeeves.clock.advance(3_600_000);
-    expect(await bridges.probe(project())).toEqual({ state: 'up' });
+    expect(await bridges.of(project()).probe()).toEqual({ state: 'up' });
 
     await agent.stop();
-    expect(await bridges.probe(project())).toEqual({ state: 'stopped' });
+    expect(await bridges.of(project()).probe()).toEqual({ state: 'stopped' });
     await agent.start();
     expect(await agent.client.readFile('/workspace/README.md')).toBe('# App\n');
   });

@@ -49,7 +49,7 @@ export async function createProject({ files, entry, config, env }: ProjectOption
   const jeeves = await createJeeves({ config: { agents, ...config }, env });
 
   const project = () => jeeves.services.projects.get('app');
-  const sandbox = () => jeeves.services.bridges.sandboxOf(project());
+  const sandbox = () => jeeves.services.sandboxes.of(project());
   const run = (command: string, more = {}) =>
     jeeves.tool('run_bash', { agentId: 'app', command, ...more });
 

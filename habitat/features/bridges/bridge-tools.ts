@@ -2,26 +2,32 @@
 import * as z from 'zod';
 import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { waitingOf } from '../../sandbox/context.ts';
-import type { AgentContext } from './diagnosis.ts';
+import { runInSource } from '../../machines/commands.ts';
 import { fileMask } from '../../machines/file-mask.ts';
+import { readPage } from '../../machines/pages.ts';
+import { waitingOf } from '../../sandbox/context.ts';
+import type { Services } from '../services.ts';
+import { diagnose, type DiagnosisContext } from './diagnosis.ts';
+import { monitor } from './monitor.ts';
 import { commandFields, describeCommand, pageFields, withFolder } from './sandbox-tools.ts';
+import { listEntries, listInSandbox, readInSandbox, runInSandbox } from './sandbox-work.ts';
+
+export type BridgeToolContext = DiagnosisContext & Pick<Services, 'bridges' | 'machines'>;
 
 const agentId = z.string();
 const justProject = z.object({ agentId });
-const work = () => import('./sandbox-work.ts');
 
-export function bridgeTools(context: AgentContext): ToolDefinition[] {
-  const { bridges, projects } = context;
+export function bridgeTools(context: BridgeToolContext): ToolDefinition[] {
+  const { machines, projects, sandboxes } = context;
   const available = (): boolean =>
-    bridges.mayHaveSandbox() || projects.list().some(({ remote }) => remote);
+    sandboxes.mayBeAvailable() || projects.list().some((project) => machines.of(project).bridge);
 
   return [...lifecycleTools(context), ...accessTools(context), ...agentTools(context)].map(
     (tool) => ({ available, ...tool }),
   );
 }
 
-function lifecycleTools({ bridges, projects }: AgentContext): ToolDefinition[] {
+function lifecycleTools({ bridges, projects }: BridgeToolContext): ToolDefinition[] {
   return [
     defineTool({
       name: 'bridge_start',
@@ -31,11 +37,9 @@ function lifecycleTools({ bridges, projects }: AgentContext): ToolDefinition[] {
       activity: ({ agentId }) => `Starting the bridge of ${agentId}`,
       async run({ agentId }, call) {
         const project = projects.get(agentId);
-        const endpoints = await bridges.endpoints();
-        const { mcpUrl, port, notes, wasRunning } = await endpoints.serveDetached(
-          project,
-          waitingOf(call),
-        );
+        const { mcpUrl, port, notes, wasRunning } = await bridges
+          .of(project)
+          .serveDetached(waitingOf(call));
         const status = wasRunning ? 'already_running' : 'running';
         return { bridgeId: project.id, mcpUrl, port, status, ...(notes.length > 0 && { notes }) };
       },
@@ -48,10 +52,10 @@ function lifecycleTools({ bridges, projects }: AgentContext): ToolDefinition[] {
       repeatable: true,
       async run({ agentId }) {
         const project = projects.get(agentId);
-        if (await (await bridges.endpoints()).stop(project)) {
-          return { agentId: project.id, status: 'stopped' };
-        }
-        const remedy = project.remote ? ' Its remote one is stopped on its own machine.' : '';
+        if (await bridges.stop(project)) return { agentId: project.id, status: 'stopped' };
+        const remedy = bridges.of(project).sandbox
+          ? ''
+          : ' Its remote one is stopped on its own machine.';
         throw new JeevesError('BRIDGE_NOT_FOUND', `${project.id} has no bridge here.${remedy}`);
       },
     }),
@@ -62,7 +66,7 @@ function lifecycleTools({ bridges, projects }: AgentContext): ToolDefinition[] {
       input: z.object({}),
       repeatable: true,
       async run() {
-        const all = await (await bridges.endpoints()).list(projects.list());
+        const all = await bridges.list(projects.list());
         const found = all.filter(({ status }) => status !== 'stopped');
         return { count: found.length, bridges: found };
       },
@@ -70,7 +74,14 @@ function lifecycleTools({ bridges, projects }: AgentContext): ToolDefinition[] {
   ];
 }
 
-function accessTools({ bridges, machines, projects, workspace }: AgentContext): ToolDefinition[] {
+/** Each of these works in the sandbox if the bridge leads to one, and else on the project's machine. */
+function accessTools(context: BridgeToolContext): ToolDefinition[] {
+  const { bridges, machines, projects, sandboxes, workspace } = context;
+  const find = (id: string) => {
+    const project = projects.get(id);
+    return { project, sandbox: bridges.of(project).sandbox };
+  };
+
   return [
     defineTool({
       name: 'bridge_ls',
@@ -78,14 +89,10 @@ function accessTools({ bridges, machines, projects, workspace }: AgentContext): 
       input: z.object({ agentId, path: z.string().optional() }),
       repeatable: true,
       async run({ agentId, path = '.' }, call) {
-        const project = projects.get(agentId);
-        const { listEntries, listInSandbox } = await work();
-        if (!project.remote) return listInSandbox(await bridges.sandboxOf(project), path, call);
-        return {
-          where: 'remote',
-          path,
-          ...(await listEntries(await machines.filesOf(project), path)),
-        };
+        const { project, sandbox } = find(agentId);
+        if (sandbox) return listInSandbox(sandbox, path, call);
+        const files = await machines.filesOf(project);
+        return { where: 'remote', path, ...(await listEntries(files, path)) };
       },
     }),
 
@@ -96,11 +103,8 @@ function accessTools({ bridges, machines, projects, workspace }: AgentContext): 
       repeatable: true,
       activity: ({ path }) => `Reading ${path}`,
       async run({ agentId, ...input }, call) {
-        const project = projects.get(agentId);
-        if (!project.remote) {
-          return (await work()).readInSandbox(await bridges.sandboxOf(project), input, call);
-        }
-        const { readPage } = await import('../../machines/pages.ts');
+        const { project, sandbox } = find(agentId);
+        if (sandbox) return readInSandbox(sandbox, input, call);
         const options = { ...input, mask: fileMask(workspace.masker, input.path, project) };
         const page = await readPage(await machines.filesOf(project), input.path, options);
         return { where: 'remote', path: input.path, ...page };
@@ -114,38 +118,36 @@ function accessTools({ bridges, machines, projects, workspace }: AgentContext): 
       repeatable: false,
       activity: ({ command }) => describeCommand(command),
       gate(input) {
-        const project = projects.get(input.agentId);
-        if (!project.remote) return bridges.commandApproval(project, withFolder(input));
-        const summary = `Run on ${new URL(project.remote.url).host}, the machine of ${project.id}`;
+        const { project, sandbox } = find(input.agentId);
+        if (sandbox) return sandboxes.commandApproval(project, withFolder(input));
+        const summary = `Run on ${machines.of(project).name}, the machine of ${project.id}`;
         return { summary, detail: withFolder(input), language: 'sh' };
       },
       async run(input, call) {
-        const project = projects.get(input.agentId);
-        const { runInSandbox, runInSource } = await work();
-        const outcome = project.remote
-          ? await runInSource(await machines.filesOf(project), input, call)
-          : await runInSandbox(await bridges.sandboxOf(project), input, call);
+        const { project, sandbox } = find(input.agentId);
+        const outcome = sandbox
+          ? await runInSandbox(sandbox, input, call)
+          : await runInSource(await machines.filesOf(project), input, call);
 
         const message = outcome.note ?? `The command exited with ${outcome.exitCode}.`;
         const failure = outcome.exitCode !== 0 && { error: 'BRIDGE_COMMAND_FAILED', message };
-        return { where: project.remote ? 'remote' : 'sandbox', ...outcome, ...failure };
+        return { where: sandbox ? 'sandbox' : 'remote', ...outcome, ...failure };
       },
     }),
   ];
 }
 
-function agentTools(context: AgentContext): ToolDefinition[] {
-  const { bridges, projects } = context;
+function agentTools(context: BridgeToolContext): ToolDefinition[] {
+  const { projects, sandboxes } = context;
   return [
     defineTool({
       name: 'bridge_diagnose',
       description: "Work out and install what a project's sandbox lacks, such as dependencies.",
       input: justProject,
       repeatable: true,
-      available: () => bridges.mayHaveSandbox(),
+      available: () => sandboxes.mayBeAvailable(),
       activity: ({ agentId }) => `Working out what ${agentId} needs`,
-      run: async ({ agentId }, call) =>
-        (await import('./diagnosis.ts')).diagnose(context, projects.get(agentId), call),
+      run: ({ agentId }, call) => diagnose(context, projects.get(agentId), call),
     }),
 
     defineTool({
@@ -154,8 +156,7 @@ function agentTools(context: AgentContext): ToolDefinition[] {
       input: justProject,
       repeatable: true,
       activity: ({ agentId }) => `Probing the bridge of ${agentId}`,
-      run: async ({ agentId }, call) =>
-        (await import('./monitor.ts')).monitor(context, projects.get(agentId), call),
+      run: ({ agentId }, call) => monitor(context, projects.get(agentId), call),
     }),
   ];
 }

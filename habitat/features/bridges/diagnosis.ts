@@ -3,18 +3,17 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Agents } from '../../core/agent/agents.ts';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import { readTextFile, writeFileAtomic } from '../../core/base/files.ts';
+import { keyOf } from '../../core/base/hash.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
-import { provisioningSchema, type Provisioning } from '../../sandbox/settings.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { Bridges } from '../../sandbox/bridges.ts';
-import { sandboxesFolder, waitingOf, type BridgeContext } from '../../sandbox/context.ts';
-import { keyOf } from '../../sandbox/folders.ts';
+import { sandboxesFolder, waitingOf } from '../../sandbox/context.ts';
 import { stepFailed } from '../../sandbox/runtimes/runtime.ts';
+import { provisioningSchema, type Provisioning } from '../../sandbox/settings.ts';
+import type { Services } from '../services.ts';
 import { surveyProject } from './survey.ts';
 
 /** The first proposal, and two repairs. */
@@ -23,7 +22,10 @@ const MOST_STEPS = 20;
 const CHECK_TIMEOUT_MS = 10 * MINUTE;
 const READ_TOOLS = ['read_file', 'list_directory', 'ripgrep'];
 
-export type AgentContext = BridgeContext & { bridges: Bridges; agents: Agents };
+export type DiagnosisContext = Pick<
+  Services,
+  'agents' | 'clock' | 'projects' | 'sandboxes' | 'workspace'
+>;
 
 const proposalSchema = provisioningSchema.omit({ analyzedAt: true }).extend({
   checks: z.array(z.string().min(1)).min(1).max(10).describe('Commands that must exit with 0'),
@@ -37,21 +39,21 @@ interface Progress {
 }
 
 export async function diagnose(
-  context: AgentContext,
+  context: DiagnosisContext,
   project: Project,
   call: CallContext,
 ): Promise<object> {
-  const { agents, bridges, workspace } = context;
-  const runtime = await bridges.runtimeName();
+  const { agents, sandboxes, workspace } = context;
+  const runtime = (await sandboxes.runtime()).name;
   const run = keyOf(call.key);
-  const trials = new Trials(
+  const attempts = new Builds(
     context,
     project,
     join(sandboxesFolder(workspace), project.id, `diagnosis-${run}.json`),
   );
 
   // Without a commit to build from, there is no point in asking a model.
-  await bridges.prepareSource(project, waitingOf(call));
+  await sandboxes.mirrorOf(project).update(waitingOf(call));
   const { text, ok } = await agents.run({
     scope: call.nested,
     session: `bridge-diagnosis-${project.id}-${run}`,
@@ -60,30 +62,31 @@ export async function diagnose(
     message: async () => ({ text: await surveyProject(context, project, call.signal) }),
     tools: [
       ...agents.toolsFor(project.id).filter(({ name }) => READ_TOOLS.includes(name)),
-      trials.tool(call.byOwner),
+      attempts.tool(call.byOwner),
     ],
     maxSteps: MOST_STEPS,
   });
 
-  const { saved, builds } = trials.finish();
-  if (!saved && !ok && !trials.proposed) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
+  const { saved, builds } = attempts.finish();
+  if (!saved && !ok && !attempts.proposed) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
   return {
     agentId: project.id,
     saved: Boolean(saved),
     builds: builds.length,
-    provisioning: saved ?? trials.proposed,
+    provisioning: saved ?? attempts.proposed,
     summary: text,
   };
 }
 
-class Trials {
+/** The builds of one diagnosis, and the tool with which the model asks for one. */
+class Builds {
   /** The latest proposal, whether or not it was approved. */
   proposed: Provisioning | undefined;
-  readonly #context: AgentContext;
+  readonly #context: DiagnosisContext;
   readonly #project: Project;
   readonly #path: string;
 
-  constructor(context: AgentContext, project: Project, path: string) {
+  constructor(context: DiagnosisContext, project: Project, path: string) {
     this.#context = context;
     this.#project = project;
     this.#path = path;
@@ -120,7 +123,7 @@ class Trials {
     return progress;
   }
 
-  /** Skill repositories are cloned on the host with the owner's keys, so a new one is never free. */
+  /** Skill repositories are cloned on the host with the owner's keys, so a new one needs approval. */
   #clonesMore({ skillRepos = [] }: Provisioning): boolean {
     const saved = this.#project.bridgeProvisioning?.skillRepos?.map(({ gitRepo }) => gitRepo);
     return skillRepos.some(({ gitRepo }) => !saved?.includes(gitRepo));
@@ -134,16 +137,15 @@ class Trials {
   }
 
   async #build({ checks, ...proposed }: Proposal, call: CallContext): Promise<object> {
-    const { bridges, clock, projects } = this.#context;
+    const { clock, projects, sandboxes } = this.#context;
     this.#requireRoom(call.key);
     const builds = [...new Set([...this.#read().builds, call.key])];
     writeFileAtomic(this.#path, JSON.stringify({ builds }));
 
     const provisioning = { ...proposed, analyzedAt: new Date(clock.now()).toISOString() };
     const waiting = waitingOf(call);
-    const { commit: base } = await bridges.prepareSource(this.#project, waiting);
+    const base = await sandboxes.mirrorOf(this.#project).update(waiting);
     try {
-      const sandboxes = await bridges.sandboxes();
       await sandboxes.withFresh(this.#project, { base, provisioning }, async (sandbox) => {
         for (const check of checks) {
           const result = await sandbox.run(check, { ...waiting, timeoutMs: CHECK_TIMEOUT_MS });

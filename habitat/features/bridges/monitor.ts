@@ -3,13 +3,13 @@ import type { CallContext } from '../../core/agent/tool.ts';
 import { SECOND } from '../../core/base/clock.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { readTextFile } from '../../core/base/files.ts';
+import { keyOf } from '../../core/base/hash.ts';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip, formatBytes } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { HabitatBridgeClient } from '../../machines/bridge-client.ts';
-import type { AgentContext } from './diagnosis.ts';
-import { keyOf } from '../../sandbox/folders.ts';
+import type { Services } from '../services.ts';
 
 const LEAST_FREE_BYTES = 200 * 1024 * 1024;
 const LOG_LINES = 40;
@@ -21,21 +21,21 @@ interface Finding {
 }
 
 export async function monitor(
-  context: AgentContext,
+  { agents, bridges, workspace }: Pick<Services, 'agents' | 'bridges' | 'workspace'>,
   project: Project,
   call: CallContext,
 ): Promise<object> {
-  const { agents, bridges, workspace } = context;
-  const endpoints = await bridges.endpoints();
-  const { status, problem, logFile, runtime } = await endpoints.summarise(project);
+  const bridge = bridges.of(project);
+  const { status, problem, logFile, runtime } = await bridge.summarise();
   if (status === 'stopped') {
     return { agentId: project.id, status, message: 'It is not running, and starts on demand.' };
   }
 
-  const client = status === 'running' ? endpoints.clientOf(project) : undefined;
+  const client = status === 'running' ? bridge.client() : undefined;
   const probes: Finding[] = [{ probe: 'answers', ok: Boolean(client), detail: problem }];
-  if (client) probes.push(...(await probeBridge(client, project)));
-  if (!project.remote) {
+  if (client)
+    probes.push(...(await probeBridge(client, bridge.sandbox ? undefined : project.projectPath)));
+  if (bridge.sandbox) {
     const unset = project.secrets?.filter((name) => !workspace.env(name)) ?? [];
     const detail = unset.length > 0 ? `No value is set for ${unset.join(', ')}.` : undefined;
     probes.push({ probe: 'secrets', ok: !detail, detail });
@@ -58,12 +58,13 @@ export async function monitor(
   return { agentId: project.id, status: client ? 'degraded' : 'down', probes, reading };
 }
 
-async function probeBridge(client: HabitatBridgeClient, project: Project): Promise<Finding[]> {
+/** `liveFolder` is the project's folder on another machine. Without it, the bridge is a sandbox's. */
+async function probeBridge(client: HabitatBridgeClient, liveFolder?: string): Promise<Finding[]> {
   const isReadOnly = await client.health().then(
     ({ readOnly }) => readOnly,
     () => false,
   );
-  const cwd = project.remote ? project.projectPath : '.';
+  const cwd = liveFolder ?? '.';
   const run = async (command: string): Promise<void> => {
     const { exitCode, stderr } = await client.execute(command, { cwd, timeout: 20 * SECOND });
     if (exitCode !== 0) throw new Error(`${command} exited with ${exitCode}. ${clip(stderr, 300)}`);
@@ -76,7 +77,7 @@ async function probeBridge(client: HabitatBridgeClient, project: Project): Promi
       const { freeBytes } = await client.health();
       if (freeBytes < LEAST_FREE_BYTES) throw new Error(`Only ${formatBytes(freeBytes)} is free.`);
     },
-    ...(!project.remote && { clone: () => run('git rev-parse --verify HEAD') }),
+    ...(!liveFolder && { clone: () => run('git rev-parse --verify HEAD') }),
   };
   return Promise.all(
     Object.entries(probes).map(([probe, attempt]) =>

@@ -3,10 +3,11 @@ import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { clip } from '../../core/base/text.ts';
-import type { Bridges } from '../../sandbox/bridges.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import type { Projects } from '../../core/workspace/projects.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import type { Sandboxes } from '../../sandbox/sandboxes.ts';
+import { editInSandbox, readInSandbox, runInSandbox, writeInSandbox } from './sandbox-work.ts';
 
 export const commandFields = {
   command: z.string().min(1),
@@ -25,13 +26,10 @@ export const pageFields = {
 };
 
 const runFields = { ...commandFields, network: z.boolean().optional() };
-const work = () => import('./sandbox-work.ts');
-
-type FindSandbox = (call: CallContext) => Promise<Sandbox>;
 
 /** The tools of an agent that works in one given sandbox, such as a task's. */
 export function sandboxTools(
-  bridges: Bridges,
+  sandboxes: Pick<Sandboxes, 'commandApproval'>,
   project: Project,
   sandbox: Sandbox,
 ): ToolDefinition[] {
@@ -42,14 +40,14 @@ export function sandboxTools(
     audience: 'project',
     repeatable: false,
     activity: ({ command }) => describeCommand(command),
-    gate: (input) => bridges.commandApproval(project, withFolder(input), input),
-    run: async (input, call) => (await work()).runInSandbox(sandbox, input, call),
+    gate: (input) => sandboxes.commandApproval(project, withFolder(input), input),
+    run: (input, call) => runInSandbox(sandbox, input, call),
   });
-  return [runBash, ...fileTools(async () => sandbox)];
+  return [runBash, ...fileTools(() => sandbox)];
 }
 
 /** `run_bash` for everyone, and the file tools of each sub-agent's own sandbox. */
-export function projectSandboxTools(bridges: Bridges, projects: Projects): ToolDefinition[] {
+export function projectSandboxTools(sandboxes: Sandboxes, projects: Projects): ToolDefinition[] {
   const find = (id: string | undefined) => (id ? projects.get(id) : undefined);
 
   const runBash = defineTool({
@@ -61,16 +59,15 @@ export function projectSandboxTools(bridges: Bridges, projects: Projects): ToolD
     audience: 'both',
     repeatable: false,
     activity: ({ command }) => describeCommand(command),
-    gate: (input) => bridges.commandApproval(find(input.agentId), withFolder(input), input),
-    run: async (input, call) =>
-      (await work()).runInSandbox(await bridges.sandboxOf(find(input.agentId)), input, call),
+    gate: (input) => sandboxes.commandApproval(find(input.agentId), withFolder(input), input),
+    run: (input, call) => runInSandbox(sandboxes.of(find(input.agentId)), input, call),
   });
 
-  const tools = [runBash, ...fileTools(({ projectId }) => bridges.sandboxOf(find(projectId)))];
-  return tools.map((tool) => ({ ...tool, available: () => bridges.mayHaveSandbox() }));
+  const tools = [runBash, ...fileTools(({ projectId }) => sandboxes.of(find(projectId)))];
+  return tools.map((tool) => ({ ...tool, available: () => sandboxes.mayBeAvailable() }));
 }
 
-function fileTools(findSandbox: FindSandbox): ToolDefinition[] {
+function fileTools(findSandbox: (call: CallContext) => Sandbox): ToolDefinition[] {
   return [
     defineTool({
       name: 'sandbox_read',
@@ -79,8 +76,7 @@ function fileTools(findSandbox: FindSandbox): ToolDefinition[] {
       audience: 'project',
       repeatable: true,
       activity: ({ path }) => `Reading ${path} in the sandbox`,
-      run: async (input, call) =>
-        (await work()).readInSandbox(await findSandbox(call), input, call),
+      run: (input, call) => readInSandbox(findSandbox(call), input, call),
     }),
 
     defineTool({
@@ -90,8 +86,7 @@ function fileTools(findSandbox: FindSandbox): ToolDefinition[] {
       audience: 'project',
       repeatable: false,
       activity: ({ path }) => `Writing ${path} in the sandbox`,
-      run: async (input, call) =>
-        (await work()).writeInSandbox(await findSandbox(call), input, call),
+      run: (input, call) => writeInSandbox(findSandbox(call), input, call),
     }),
 
     defineTool({
@@ -101,8 +96,7 @@ function fileTools(findSandbox: FindSandbox): ToolDefinition[] {
       audience: 'project',
       repeatable: false,
       activity: ({ path }) => `Editing ${path} in the sandbox`,
-      run: async (input, call) =>
-        (await work()).editInSandbox(await findSandbox(call), input, call),
+      run: (input, call) => editInSandbox(findSandbox(call), input, call),
     }),
   ];
 }

@@ -1,78 +1,38 @@
-// What the sandbox and bridge tools do. It loads when one of them is first called.
-import { isUtf8 } from 'node:buffer';
+// What the sandbox and bridge tools do.
 import type { CallContext } from '../../core/agent/tool.ts';
-import { formatDuration, MINUTE } from '../../core/base/clock.ts';
-import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import { decode, decodeText, encodeOver, isBinary } from '../../core/base/decoding.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
 import { MASK } from '../../core/base/masking.ts';
 import { withSecretsKept } from '../../core/base/masking/restoring.ts';
 import { isInside } from '../../core/base/paths.ts';
-import { withoutCutLines, type CommandResult } from '../../core/base/processes.ts';
-import { formatBytes, stripColours } from '../../core/base/text.ts';
-import { waitingOf } from '../../sandbox/context.ts';
+import { formatBytes } from '../../core/base/text.ts';
+import {
+  COMMAND_TIMEOUT_MS,
+  outcomeOf,
+  OUTPUT_BYTES,
+  type CommandInput,
+  type CommandOutcome,
+} from '../../machines/commands.ts';
+import { fileMask } from '../../machines/file-mask.ts';
+import { readPage, statFile, type PageOptions } from '../../machines/pages.ts';
 import { RemoteSource } from '../../machines/remote-source.ts';
+import { waitingOf } from '../../sandbox/context.ts';
 import { PATHS } from '../../sandbox/runtimes/runtime.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
-import { fileMask } from '../../machines/file-mask.ts';
-import type { FileSource } from '../../core/base/file-source.ts';
-import { shellQuote } from '../../git/run.ts';
-import { readPage, statFile, type PageOptions } from '../../machines/pages.ts';
 
-const COMMAND_TIMEOUT_MS = 2 * MINUTE;
-const OUTPUT_BYTES = 200_000;
 const LARGEST_EDIT = 8 * 1024 * 1024;
 const MOST_ENTRIES = 1000;
 
-interface CommandInput {
-  command: string;
-  timeout?: number;
-  cwd?: string;
-  network?: boolean;
-}
-
-export interface CommandOutcome {
-  stdout: string;
-  stderr: string;
-  exitCode: number;
-  timedOut?: true;
-  note?: string;
-}
-
-function outcomeOf(result: CommandResult, timeoutMs: number): CommandOutcome {
-  const limit = timeoutMs < 1000 ? `${timeoutMs} ms` : formatDuration(timeoutMs);
-  return {
-    stdout: stripColours(withoutCutLines(result.stdout)),
-    stderr: stripColours(withoutCutLines(result.stderr)),
-    exitCode: result.exitCode,
-    ...(result.timedOut && { timedOut: true, note: `It was stopped after ${limit}.` }),
-  };
-}
-
 export async function runInSandbox(
   sandbox: Sandbox,
-  input: CommandInput,
+  input: CommandInput & { network?: boolean },
   call: CallContext,
 ): Promise<CommandOutcome> {
   const { command, cwd, network, timeout: timeoutMs = COMMAND_TIMEOUT_MS } = input;
   const limits = { timeoutMs, maxOutputBytes: OUTPUT_BYTES };
   const result = await sandbox.run(command, { ...limits, ...waitingOf(call), cwd, network });
   return { ...outcomeOf(result, timeoutMs), ...warningOf(sandbox) };
-}
-
-/** Runs a command where the project lives. The caller sees to its approval. */
-export async function runInSource(
-  source: FileSource,
-  { command, cwd, timeout: timeoutMs = COMMAND_TIMEOUT_MS }: CommandInput,
-  { signal }: { signal: AbortSignal },
-): Promise<CommandOutcome> {
-  const script = cwd ? `cd -- ${shellQuote(cwd)} || exit\n${command}` : command;
-  try {
-    const result = await source.run(script, { timeoutMs, maxOutputBytes: OUTPUT_BYTES, signal });
-    return outcomeOf(result, timeoutMs);
-  } catch (error) {
-    if (codeOf(error) !== 'BRIDGE_UNREACHABLE') throw error;
-    const message = `${messageOf(error)} If the link broke on the way, the command may have run.`;
-    throw new JeevesError('BRIDGE_UNREACHABLE', message);
-  }
 }
 
 export function readInSandbox(
@@ -108,9 +68,10 @@ export function writeInSandbox(
 ): Promise<object> {
   return withFiles(sandbox, path, call, async (files) => {
     await requireEditable(files, path);
-    const isThere = content.includes(MASK) && (await files.stat(path));
-    const before = isThere ? await readEditable(files, path) : '';
-    await files.write(path, withSecretsKept(sandbox.masker, before, content));
+    const saved = (await files.stat(path)) && (await readEditable(files, path));
+    const before = saved && !isBinary(saved) ? decodeText(saved) : '';
+    const text = withSecretsKept(sandbox.masker, before, content);
+    await files.write(path, encodeOver(saved, text, path));
     return { written: true };
   });
 }
@@ -122,7 +83,10 @@ export function editInSandbox(
 ): Promise<object> {
   return withFiles(sandbox, path, call, async (files) => {
     await requireEditable(files, path);
-    const text = await readEditable(files, path);
+    const saved = await readEditable(files, path);
+    if (isBinary(saved))
+      throw new JeevesError('INVALID_INPUT', `${path} is not text. Use run_bash.`);
+    const text = decode(saved);
 
     // A model reads every line end as \n, and the file keeps its own.
     const isCrlf = text.includes('\r\n') && !/(?<!\r)\n/.test(text);
@@ -139,22 +103,22 @@ export function editInSandbox(
       const message = `oldText occurs ${parts.length - 1} times in ${path}. ${remedy}`;
       throw new JeevesError('INVALID_INPUT', message);
     }
-    await files.write(path, withSecretsKept(masker, text, parts.join(inStyle(newText))));
+    const edited = withSecretsKept(masker, text, parts.join(inStyle(newText)));
+    await files.write(path, encodeOver(saved, edited, path));
     return { edited: true };
   });
 }
 
-async function readEditable(files: RemoteSource, path: string): Promise<string> {
+async function readEditable(files: RemoteSource, path: string): Promise<Buffer> {
   const { size } = await statFile(files, path);
-  const bytes = size <= LARGEST_EDIT ? await files.read(path, 0, size) : undefined;
-  if (bytes && isUtf8(bytes)) return bytes.toString();
-  const message = `${path} is not UTF-8 text of up to ${formatBytes(LARGEST_EDIT)}. Use run_bash.`;
+  if (size <= LARGEST_EDIT) return files.read(path, 0, size);
+  const message = `${path} is larger than ${formatBytes(LARGEST_EDIT)}. Use run_bash.`;
   throw new JeevesError('INVALID_INPUT', message);
 }
 
 /**
- * Jeeves runs git in a sandbox unasked, and on Dagger that has the network. So a write, which is
- * free, must not reach git's own files or the programs under /opt.
+ * Jeeves runs git in a sandbox unasked, and on Dagger that has the network. So a write, which needs
+ * no approval, must not reach git's own files or the programs under /opt.
  */
 async function requireEditable(files: RemoteSource, path: string): Promise<void> {
   const real = await files.locate(path);

@@ -2,9 +2,8 @@ import { posix } from 'node:path';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { Bridges } from '../../sandbox/bridges.ts';
-import type { BridgeContext } from '../../sandbox/context.ts';
 import { isManifest, LOCKFILES } from '../../sandbox/manifests.ts';
+import type { Services } from '../services.ts';
 
 const MOST_FILES_NAMED = 80;
 const MOST_MANIFESTS = 8;
@@ -13,13 +12,13 @@ const DEEPEST_MANIFEST = 3;
 
 /** What code can tell about the needs of the owner's commit, as Markdown for a model. */
 export async function surveyProject(
-  { bridges, workspace }: BridgeContext & { bridges: Bridges },
+  { sandboxes, workspace }: Pick<Services, 'sandboxes' | 'workspace'>,
   project: Project,
   signal: AbortSignal,
 ): Promise<string> {
-  const mirror = (await bridges.sandboxes()).mirrorOf(project);
-  const latest = await mirror.update(project, { signal });
-  const { commit } = await mirror.sourceOf(project, latest, { signal });
+  const mirror = sandboxes.mirrorOf(project);
+  const latest = await mirror.update({ signal });
+  const { commit } = await mirror.sourceOf(latest, { signal });
   const tree = await mirror.listTree(commit, { signal });
   const files = tree
     .filter(({ path, isSubmodule }) => !isSubmodule && depthOf(path) <= DEEPEST_MANIFEST)

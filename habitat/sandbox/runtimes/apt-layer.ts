@@ -2,7 +2,7 @@
 // folder, and laid over /usr. Of what their install scripts do, only the alternatives are kept.
 import { existsSync } from 'node:fs';
 import { JeevesError } from '../../core/base/errors.ts';
-import { shellQuote } from '../../git/run.ts';
+import { shellQuote } from '../../core/base/processes.ts';
 import { stepFailed, type SandboxResult } from './runtime.ts';
 
 export const APT_MOUNTS: string[] = ['/etc/apt', '/etc/dpkg', '/var/lib/dpkg'].flatMap((path) => [

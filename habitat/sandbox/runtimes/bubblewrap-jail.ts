@@ -3,8 +3,12 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { isInside, realPathOf } from '../../core/base/paths.ts';
-import { runProcess, type Environment } from '../../core/base/processes.ts';
-import { findProgram, foldersOnPath } from '../context.ts';
+import {
+  findProgram,
+  foldersOnPath,
+  runProcess,
+  type Environment,
+} from '../../core/base/processes.ts';
 import { SANDBOX_VARIABLES } from './runtime.ts';
 import { findToolchains } from './toolchains.ts';
 

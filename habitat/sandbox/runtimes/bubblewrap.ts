@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { MINUTE } from '../../core/base/clock.ts';
 import { makePrivateFolder, writeFileAtomic } from '../../core/base/files.ts';
+import { keyOf } from '../../core/base/hash.ts';
 import { PACKAGE_ROOT } from '../../core/base/paths.ts';
 import { clip } from '../../core/base/text.ts';
-import { architectureOf, provideBinary } from '../binary.ts';
 import { clientOf } from '../../machines/bridge-client.ts';
-import type { BridgeContext } from '../context.ts';
-import { buildOnce, keyOf } from '../folders.ts';
+import { architectureOf, provideBinary } from '../binary.ts';
+import type { SandboxContext } from '../context.ts';
+import { buildOnce } from '../folders.ts';
 import { findRegistries } from '../network/mirrors.ts';
 import { checkOutScript } from '../working-copy.ts';
 import { APT_MOUNTS, aptScript, explainAptFailure, requireApt } from './apt-layer.ts';
@@ -41,10 +42,10 @@ type Plan = Omit<Launch, 'jail' | 'spec'> & { spec: SandboxSpec };
 export class BubblewrapRuntime implements Runtime {
   readonly name = 'bubblewrap';
   readonly isolatesNetwork = true;
-  readonly #context: BridgeContext;
+  readonly #context: SandboxContext;
   readonly #bubblewrap: Bubblewrap;
 
-  constructor(context: BridgeContext, bubblewrap: Bubblewrap) {
+  constructor(context: SandboxContext, bubblewrap: Bubblewrap) {
     this.#context = context;
     this.#bubblewrap = bubblewrap;
   }
@@ -134,13 +135,15 @@ export class BubblewrapRuntime implements Runtime {
   }
 
   #systemJail(spec: SandboxSpec, aptLayer?: string): Jail {
-    const { workspace, projects } = this.#context;
+    const { machines, workspace, projects } = this.#context;
     const etc = join(dirname(spec.sharedFolder), '.etc');
     for (const [name, text] of Object.entries(ETC_FILES)) {
       if (!existsSync(join(etc, name))) writeFileAtomic(join(etc, name), text, { flush: false });
     }
 
-    const checkouts = projects.list().flatMap((entry) => (entry.remote ? [] : entry.projectPath));
+    const checkouts = projects
+      .list()
+      .flatMap((project) => machines.of(project).localPathOf(project.projectPath) ?? []);
     const toolchains = workspace.config.current().sandboxToolchains ?? [];
     return buildJail(this.#bubblewrap, {
       aptLayer,

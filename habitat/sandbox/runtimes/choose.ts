@@ -2,14 +2,14 @@ import { SECOND } from '../../core/base/clock.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { runProcess } from '../../core/base/processes.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import { hasDaggerEngine, type BridgeContext } from '../context.ts';
+import { hasDaggerEngine, type SandboxContext } from '../context.ts';
 import { probeBubblewrap } from './bubblewrap-jail.ts';
 import { BubblewrapRuntime } from './bubblewrap.ts';
 import { DaggerRuntime } from './dagger.ts';
 import type { Runtime } from './runtime.ts';
 
 /** The runtime that the config names, else the best one here. The host itself is never one. */
-export async function chooseRuntime(context: BridgeContext): Promise<Runtime> {
+export async function chooseRuntime(context: SandboxContext): Promise<Runtime> {
   const { workspace } = context;
   const named = workspace.config.current().bridgeRuntime;
   if (named === 'dagger' || (!named && hasDaggerEngine(workspace))) {

@@ -3,8 +3,7 @@
 import { totalmem } from 'node:os';
 import { SECOND } from '../../core/base/clock.ts';
 import { readTextFile } from '../../core/base/files.ts';
-import { runProcess, type Environment } from '../../core/base/processes.ts';
-import { findProgram } from '../context.ts';
+import { findProgram, runProcess, type Environment } from '../../core/base/processes.ts';
 
 /** Room for the bridge itself, and for it to act first, as it ends only the command at fault. */
 const MARGIN_BYTES = 256 * 1024 ** 2;

@@ -1,10 +1,11 @@
 import { JeevesError } from '../../core/base/errors.ts';
 import type { CommandResult } from '../../core/base/processes.ts';
 import { clipMiddle, stripColours } from '../../core/base/text.ts';
-import type { Provisioning } from '../settings.ts';
-import type { Waiting } from '../context.ts';
-import type { Whole } from '../../git/excerpt.ts';
+import type { Source } from '../../git/excerpt.ts';
+import { OWN_IDENTITY } from '../../git/run.ts';
 import type { Endpoint } from '../../machines/bridge-protocol.ts';
+import type { Waiting } from '../context.ts';
+import type { Provisioning } from '../settings.ts';
 
 export type RuntimeName = 'bubblewrap' | 'dagger';
 
@@ -40,14 +41,6 @@ export interface Runtime {
   /** Whether a sandbox can be kept off the network. */
   readonly isolatesNetwork: boolean;
   start(spec: SandboxSpec, report: Report): Promise<RunningBridge>;
-}
-
-/** A commit in a bare repository on the host. */
-export interface Source {
-  repository: string;
-  commit: string;
-  /** Set when the project is one folder of a larger repository, and this holds only that folder. */
-  whole?: Whole;
 }
 
 export interface SandboxSpec {
@@ -86,10 +79,7 @@ export const PATHS = {
 };
 
 export const SANDBOX_VARIABLES = {
-  GIT_AUTHOR_NAME: 'Jeeves',
-  GIT_AUTHOR_EMAIL: 'jeeves@localhost',
-  GIT_COMMITTER_NAME: 'Jeeves',
-  GIT_COMMITTER_EMAIL: 'jeeves@localhost',
+  ...OWN_IDENTITY,
   GIT_TERMINAL_PROMPT: '0',
   DEBIAN_FRONTEND: 'noninteractive',
   // Test runners take this as a sign to run once and exit.

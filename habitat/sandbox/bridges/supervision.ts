@@ -1,10 +1,11 @@
 import { fork } from 'node:child_process';
-import { unlessAborted } from '../core/base/clock.ts';
-import { JeevesError, type ErrorResult } from '../core/base/errors.ts';
-import type { LocationOptions } from '../core/workspace/locations.ts';
-import type { Workspace } from '../core/workspace/workspace.ts';
-import type { Project } from '../core/workspace/config.ts';
-import { DAGGER_VARIABLES, programPath, type ServeOptions } from './context.ts';
+import { unlessAborted } from '../../core/base/clock.ts';
+import { JeevesError, type ErrorResult } from '../../core/base/errors.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { LocationOptions } from '../../core/workspace/locations.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
+import { DAGGER_VARIABLES, programPath } from '../context.ts';
+import type { ServeOptions } from './project-bridge.ts';
 
 export interface SupervisorRequest {
   id: string;

@@ -3,8 +3,8 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server } from 'node:http';
-import { codeOf, JeevesError, messageOf } from '../core/base/errors.ts';
-import type { HttpAnswer } from '../machines/bridge-protocol.ts';
+import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import type { HttpAnswer } from '../../machines/bridge-protocol.ts';
 
 const FIRST_PORT = 10_000;
 const LAST_PORT = 20_000;
@@ -22,9 +22,12 @@ export interface FrontDoorOptions {
   stop(): void;
 }
 
-export async function openFrontDoor(
-  options: FrontDoorOptions,
-): Promise<{ port: number; close(): Promise<void> }> {
+export interface FrontDoor {
+  port: number;
+  close(): Promise<void>;
+}
+
+export async function openFrontDoor(options: FrontDoorOptions): Promise<FrontDoor> {
   const server = createServer((request, response) => {
     const gone = new AbortController();
     response.once('close', () => gone.abort());

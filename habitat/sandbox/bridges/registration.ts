@@ -1,16 +1,17 @@
 // How processes find each other's bridges. The one that serves a bridge holds a lock and writes a
-// record. The record says what should be up: only a check says what is.
+// record. The record says that the bridge should be up, and only a check says whether it is.
 import { rmSync } from 'node:fs';
-import { SECOND, sleep, systemClock } from '../core/base/clock.ts';
-import { JeevesError } from '../core/base/errors.ts';
-import { readTextFile, writeFileAtomic } from '../core/base/files.ts';
-import { tryLock, type Release } from '../core/base/locks.ts';
-import type { Project } from '../core/workspace/config.ts';
-import type { Workspace } from '../core/workspace/workspace.ts';
-import { recordPath } from './context.ts';
-import { sendRequest } from '../machines/bridge-protocol.ts';
+import { join } from 'node:path';
+import { SECOND, systemClock } from '../../core/base/clock.ts';
+import { withDeadline } from '../../core/base/deadline.ts';
+import { codeOf, JeevesError } from '../../core/base/errors.ts';
+import { readTextFile, writeFileAtomic } from '../../core/base/files.ts';
+import { tryLock, waitForLock, type Release } from '../../core/base/locks.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
+import { sendRequest } from '../../machines/bridge-protocol.ts';
 
-export const PROBE_TIMEOUT_MS: number = 10 * SECOND;
+const PROBE_TIMEOUT_MS = 10 * SECOND;
 const STOP_GRACE_MS = 30 * SECOND;
 
 export interface BridgeRecord {
@@ -32,7 +33,7 @@ export class Registration {
 
   constructor(workspace: Workspace, project: Project) {
     this.#id = project.id;
-    this.#path = recordPath(workspace, project);
+    this.#path = join(workspace.stateDir, 'bridges', `${project.id}.json`);
     this.#lockPath = workspace.lockPath(`bridge.${project.id}`);
   }
 
@@ -50,7 +51,7 @@ export class Registration {
     return this.#control('GET');
   }
 
-  /** Makes this process the bridge's server. Letting go removes the record. */
+  /** Makes this process the bridge's server. Releasing the claim removes the record. */
   async claim(): Promise<Release> {
     const release = await this.#awaitLock();
     if (!release) {
@@ -63,7 +64,7 @@ export class Registration {
     };
   }
 
-  /** Has the bridge's server stop, and clears what it left. A supervisor that hangs is ended. */
+  /** Asks the bridge's server to stop, and clears what it left. A supervisor that hangs is killed. */
   async evict(): Promise<void> {
     const pid = this.read()?.supervisorPid;
     // It may be dead already, or close its port before it has answered.
@@ -71,7 +72,7 @@ export class Registration {
 
     const release = await this.#awaitLock();
     release?.();
-    // It still holds the lock, so the id is still its own.
+    // The supervisor still holds the lock, so no other process can have been given its id.
     if (!release && pid && this.read()?.supervisorPid === pid) process.kill(pid, 'SIGKILL');
     (await this.claim())();
   }
@@ -89,12 +90,13 @@ export class Registration {
     if (status !== 200) throw new Error(body);
   }
 
-  async #awaitLock(): Promise<Release | undefined> {
-    const deadline = systemClock.now() + STOP_GRACE_MS;
-    for (;;) {
-      const release = tryLock(this.#lockPath);
-      if (release || systemClock.now() > deadline) return release;
-      await sleep(systemClock, 25);
-    }
+  /** Undefined when the holder does not let go. It is another process, so the wait is in real time. */
+  #awaitLock(): Promise<Release | undefined> {
+    return withDeadline({ clock: systemClock, ms: STOP_GRACE_MS }, (signal) =>
+      waitForLock(this.#lockPath, systemClock, signal),
+    ).catch((error: unknown) => {
+      if (codeOf(error) === 'TIMEOUT') return undefined;
+      throw error;
+    });
   }
 }
