@@ -1,15 +1,10 @@
-// Reads part of a text file, of any size and however it was saved, in bounded memory.
+// Reads part of a text file, of any size, in bounded memory.
+import { TextDecoder } from '@exodus/bytes/encoding-lite.js';
+import { encodingByBom, isBinary } from '../core/base/decoding.ts';
 import { JeevesError } from '../core/base/errors.ts';
-import { LineMask } from '../core/base/masking/lines.ts';
-import {
-  clip,
-  decodeBytes,
-  detectEncoding,
-  formatBytes,
-  stripColours,
-  type Encoding,
-} from '../core/base/text.ts';
 import type { FileInfo, FileSource } from '../core/base/file-source.ts';
+import { LineMask } from '../core/base/masking/lines.ts';
+import { clip, formatBytes, stripColours } from '../core/base/text.ts';
 
 export interface PageOptions {
   /** The first line, counted from 0. */
@@ -50,7 +45,7 @@ export async function readPage(
 ): Promise<Page> {
   const { offset = 0, limit = PAGE_LINES, maxCharacters = PAGE_CHARACTERS, signal } = options;
   const { size } = await statFile(source, path);
-  const reach = source.localRoot ? LOCAL_REACH : REMOTE_REACH;
+  const reach = source.hasLink ? REMOTE_REACH : LOCAL_REACH;
   const counts = size <= reach.count;
 
   const lines: string[] = [];
@@ -68,7 +63,7 @@ export async function readPage(
         continue;
       }
 
-      const line = maskLine.next(stripColours(batch.decode(raw)));
+      const line = maskLine.next(stripColours(raw.replace(/(?<!\r)\r+$/, '')));
       const cost = JSON.stringify(line).length;
       isFull = lines.length >= limit || (lines.length > 0 && cost > room);
       if (isFull) continue;
@@ -117,21 +112,26 @@ export async function readBytes(source: FileSource, path: string, size: number):
   return Buffer.concat(chunks);
 }
 
-export function textEncodingOf(
-  head: Buffer,
-  path: string,
-  size: number,
-): Exclude<Encoding, 'binary'> {
-  const encoding = detectEncoding(head);
-  if (encoding !== 'binary') return encoding;
+/** Throws for a picture, an archive or the like. `head` is the start of the file. */
+export function refuseBinary(head: Buffer, path: string, size: number): void {
+  if (!isBinary(head)) return;
   const message = `${path} is a binary file of ${formatBytes(size)}, not text. send_file can send it.`;
   throw new JeevesError('BINARY_FILE', message);
 }
 
+// OLD
+export function textEncodingOf(
+  head: Buffer,
+  path: string,
+  size: number,
+): 'utf-8' | 'utf-16le' | 'utf-16be' {
+  refuseBinary(head, path, size);
+  return encodingByBom(head);
+}
+
 interface Batch {
-  /** Without line ends. Each is decoded only if it is wanted, because most are only counted. */
   lines: string[];
-  decode(line: string): string;
+  /** How many bytes of the file have been read. */
   position: number;
   endsWithBreak: boolean;
 }
@@ -143,40 +143,26 @@ async function* linesOf(
   signal?: AbortSignal,
 ): AsyncGenerator<Batch> {
   let chunk = await source.read(path, 0, CHUNK_BYTES);
-  const encoding = textEncodingOf(chunk, path, size);
-
-  // Other text travels as one character to a byte, until each line is known as UTF-8 or Latin-1.
-  const wide = encoding === 'utf-8' ? undefined : new TextDecoder(encoding);
-  const decode = (line: string): string =>
-    (wide ? line : decodeLine(Buffer.from(line, 'latin1'))).replace(/\r+$/, '');
+  refuseBinary(chunk, path, size);
+  const decoder = new TextDecoder(encodingByBom(chunk));
 
   let separator: string | undefined;
   let rest = '';
   let position = 0;
   while (chunk.length > 0) {
     position += chunk.length;
-    const text = wide ? wide.decode(chunk, { stream: true }) : chunk.toString('latin1');
+    const text = decoder.decode(chunk, { stream: position < size }).replaceAll('\0', '');
     separator ??= text.includes('\r') && !text.includes('\n') ? '\r' : '\n';
 
     const lines = text.split(separator);
-    lines[0] = (rest + lines[0]).slice(0, LONGEST_LINE);
+    lines[0] = (rest + lines[0]).slice(0, LONGEST_LINE).toWellFormed();
     rest = lines.pop() ?? '';
-    yield { lines, decode, position, endsWithBreak: true };
+    yield { lines, position, endsWithBreak: true };
 
     signal?.throwIfAborted();
     chunk = position < size ? await source.read(path, position, CHUNK_BYTES) : Buffer.alloc(0);
   }
-  if (rest) yield { lines: [rest], decode, position, endsWithBreak: false };
-}
-
-/** A line that was cut in the middle of a character must not be mistaken for Latin-1. */
-function decodeLine(bytes: Buffer): string {
-  let end = bytes.length;
-  if (end === LONGEST_LINE) {
-    end--;
-    while (end > bytes.length - 4 && ((bytes[end] ?? 0) & 0xc0) === 0x80) end--;
-  }
-  return decodeBytes(bytes.subarray(0, end), 'utf-8');
+  if (rest) yield { lines: [rest], position, endsWithBreak: false };
 }
 
 function tooFar(path: string, reach: number): JeevesError {

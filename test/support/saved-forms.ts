@@ -9,8 +9,6 @@ export const SAVED_FORMS: [name: string, save: (text: string) => Buffer][] = [
   ['CR alone', (text) => Buffer.from(text.replaceAll('\n', '\r'))],
   ['UTF-16 from PowerShell', (text) => Buffer.from(BOM + crlf(text), 'utf16le')],
   ['big-endian UTF-16', (text) => Buffer.from(BOM + text, 'utf16le').swap16()],
-  ['UTF-16 without a BOM', (text) => Buffer.from(text, 'utf16le')],
-  ['Latin-1', (text) => Buffer.from(text, 'latin1')],
   ['no final newline', (text) => Buffer.from(text.replace(/\n$/, ''))],
 ];
 

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { stripVTControlCharacters } from 'node:util';
+import bytes from 'bytes';
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be' | 'binary';
 
@@ -96,10 +97,8 @@ export function plural(count: number, noun: string, many = `${noun}s`): string {
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : many}`;
 }
 
-export function formatBytes(bytes: number): string {
-  const units = ['B', 'KB', 'MB', 'GB', 'TB'];
-  const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), units.length - 1);
-  return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
+export function formatBytes(count: number): string {
+  return bytes.format(count, { decimalPlaces: 1, unitSeparator: ' ' }) ?? '';
 }
 
 const URL_PATTERN = /\b(?:(?:https?|ssh|git):\/\/|[\w.-]{1,64}@[\w.-]{1,253}:)[^\s<>"`]{1,2048}/g;

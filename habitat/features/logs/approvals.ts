@@ -1,4 +1,3 @@
-import { isInside, realPathOf } from '../../core/base/paths.ts';
 import type { Database } from '../../core/store/database.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
@@ -8,7 +7,7 @@ const SETTING = 'approved-log-patterns';
 /** Which logs beyond its projects a model may read without asking. */
 export interface LogApprovals {
   /** Whether a folder is one that the orchestrator may read anyway. */
-  isOpen(folder: string): boolean;
+  openFolders(): string[];
   /** The absolute patterns that the owner has approved. */
   patterns(): string[];
   remember(pattern: string): void;
@@ -23,12 +22,11 @@ export function logApprovals(services: {
   const patterns = (): string[] => database.setting<string[]>(SETTING) ?? [];
 
   return {
-    isOpen(folder) {
+    openFolders() {
       const checkouts = projects
         .list()
         .flatMap((project) => (project.remote ? [] : project.projectPath));
-      const real = realPathOf(folder);
-      return [workspace.workDir, ...checkouts].some((root) => isInside(realPathOf(root), real));
+      return [workspace.workDir, ...checkouts];
     },
     patterns,
     remember(pattern) {

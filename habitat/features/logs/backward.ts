@@ -38,7 +38,7 @@ export async function* blocksBackward(log: Log): AsyncGenerator<Block> {
     const length = Math.min(LARGEST_BLOCK, FIRST_BLOCK * 2 ** count);
 
     // Once a search is under way, the disk reads the next block while this one is looked through.
-    const ahead = count > 2 && !log.isRemote ? readBefore(end, length, count % 2) : undefined;
+    const ahead = count > 2 && !log.hasLink ? readBefore(end, length, count % 2) : undefined;
     ahead?.catch(() => {});
     yield block;
     block = await (ahead ?? readBefore(end, length, count % 2));

@@ -48,7 +48,7 @@ export interface Digest extends Omit<Visit<unknown>, 'results'> {
 const WINDOW_BYTES = 16 * 1024 * 1024;
 const COMMAND_LINES = 100_000;
 const LONGEST_TEMPLATE = 300;
-/** A sparkline has a dozen bars, which this many events draw as well as all would. */
+/** A sparkline has only a dozen bars, so a sample of this many events is enough to draw it. */
 const MOST_TIMES = 2000;
 
 /** Groups the end of each of a project's logs into patterns. */
@@ -69,11 +69,11 @@ export async function digestLogs(request: LogRequest, options: DigestOptions): P
 
 async function digestLog(
   log: Log,
-  { sources, signal }: LogRequest,
+  { mask, signal }: LogRequest,
   { level: wanted, limit, now }: DigestOptions,
 ): Promise<{ groups: Group[]; total: number; window: Window }> {
   const bytes = await readWindow(log);
-  const lines = sources.mask(decodeLog(bytes, log.encoding)).split('\n');
+  const lines = mask(decodeLog(bytes, log.encoding)).split('\n');
   if (lines.at(-1) === '') lines.pop();
 
   const tallies = await tallyEvents(

@@ -2,16 +2,16 @@ import { formatDuration, type Clock } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { clip, formatBytes, plural } from '../../core/base/text.ts';
-import type { DigestOptions, Group, Window } from './digest.ts';
-import type { LogSources } from './sources.ts';
 import type { Command } from '../../core/conversation/command.ts';
+import type { LogContext } from './context.ts';
+import { digestLogs, type DigestOptions, type Group, type Window } from './digest.ts';
 import { describeGaps } from './logs-command.ts';
 
 const SHOWN_GROUPS = 10;
 const LONGEST_TEMPLATE = 200;
 const SUBJECTS = { error: 'error', warn: 'error or warning', all: 'line' };
 
-export function createErrorsCommand(sources: LogSources, clock: Clock): Command {
+export function createErrorsCommand(logs: LogContext, clock: Clock): Command {
   return {
     name: 'errors',
     usage: 'project [warn|all]',
@@ -23,9 +23,8 @@ export function createErrorsCommand(sources: LogSources, clock: Clock): Command 
       const level = parseLevel(rest);
       const now = clock.now();
 
-      const { digestLogs } = await import('./digest.ts');
       const digest = await digestLogs(
-        { project, sources, signal: context.signal },
+        { ...logs, project, signal: context.signal },
         { level, limit: SHOWN_GROUPS, now },
       );
       const { groups, totalGroups, windows } = digest;

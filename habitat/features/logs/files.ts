@@ -1,9 +1,12 @@
+// Finds the files that a log pattern matches, in the project or elsewhere on its machine.
 import { posix } from 'node:path';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { Project } from '../../core/workspace/config.ts';
 import type { FileInfo, FileSource } from '../../core/base/file-source.ts';
-import type { GlobResult } from './glob.ts';
-import { placePattern, type LogSources } from './sources.ts';
+import { isInside } from '../../core/base/paths.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { Machine } from '../../machines/machine.ts';
+import type { Machines } from '../../machines/machines.ts';
+import { glob, type GlobResult } from './glob.ts';
 
 export interface LogFile extends FileInfo {
   /** As people see it: relative to the project, or absolute when it lies outside. */
@@ -13,33 +16,18 @@ export interface LogFile extends FileInfo {
   source: FileSource;
 }
 
-export interface Matches extends Omit<GlobResult, 'files'> {
+interface Matches extends Omit<GlobResult, 'files'> {
   /** Newest first. */
   files: LogFile[];
-  /** What `folders` are relative to, when they are on this machine. */
-  localRoot?: string;
+  /** What `folders` are relative to. */
+  source: FileSource;
 }
 
-export async function findLogFiles(
-  project: Project,
-  pattern: string,
-  sources: LogSources,
-  signal?: AbortSignal,
-): Promise<Matches> {
-  const { glob } = await import('./glob.ts');
-  const { outside, glob: within } = placePattern(project, pattern, sources.home);
-  const source =
-    outside && !project.remote
-      ? sources.localSource(outside)
-      : await sources.sourceOf({ ...project, projectPath: outside ?? project.projectPath });
-
-  const result = await glob(source, within, signal);
-  const files = result.files.map((file) => ({
-    ...file,
-    source,
-    name: posix.join(outside ?? '', file.path),
-  }));
-  return { ...result, files, localRoot: source.localRoot };
+interface PlacedPattern {
+  /** Relative to `outside` when that is set, else to the project. */
+  within: string;
+  /** The folder that an absolute pattern names, when it is not in the project. */
+  outside?: string;
 }
 
 export interface RecentLog {
@@ -48,18 +36,66 @@ export interface RecentLog {
   size: number;
 }
 
+const WILDCARD = /[*?[\]{}()]/;
 const RECENT_LOGS = 10;
 
-/** The newest files that match a project's log patterns. A pattern that is refused adds none. */
-export async function recentLogs(
+export async function findLogFiles(
+  machines: Machines,
   project: Project,
-  sources: LogSources,
+  pattern: string,
+  signal?: AbortSignal,
+): Promise<Matches> {
+  const machine = machines.of(project);
+  const { outside, within } = placePattern(project, pattern, machine);
+  const source = await (outside ? machine.open(outside) : machines.filesOf(project));
+
+  const result = await glob(source, within, signal);
+  const files = result.files.map((file) => ({
+    ...file,
+    source,
+    name: posix.join(outside ?? '', file.path),
+  }));
+  return { ...result, files, source };
+}
+
+/** Works out where a pattern looks, without touching the disk. */
+export function placePattern(project: Project, pattern: string, machine: Machine): PlacedPattern {
+  const path = posix.normalize(machine.expand(pattern));
+
+  if (!posix.isAbsolute(path)) {
+    if (!path.split('/').includes('..')) return { within: path };
+    throw new JeevesError(
+      'OUTSIDE_ALLOWED_PATH',
+      `${pattern} leaves the project. For a log that lies elsewhere, give its absolute path.`,
+    );
+  }
+  if (posix.isAbsolute(project.projectPath) && isInside(project.projectPath, path)) {
+    return { within: posix.relative(project.projectPath, path) || '.' };
+  }
+
+  const parts = path.replace(/\/$/, '/*').split('/');
+  const firstWildcard = parts.findIndex((part) => WILDCARD.test(part));
+  return {
+    outside: parts.slice(0, firstWildcard).join('/') || '/',
+    within: parts.slice(firstWildcard).join('/'),
+  };
+}
+
+/** Whether a pattern names files beyond its project, which a model must ask for. */
+export function isOutsidePattern(project: Project, pattern: string, machine: Machine): boolean {
+  return placePattern(project, pattern, machine).outside !== undefined;
+}
+
+/** The newest files that match a project's log patterns. A pattern that is refused adds none. */
+export async function newestLogFiles(
+  machines: Machines,
+  project: Project,
   signal?: AbortSignal,
 ): Promise<RecentLog[]> {
   const byName = new Map<string, LogFile>();
   for (const { pattern } of project.logPatterns ?? []) {
     try {
-      const { files } = await findLogFiles(project, pattern, sources, signal);
+      const { files } = await findLogFiles(machines, project, pattern, signal);
       for (const file of files.slice(0, RECENT_LOGS)) byName.set(file.name, file);
     } catch (error) {
       if (!isBadPattern(error)) throw error;
@@ -81,3 +117,10 @@ export function isBadPattern(error: unknown): error is JeevesError {
   const codes = ['OUTSIDE_ALLOWED_PATH', 'INVALID_INPUT'];
   return error instanceof JeevesError && codes.includes(error.code);
 }
+
+// OLD
+export const recentLogs = (
+  project: Project,
+  sources: { machines: Machines },
+  signal?: AbortSignal,
+) => newestLogFiles(sources.machines, project, signal);

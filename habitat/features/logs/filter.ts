@@ -26,7 +26,7 @@ export class LineFilter {
     this.#pattern = new RegExp(withPlainForms(literal), ignoreCase ? 'iu' : 'u');
     this.#ignoreCase = ignoreCase;
 
-    // Only ASCII reads the same in UTF-8 and Latin-1, and JSON may be spaced around punctuation.
+    // Other characters than ASCII match in several forms, and JSON may be spaced around punctuation.
     const parts = text.split(log.format === 'jsonl' ? /[^ -~]|[:,{}[\]]/ : /[^ -~]/);
     const longest = parts.reduce((best, part) => (part.length > best.length ? part : best));
     this.#anchor = log.encoding === 'utf-8' ? longest : '';
@@ -39,7 +39,8 @@ export class LineFilter {
 
   /** The lines of a block that may match. */
   candidates(bytes: Buffer): Buffer {
-    if (this.#anchor === '') return bytes;
+    // NULs are not shown, so one may stand in the middle of a match.
+    if (this.#anchor === '' || bytes.includes(0)) return bytes;
 
     const find = this.#finderIn(bytes);
     const lines: Buffer[] = [];
@@ -81,7 +82,7 @@ export class LineFilter {
   }
 }
 
-/** `indexOf` races to its needle's first byte, so it is quickest when that byte is seldom seen. */
+/** `indexOf` scans for its needle's first byte, so it is quickest when that byte is rare. */
 function fromRarestByte(anchor: Buffer, block: Buffer): Buffer {
   const counts = new Uint32Array(256);
   for (const byte of block.subarray(0, SAMPLE_BYTES)) counts[byte] = (counts[byte] ?? 0) + 1;

@@ -1,11 +1,10 @@
 // Matches a pattern one path segment at a time, so that only the folders it can reach are listed.
 import { posix } from 'node:path';
-import micromatch from 'micromatch';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import type { DirectoryEntry, FileInfo, FileSource } from '../../core/base/file-source.ts';
 import { isFolder } from '../../core/base/files.ts';
 import { isSecretPath } from '../../core/base/paths.ts';
 import { plural } from '../../core/base/text.ts';
-import type { DirectoryEntry, FileInfo, FileSource } from '../../core/base/file-source.ts';
 
 export interface GlobResult {
   /** Newest first. */
@@ -31,24 +30,27 @@ const EXPAND = { expand: true, nodupes: true, keepEscaping: true };
 /** No wildcard enters these or any dot folder, but a pattern can name them. */
 const VENDORED = new Set(['node_modules', '__pycache__', 'site-packages']);
 
+const loadMicromatch = async () => (await import('micromatch')).default;
+
 export async function glob(
   source: FileSource,
   pattern: string,
   signal?: AbortSignal,
 ): Promise<GlobResult> {
   const walk = new Walk(source, signal);
-  for (const segments of alternativesOf(pattern)) await walk.match(segments);
+  for (const segments of await alternativesOf(pattern)) await walk.match(segments);
   return walk.finish();
 }
 
 /** Whether `pattern` reaches all that `other` does: it is the same, or one file that it matches. */
-export function covers(pattern: string, other: string): boolean {
+export async function covers(pattern: string, other: string): Promise<boolean> {
   if (pattern === other) return true;
   const isOneFile = !/[*?[\]{}()\\]/.test(other) && !isFolder(other);
-  return isOneFile && posix.isAbsolute(pattern) && micromatch.isMatch(other, pattern);
+  return isOneFile && posix.isAbsolute(pattern) && (await loadMicromatch()).isMatch(other, pattern);
 }
 
-function alternativesOf(pattern: string): string[][] {
+async function alternativesOf(pattern: string): Promise<string[][]> {
+  const micromatch = await loadMicromatch();
   const tooComplex = new JeevesError(
     'INVALID_INPUT',
     `The log pattern is too complex. Use up to ${LONGEST_PATTERN} characters, ` +
@@ -63,8 +65,9 @@ function alternativesOf(pattern: string): string[][] {
   const alternatives = spelledOut.map((path) => path.split('/').filter((part) => part !== ''));
 
   const wildcardsIn = (segment: string): number => segment.match(/\*+|\+\(/g)?.length ?? 0;
-  if (alternatives.flat().some((segment) => wildcardsIn(segment) > MOST_WILDCARDS))
+  if (alternatives.flat().some((segment) => wildcardsIn(segment) > MOST_WILDCARDS)) {
     throw tooComplex;
+  }
   return alternatives;
 }
 
@@ -81,10 +84,11 @@ class Walk {
   constructor(source: FileSource, signal: AbortSignal | undefined) {
     this.#source = source;
     this.#signal = signal;
-    this.#limits = source.localRoot ? LOCAL_LIMITS : REMOTE_LIMITS;
+    this.#limits = source.hasLink ? REMOTE_LIMITS : LOCAL_LIMITS;
   }
 
   async match(segments: string[]): Promise<void> {
+    const micromatch = await loadMicromatch();
     let paths = ['.'];
     for (const [index, segment] of segments.entries()) {
       const isLast = index === segments.length - 1;
@@ -139,7 +143,7 @@ class Walk {
   }
 
   async #children(folders: string[], segment: string, wantFiles: boolean): Promise<string[]> {
-    const matches = micromatch.matcher(segment, { nonegate: true });
+    const matches = (await loadMicromatch()).matcher(segment, { nonegate: true });
     const found: string[] = [];
     for (const folder of folders) {
       for (const { name, isDirectory } of await this.#list(folder)) {

@@ -1,27 +1,48 @@
-import { createAgentDigestTool } from './tools.ts';
+import type { Feature } from '../../core/conversation/feature.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { Services } from '../services.ts';
+import { logContext } from './context.ts';
 import { createErrorsCommand } from './errors-command.ts';
 import { createLogsCommand } from './logs-command.ts';
-import type { Feature } from '../../core/conversation/feature.ts';
-import type { Services } from '../services.ts';
-
-export function logsFeature(
-  services: Pick<Services, 'clock' | 'projects' | 'logSources' | 'logApprovals'>,
-): Feature {
-  const { clock, projects, logSources: sources, logApprovals: approvals } = services;
-  const getAgent = (idOrName: string) => projects.get(idOrName);
-  const tools = [createAgentDigestTool({ getAgent, sources, approvals }, clock)];
-
-  return {
-    tools: () => tools,
-    commands: [createLogsCommand(sources), createErrorsCommand(sources, clock)],
-  };
-}
+import { hasLogs } from './settings.ts';
+import { tailLogs } from './tail.ts';
+import { createAgentDigestTool, logToolsContext } from './tools.ts';
 
 export { showTemplate } from './errors-command.ts';
+export { isOutsidePattern, newestLogFiles as recentLogs, type RecentLog } from './files.ts';
+export { forgetCursors } from './following/cursors.ts';
+export { followLogs, type LogFollower } from './following/follower.ts';
+export type { NewLines } from './following/reader.ts';
 export { nameOfCommand, shellCommandOf } from './log-commands.ts';
 export { sampleOf, type LogEvent } from './patterns/events.ts';
 export { familiesOf } from './patterns/families.ts';
 export { shapeOf, type Shape } from './patterns/shape.ts';
 export { patternsOf, sumOf, tallyEvents, type Tally } from './patterns/tally.ts';
 export { timeOf } from './patterns/times.ts';
-export { hasLogs } from './sources.ts';
+export { hasLogs } from './settings.ts';
+export { agentLogsTool as createAgentLogsTool, logToolsContext } from './tools.ts';
+
+export function logsFeature(
+  services: Pick<Services, 'clock' | 'machines' | 'workspace' | 'projects' | 'standingApprovals'>,
+): Feature {
+  const context = logToolsContext(services);
+  const tools = [createAgentDigestTool(context, services.clock)];
+
+  return {
+    tools: () => tools,
+    commands: [createLogsCommand(context), createErrorsCommand(context, services.clock)],
+  };
+}
+
+/** Whether a project's newest logs hold a text, in upper or lower case. */
+export async function logsMention(
+  services: Pick<Services, 'machines' | 'workspace'>,
+  project: Project,
+  text: string,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  if (!hasLogs(project)) return false;
+  const request = { ...logContext(services), project, signal };
+  const { results } = await tailLogs(request, 1, { text, ignoreCase: true });
+  return results.some(({ lines }) => lines.length > 0);
+}

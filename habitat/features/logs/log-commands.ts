@@ -1,13 +1,15 @@
 // Logs that a command prints. The owner wrote or approved each command, so running one is free.
 import { JeevesError } from '../../core/base/errors.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
 import { clip } from '../../core/base/text.ts';
 import type { LogCommand } from './settings.ts';
-import type { FileSource } from '../../core/base/file-source.ts';
 
 const TIMEOUT_MS = 20_000;
 const LARGEST_OUTPUT = 24 * 1024 * 1024;
 /** `runProcess` and the bridge leave this line where they drop the middle of long output. */
 const GAP = /\n… .{1,40} left out …\n[^\n]*\n/;
+const NO_ENTRIES = /^-- No entries --$/m;
+const JOURNAL_REMARKS = /^(?:-- .* --|No journal files were .*|Hint: .*(?:\n {6}.*){0,3})\n/gm;
 
 export function nameOfCommand({ name, unit, container, command }: LogCommand): string {
   if (name) return name;
@@ -53,7 +55,7 @@ export async function runLogCommand(
   }
   // A silent 1 is how `… | grep` says that nothing matched.
   if (result.exitCode !== 0 && !(result.exitCode === 1 && output === '' && log.command)) {
-    // It is masked later, and a word that was cut in two could be half a secret.
+    // The cut falls between words, because half of a secret could not be masked later.
     const words = output.trim().split('\n').slice(-3).join(' ');
     const lastWords =
       words.length > 300 ? `${words.slice(0, words.lastIndexOf(' ', 300) + 1)}…` : words;
@@ -87,6 +89,3 @@ async function isUnknownUnit(
   const { stdout } = await source.run(command, { timeoutMs: TIMEOUT_MS, signal });
   return stdout.trim() === 'LoadState=not-found';
 }
-
-const NO_ENTRIES = /^-- No entries --$/m;
-const JOURNAL_REMARKS = /^(?:-- .* --|No journal files were .*|Hint: .*(?:\n {6}.*){0,3})\n/gm;

@@ -1,17 +1,15 @@
 import { JeevesError } from '../../core/base/errors.ts';
 import { codeBlock, escapeMarkdown } from '../../core/base/markdown.ts';
-import type { Reply } from '../../core/base/reply.ts';
 import { plural } from '../../core/base/text.ts';
 import { unquoted } from '../../core/base/typing.ts';
-import type { Visit } from './newest.ts';
-import type { LogSources } from './sources.ts';
-import type { Tail } from './tail.ts';
-import { LONGEST_FILTER, MOST_LINES } from './tools.ts';
 import type { Command } from '../../core/conversation/command.ts';
+import type { LogContext } from './context.ts';
+import type { Visit } from './newest.ts';
+import { LONGEST_FILTER, MOST_LINES, tailLogs, type Tail } from './tail.ts';
 
 const DEFAULT_LINES = 20;
 
-export function createLogsCommand(sources: LogSources): Command {
+export function createLogsCommand(logs: LogContext): Command {
   return {
     name: 'logs',
     usage: 'project [n] [filter]',
@@ -24,14 +22,13 @@ export function createLogsCommand(sources: LogSources): Command {
       // Nobody reaches for the shift key on a phone, so a filter without capitals ignores case.
       const filter = text ? { text, ignoreCase: text === text.toLowerCase() } : undefined;
 
-      const { readLogs } = await import('./read.ts');
-      const visit = await readLogs({ project, sources, signal: context.signal }, lines, filter);
+      const visit = await tailLogs({ ...logs, project, signal: context.signal }, lines, filter);
 
       const sections = visit.results.map((tail) => describeTail(tail, text));
       return {
         text: [...sections, ...describeGaps(visit)].join('\n\n'),
         buttons: [[{ label: 'Errors', command: `/errors ${project.id}` }]],
-      } satisfies Reply;
+      };
     },
   };
 }

@@ -1,14 +1,13 @@
 import { JeevesError, toErrorResult, type ErrorResult } from '../../core/base/errors.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { LogCommand, LogFormat } from './settings.ts';
-import { nameOfCommand, runLogCommand } from './log-commands.ts';
+import type { LogContext } from './context.ts';
 import { findLogFiles, isBadPattern } from './files.ts';
+import { nameOfCommand, runLogCommand } from './log-commands.ts';
 import { logOfOutput, openLogFile, type Log } from './log.ts';
-import { hasLogs, type LogSources } from './sources.ts';
+import { hasLogs, type LogCommand, type LogFormat } from './settings.ts';
 
-export interface LogRequest {
+export interface LogRequest extends LogContext {
   project: Project;
-  sources: LogSources;
   /** A glob, or the name of a log command, to read in place of the project's own logs. */
   pattern?: string;
   signal?: AbortSignal;
@@ -20,6 +19,7 @@ interface UnreadLog extends ErrorResult {
   format: LogFormat;
 }
 
+/** What came of going through a project's logs. */
 export interface Visit<T> {
   results: T[];
   unread: UnreadLog[];
@@ -33,7 +33,7 @@ export async function visitNewestLogs<T>(
   commandLines: number,
   use: (log: Log) => Promise<T>,
 ): Promise<Visit<T>> {
-  const { project, sources, signal } = request;
+  const { machines, mask, project, signal } = request;
   const { patterns, commands } = chooseLogs(request);
   const visit: Visit<T> = { results: [], unread: [], notes: [] };
   const seen = new Set<string>();
@@ -46,14 +46,14 @@ export async function visitNewestLogs<T>(
     } catch (error) {
       if (!(error instanceof JeevesError)) throw error;
       // A failed command's message quotes what it printed.
-      visit.unread.push({ file, format, error: error.code, message: sources.mask(error.message) });
+      visit.unread.push({ file, format, error: error.code, message: mask(error.message) });
     } finally {
       await log?.close();
     }
   };
 
   for (const { pattern, format } of patterns) {
-    const found = await findLogFiles(project, pattern, sources, signal).catch((error: unknown) => {
+    const found = await findLogFiles(machines, project, pattern, signal).catch((error: unknown) => {
       if (!isBadPattern(error)) throw error;
       return { files: [], refusals: [error], note: undefined };
     });
@@ -63,9 +63,9 @@ export async function visitNewestLogs<T>(
 
     if (newest) {
       if (refusal) visit.notes.push(`Left out: ${refusal.message}`);
-      if (!seen.has(newest.name))
-        await read(newest.name, format, () => openLogFile(newest, format));
+      if (seen.has(newest.name)) continue;
       seen.add(newest.name);
+      await read(newest.name, format, () => openLogFile(newest, format));
     } else if (refusal) {
       visit.unread.push({ file: pattern, format, ...toErrorResult(refusal) });
     } else {
@@ -77,12 +77,12 @@ export async function visitNewestLogs<T>(
     const name = nameOfCommand(command);
     const format = command.format ?? 'plain';
     await read(name, format, async () => {
-      const source = await sources.sourceOf(project);
+      const source = await machines.filesOf(project);
       return logOfOutput(name, format, await runLogCommand(source, command, commandLines, signal));
     });
   }
 
-  // With nothing to show, a failure is the answer. A binary file is a finding, and is listed.
+  // When no log could be read, the first failure is thrown. A binary file is only listed.
   const failure = visit.unread.find(({ error }) => error !== 'BINARY_FILE');
   if (failure && visit.results.length === 0) throw new JeevesError(failure.error, failure.message);
   return visit;

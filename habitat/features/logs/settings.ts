@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Settings, ValuesOf } from '../../core/workspace/config.ts';
 import { credentialsInside } from '../../core/base/masking/settings.ts';
+import type { Project, Settings, ValuesOf } from '../../core/workspace/config.ts';
 
 const formatSchema = z.enum(['plain', 'jsonl']);
 
@@ -50,6 +50,10 @@ export const logSettings: Settings = {
       .flatMap(({ logCommands = [] }) => logCommands)
       .flatMap(({ command = '' }) => credentialsInside(command)),
 };
+
+export function hasLogs(project: Project): boolean {
+  return Boolean(project.logPatterns?.length || project.logCommands?.length);
+}
 
 declare module '../../core/workspace/config.ts' {
   interface Project extends ValuesOf<typeof projectKeys> {}

@@ -21,7 +21,7 @@ export async function sieve(
   try {
     const { rgPath } = await import('@vscode/ripgrep');
     output = await new Promise((resolve, reject) => {
-      const options = { encoding: 'latin1', maxBuffer: LARGEST_OUTPUT, env: {}, signal } as const;
+      const options = { maxBuffer: LARGEST_OUTPUT, env: {}, signal };
       execFile(rgPath, [...FLAGS, '--regexp', pattern, '--', path], options, (error, stdout) => {
         const foundNone = error?.code === 1;
         if (error && !foundNone) reject(error);
@@ -37,5 +37,5 @@ export async function sieve(
     .split('\n')
     .filter((line) => Number.parseInt(line, 10) < end)
     .map((line) => line.slice(line.indexOf(':') + 1));
-  return { bytes: Buffer.from(lines.join('\n'), 'latin1'), offset: 0, startsLine: true };
+  return { bytes: Buffer.from(lines.join('\n')), offset: 0, startsLine: true };
 }

@@ -1,11 +1,12 @@
 import { formatBytes, plural } from '../../core/base/text.ts';
-import type { LogFormat } from './settings.ts';
 import { blocksBackward, type Block } from './backward.ts';
 import { LineFilter, type Filter } from './filter.ts';
 import { decodeLog, type Log } from './log.ts';
+import { visitNewestLogs, type LogRequest, type Visit } from './newest.ts';
+import type { LogFormat } from './settings.ts';
 import { sieve } from './sieve.ts';
 
-export interface TailOptions {
+interface TailOptions {
   lines: number;
   filter?: Filter;
   mask(text: string): string;
@@ -21,23 +22,41 @@ export interface Tail {
   note?: string;
 }
 
+export const MOST_LINES = 1000;
+export const LONGEST_FILTER = 500;
 const LONGEST_LINE = 2000;
+/** How far back a filter looks in a unit or a container. */
+const FILTERED_COMMAND_LINES = 100_000;
 const LOCAL_SEARCH_BYTES = 8 * 1024 ** 3;
 const REMOTE_SEARCH_BYTES = 64 * 1024 ** 2;
 /** Most searches end within this, sooner than another program could start. */
 const NEAR_END_BYTES = 3 * 1024 ** 2;
 const WORTH_SIEVING_BYTES = 16 * 1024 ** 2;
 
+/** The tail of the newest file of each of a project's patterns, and of each of its log commands. */
+export function tailLogs(
+  request: LogRequest,
+  lines: number,
+  filter?: Filter,
+): Promise<Visit<Tail>> {
+  const { mask, signal } = request;
+  // Blank lines are not shown, so a command is asked for some to spare.
+  return visitNewestLogs(request, filter ? FILTERED_COMMAND_LINES : 2 * lines + 50, (log) =>
+    tailOf(log, { lines, filter, mask, signal }),
+  );
+}
+
 /** The last lines of a log that pass the filter, read from the end in bounded memory. */
 export async function tailOf(log: Log, options: TailOptions): Promise<Tail> {
   const filter = options.filter && new LineFilter(options.filter, log);
-  const budget = log.isRemote ? REMOTE_SEARCH_BYTES : LOCAL_SEARCH_BYTES;
+  const budget = log.hasLink ? REMOTE_SEARCH_BYTES : LOCAL_SEARCH_BYTES;
   const found: string[] = [];
   const notes = new Set<string>();
 
   const keep = (line: string): void => {
-    if (line.length > LONGEST_LINE)
+    if (line.length > LONGEST_LINE) {
       notes.add(`Lines over ${plural(LONGEST_LINE, 'character')} were cut.`);
+    }
     found.push(excerpt(line, filter?.indexIn(line) ?? 0));
   };
   const linesIn = (bytes: Buffer): string[] =>

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import type { StandingApprovals } from '../../core/agent/standing-approvals.ts';
 import {
   defineTool,
   type ApprovalRequest,
@@ -8,23 +9,25 @@ import {
 } from '../../core/agent/tool.ts';
 import type { Clock } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { expandHome } from '../../core/base/paths.ts';
-import type { LogApprovals } from './approvals.ts';
-import type { LogRequest } from './newest.ts';
-import { placePattern, type LogSources } from './sources.ts';
-import { projectNotFound } from '../../core/workspace/projects.ts';
+import { isInside, realPathOf } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import type { Services } from '../services.ts';
+import { logContext, type LogContext } from './context.ts';
+import { digestLogs } from './digest.ts';
+import { placePattern } from './files.ts';
+import { covers } from './glob.ts';
+import type { LogRequest } from './newest.ts';
+import { LONGEST_FILTER, MOST_LINES, tailLogs } from './tail.ts';
 
-export interface LogToolsContext {
-  /** Returns undefined for an unknown project, or throws an AGENT_NOT_FOUND of its own. */
-  getAgent(idOrName: string): Project | undefined;
-  sources: LogSources;
-  /** Without it, a model asks each time that it wants a log outside a project. */
-  approvals?: LogApprovals;
+interface LogToolsContext extends LogContext {
+  /** Throws AGENT_NOT_FOUND. */
+  getAgent(idOrName: string): Project;
+  /** Without them, a model asks each time that it wants a log outside a project. */
+  standingApprovals?: Pick<StandingApprovals, 'subjects' | 'add'>;
+  /** The folders on this machine that the orchestrator may read anyway. */
+  openFolders?(): string[];
 }
 
-export const MOST_LINES = 1000;
-export const LONGEST_FILTER = 500;
 const MOST_GROUPS = 5000;
 
 interface Target {
@@ -32,7 +35,23 @@ interface Target {
   pattern?: string | undefined;
 }
 
-export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
+export function logToolsContext(
+  services: Pick<Services, 'machines' | 'workspace' | 'projects' | 'standingApprovals'>,
+): LogToolsContext {
+  const { machines, workspace, projects, standingApprovals } = services;
+  const checkoutOf = (project: Project) => machines.of(project).localPathOf(project.projectPath);
+  return {
+    ...logContext(services),
+    standingApprovals,
+    getAgent: (idOrName) => projects.get(idOrName),
+    openFolders: () => [
+      workspace.workDir,
+      ...projects.list().flatMap((one) => checkoutOf(one) ?? []),
+    ],
+  };
+}
+
+export function agentLogsTool(context: LogToolsContext): ToolDefinition {
   return defineTool({
     name: 'agent_logs',
     description:
@@ -51,9 +70,8 @@ export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
 
     async run(input, call) {
       const request = await openRequest(context, input, call);
-      const { readLogs } = await import('./read.ts');
       const filter = input.filter ? { text: input.filter } : undefined;
-      const { results, unread, notes } = await readLogs(request, input.tail, filter);
+      const { results, unread, notes } = await tailLogs(request, input.tail, filter);
 
       const logs = [...results, ...unread.map((log) => ({ ...log, lines: [] }))];
       return {
@@ -84,7 +102,6 @@ export function createAgentDigestTool(context: LogToolsContext, clock: Clock): T
 
     async run({ level, limit, ...target }, call) {
       const request = await openRequest(context, target, call);
-      const { digestLogs } = await import('./digest.ts');
       const options = { level, limit, now: clock.now() };
       const { unread, notes, ...digest } = await digestLogs(request, options);
 
@@ -97,12 +114,6 @@ export function createAgentDigestTool(context: LogToolsContext, clock: Clock): T
       };
     },
   });
-}
-
-function projectOf(context: LogToolsContext, agentId: string): Project {
-  const project = context.getAgent(agentId);
-  if (!project) throw projectNotFound(agentId, []);
-  return project;
 }
 
 async function gateOutsidePattern(
@@ -122,10 +133,10 @@ async function openRequest(
   call: CallContext,
 ): Promise<LogRequest> {
   const approved = call.byOwner ? undefined : await unapprovedPattern(context, target, call);
-  if (approved) context.approvals?.remember(approved);
+  if (approved) context.standingApprovals?.add('logs', approved);
 
-  const project = projectOf(context, target.agentId);
-  return { project, sources: context.sources, pattern: target.pattern, signal: call.signal };
+  const project = context.getAgent(target.agentId);
+  return { ...context, project, pattern: target.pattern, signal: call.signal };
 }
 
 /** The absolute form of a pattern that reaches files which the owner has not opened to a model. */
@@ -134,27 +145,45 @@ async function unapprovedPattern(
   { agentId, pattern }: Target,
   call: CallContext,
 ): Promise<string | undefined> {
-  const project = projectOf(context, agentId);
+  const project = context.getAgent(agentId);
   if (!pattern) return undefined;
 
-  const { home } = context.sources;
-  const { outside, glob } = placePattern(project, pattern, home);
+  const machine = context.machines.of(project);
+  const { outside, within } = placePattern(project, pattern, machine);
   if (!outside) return undefined;
 
-  // Leave to read a path on one machine says nothing about another.
-  const machine = project.remote ? `${new URL(project.remote.url).host}:` : '';
-  const wanted = machine + posix.join(outside, glob);
-  const allowed = (project.logPatterns ?? []).map(
-    (own) => machine + posix.normalize(expandHome(own.pattern, home)),
+  // An approval for a path on one machine says nothing about the same path on another.
+  const wanted = machine.qualify(posix.join(outside, within));
+  const allowed = (project.logPatterns ?? []).map((own) =>
+    machine.qualify(posix.normalize(machine.expand(own.pattern))),
   );
-  if (!call.projectId) allowed.push(...(context.approvals?.patterns() ?? []));
-
-  const { covers } = await import('./glob.ts');
-  if (allowed.some((known) => covers(known, wanted))) return undefined;
+  if (!call.projectId) allowed.push(...(context.standingApprovals?.subjects('logs') ?? []));
+  for (const known of allowed) if (await covers(known, wanted)) return undefined;
 
   if (call.projectId) {
     const message = `${pattern} is outside ${project.id}. A sub-agent reads its own project only.`;
     throw new JeevesError('OUTSIDE_ALLOWED_PATH', message);
   }
-  return !project.remote && context.approvals?.isOpen(outside) ? undefined : wanted;
+  const local = machine.localPathOf(outside);
+  const isOpen =
+    local && context.openFolders?.().some((root) => isInside(realPathOf(root), realPathOf(local)));
+  return isOpen ? undefined : wanted;
+}
+
+// OLD
+export function createAgentLogsTool(context: {
+  getAgent(idOrName: string): Project;
+  sources: LogContext;
+  approvals?: { openFolders(): string[]; patterns(): string[]; remember(pattern: string): void };
+}): ToolDefinition {
+  const { sources, approvals } = context;
+  return agentLogsTool({
+    ...sources,
+    getAgent: (id) => context.getAgent(id),
+    openFolders: () => approvals?.openFolders() ?? [],
+    standingApprovals: approvals && {
+      subjects: () => approvals.patterns(),
+      add: (_kind, pattern) => approvals.remember(pattern),
+    },
+  });
 }

@@ -78,8 +78,9 @@ export class FileList {
 
     for (const pattern of patterns) {
       try {
-        const found = await findLogFiles(this.#project, pattern, this.#sources, signal);
-        const { files, localRoot, refusals } = found;
+        const found = await findLogFiles(this.#sources.machines, this.#project, pattern, signal);
+        const { files, refusals } = found;
+        const localRoot = found.source.localPathOf('.');
         byPattern.set(pattern, files);
         if (localRoot) folders.push(...found.folders.map((folder) => join(localRoot, folder)));
         if (refusals[0] && files.length === 0) problems.set(pattern, refusals[0].message);
@@ -96,7 +97,7 @@ export class FileList {
     this.problems = problems;
     if (this.#project.remote) return;
 
-    const paths = this.files.map(({ source, path }) => join(source.localRoot ?? '', path));
+    const paths = this.files.map(({ source, path }) => source.localPathOf(path) ?? '');
     const parents = paths.slice(0, HOT_PATHS).map((path) => join(path, '..'));
     const allFolders = [...new Set([...parents, ...folders])];
     this.#hotFiles = lookoutFor(paths.slice(0, HOT_PATHS), this.#hotFiles);

@@ -33,7 +33,7 @@ export async function findRotated(
   cursor: FileCursor,
 ): Promise<LogFile | undefined> {
   const pattern = `${literalPattern(stemOf(cursor.name))}*`;
-  const { files } = await findLogFiles(project, pattern, sources);
+  const { files } = await findLogFiles(sources.machines, project, pattern);
   const others = files.filter(({ name }) => name !== cursor.name);
 
   // A disk hands a deleted file's identity to the next new one, so the content has to agree too.

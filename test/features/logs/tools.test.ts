@@ -61,7 +61,7 @@ describe('agent_logs', () => {
     const filler = `${line} ${'.'.repeat(200)}\n`.repeat(45_000);
     const start = '\u001b[31mERROR\u001b[0m: café 1\r\n';
     const text = `${start}${filler}ERROR: café 2\n${filler}ERROR: café 3\n`;
-    const { lines, jeeves } = await withLogs({ 'logs/app.log': Buffer.from(text, 'latin1') });
+    const { lines, jeeves } = await withLogs({ 'logs/app.log': text });
     const expected = ['ERROR: café 1', 'ERROR: café 2', 'ERROR: café 3'];
 
     expect(await lines({ filter: 'ERROR: café' })).toEqual(expected);

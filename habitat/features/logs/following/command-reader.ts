@@ -1,0 +1,118 @@
+// Follows logs that a command prints. Each run shows the end of the log again, so what is new is
+// whatever comes after the lines that the last run ended on.
+import { crc32 } from 'node:zlib';
+import { SECOND } from '../../../core/base/clock.ts';
+import { codeOf, JeevesError } from '../../../core/base/errors.ts';
+import { nameOfCommand, runLogCommand, shellCommandOf } from '../log-commands.ts';
+import { plainLogText } from '../log.ts';
+import type { LogCommand } from '../settings.ts';
+import type { NewLines, Reader, ReaderContext } from './reader.ts';
+
+interface CommandCursor {
+  /** How many lines the last run printed, and checksums of the last few. */
+  count: number;
+  ending: number[];
+  grewAt: number;
+}
+
+const COMMAND = 'command:';
+const ENDING_LINES = 20;
+const USUAL_LINES = 200;
+const CATCH_UP_LINES = 100_000;
+
+const LOCAL_EVERY_MS = 2 * SECOND;
+const REMOTE_EVERY_MS = 5 * SECOND;
+const RETRY_MS = 15 * SECOND;
+
+export class CommandReader implements Reader {
+  readonly problems = new Map<string, string>();
+
+  readonly #context: ReaderContext;
+  /** When each command runs next, on the monotonic clock. */
+  readonly #dueAt: Map<LogCommand, number>;
+
+  constructor(context: ReaderContext) {
+    const commands = context.project.logCommands ?? [];
+    this.#context = context;
+    this.#dueAt = new Map(commands.map((command) => [command, -Infinity]));
+    context.cursors.keepOnly(COMMAND, new Set(commands.map(keyOf)));
+  }
+
+  get lastWrittenAt(): number | undefined {
+    const cursors = this.#context.cursors.startingWith<CommandCursor>(COMMAND);
+    return cursors.length > 0 ? Math.max(...cursors.map(([, { grewAt }]) => grewAt)) : undefined;
+  }
+
+  isDue(): boolean {
+    return Math.min(...this.#dueAt.values()) <= this.#context.clock.monotonic();
+  }
+
+  async read(signal: AbortSignal): Promise<NewLines[]> {
+    const { clock, machines, project, mask } = this.#context;
+    const everyMs = machines.of(project).hasLink ? REMOTE_EVERY_MS : LOCAL_EVERY_MS;
+    const startedAt = clock.monotonic();
+    const found: NewLines[] = [];
+
+    for (const [command, dueAt] of this.#dueAt) {
+      if (dueAt > startedAt) continue;
+      const source = nameOfCommand(command);
+      this.#dueAt.set(command, startedAt + RETRY_MS);
+      try {
+        const lines = await this.#readOn(command, signal);
+        if (lines.length > 0) found.push({ source, lines });
+        this.problems.delete(source);
+        this.#dueAt.set(command, startedAt + everyMs);
+      } catch (error) {
+        if (!(error instanceof JeevesError) || codeOf(error) === 'BRIDGE_UNREACHABLE') throw error;
+        this.problems.set(source, mask(error.message));
+      }
+    }
+    return found;
+  }
+
+  async #readOn(command: LogCommand, signal: AbortSignal): Promise<string[]> {
+    const { clock, machines, project, cursors, mask } = this.#context;
+    const source = await machines.filesOf(project);
+    const run = async (count: number): Promise<{ lines: string[]; cut: boolean }> => {
+      const { text, cut } = await runLogCommand(source, command, count, signal);
+      const output = plainLogText(text).trimEnd();
+      return { lines: output === '' ? [] : output.split('\n'), cut };
+    };
+
+    const cursor = cursors.get<CommandCursor>(keyOf(command));
+    const usual = await run(USUAL_LINES);
+    let { lines } = usual;
+    let start = cursor ? pastEnding(lines, cursor) : lines.length;
+    if (cursor && start === 0 && usual.cut && !command.command) {
+      ({ lines } = await run(CATCH_UP_LINES));
+      start = pastEnding(lines, cursor);
+    }
+
+    if (!cursor || start < lines.length) {
+      const ending = lines.slice(-ENDING_LINES).map((line) => crc32(line));
+      cursors.set(keyOf(command), { count: lines.length, ending, grewAt: clock.now() });
+    }
+    const gained = lines.slice(start).join('\n');
+    return gained === '' ? [] : mask(gained).split('\n');
+  }
+}
+
+function keyOf(command: LogCommand): string {
+  return COMMAND + shellCommandOf(command);
+}
+
+/** The index of the first line that the last run did not print. */
+function pastEnding(lines: string[], { count, ending }: CommandCursor): number {
+  // Near the top, part of the ending may have scrolled out of view.
+  const endsAt = (end: number): boolean =>
+    ending.every((sum, index) => {
+      const line = lines[end - ending.length + index];
+      return line === undefined || crc32(line) === sum;
+    });
+
+  // Output that only grows is tried first, because identical lines would mislead a search.
+  if (count <= lines.length && endsAt(count)) return count;
+  let end = lines.length;
+  while (end > 0 && !endsAt(end)) end--;
+  return end;
+}

@@ -1,0 +1,30 @@
+import type { Clock } from '../../../core/base/clock.ts';
+import type { Logger } from '../../../core/base/logger.ts';
+import type { Project } from '../../../core/workspace/config.ts';
+import type { LogContext } from '../context.ts';
+import type { Cursors } from './cursors.ts';
+
+/** The lines that one log has gained, with their secrets masked. */
+export interface NewLines {
+  source: string;
+  lines: string[];
+}
+
+/** Reads on in one kind of log: files, or the output of commands. */
+export interface Reader {
+  /** Why a log or a pattern cannot be read, by its name. */
+  readonly problems: Map<string, string>;
+  readonly lastWrittenAt: number | undefined;
+  /** Whether the last look left more unread than one look takes. */
+  readonly isBehind?: boolean;
+  isDue(): boolean;
+  /** Moves its cursors on, and returns the lines that they passed. */
+  read(signal: AbortSignal): Promise<NewLines[]>;
+}
+
+export interface ReaderContext extends LogContext {
+  clock: Clock;
+  logger: Logger;
+  project: Project;
+  cursors: Cursors;
+}
