@@ -45,14 +45,10 @@ export class Connection {
     { clock, fetch, masker, env }: ConnectionContext,
     signal: AbortSignal,
   ): Promise<Connection> {
-    const { createMCPClient, validateJSONRPCMessage } = await import('@ai-sdk/mcp');
+    const { createMCPClient } = await import('@ai-sdk/mcp');
     const transport =
       endpoint.type === 'stdio'
-        ? new StdioTransport(
-            { ...endpoint, env: { ...env, ...endpoint.env } },
-            clock,
-            validateJSONRPCMessage,
-          )
+        ? new StdioTransport({ ...endpoint, env: { ...env, ...endpoint.env } })
         : { ...endpoint, fetch: withBriefGoodbye(fetch, clock) };
     const stdio = transport instanceof StdioTransport ? transport : undefined;
     try {

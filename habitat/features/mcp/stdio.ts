@@ -1,11 +1,11 @@
-// The library's own stdio transport neither says why a server ended nor stops what `npx` started.
-import { spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+// The MCP library's own stdio transport neither says why a server ended nor stops what `npx` started.
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import type { JSONRPCMessage, MCPTransport } from '@ai-sdk/mcp';
-import { SECOND, type Clock } from '../../core/base/clock.ts';
+import type { Subprocess } from 'execa';
+import { SECOND } from '../../core/base/clock.ts';
 import { codeOf, messageOf } from '../../core/base/errors.ts';
-import { killGroup, type Environment } from '../../core/base/processes.ts';
+import type { Environment } from '../../core/base/processes.ts';
 import { stripColours } from '../../core/base/text.ts';
 
 interface Program {
@@ -28,79 +28,96 @@ export class StdioTransport implements MCPTransport {
   ending: string | undefined;
 
   readonly #program: Program;
-  readonly #clock: Clock;
-  readonly #validate: (message: unknown) => JSONRPCMessage;
-  #child: ChildProcessWithoutNullStreams | undefined;
+  #child: Subprocess | undefined;
   #unfinishedLine = '';
   #stderr = '';
 
-  constructor(program: Program, clock: Clock, validate: (message: unknown) => JSONRPCMessage) {
+  constructor(program: Program) {
     this.#program = program;
-    this.#clock = clock;
-    this.#validate = validate;
   }
 
   async start(): Promise<void> {
-    const { command, args, env, cwd } = this.#program;
-    const child = (this.#child = spawn(command, args, { env, cwd, detached: true }));
+    const { execa } = await import('execa');
+    const { validateJSONRPCMessage } = await import('@ai-sdk/mcp');
+    if (this.ending) throw new Error(this.ending);
 
-    child.stdout.setEncoding('utf8').on('data', (chunk: string) => this.#read(chunk));
+    const { command, args, env, cwd } = this.#program;
+    const child = execa(command, args, {
+      env,
+      extendEnv: false,
+      cwd,
+      buffer: false,
+      reject: false,
+      killDescendants: true,
+      forceKillAfterDelay: GRACE_MS,
+      // The default would take over SIGTERM, on which the bot finishes its work before it exits.
+      cleanup: false,
+    });
+    if (!child.pid) {
+      const { cause } = await child;
+      this.ending =
+        codeOf(cause) === 'ENOENT'
+          ? `${command} is not installed, or ${cwd} does not exist`
+          : `${command} could not be run (${messageOf(cause)})`;
+      throw new Error(this.ending);
+    }
+    this.#child = child;
+
+    child.stdout.setEncoding('utf8').on('data', (chunk: string) => {
+      for (const line of this.#finishedLines(chunk)) {
+        try {
+          this.onmessage?.(validateJSONRPCMessage(JSON.parse(line)));
+        } catch {
+          // Servers print banners among their messages, and answer calls that were given up on.
+        }
+      }
+    });
     child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
       this.#stderr = (this.#stderr + chunk).slice(-KEPT_STDERR);
     });
-    // A server that has ended is reported when its pipes close.
-    child.stdin.on('error', () => {});
-    child.on('error', (error) => {
-      this.ending =
-        codeOf(error) === 'ENOENT'
-          ? `${command} is not installed, or ${cwd} does not exist`
-          : `${command} could not be run (${messageOf(error)})`;
-    });
-    child.on('exit', () => killGroup(child.pid));
-    child.on('close', (code, signal) => {
+    // What the server started ends with it.
+    child.nodeChildProcess.once('exit', () => child.kill('SIGKILL'));
+    child.nodeChildProcess.once('close', (code, signal) => {
       this.ending ??= `It ended with ${signal ?? `code ${code}`}${this.#lastError()}`;
       this.onclose?.();
     });
-    await once(child, 'spawn');
 
     // An idle server must not keep Jeeves from exiting. It then sees its input end, and exits too.
-    child.unref();
+    child.nodeChildProcess.unref();
     for (const pipe of [child.stdin, child.stdout, child.stderr]) (pipe as Socket).unref();
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.ending) throw new Error(this.ending);
-    this.#child?.stdin.write(`${JSON.stringify(message)}\n`);
+    this.#child?.stdin?.write(`${JSON.stringify(message)}\n`);
   }
 
   async close(): Promise<void> {
-    const child = this.#child;
-    if (!child?.pid || child.exitCode !== null || child.signalCode !== null) return;
+    if (!this.#child) {
+      // This keeps a `start` that is still loading its libraries from running the server.
+      this.ending ??= 'It was shut down';
+      return;
+    }
+    const running = this.#child.nodeChildProcess;
+    if (running.exitCode !== null || running.signalCode !== null) return;
 
-    child.ref();
-    child.stdin.end();
-    killGroup(child.pid, 'SIGTERM');
-    const cancel = this.#clock.after(GRACE_MS, () => killGroup(child.pid));
-    await once(child, 'exit').finally(cancel);
+    running.ref();
+    this.#child.stdin?.end();
+    this.#child.kill();
+    await once(running, 'exit');
   }
 
-  #read(chunk: string): void {
+  /** Execa can split lines too, but it would hold a line of any length in memory. */
+  #finishedLines(chunk: string): string[] {
     const lines = chunk.split('\n');
     lines[0] = this.#unfinishedLine + lines[0];
     this.#unfinishedLine = lines.pop() ?? '';
     if (this.#unfinishedLine.length > LONGEST_MESSAGE) {
       this.#unfinishedLine = '';
       this.ending = 'It sent a message of over 16 MB';
-      killGroup(this.#child?.pid);
+      this.#child?.kill('SIGKILL');
     }
-
-    for (const line of lines) {
-      try {
-        this.onmessage?.(this.#validate(JSON.parse(line)));
-      } catch {
-        // Servers print banners among their messages, and answer calls that were given up on.
-      }
-    }
+    return lines;
   }
 
   #lastError(): string {

@@ -5,7 +5,7 @@ import { WebStandardStreamableHTTPServerTransport } from '@modelcontextprotocol/
 import { createServer } from '@modelcontextprotocol/server-everything/dist/server/index.js';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { serveOnLoopback } from '../../../bot/selftest/stand-ins/loopback.ts';
-import { MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
+import { HOUR, MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
 import { PACKAGE_ROOT } from '../../../habitat/core/base/paths.ts';
 import { namespaced } from '../../../habitat/features/mcp/servers.ts';
 import { examplesOn } from '../../support/docs.ts';
@@ -217,6 +217,9 @@ describe('a dead MCP server', () => {
       () => ({ command: 'true', env: { KEY: '${env:ABSENT}' } }),
       'It needs ABSENT',
     ],
+    ['has no folder', () => ({ command: 'true', cwd: 'gone' }), 'gone does not exist'],
+    ['is no program', () => ({ command: './config.json' }), 'could not be run'],
+    ['never ends a line', () => ({ command: 'cat', args: ['/dev/zero'] }), 'over 16 MB'],
     ['has no address', () => ({ args: [] }), 'needs a command'],
     ['is no entry', () => 'npx something', 'Correct it under mcpServers'],
     ['refuses the token', ({ url }) => ({ url }), 'refused access (401)'],
@@ -236,6 +239,32 @@ describe('a dead MCP server', () => {
     expect(jeeves.gemini.requests[0].toolNames).toContain('mcp__alive__echo');
     expect(await jeeves.ask('Hello')).toBe('Yes.');
     expect(await jeeves.ask('/tools')).toContain(cause);
+  });
+
+  it.each([
+    ['whole', ''],
+    ['where the message is cut', 'x'.repeat(245)],
+  ])('that prints a password has it hidden, %s', async (_name, padding) => {
+    const line = `Error: ${padding} postgres://app:teatime@db/shop`;
+    const jeeves = await withServers({
+      dead: { command: 'sh', args: ['-c', `echo "${line}" >&2`] },
+    });
+
+    const { problems } = await jeeves.services.inspectExtensions();
+
+    expect(problems[0].message).toContain('postgres://app:[se');
+    expect(JSON.stringify(jeeves.services.database.setting('mcp:dead'))).not.toContain('tea');
+  });
+
+  it('that ignores the request to end is killed, with what it started', async () => {
+    const script = 'trap "" TERM; sleep 600 & echo $! $$ | tr " " "\\n" >> pids; wait';
+    const config = { mcpServers: { dead: { command: 'sh', args: ['-c', script] } } };
+    const jeeves = await createJeeves({ config, env: { PATH }, background: true });
+    await expect.poll(() => pidsOf(jeeves)).toHaveLength(2);
+
+    await jeeves.services.close();
+
+    await expect.poll(() => pidsOf(jeeves).map(isRunning)).toEqual([false, false]);
   });
 
   it('that hangs holds up no reply of a Jeeves that stays up, and is named later', async () => {
@@ -286,6 +315,7 @@ describe('a dead MCP server', () => {
     ['/tools', (jeeves) => jeeves.say('/tools')],
     ['a restart', (jeeves) => jeeves.restart()],
     ['five minutes', (jeeves) => jeeves.clock.jump(5 * MINUTE)],
+    ['the date is set back', (jeeves) => jeeves.clock.shiftDate(-HOUR)],
   ])('that comes back is found after %s', async (_name, nudge) => {
     const server = Object.assign(await serveEverything(), { isUp: false });
     const jeeves = await withServers({ demo: { url: server.url, headers: server.headers } });
