@@ -1,22 +1,25 @@
 // Memory is Markdown that the owner may edit at any time: one note to a line, the newest last.
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { encodeOver } from '../../core/base/decoding.ts';
 import { readTextFile, writeFileAtomic } from '../../core/base/files.ts';
 import { withLock } from '../../core/base/locks.ts';
+import { collapseSpaces } from '../../core/base/text.ts';
 import { plainForm } from '../../core/base/typing.ts';
-import { OWNER_MEMORY, ownPathsOf } from '../../machines/private-paths.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import { OWNER_MEMORY, ownPathsOf } from '../../machines/private-paths.ts';
 
 const BULLET = /^\s*(?:[-*+]|\d+[.)])\s+/;
 const HEADING = /^#+\s/;
 
-/** Whose memory is meant: a project's, else that of a guest's chat or a group, else the owner's. */
-export interface Whose {
+/** Names a memory: the project's if one is given, else the shared chat's, else the owner's. */
+export interface MemoryScope {
   projectId?: string;
   sharedChat?: string;
 }
 
 /** Relative to the work dir. */
-export function memoryFileOf({ projectId, sharedChat }: Whose): string {
+export function memoryFileOf({ projectId, sharedChat }: MemoryScope): string {
   if (projectId) return `memory/${projectId}.md`;
   return sharedChat ? ownPathsOf(sharedChat).memory : OWNER_MEMORY;
 }
@@ -27,8 +30,8 @@ export class Notes {
   readonly #path: string;
   readonly #lockPath: string;
 
-  constructor(workspace: Workspace, whose: Whose) {
-    this.file = memoryFileOf(whose);
+  constructor(workspace: Workspace, scope: MemoryScope) {
+    this.file = memoryFileOf(scope);
     this.#path = join(workspace.workDir, this.file);
     this.#lockPath = workspace.lockPath('memory');
   }
@@ -37,7 +40,7 @@ export class Notes {
     return readTextFile(this.#path)?.trim() ?? '';
   }
 
-  /** The notes that hold these words. One that says exactly this outranks the rest. */
+  /** The notes that hold these words. If one says exactly this, only that is returned. */
   matching(words: string): string[] {
     const notes = this.#lines()
       .filter((line) => !HEADING.test(line))
@@ -69,7 +72,9 @@ export class Notes {
   }
 
   #save(lines: string[]): void {
-    writeFileAtomic(this.#path, lines.map((line) => `${line}\n`).join(''));
+    const saved = existsSync(this.#path) ? readFileSync(this.#path) : undefined;
+    const text = lines.map((line) => `${line}\n`).join('');
+    writeFileAtomic(this.#path, encodeOver(saved, text, this.file));
   }
 }
 
@@ -82,5 +87,5 @@ function says(line: string, note: string): boolean {
 }
 
 function comparable(note: string): string {
-  return plainForm(note).toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '');
+  return collapseSpaces(plainForm(note)).toLowerCase().replace(/\.$/, '');
 }

@@ -4,26 +4,26 @@ import { messageOf } from '../../core/base/errors.ts';
 import { readTextFile } from '../../core/base/files.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import { memoryFileOf, type Whose } from './notes.ts';
+import { memoryFileOf, type MemoryScope } from './notes.ts';
 
-/** Characters of each file. Memory is paid for in every request. */
+/** How many characters of each file go into the prompt, where every request pays for them. */
 export const MEMORY_CAP = 6000;
 const JOURNAL_LINES = 20;
 
 /** The sections of the prompt that hold memory. A sub-agent sees only its own project's. */
-export function memorySections(workspace: Workspace, whose: Whose): string[] {
-  const own = section(workspace, memoryFileOf(whose));
-  if (whose.projectId) return own;
+export function memorySections(workspace: Workspace, scope: MemoryScope): string[] {
+  const own = section(workspace, memoryFileOf(scope));
+  if (scope.projectId) return own;
 
   const { agents, memoryFiles } = workspace.config.current();
   const { enabled, files = [], journalFile } = memoryFiles ?? {};
   const listed =
-    enabled && !whose.sharedChat
+    enabled && !scope.sharedChat
       ? [...new Set([...files, ...(journalFile ? [journalFile] : [])])]
       : [];
   const journal = journalFile ?? (files.length > 1 ? files.at(-1) : undefined);
 
-  // A sub-agent writes what a repository tells it, so its notes are pointed to and not quoted.
+  // A repository can influence what its sub-agent writes, so those files are only named here.
   const ofProjects = agents
     .map(({ id }) => memoryFileOf({ projectId: id }))
     .filter((file) => existsSync(join(workspace.workDir, file)));
@@ -42,12 +42,12 @@ function section(workspace: Workspace, file: string, lastLines = 0): string[] {
   try {
     text = readTextFile(workspace.resolvePath(file))?.trim() ?? '';
   } catch (error) {
-    text = `(It cannot be read, and the owner should know: ${messageOf(error)})`;
+    text = loadPrompt('memory-unreadable', { cause: messageOf(error) });
   }
   if (!text) return [];
 
   const notes = newestPart(text.split('\n').slice(-lastLines).join('\n'));
-  const gap = notes.length < text.length ? '(Older notes are in the file.)\n' : '';
+  const gap = notes.length < text.length ? `${loadPrompt('memory-cut')}\n` : '';
   return [loadPrompt('memory', { file, notes: gap + notes })];
 }
 

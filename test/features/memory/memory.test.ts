@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { DAY } from '../../../habitat/core/base/clock.ts';
+import { readTextFile } from '../../../habitat/core/base/files.ts';
 import { examplesOn } from '../../support/docs.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { createJeeves } from '../../support/habitat.ts';
@@ -165,7 +166,28 @@ describe('memory', () => {
 
     await jeeves.tool('remember', { text: STAGING });
 
-    expect(read(jeeves)).toBe(`- Café at nine\n- Tea\n- ${STAGING}\n`);
+    expect(readTextFile(join(jeeves.workDir, 'MEMORY.md'))).toBe(
+      `- Café at nine\n- Tea\n- ${STAGING}\n`,
+    );
+  });
+
+  it('keeps the encoding and the line ends of the file', async () => {
+    const save = (text) => Buffer.from(`\ufeff${text}`, 'utf16le');
+    const jeeves = await createJeeves({ files: { 'MEMORY.md': save('- Café\r\n') } });
+
+    await jeeves.tool('remember', { text: 'Tea' });
+
+    expect(readFileSync(join(jeeves.workDir, 'MEMORY.md'))).toEqual(save('- Café\r\n- Tea\r\n'));
+  });
+
+  it('does not write over a byte that is not UTF-8, and says where it is', async () => {
+    const saved = Buffer.from('- Tea\n- Café\n', 'latin1');
+    const jeeves = await createJeeves({ files: { 'MEMORY.md': saved } });
+
+    const { message } = await jeeves.tool('remember', { text: STAGING });
+
+    expect(message).toMatch(/MEMORY\.md .* line 2.*Save it as UTF-8/);
+    expect(readFileSync(join(jeeves.workDir, 'MEMORY.md'))).toEqual(saved);
   });
 
   it('chats on when the file is unreadable, and does not write over it', async () => {
