@@ -102,6 +102,28 @@ describe('/usage', () => {
     expect(await jeeves.ask('/usage')).toMatch(/Today\*\*: \$4\.00.*month\*\*: \$6\.00/s);
   });
 
+  it("counts a request though another feature's hook throws", async () => {
+    const afterStep = () => Promise.reject(new Error('Broken'));
+    const jeeves = await createJeeves({ config: PRICED, features: [{ afterStep }] });
+
+    await spend(jeeves, 1);
+
+    expect(await jeeves.ask('/usage')).toContain('**Today**: $1.00, 1 request');
+  });
+
+  it('keeps each request for 400 days', async () => {
+    const jeeves = await createJeeves({ config: PRICED });
+    await spend(jeeves, 1);
+    jeeves.clock.jump(2 * DAY);
+    await spend(jeeves, 2);
+    jeeves.clock.jump(399 * DAY);
+
+    jeeves.services.startBackground();
+    await jeeves.clock.advance(HOUR);
+
+    expect(jeeves.services.database.all('SELECT input FROM usage')).toEqual([{ input: 2000 }]);
+  });
+
   it('finds midnight on a day when the clocks change', () => {
     const { day, month } = periodsAt(Date.parse('2030-03-31T20:00:00Z'), 'Europe/Berlin');
 

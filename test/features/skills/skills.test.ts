@@ -259,6 +259,7 @@ describe('where skills come from', () => {
     expect(await jeeves.ask('/skills')).toMatch(/later\*\* did not load/);
     createRepository({ 'SKILL.md': skill('Here now') }, repository);
     expect(await namesIn(jeeves)).toEqual([]);
+    jeeves.clock.shiftDate(-2 * HOUR);
     jeeves.clock.jump(HOUR);
     expect(await namesIn(jeeves)).toEqual(['later']);
   });

@@ -258,10 +258,20 @@ describe('a broken tool', () => {
     ]);
   });
 
+  it('does not show a password that its error holds', async () => {
+    const code = "throw new Error('No answer from postgres://app:' + 'tea@db/shop');";
+    const jeeves = await createJeeves({ files: handler('bad', code) });
+
+    const { problems } = await jeeves.services.inspectExtensions();
+
+    expect(problems[0].message).toContain('postgres://app:[secret]@db/shop');
+  });
+
   it('says what its script lacks, and loads once that is mended', async () => {
     const files = { 'tools/mine/TOOL.md': manifest('script: run.sh\n') };
     const jeeves = await createJeeves({ files });
-    expect(await jeeves.ask('/tools')).toContain('run.sh does not exist');
+    // Telegram would take run.sh for a web address, so its dot is escaped.
+    expect(await jeeves.ask('/tools')).toContain('run\\.sh does not exist');
 
     writeFiles(jeeves.workDir, { 'tools/mine/run.sh': '#!/bin/sh\necho tea' });
     expect(await jeeves.ask('/tools')).toContain('chmod +x');
