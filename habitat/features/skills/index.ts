@@ -7,7 +7,7 @@ import { skillTools } from './tools.ts';
 
 /** Procedures in the Agent Skills format, from the work dir, from git and from each project. */
 export function skillsFeature(
-  services: LibraryServices & Pick<Services, 'agents' | 'bridges'>,
+  services: LibraryServices & Pick<Services, 'agents' | 'sandboxes'>,
 ): ExtensionFeature {
   const library = new SkillLibrary(services);
   const tools = skillTools(services, library);

@@ -9,7 +9,7 @@ import { runSkillScript } from './scripts.ts';
 import { instructionsOf, listSkillFiles, readSkillText, type Skill } from './skill.ts';
 
 export function skillTools(
-  { bridges, projects }: Pick<Services, 'bridges' | 'projects'>,
+  { sandboxes, projects }: Pick<Services, 'sandboxes' | 'projects'>,
   library: SkillLibrary,
 ): ToolDefinition[] {
   const available = (projectId: string | undefined): boolean =>
@@ -59,12 +59,12 @@ export function skillTools(
 
       gate({ skill, script, args = [] }, call) {
         const { name } = library.get(skill, call.projectId);
-        return bridges.commandApproval(projectOf(call), [`${name}/${script}`, ...args].join(' '));
+        return sandboxes.commandApproval(projectOf(call), [`${name}/${script}`, ...args].join(' '));
       },
 
       async run(input, call) {
         const skill = library.get(input.skill, call.projectId);
-        return runSkillScript(skill, input, await bridges.sandboxOf(projectOf(call)), call);
+        return runSkillScript(skill, input, sandboxes.of(projectOf(call)), call);
       },
     }),
   ];
