@@ -2,6 +2,7 @@ import type { Feature } from './core/conversation/feature.ts';
 import { approvalsFeature } from './features/approvals/index.ts';
 import { bridgesFeature } from './features/bridges/index.ts';
 import { chatFeature } from './features/chat/index.ts';
+import { filesFeature } from './features/files/index.ts';
 import { helpFeature } from './features/help/index.ts';
 import { logsFeature } from './features/logs/index.ts';
 import { projectCommandsFeature, projectsFeature } from './features/projects/index.ts';
@@ -40,6 +41,7 @@ export function createFeatures(
     { tools: () => standardTools },
     projectsFeature(services),
     logsFeature(services),
+    filesFeature(services),
     chatFeature(services),
     watchesFeature(services),
     ...onCallFeatures(services),

@@ -2,12 +2,10 @@ import type { ToolSet } from './core/agent/tool.ts';
 import type { Services } from './features/services.ts';
 import { agentManagementToolSet } from './features/projects/management-tools.ts';
 import { agentRunnerToolSet } from './features/projects/runner-tools.ts';
-import { externalInteractionsToolSet } from './features/history/interaction-tools.ts';
 import { fileToolSet } from './features/files/index.ts';
-import { searchToolSet } from './features/web/search-tool.ts';
-import { sessionToolSet } from './features/history/session-tools.ts';
+import { externalInteractionsToolSet, sessionToolSet } from './features/history/index.ts';
 import { timeToolSet } from './features/time/index.ts';
-import { urlToolSet } from './features/web/url-tools.ts';
+import { searchToolSet, urlToolSet } from './features/web/index.ts';
 
 export const TOOL_SETS: readonly ToolSet<Services>[] = [
   agentRunnerToolSet,

@@ -2,19 +2,14 @@
 import { posix, relative, resolve } from 'node:path';
 import { sharedChatOf, type CallContext } from '../../core/agent/tool.ts';
 import { codeOf, JeevesError } from '../../core/base/errors.ts';
-import { expandHome, isInside, realPathOf, refuseSecretPath } from '../../core/base/paths.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
-import { ownPathsOf, privatePaths } from '../../machines/private-paths.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
+import { isInside, realPathOf, refuseSecretPath } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import type { Machines } from '../../machines/machines.ts';
+import { ownPathsOf, privatePaths } from '../../machines/private-paths.ts';
+import type { Services } from '../services.ts';
 
-export interface FileToolsContext {
-  workspace: Workspace;
-  projects: Projects;
-  machines: Machines;
-}
+export type FileToolsContext = Pick<Services, 'workspace' | 'projects' | 'machines'>;
 
 export interface Target {
   path: string;
@@ -44,21 +39,17 @@ export async function locate(
   }
   refuseSecretPath(path);
 
+  const { projects, machines } = context;
   const projectId = call.projectId ?? agentId;
-  const project = projectId ? context.projects.get(projectId) : undefined;
-  if (project?.remote) {
+  const project = projectId ? projects.get(projectId) : undefined;
+  if (project && !machines.of(project).localPathOf(project.projectPath)) {
     const route = within(project, path);
-    const source = await context.machines.filesOf(project);
-    return { source, path: route, realPath: (await source.locate?.(route)) ?? route, project };
+    const source = await machines.filesOf(project);
+    return { source, path: route, realPath: await source.locate(route), project };
   }
 
   try {
-    return locateLocal(
-      context,
-      expandHome(path, context.workspace.home),
-      project,
-      sharedChatOf(call),
-    );
+    return locateLocal(context, machines.local.expand(path), project, sharedChatOf(call));
   } catch (error) {
     if (error instanceof JeevesError) throw error;
     const code = codeOf(error) === 'EACCES' ? 'PERMISSION_DENIED' : 'FILE_NOT_FOUND';
@@ -72,9 +63,9 @@ function locateLocal(
   named: Project | undefined,
   sharedChat: string | undefined,
 ): Place {
-  const { workspace, projects, machines } = context;
+  const { workspace, machines } = context;
   const wanted = realPathOf(resolve(named?.projectPath ?? workspace.workDir, path));
-  const project = named ?? projectHolding(projects, wanted);
+  const project = named ?? projectHolding(context, wanted);
   const root =
     project?.projectPath ??
     [workspace.workDir, workspace.sessionsDir].find((folder) => holds(folder, wanted));
@@ -104,10 +95,14 @@ function closedTo(sharedChat: string, workspace: Workspace, wanted: string): str
   );
 }
 
-function projectHolding(projects: Projects, realPath: string): Project | undefined {
+function projectHolding(
+  { projects, machines }: FileToolsContext,
+  realPath: string,
+): Project | undefined {
   return projects
     .list()
-    .filter((project) => !project.remote && holds(project.projectPath, realPath))
+    .filter((project) => machines.of(project).localPathOf(project.projectPath))
+    .filter((project) => holds(project.projectPath, realPath))
     .sort((a, b) => b.projectPath.length - a.projectPath.length)[0];
 }
 

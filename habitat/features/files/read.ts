@@ -3,8 +3,8 @@ import type { CallContext } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { findLoneKeyLines } from '../../core/base/masking/private-keys.ts';
 import { hide } from '../../core/base/masking/spans.ts';
-import { fileMask } from '../../machines/file-mask.ts';
 import { hideCredentials } from '../../git/url.ts';
+import { fileMask } from '../../machines/file-mask.ts';
 import { readPage } from '../../machines/pages.ts';
 import { search } from '../../machines/search.ts';
 import { locate, type FileToolsContext, type Place, type Target } from './places.ts';
@@ -36,8 +36,9 @@ export async function listDirectory(
 ): Promise<object> {
   const { source, path } = await locate(context, input, call);
   const info = await source.stat(path);
-  if (!info)
+  if (!info) {
     throw new JeevesError('FILE_NOT_FOUND', `${input.path} does not exist. Check the path.`);
+  }
   if (!info.isDirectory) {
     throw new JeevesError('NOT_A_DIRECTORY', `${input.path} is a file. Use read_file for it.`);
   }

@@ -1,11 +1,12 @@
 import { basename, join } from 'node:path';
 import type { CallContext } from '../../core/agent/tool.ts';
 import { startsLikeBackup } from '../../core/base/backups.ts';
+import { decodeText, encodeOver, isBinary } from '../../core/base/decoding.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { writeFileAtomic } from '../../core/base/files.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
-import { clip, decodeText, formatBytes } from '../../core/base/text.ts';
+import { clip, formatBytes } from '../../core/base/text.ts';
 import { readBytes, statFile } from '../../machines/pages.ts';
 import { outgoingFolder } from './outgoing.ts';
 import { locate, type FileToolsContext, type Target } from './places.ts';
@@ -38,16 +39,26 @@ export async function sendFile(
     throw new JeevesError('NO_CONVERSATION', 'There is no chat to send it to. Ask in a chat.');
   }
 
-  const text = decodeText(bytes);
-  const masked = text && maskFor(context, place)(text);
-
   // What is sent is a copy, because the file could change, or become a link, before it is delivered.
   const name = basename(place.path);
   const folder = shortHash(call.key, 16);
   const copy = join(outgoingFolder(context.workspace), folder, name);
-  writeFileAtomic(copy, masked && masked !== text ? masked : bytes);
+  writeFileAtomic(copy, maskedCopy(bytes, maskFor(context, place), input.path));
 
   const caption = escapeMarkdown(clip(input.caption?.trim() || name, LONGEST_CAPTION));
   call.post({ text: caption, file: { name, path: copy } });
   return { path: input.path, sent: true, sizeBytes: bytes.length };
+}
+
+/** A file with its secrets hidden, and all else as it was saved. */
+function maskedCopy(bytes: Buffer, mask: (text: string) => string, path: string): Buffer {
+  if (isBinary(bytes)) return bytes;
+  const text = decodeText(bytes);
+  const masked = mask(text);
+  if (masked === text) return bytes;
+
+  // Masking the bytes themselves keeps those that are not UTF-8. It must hide just what the text's did.
+  const patched = Buffer.from(mask(bytes.toString('latin1')), 'latin1');
+  if (decodeText(patched) === masked) return patched;
+  return encodeOver(bytes, masked, `${path} holds a secret that has to be masked, but it`);
 }

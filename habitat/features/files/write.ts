@@ -1,17 +1,15 @@
-import { isUtf8 } from 'node:buffer';
-import { mkdirSync, statSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { ApprovalRequest, CallContext } from '../../core/agent/tool.ts';
-import { explainStorageError, JeevesError } from '../../core/base/errors.ts';
-import { writeFileAtomic } from '../../core/base/files.ts';
-import { withSecretsKept } from '../../core/base/masking/restoring.ts';
+import { decodeText, encodeOver, isBinary } from '../../core/base/decoding.ts';
+import { unifiedDiff } from '../../core/base/diff.ts';
+import { JeevesError } from '../../core/base/errors.ts';
 import { findLoneKeyLines } from '../../core/base/masking/private-keys.ts';
+import { withSecretsKept } from '../../core/base/masking/restoring.ts';
 import { hide } from '../../core/base/masking/spans.ts';
 import { isInside, realPathOf } from '../../core/base/paths.ts';
-import { decodeText, encodeLike, formatBytes } from '../../core/base/text.ts';
-import { unifiedDiff } from '../../core/base/diff.ts';
-import { readBytes } from '../../machines/pages.ts';
+import { formatBytes } from '../../core/base/text.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import { readBytes } from '../../machines/pages.ts';
 import { locate, type FileToolsContext, type Place, type Target } from './places.ts';
 
 interface WriteInput extends Target {
@@ -19,14 +17,17 @@ interface WriteInput extends Target {
 }
 
 interface Write extends Place {
-  /** What the file holds now, if it exists. */
-  before?: Buffer;
-  /** What to write, with the secrets that the model saw masked. */
+  verb: 'Create' | 'Change' | 'Replace the binary file';
+  /** The text that the file holds now. */
+  before: string;
+  /** The new text, with the secrets put back that the model saw masked. */
   content: string;
+  /** The new text as it is saved, with the file's own BOM and line ends. */
+  bytes: Buffer;
 }
 
 const LARGEST_FILE = 1024 * 1024;
-/** Any of these may be a link into notes/. */
+/** These feed the prompt, and any of them may be a link into notes/. */
 const PROMPT_PATHS = ['STIMULUS.md', 'AGENT.md', 'MEMORY.md', 'memory', 'prompts', 'skills'];
 
 export async function gateWrite(
@@ -34,16 +35,16 @@ export async function gateWrite(
   input: WriteInput,
   call: CallContext,
 ): Promise<ApprovalRequest | undefined> {
-  const { path, realPath, project, before, content } = await planWrite(context, input, call);
+  const { source, path, realPath, project, verb, before, content } = await planWrite(
+    context,
+    input,
+    call,
+  );
   if (!project && isNote(context.workspace, realPath)) return undefined;
 
   // Behind a bridge `path` may still be a link, so the owner is shown where it leads.
-  const where = `${project?.remote ? realPath : path} in ${project?.id ?? 'the work dir'}`;
-  const old = before ? decodeText(before) : '';
-  let verb = before ? 'Change' : 'Create';
-  if (old === undefined) verb = 'Replace the binary file';
-
-  const diff = await unifiedDiff(old ?? '', content.replaceAll('\r\n', '\n'));
+  const where = `${source.localPathOf(path) ? path : realPath} in ${project?.id ?? 'the work dir'}`;
+  const diff = await unifiedDiff(before, content.replaceAll('\r\n', '\n'));
   // The lines around a change may be a private key's, without the marker that would show it.
   const detail = diff.replace(/^[ -].*/gm, (line) => hide(line, findLoneKeyLines(line)));
   return { summary: `${verb} ${where}`.replace(/\p{Cc}/gu, ' '), detail, language: 'diff' };
@@ -54,12 +55,8 @@ export async function writeFile(
   input: WriteInput,
   call: CallContext,
 ): Promise<object> {
-  const { source, path, realPath, before, content } = await planWrite(context, input, call);
-
-  // A model reads every file as clean text, so the file's encoding and line ends are kept for it.
-  const bytes = encodeLike(before, content);
-  if (source.localRoot) saveLocally(realPath, bytes);
-  else await source.write?.(path, isUtf8(bytes) ? bytes.toString() : content);
+  const { source, path, bytes } = await planWrite(context, input, call);
+  await source.write(path, bytes);
   return { path: input.path, written: true };
 }
 
@@ -75,10 +72,7 @@ async function planWrite(
   // A Mac's disk ignores case and invisible characters in a name.
   const parts = `${input.path}/${realPath}`.replace(/\p{Cf}/gu, '').toLowerCase();
   if (parts.split('/').includes('.git')) throw refusal(input.path, "is git's own");
-  if (source.localRoot) refuseOwnFiles(context.workspace, realPath, input.path);
-
-  if (!source.localRoot && !source.write)
-    throw refusal(input.path, 'is behind a bridge that only reads');
+  if (source.localPathOf(path)) refuseOwnFiles(context.workspace, realPath, input.path);
 
   const info = await source.stat(path);
   if (info?.isDirectory) {
@@ -89,10 +83,13 @@ async function planWrite(
     throw new JeevesError('FILE_TOO_LARGE', message);
   }
 
-  const before = info && (await readBytes(source, path, info.size));
-  const old = (before && decodeText(before)) ?? '';
-  const content = withSecretsKept(context.workspace.masker, old, input.content);
-  return { ...place, before, content };
+  const saved = info && (await readBytes(source, path, info.size));
+  const isText = saved && !isBinary(saved);
+  const before = isText ? decodeText(saved) : '';
+  const content = withSecretsKept(context.workspace.masker, before, input.content);
+
+  const verb = isText ? 'Change' : saved ? 'Replace the binary file' : 'Create';
+  return { ...place, verb, before, content, bytes: encodeOver(saved, content, input.path) };
 }
 
 function refuseOwnFiles(workspace: Workspace, realPath: string, name: string): void {
@@ -129,14 +126,4 @@ function isUnder(paths: string[], realPath: string): boolean {
 
 function refusal(path: string, why: string): JeevesError {
   return new JeevesError('PERMISSION_DENIED', `${path} ${why}, so write_file does not write it.`);
-}
-
-function saveLocally(path: string, bytes: Buffer): void {
-  try {
-    mkdirSync(dirname(path), { recursive: true });
-    const mode = statSync(path, { throwIfNoEntry: false })?.mode ?? 0o666;
-    writeFileAtomic(path, bytes, { mode });
-  } catch (error) {
-    throw explainStorageError(error, path);
-  }
 }

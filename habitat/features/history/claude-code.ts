@@ -3,15 +3,15 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { JeevesError } from '../../core/base/errors.ts';
-import { isInside, realPathOf } from '../../core/base/paths.ts';
 import type { Masker } from '../../core/base/masking.ts';
+import { isInside, realPathOf } from '../../core/base/paths.ts';
 import { clip } from '../../core/base/text.ts';
 import { readJson } from '../../core/store/session-meta.ts';
-import { claudeHistoryFolder } from '../../machines/private-paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
+import { claudeHistoryFolder } from '../../machines/private-paths.ts';
+import type { Services } from '../services.ts';
 import { readClaudeEntries } from './claude-entries.ts';
-import { digestOf, headingOf, withSpeechMasked } from './digest.ts';
+import { headingOf, summaryOf, withSpeechMasked } from './summary.ts';
 
 const INDEX_FILE = 'sessions-index.json';
 
@@ -38,10 +38,10 @@ interface IndexEntry {
 
 /** A project's conversations, the latest first. Throws when it has none. */
 export async function findInteractions(
-  workspace: Workspace,
+  { workspace, machines }: Pick<Services, 'workspace' | 'machines'>,
   project: Project,
 ): Promise<Interaction[]> {
-  if (project.remote) {
+  if (!machines.of(project).localPathOf(project.projectPath)) {
     const message = `${project.id} is on another machine, and so is its Claude Code history.`;
     throw new JeevesError('NO_EXTERNAL_INTERACTIONS', message);
   }
@@ -74,7 +74,7 @@ export async function describeInteraction(
   const names = { externalInteractionId: id, shortId: id.slice(0, 8), type: 'claude-code' };
   if (transcript) {
     const entries = withSpeechMasked(readClaudeEntries(transcript), masker);
-    return { ...names, ...headingOf(await digestOf(entries)) };
+    return { ...names, ...headingOf(await summaryOf(entries)) };
   }
 
   const { firstPrompt = '', messageCount, created, modified } = indexed ?? {};

@@ -1,19 +1,15 @@
 import * as z from 'zod';
 import { defineTool, sharedChatOf, type CallContext, type ToolSet } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
 import type { Entry } from '../../core/store/entries.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { Services } from '../services.ts';
+import { describeInteraction, findInteractions } from './claude-code.ts';
+import { readClaudeEntries } from './claude-entries.ts';
+import { messagesOf, overviewOf, statsOf, withSpeechMasked } from './summary.ts';
 
-interface Context {
-  workspace: Workspace;
-  projects: Projects;
-}
+type Context = Pick<Services, 'workspace' | 'projects' | 'machines'>;
 
 const target = z.object({ agentId: z.string(), externalInteractionId: z.string().min(1) });
-
-const loadHistory = () => import('./claude-code.ts');
-const loadDigest = () => import('./digest.ts');
 
 export const externalInteractionsToolSet: ToolSet<Context> = {
   name: 'external-interactions',
@@ -28,8 +24,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       gate: (_input, call) => refuseSharedChat(call),
 
       async run({ agentId, limit }) {
-        const { findInteractions, describeInteraction } = await loadHistory();
-        const all = await findInteractions(context.workspace, context.projects.get(agentId));
+        const all = await findInteractions(context, context.projects.get(agentId));
         const latest = all
           .slice(0, limit)
           .map((found) => describeInteraction(found, context.workspace.masker));
@@ -45,7 +40,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       run: (input) =>
         read(context, input, async (entries) => ({
           type: 'claude-code',
-          ...(await (await loadDigest()).overviewOf(entries, context.workspace.config.current())),
+          ...(await overviewOf(entries, context.workspace.config.current())),
         })),
     }),
     defineTool({
@@ -54,10 +49,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       input: target.extend({ limit: z.int().min(1).max(500).default(30) }),
       repeatable: true,
       gate: (_input, call) => refuseSharedChat(call),
-      run: (input) =>
-        read(context, input, async (entries) =>
-          (await loadDigest()).messagesOf(entries, input.limit),
-        ),
+      run: (input) => read(context, input, (entries) => messagesOf(entries, input.limit)),
     }),
     defineTool({
       name: 'external_interactions_stats',
@@ -66,9 +58,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       repeatable: true,
       gate: (_input, call) => refuseSharedChat(call),
       run: (input) =>
-        read(context, input, async (entries) =>
-          (await loadDigest()).statsOf(entries, context.workspace.config.current()),
-        ),
+        read(context, input, (entries) => statsOf(entries, context.workspace.config.current())),
     }),
   ],
 };
@@ -80,12 +70,11 @@ function refuseSharedChat(call: CallContext): undefined {
 }
 
 async function read(
-  { workspace, projects }: Context,
+  context: Context,
   { agentId, externalInteractionId: wanted }: z.infer<typeof target>,
   describe: (entries: AsyncIterable<Entry>) => Promise<object>,
 ): Promise<object> {
-  const { findInteractions } = await loadHistory();
-  const all = await findInteractions(workspace, projects.get(agentId));
+  const all = await findInteractions(context, context.projects.get(agentId));
   const found = all.find(({ id }) => id === wanted) ?? all.find(({ id }) => id.startsWith(wanted));
 
   if (!found?.transcript) {
@@ -95,10 +84,8 @@ async function read(
     throw new JeevesError('EXTERNAL_INTERACTION_NOT_FOUND', message);
   }
 
-  const { readClaudeEntries } = await import('./claude-entries.ts');
-  const { withSpeechMasked } = await loadDigest();
   const description = await describe(
-    withSpeechMasked(readClaudeEntries(found.transcript), workspace.masker),
+    withSpeechMasked(readClaudeEntries(found.transcript), context.workspace.masker),
   );
   return { externalInteractionId: found.id, ...description };
 }

@@ -9,7 +9,7 @@ import { Database } from '../../core/store/database.ts';
 import { parseEntry, type Entry } from '../../core/store/entries.ts';
 import type { Sessions } from '../../core/store/sessions.ts';
 import { linesOf } from '../../core/store/transcript.ts';
-import { speechOf } from './digest.ts';
+import { speechOf } from './summary.ts';
 
 const SCHEMA = `
   CREATE TABLE transcripts (
@@ -42,6 +42,11 @@ const SCHEMA = `
     INSERT INTO words (words, rowid, text) VALUES ('delete', old.id, old.text);
   END;
 `;
+
+const SAVE_PROGRESS =
+  'REPLACE INTO transcripts (session, stamp, read_to, ending) VALUES (?, ?, ?, ?)';
+const ADD_MESSAGE =
+  'INSERT INTO messages (session, uuid, role, timestamp, text) VALUES (?, ?, ?, ?, ?)';
 
 const ENTRIES_PER_WRITE = 500;
 const ENDING_BYTES = 1024;
@@ -114,7 +119,7 @@ async function addTranscript(
     index.transaction(() => {
       for (const entry of batch.splice(0)) addMessage(index, session, entry, masker);
       const progress = [session, finishedStamp, readTo, endingOf(path, readTo, version)];
-      index.run('INSERT OR REPLACE INTO transcripts VALUES (?, ?, ?, ?)', ...progress);
+      index.run(SAVE_PROGRESS, ...progress);
     });
 
   for await (const { text, end } of linesOf(path, readTo)) {
@@ -135,7 +140,7 @@ function addMessage(index: Database, session: string, entry: Entry, masker: Mask
 
   const speech = masker.text(said);
   const values = [session, `${entry.uuid ?? ''}`, entry.type, `${entry.timestamp ?? ''}`, speech];
-  index.run('INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?)', ...values);
+  index.run(ADD_MESSAGE, ...values);
 }
 
 function forget(index: Database, session: string): void {

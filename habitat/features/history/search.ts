@@ -1,12 +1,10 @@
 import { join } from 'node:path';
 import type { CallContext } from '../../core/agent/tool.ts';
-import type { Clock } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { waitForLock } from '../../core/base/locks.ts';
 import { plainForm } from '../../core/base/typing.ts';
 import type { Database } from '../../core/store/database.ts';
-import type { Sessions } from '../../core/store/sessions.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { Services } from '../services.ts';
 import { withIndex } from './search-index.ts';
 
 const INDEX_FILE = 'session-index.db';
@@ -34,7 +32,7 @@ interface Search {
 }
 
 export async function searchSessions(
-  { clock, workspace, sessions }: { clock: Clock; workspace: Workspace; sessions: Sessions },
+  { clock, workspace, sessions }: Pick<Services, 'clock' | 'workspace' | 'sessions'>,
   search: Search,
   { sessionId = '', signal }: CallContext,
 ): Promise<object> {

@@ -6,9 +6,7 @@ import {
   type CallContext,
   type ToolSet,
 } from '../../core/agent/tool.ts';
-import type { Clock } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
 import type { Entry } from '../../core/store/entries.ts';
 import type { SessionMeta } from '../../core/store/session-meta.ts';
 import {
@@ -17,16 +15,20 @@ import {
   type Sessions,
 } from '../../core/store/sessions.ts';
 import { readEntries } from '../../core/store/transcript.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
-import type { Machines } from '../../machines/machines.ts';
+import { readPage } from '../../machines/pages.ts';
+import type { Services } from '../services.ts';
+import { searchSessions } from './search.ts';
+import {
+  headingOf,
+  inspect,
+  messagesOf,
+  overviewOf,
+  statsOf,
+  summaryOf,
+  withSpeechMasked,
+} from './summary.ts';
 
-interface Context {
-  clock: Clock;
-  workspace: Workspace;
-  sessions: Sessions;
-  projects: Projects;
-  machines: Machines;
-}
+type Context = Pick<Services, 'clock' | 'workspace' | 'sessions' | 'projects' | 'machines'>;
 
 const ONLY_THIS_CHAT =
   "Only this chat's own sessions can be read here. The others open in the owner's private chat.";
@@ -37,8 +39,6 @@ const SHORTEST_SHORT_ID = 8;
 const RESET_SUFFIX = /-\d{13}$/;
 
 const target = z.object({ sessionId: z.string().min(1) });
-
-const loadDigest = () => import('./digest.ts');
 
 export const sessionToolSet: ToolSet<Context> = {
   name: 'session-management',
@@ -63,7 +63,6 @@ export const sessionToolSet: ToolSet<Context> = {
       activity: () => 'Searching past conversations',
 
       async run(input, call) {
-        const { searchSessions } = await import('./search.ts');
         const among = readable(context.sessions, call).map(({ sessionId }) => sessionId);
         return {
           ...(await searchSessions(context, { ...input, among }, call)),
@@ -79,7 +78,7 @@ export const sessionToolSet: ToolSet<Context> = {
       run: ({ sessionId }, call) =>
         read(context, sessionId, call, async (entries, { type }) => ({
           type,
-          ...(await (await loadDigest()).overviewOf(entries, context.workspace.config.current())),
+          ...(await overviewOf(entries, context.workspace.config.current())),
         })),
     }),
     defineTool({
@@ -88,9 +87,7 @@ export const sessionToolSet: ToolSet<Context> = {
       input: target.extend({ limit: z.int().min(1).max(500).default(30) }),
       repeatable: true,
       run: ({ sessionId, limit }, call) =>
-        read(context, sessionId, call, async (entries) =>
-          (await loadDigest()).messagesOf(entries, limit),
-        ),
+        read(context, sessionId, call, (entries) => messagesOf(entries, limit)),
     }),
     defineTool({
       name: 'session_stats',
@@ -98,8 +95,8 @@ export const sessionToolSet: ToolSet<Context> = {
       input: target,
       repeatable: true,
       run: ({ sessionId }, call) =>
-        read(context, sessionId, call, async (entries) =>
-          (await loadDigest()).statsOf(entries, context.workspace.config.current()),
+        read(context, sessionId, call, (entries) =>
+          statsOf(entries, context.workspace.config.current()),
         ),
     }),
     defineTool({
@@ -114,9 +111,7 @@ export const sessionToolSet: ToolSet<Context> = {
       }),
       repeatable: true,
       run: ({ sessionId, messageIndexOrUuid }, call) =>
-        read(context, sessionId, call, async (entries) =>
-          (await loadDigest()).inspect(entries, messageIndexOrUuid),
-        ),
+        read(context, sessionId, call, (entries) => inspect(entries, messageIndexOrUuid)),
     }),
     defineTool({
       name: 'session_read_file',
@@ -135,7 +130,6 @@ export const sessionToolSet: ToolSet<Context> = {
         const source = context.machines.local.folder(context.sessions.folderOf(sessionId));
         const mask = (text: string): string => context.workspace.masker.text(text);
 
-        const { readPage } = await import('../../machines/pages.ts');
         const page = { offset, limit, mask, signal: call.signal };
         return { sessionId, path, ...(await readPage(source, path, page)) };
       },
@@ -151,13 +145,12 @@ function readable(sessions: Sessions, call: CallContext): SessionMeta[] {
 }
 
 async function listSessions(context: Context, limit: number, call: CallContext): Promise<object> {
-  const { digestOf, headingOf } = await loadDigest();
   const all = readable(context.sessions, call);
   const ids = all.map(({ sessionId }) => sessionId);
 
   const describe = async ({ sessionId, type }: SessionMeta): Promise<object> => {
-    const digest = await digestOf(await entriesOf(context, sessionId));
-    return { sessionId, shortId: shortIdOf(sessionId, ids), type, ...headingOf(digest) };
+    const summary = await summaryOf(entriesOf(context, sessionId));
+    return { sessionId, shortId: shortIdOf(sessionId, ids), type, ...headingOf(summary) };
   };
   const latest = await Promise.all(all.slice(0, limit).map(describe));
   return { sessions: latest, totalCount: all.length, ...noteOnReach(call) };
@@ -172,11 +165,7 @@ function shortIdOf(id: string, ids: string[]): string {
   return id;
 }
 
-async function entriesOf(
-  { sessions, workspace }: Context,
-  id: string,
-): Promise<AsyncIterable<Entry>> {
-  const { withSpeechMasked } = await loadDigest();
+function entriesOf({ sessions, workspace }: Context, id: string): AsyncIterable<Entry> {
   return withSpeechMasked(readEntries(sessions.transcriptOf(id)), workspace.masker);
 }
 
@@ -190,7 +179,7 @@ async function read(
   const meta = sessions.find(wanted, readable(sessions, call));
   if (!meta) throw sessionNotFound(wanted, call);
 
-  const entries = await entriesOf(context, meta.sessionId);
+  const entries = entriesOf(context, meta.sessionId);
   return { sessionId: meta.sessionId, ...(await describe(entries, meta)) };
 }
 

@@ -1,5 +1,6 @@
 import type { LookupFunction } from 'node:net';
-import { Agent, fetch, type Response } from 'undici';
+import type { Response } from 'undici';
+import { isBinary } from '../../core/base/decoding.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import { formatBytes } from '../../core/base/text.ts';
 import { guardedLookup, refusePrivateUrl } from './address-guard.ts';
@@ -11,12 +12,19 @@ const MOST_REDIRECTS = 10;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const USER_AGENT = 'Mozilla/5.0 (compatible; Jeeves)';
 
+const BINARY_TYPE = /^(image|audio|video|font)\/(?!svg)|^application\/(pdf|zip|gzip|wasm)/i;
+const HEADER_CHARSET = /charset\s*=\s*["']?([\w:.-]+)/i;
+const PAGE_CHARSET = /<(?:meta\s[^>]*?charset|\?xml\s[^>]*?encoding)\s*=\s*["']?([\w:.-]+)/i;
+const PAGE_CHARSET_BYTES = 2048;
+
 export interface Download {
   /** Where the last redirect led. */
   url: URL;
   status: number;
   contentType: string;
   bytes: Buffer;
+  /** Undefined when the answer is binary. */
+  text: string | undefined;
 }
 
 export interface DownloadOptions {
@@ -49,6 +57,7 @@ export async function download(start: URL, options: DownloadOptions): Promise<Do
 /** One request, on a connection of its own. Gives the target when the answer is a redirect. */
 async function request(url: URL, options: DownloadOptions): Promise<Download | URL> {
   const { allowHosts, accept, signal, resolve } = options;
+  const { Agent, fetch } = await import('undici');
   const dispatcher = new Agent({ connect: { lookup: guardedLookup(url, allowHosts, resolve) } });
 
   try {
@@ -59,7 +68,14 @@ async function request(url: URL, options: DownloadOptions): Promise<Download | U
     if (location && REDIRECTS.has(response.status)) return parseWebUrl(location, url);
 
     const contentType = response.headers.get('content-type') ?? '';
-    return { url, status: response.status, contentType, bytes: await readBody(response, url) };
+    const bytes = await readBody(response, url);
+    return {
+      url,
+      status: response.status,
+      contentType,
+      bytes,
+      text: await textOf(bytes, contentType),
+    };
   } catch (error) {
     signal.throwIfAborted();
     throw explain(error, url);
@@ -84,6 +100,22 @@ async function readBody(response: Response, url: URL): Promise<Buffer> {
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+/** As in a browser, a BOM outranks the header's charset, which outranks the page's own. */
+async function textOf(bytes: Buffer, contentType: string): Promise<string | undefined> {
+  // Only this entry of the library knows the charsets of East Asia, and it is the heavy one.
+  const { legacyHookDecode, normalizeEncoding } = await import('@exodus/bytes/encoding.js');
+  const inHeader = normalizeEncoding(HEADER_CHARSET.exec(contentType)?.[1] ?? '');
+  const inPage = normalizeEncoding(
+    PAGE_CHARSET.exec(bytes.toString('latin1', 0, PAGE_CHARSET_BYTES))?.[1] ?? '',
+  );
+  // A declaration that could be read as ASCII cannot be right about UTF-16.
+  const charset = inHeader ?? inPage?.replace(/^utf-16.*/, 'utf-8') ?? 'utf-8';
+
+  if (BINARY_TYPE.test(contentType) || (!charset.startsWith('utf-16') && isBinary(bytes)))
+    return undefined;
+  return legacyHookDecode(bytes, charset).replaceAll('\0', '').replace(/\r\n?/g, '\n');
 }
 
 const CAUSES: Record<string, string> = {

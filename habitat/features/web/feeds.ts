@@ -1,7 +1,6 @@
 import type { AnyFeed } from 'feedsmith';
-import { parseHTML } from 'linkedom';
 import { JeevesError } from '../../core/base/errors.ts';
-import { clip } from '../../core/base/text.ts';
+import { clip, collapseSpaces } from '../../core/base/text.ts';
 import { parseInThread } from './parser-thread.ts';
 
 const LONGEST_TEXT = 500;
@@ -38,8 +37,17 @@ export async function readFeed(
     throw new JeevesError('NOT_A_FEED', message, { cause });
   });
 
+  // Feeds carry HTML inside their XML, so a second round of entities is left once that is parsed.
+  const box = (await import('linkedom')).parseHTML('').document.createElement('p');
+  const readable = (html: string): string => {
+    box.innerHTML = html.slice(0, LONGEST_HTML).replaceAll('<', '&lt;');
+    return clip(collapseSpaces(box.textContent ?? ''), LONGEST_TEXT);
+  };
+
   const entries = entriesOf(parsed);
-  const [feed = {}, ...items] = entries.slice(0, limit + 1).map((entry) => tidy(entry, url));
+  const [feed = {}, ...items] = entries
+    .slice(0, limit + 1)
+    .map((entry) => tidy(entry, url, readable));
   const counts = { itemCount: items.length, totalCount: entries.length - 1 };
   return { format: parsed.format, feed, items, ...counts };
 }
@@ -89,7 +97,11 @@ function pageLink(links: { href?: string; rel?: string }[] = []): string | undef
   return (links.find(({ rel = 'alternate' }) => rel === 'alternate') ?? links[0])?.href;
 }
 
-function tidy({ title, link, description, pubDate }: FeedItem, base: URL): FeedItem {
+function tidy(
+  { title, link, description, pubDate }: FeedItem,
+  base: URL,
+  readable: (html: string) => string,
+): FeedItem {
   const time = Date.parse(pubDate ?? '');
   return {
     title: title && readable(title),
@@ -105,11 +117,4 @@ function withoutTags(html: string): string {
     .replace(/<(style|script)\b.*?(<\/\1>|$)/gis, '')
     .replace(/<\/?(p|br|div|li|h\d|tr|td)\b[^<>]*>/gi, ' ')
     .replace(/<\/?[a-z][^<>]*>/gi, '');
-}
-
-/** Feeds carry HTML inside their XML, so a second round of entities is left once that is parsed. */
-function readable(text: string): string {
-  const box = parseHTML('').document.createElement('p');
-  box.innerHTML = text.slice(0, LONGEST_HTML).replaceAll('<', '&lt;');
-  return clip((box.textContent ?? '').replace(/\s+/g, ' ').trim(), LONGEST_TEXT);
 }

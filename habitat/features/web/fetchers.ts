@@ -1,25 +1,19 @@
 import { join } from 'node:path';
-import type { AllowedHosts } from '../../core/agent/allowed-hosts.ts';
 import type { CallContext } from '../../core/agent/tool.ts';
-import { SECOND, type Clock } from '../../core/base/clock.ts';
+import { SECOND } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { writeFileAtomic } from '../../core/base/files.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { clip } from '../../core/base/text.ts';
-import { RESULTS_FOLDER, type Sessions } from '../../core/store/sessions.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
-import { decodeResponse } from './charset.ts';
+import { RESULTS_FOLDER } from '../../core/store/sessions.ts';
+import type { Services } from '../services.ts';
 import { download, type Download } from './download.ts';
+import { readFeed } from './feeds.ts';
 import { toMarkdown } from './markdown.ts';
 import { parseWebUrl, redirectCheck } from './urls.ts';
 
-export interface FetchContext {
-  clock: Clock;
-  workspace: Workspace;
-  allowedHosts: AllowedHosts;
-  sessions: Sessions;
-}
+export type FetchContext = Pick<Services, 'clock' | 'workspace' | 'standingApprovals' | 'sessions'>;
 
 /** For the download and the parsing together. */
 const TIME_LIMIT_MS = 60 * SECOND;
@@ -33,17 +27,20 @@ const ACCEPT_PAGE = 'text/html, text/markdown, text/plain;q=0.9, */*;q=0.5';
 const ACCEPT_FEED = 'application/rss+xml, application/atom+xml, application/xml;q=0.9, */*;q=0.5';
 
 export function fetchRaw(context: FetchContext, url: string, call: CallContext): Promise<object> {
-  return fetchThen(context, call, { url, accept: '*/*' }, ({ status, contentType, bytes }) => {
-    const heading = { statusCode: status, contentType };
-    const text = decodeResponse(bytes, contentType);
-
-    if (text === undefined) {
-      const filePath = save(context, call, bytes, 'bin');
-      const message = 'The response is binary, so it was saved and not read.';
-      return { ...heading, filePath, sizeBytes: bytes.length, message };
-    }
-    return { ...heading, ...inlineOrSaved(context, call, 'content', text) };
-  });
+  return fetchThen(
+    context,
+    call,
+    { url, accept: '*/*' },
+    ({ status, contentType, bytes, text }) => {
+      const heading = { statusCode: status, contentType };
+      if (text === undefined) {
+        const filePath = save(context, call, bytes, 'bin');
+        const message = 'The response is binary, so it was saved and not read.';
+        return { ...heading, filePath, sizeBytes: bytes.length, message };
+      }
+      return { ...heading, ...inlineOrSaved(context, call, 'content', text) };
+    },
+  );
 }
 
 export function fetchMarkdown(
@@ -65,10 +62,9 @@ export function fetchFeed(
   { url, limit }: { url: string; limit: number },
   call: CallContext,
 ): Promise<object> {
-  return fetchThen(context, call, { url, accept: ACCEPT_FEED }, async (page, signal) => {
-    const { readFeed } = await import('./feeds.ts');
-    return readFeed(textOf(page), page.url, limit, signal);
-  });
+  return fetchThen(context, call, { url, accept: ACCEPT_FEED }, (page, signal) =>
+    readFeed(textOf(page), page.url, limit, signal),
+  );
 }
 
 function fetchThen(
@@ -79,7 +75,7 @@ function fetchThen(
 ): Promise<object> {
   const start = parseWebUrl(url);
   const { allowHosts } = context.workspace.config.current().web;
-  const checkRedirect = redirectCheck(context.allowedHosts, call, url);
+  const checkRedirect = redirectCheck(context.standingApprovals, call, url);
   const limit = { clock: context.clock, ms: TIME_LIMIT_MS, signal: call.signal };
 
   return withDeadline(limit, async (signal) => {
@@ -90,13 +86,12 @@ function fetchThen(
 }
 
 /** The text of a page that is worth parsing. */
-function textOf({ url, status, contentType, bytes }: Download): string {
+function textOf({ url, status, contentType, text }: Download): string {
   if (status >= 300) {
     const message = `${url.host} answered with status ${status}. Check the URL; wget shows the answer.`;
     throw new JeevesError('HTTP_ERROR', message);
   }
 
-  const text = decodeResponse(bytes, contentType);
   if (text === undefined) {
     const message = `The response is binary (${contentType || 'no type'}). wget can save it.`;
     throw new JeevesError('BINARY_FILE', message);

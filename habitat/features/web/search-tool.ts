@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { defineTool, type ToolSet } from '../../core/agent/tool.ts';
-import { SECOND, type Clock } from '../../core/base/clock.ts';
+import { SECOND } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { Services } from '../services.ts';
 import { vouchedUrls } from './urls.ts';
 
 const TIME_LIMIT_MS = 30 * SECOND;
@@ -15,7 +16,7 @@ interface SearchResult {
   results: { title: string; url: string; content: string }[];
 }
 
-export const searchToolSet: ToolSet<{ clock: Clock; workspace: Workspace }> = {
+export const searchToolSet: ToolSet<Pick<Services, 'clock' | 'workspace'>> = {
   name: 'search',
   description: 'Search the web through Tavily',
 

@@ -8,12 +8,11 @@ import {
 } from '../../core/agent/tool.ts';
 import { readTextFile } from '../../core/base/files.ts';
 import { clip } from '../../core/base/text.ts';
-import type { FetchContext } from './fetchers.ts';
+import { refusePrivateUrl } from './address-guard.ts';
+import { fetchFeed, fetchMarkdown, fetchRaw, type FetchContext } from './fetchers.ts';
 import { isOnAllowedHost, parseWebUrl, vouchedUrls } from './urls.ts';
 
 const urlInput = z.object({ url: z.string().trim() });
-
-const loadFetchers = () => import('./fetchers.ts');
 
 export const urlToolSet: ToolSet<FetchContext> = {
   name: 'url-operations',
@@ -24,19 +23,19 @@ export const urlToolSet: ToolSet<FetchContext> = {
       name: 'wget',
       description: 'Fetch a URL as it is: JSON, text or page source.',
       input: urlInput,
-      run: async ({ url }, call) => (await loadFetchers()).fetchRaw(context, url, call),
+      run: ({ url }, call) => fetchRaw(context, url, call),
     }),
     defineFetcher(context, {
       name: 'markify',
       description: "Read a web page's main content as Markdown.",
       input: urlInput,
-      run: async ({ url }, call) => (await loadFetchers()).fetchMarkdown(context, url, call),
+      run: ({ url }, call) => fetchMarkdown(context, url, call),
     }),
     defineFetcher(context, {
       name: 'parse_feed',
       description: 'List the items of an RSS or Atom feed.',
       input: urlInput.extend({ limit: z.int().min(1).max(200).default(50) }),
-      run: async (input, call) => (await loadFetchers()).fetchFeed(context, input, call),
+      run: (input, call) => fetchFeed(context, input, call),
     }),
   ],
 };
@@ -55,16 +54,15 @@ function defineFetcher<Input extends { url: string }>(
 }
 
 /** A URL that the model composed can carry private text away, so the owner sees it first. */
-async function gateUrl(
-  { workspace, allowedHosts }: FetchContext,
+function gateUrl(
+  { workspace, standingApprovals }: FetchContext,
   text: string,
   call: CallContext,
-): Promise<ApprovalRequest | undefined> {
+): ApprovalRequest | undefined {
   const url = parseWebUrl(text);
-  const { refusePrivateUrl } = await import('./address-guard.ts');
   refusePrivateUrl(url, workspace.config.current().web.allowHosts);
 
-  if (call.knowsUrl(text) || isOnAllowedHost(url, allowedHosts)) return undefined;
+  if (call.knowsUrl(text) || isOnAllowedHost(url, standingApprovals)) return undefined;
   return { summary: `Fetch from ${url.host}`, detail: url.href, host: url.hostname };
 }
 

@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import type { AllowedHosts } from '../../core/agent/allowed-hosts.ts';
+import type { StandingApprovals } from '../../core/agent/standing-approvals.ts';
 import type { CallContext } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { clip, findUrls } from '../../core/base/text.ts';
@@ -18,8 +18,8 @@ export function parseWebUrl(text: string, base?: URL): URL {
   return url;
 }
 
-export function isOnAllowedHost(url: URL, allowedHosts: AllowedHosts): boolean {
-  return allowedHosts.has(url.hostname) || allowedHosts.has(url.host);
+export function isOnAllowedHost(url: URL, approvals: StandingApprovals): boolean {
+  return approvals.allowsHost(url.hostname) || approvals.allowsHost(url.host);
 }
 
 /**
@@ -27,16 +27,15 @@ export function isOnAllowedHost(url: URL, allowedHosts: AllowedHosts): boolean {
  * any other host, so it is followed only to where the model could have gone by itself.
  */
 export function redirectCheck(
-  allowedHosts: AllowedHosts,
+  approvals: StandingApprovals,
   call: CallContext,
   url: string,
 ): ((target: URL) => void) | undefined {
-  const unseen =
-    !call.byOwner && !call.knowsUrl(url) && isOnAllowedHost(new URL(url), allowedHosts);
+  const unseen = !call.byOwner && !call.knowsUrl(url) && isOnAllowedHost(new URL(url), approvals);
   if (!unseen) return undefined;
 
   return (target) => {
-    if (isOnAllowedHost(target, allowedHosts) || call.knowsUrl(target.href)) return;
+    if (isOnAllowedHost(target, approvals) || call.knowsUrl(target.href)) return;
     throw new JeevesError(
       'REDIRECT_NOT_ALLOWED',
       `It redirects to another host. Fetch ${target.href} itself, and the owner will be asked.`,

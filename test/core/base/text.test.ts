@@ -6,34 +6,13 @@ import { nearestName } from '../../../habitat/core/base/suggest.ts';
 import {
   clip,
   clipMiddle,
-  decodeText,
   findUrls,
   formatBytes,
   plural,
   stripColours,
 } from '../../../habitat/core/base/text.ts';
-import { PICTURE, SAVED_FORMS } from '../../support/saved-forms.ts';
 
-describe('decoding', () => {
-  it.each(SAVED_FORMS)('reads a file with %s like a clean one', (_name, save) => {
-    expect(decodeText(save('café ok\nnaïve\n')).trimEnd()).toBe('café ok\nnaïve');
-  });
-
-  it('reads UTF-8 and Latin-1 lines in one file', () => {
-    const mixed = Buffer.concat([Buffer.from('über ✓\n'), Buffer.from('über\n', 'latin1')]);
-    expect(decodeText(mixed)).toBe('über ✓\nüber\n');
-  });
-
-  it('reads the quotes and the euro sign of Windows', () => {
-    expect(decodeText(Buffer.from([0x93, 0x80, 0x35, 0x94]))).toBe('“€5”');
-  });
-
-  it('tells a binary file from an empty one', () => {
-    expect(decodeText(PICTURE)).toBeUndefined();
-    expect(decodeText(Buffer.alloc(100))).toBeUndefined();
-    expect(decodeText(Buffer.alloc(0))).toBe('');
-  });
-
+describe('plain text', () => {
   it('drops colour codes and keeps their text', () => {
     expect(stripColours('\u001b[1;31mERROR\u001b[0m [db]')).toBe('ERROR [db]');
   });

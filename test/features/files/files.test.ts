@@ -138,6 +138,20 @@ describe('write_file', () => {
     }
   });
 
+  it('shows a byte that is not UTF-8 as U+FFFD, and leaves its file as it is', async () => {
+    const saved = Buffer.from('old\ncafé\n', 'latin1');
+    const { folder, tool } = await withProject({ 'a.md': saved });
+    const { content } = await tool('read_file', { path: 'a.md' });
+    const result = await tool('write_file', {
+      path: 'a.md',
+      content: content.replace('old', 'new'),
+    });
+
+    expect(content).toBe('old\ncaf\ufffd\n');
+    expect(result.message).toMatch(/not UTF-8 on line 2.*Save it as UTF-8/);
+    expect(readFileSync(join(folder, 'a.md'))).toEqual(saved);
+  });
+
   it('does not replace a secret with the mask that the model saw', async () => {
     const env = { SOME_TOKEN: 'real-token-value' };
     const { folder, tool } = await withProject({ 'app.conf': 'token=real-token-value' }, { env });
@@ -266,6 +280,28 @@ describe('send_file', () => {
     const { jeeves } = await withProject({ 'app.log': 'using real-token-value\n' }, { env });
     const { reply } = await send(jeeves, { path: 'app.log' });
     expect(readFileSync(reply.file.path, 'utf8')).toBe('using [secret]\n');
+  });
+
+  it.each([
+    ...SAVED_FORMS,
+    ['Latin-1', (text) => Buffer.from(text, 'latin1')],
+    ['a NUL', (text) => Buffer.from(`\0${text}`)],
+  ])('changes only the secret in a file with %s', async (_name, save) => {
+    const env = { SOME_TOKEN: 'real-token-value' };
+    const { jeeves } = await withProject({ log: save('café\nusing real-token-value\n') }, { env });
+    const { reply } = await send(jeeves, { path: 'log' });
+    expect(readFileSync(reply.file.path)).toEqual(save('café\nusing [secret]\n'));
+  });
+
+  it('neither sends nor shows a secret in UTF-16 that lacks a BOM', async () => {
+    const env = { SOME_TOKEN: 'real-token-value' };
+    const log = Buffer.from('using real-token-value\r\n', 'utf16le');
+    const { jeeves, tool } = await withProject({ log }, { env });
+    const { result, reply } = await send(jeeves, { path: 'log' });
+
+    expect(reply).toBeUndefined();
+    expect(result.message).toMatch(/holds a secret.*Save it as UTF-8/);
+    expect((await tool('read_file', { path: 'log' })).content).toBe('using [secret]\n');
   });
 
   it('explains a file that no chat would take', async () => {

@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { logOfOutput } from '../../../habitat/features/logs/log.ts';
 import { tailOf } from '../../../habitat/features/logs/tail.ts';
-import { temporaryFolder } from '../../support/folders.ts';
+import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { createJeeves } from '../../support/habitat.ts';
 import { PICTURE, SAVED_FORMS } from '../../support/saved-forms.ts';
 
@@ -113,6 +113,27 @@ describe('agent_logs', () => {
     expect((await digest()).groups).toMatchObject([{ sample: 'ERROR café closed', firstLine: 2 }]);
   });
 
+  it('reads a log with NULs, and shows a byte that is not UTF-8 as U+FFFD', async () => {
+    const saved = Buffer.from('INFO a\0b\n\0\0\0\0ERROR café closed\n', 'latin1');
+    const { lines, digest } = await withLogs({ 'logs/app.log': saved });
+
+    expect(await lines()).toEqual(['INFO ab', 'ERROR caf\ufffd closed']);
+    expect(await lines({ filter: 'INFO ab' })).toEqual(['INFO ab']);
+    expect((await digest()).groups).toMatchObject([{ sample: 'ERROR caf\ufffd closed' }]);
+  });
+
+  it.each(SAVED_FORMS.filter(([name]) => name.includes('UTF-16')))(
+    'reads the end of a long log in %s',
+    async (_name, save) => {
+      const text = `ERROR первая\n${'INFO всё хорошо\n'.repeat(600_000)}ERROR диск полон\n`;
+      const { lines, digest } = await withLogs({ 'logs/app.log': save(text) });
+
+      expect(await lines({ tail: 1 })).toEqual(['ERROR диск полон']);
+      expect(await lines({ filter: 'первая' })).toEqual(['ERROR первая']);
+      expect((await digest()).groups).toMatchObject([{ sample: 'ERROR диск полон' }]);
+    },
+  );
+
   it('cuts a very long line around the match, and says so', async () => {
     const long = `${'a'.repeat(3_000_000)} needle ${'b'.repeat(3_000_000)}`;
     const { logs } = await withLogs({ 'logs/app.log': `first\n${long}\nlast\n` });
@@ -174,6 +195,19 @@ describe('agent_logs', () => {
     }
     expect(JSON.stringify(await logs({ pattern: '.e*' }))).not.toContain('hidden');
     expect(await lines()).toEqual(['token [secret]']);
+  });
+
+  it("reads no memory or conversation through a pattern in Jeeves's own folder", async () => {
+    const { jeeves, logs } = await withLogs({});
+    const { workDir } = jeeves.services.workspace;
+    writeFiles(workDir, { 'MEMORY.md': 'private\n', 'own.log': 'public\n' });
+
+    expect(await logs({ pattern: `${workDir}/MEMORY.md` })).toMatchObject({
+      error: 'PERMISSION_DENIED',
+    });
+    expect((await logs({ pattern: `${workDir}/*.log` })).logs).toMatchObject([
+      { lines: ['public'] },
+    ]);
   });
 
   it('asks once before a model reads outside the project, even after a restart', async () => {

@@ -48,7 +48,21 @@ describe('wget', () => {
 
   it.each([
     ['Latin-1', Buffer.from('café', 'latin1'), 'text/plain; charset=iso-8859-1', 'café'],
-    ['UTF-8 that claims Latin-1', Buffer.from('café'), 'text/plain; charset=iso-8859-1', 'café'],
+    ['UTF-8 that claims Latin-1', Buffer.from('café'), 'text/plain; charset=iso-8859-1', 'cafÃ©'],
+    ['Latin-1 that declares nothing', Buffer.from('café', 'latin1'), 'text/plain', 'caf\ufffd'],
+    ['an unknown charset as UTF-8', Buffer.from('café'), 'text/plain; charset=none', 'café'],
+    [
+      "a page's own charset",
+      Buffer.from('<meta charset=cp1252>\x80', 'latin1'),
+      'text/html',
+      '<meta charset=cp1252>€',
+    ],
+    [
+      'declared UTF-16',
+      Buffer.from('чай и кофе', 'utf16le'),
+      'text/plain; charset=utf-16le',
+      'чай и кофе',
+    ],
     ['UTF-16', Buffer.from('\ufeffcafé', 'utf16le'), 'text/plain', 'café'],
     ['Shift JIS', Buffer.from([0x92, 0x83]), 'text/plain; charset=shift_jis', '茶'],
   ])('reads %s', async (_name, bytes, type, content) => {
@@ -215,7 +229,7 @@ describe.each(FETCHERS)('a model that calls %s', (tool) => {
   it('cannot reach it through a redirect, or a host that was allowed with a tap', async () => {
     const inside = await serveSite({ '/': RSS });
     const { site, jeeves } = await withSite({ '/': redirectTo(inside.url) });
-    jeeves.services.allowedHosts.add('127.0.0.1');
+    jeeves.services.standingApprovals.add('host', '127.0.0.1');
 
     for (const url of [site.url, inside.url]) {
       expect(await modelCalls(jeeves, tool, { url })).toMatchObject({ error: 'PRIVATE_ADDRESS' });
@@ -248,7 +262,7 @@ describe.each(FETCHERS)('the gate of %s', (tool) => {
     const request = await definition.gate({ url }, { knowsUrl: () => false });
     expect(request).toEqual({ summary: 'Fetch from docs.test', detail: url, host: 'docs.test' });
 
-    jeeves.services.allowedHosts.add(request.host);
+    jeeves.services.standingApprovals.add('host', request.host);
     expect(await reachesRun(jeeves, tool, { url })).toBe(true);
     expect(await reachesRun(jeeves, tool, { url: 'https://docs.test.other.test/' })).toBe(false);
   });
@@ -284,13 +298,13 @@ describe('a link in a web result', () => {
 
 describe('an open redirect on an allowed host', () => {
   it('does not carry a composed URL on to another host', async () => {
-    const { allowedHosts } = (await createJeeves()).services;
-    allowedHosts.add('docs.test');
+    const { standingApprovals } = (await createJeeves()).services;
+    standingApprovals.add('host', 'docs.test');
     const start = 'https://docs.test/out?to=other';
-    const check = redirectCheck(allowedHosts, { knowsUrl: () => false }, start);
+    const check = redirectCheck(standingApprovals, { knowsUrl: () => false }, start);
 
     expect(() => check(new URL('https://other.test/?note=private'))).toThrow(/another host/);
     expect(() => check(new URL('https://docs.test/moved'))).not.toThrow();
-    expect(redirectCheck(allowedHosts, { knowsUrl: () => true }, start)).toBeUndefined();
+    expect(redirectCheck(standingApprovals, { knowsUrl: () => true }, start)).toBeUndefined();
   });
 });

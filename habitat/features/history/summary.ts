@@ -1,19 +1,19 @@
 // What the session tools and the Claude Code tools say about a transcript. Each reads it in one
 // pass, and holds only its answer.
 import { maskEntries } from '../../core/agent/masked-history.ts';
-import { formatCost, loadPrices, type PriceOf } from '../cost/prices.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import type { Masker } from '../../core/base/masking.ts';
 import { clip, clipMiddle } from '../../core/base/text.ts';
 import { blocksOf, callsOf, resultsOf, textOf, type Entry } from '../../core/store/entries.ts';
 import type { Config } from '../../core/workspace/config.ts';
+import { formatCost, loadPrices, type PriceOf } from '../cost/index.ts';
 
 const LONGEST_FIRST_PROMPT = 200;
 const LONGEST_LISTED_MESSAGE = 2000;
 
 type Entries = AsyncIterable<Entry>;
 
-export interface Digest {
+interface Summary {
   firstPrompt: string;
   created?: string;
   modified?: string;
@@ -36,10 +36,10 @@ export async function* withSpeechMasked(entries: Entries, masker: Masker): Entri
   for await (const entry of entries) yield* textOf(entry) ? maskEntries([entry], masker) : [entry];
 }
 
-export async function digestOf(entries: Entries, priceOf?: PriceOf): Promise<Digest> {
+export async function summaryOf(entries: Entries, priceOf?: PriceOf): Promise<Summary> {
   const messages = { total: 0, user: 0, assistant: 0, toolCalls: 0 };
   const tokens = { input: 0, output: 0, cacheWrite: 0, cacheRead: 0, total: 0 };
-  const digest: Digest = { firstPrompt: '', messages, tokens, cost: undefined };
+  const summary: Summary = { firstPrompt: '', messages, tokens, cost: undefined };
 
   // An unknown price is NaN, which no later sum can turn back into a number.
   let cost = 0;
@@ -50,14 +50,14 @@ export async function digestOf(entries: Entries, priceOf?: PriceOf): Promise<Dig
     if (speech) {
       messages.total++;
       messages[entry.type]++;
-      if (entry.type === 'user') digest.firstPrompt ||= clip(speech, LONGEST_FIRST_PROMPT);
+      if (entry.type === 'user') summary.firstPrompt ||= clip(speech, LONGEST_FIRST_PROMPT);
     }
     messages.toolCalls += callsOf(entry).length;
 
     const at = Date.parse(entry.timestamp) || undefined;
     if (at) {
-      digest.modified = new Date(at).toISOString();
-      digest.created ??= digest.modified;
+      summary.modified = new Date(at).toISOString();
+      summary.created ??= summary.modified;
     }
 
     if (entry.usage) {
@@ -69,12 +69,12 @@ export async function digestOf(entries: Entries, priceOf?: PriceOf): Promise<Dig
   }
 
   const isKnown = !Number.isNaN(cost) && (requests > 0 || messages.assistant === 0);
-  return { ...digest, cost: isKnown ? cost : undefined };
+  return { ...summary, cost: isKnown ? cost : undefined };
 }
 
-type Counts = Omit<Digest['tokens'], 'total'>;
+type Counts = Omit<Summary['tokens'], 'total'>;
 
-function addTokens(sums: Digest['tokens'], usage: Partial<Counts>): Counts {
+function addTokens(sums: Summary['tokens'], usage: Partial<Counts>): Counts {
   const count = (name: keyof Counts): number => Number(usage[name]) || 0;
   const [cacheRead, cacheWrite, output] = [
     count('cacheRead'),
@@ -92,25 +92,25 @@ function addTokens(sums: Digest['tokens'], usage: Partial<Counts>): Counts {
 }
 
 /** The fields that a list gives for each conversation. */
-export function headingOf({ firstPrompt, messages, created, modified }: Digest): object {
+export function headingOf({ firstPrompt, messages, created, modified }: Summary): object {
   return { firstPrompt, messageCount: messages.total, created, modified };
 }
 
 export async function overviewOf(entries: Entries, config: Config): Promise<object> {
-  const digest = await digestOf(entries, await loadPrices(config));
+  const summary = await summaryOf(entries, await loadPrices(config));
   return {
-    ...headingOf(digest),
-    userMessages: digest.messages.user,
-    assistantMessages: digest.messages.assistant,
-    toolCalls: digest.messages.toolCalls,
-    totalTokens: digest.tokens.total,
-    estimatedCost: formatCost(digest.cost),
+    ...headingOf(summary),
+    userMessages: summary.messages.user,
+    assistantMessages: summary.messages.assistant,
+    toolCalls: summary.messages.toolCalls,
+    totalTokens: summary.tokens.total,
+    estimatedCost: formatCost(summary.cost),
   };
 }
 
 export async function statsOf(entries: Entries, config: Config): Promise<object> {
-  const digest = await digestOf(entries, await loadPrices(config));
-  const { tokens, cost, messages, created = '', modified = '' } = digest;
+  const summary = await summaryOf(entries, await loadPrices(config));
+  const { tokens, cost, messages, created = '', modified = '' } = summary;
   const durationMs = Date.parse(modified) - Date.parse(created) || 0;
   return { tokens, estimatedCost: formatCost(cost), messages, durationMs };
 }

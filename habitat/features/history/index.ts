@@ -1,0 +1,2 @@
+export { externalInteractionsToolSet } from './interaction-tools.ts';
+export { sessionToolSet } from './session-tools.ts';

@@ -1,0 +1,2 @@
+export { searchToolSet } from './search-tool.ts';
+export { urlToolSet } from './url-tools.ts';
