@@ -4,6 +4,7 @@ import { bridgesFeature } from './features/bridges/index.ts';
 import { chatFeature } from './features/chat/index.ts';
 import { filesFeature } from './features/files/index.ts';
 import { helpFeature } from './features/help/index.ts';
+import { incidentsFeature } from './features/incidents/index.ts';
 import { logsFeature } from './features/logs/index.ts';
 import { projectCommandsFeature, projectsFeature } from './features/projects/index.ts';
 import { settingsFeature } from './features/settings/index.ts';
@@ -44,6 +45,7 @@ export function createFeatures(
     filesFeature(services),
     chatFeature(services),
     watchesFeature(services),
+    incidentsFeature(services),
     ...onCallFeatures(services),
     projectCommandsFeature(services),
     bridgesFeature(services),

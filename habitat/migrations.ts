@@ -1,6 +1,8 @@
 import { CONVERSATION_TABLES } from './core/store/tables/conversation.ts';
 import { STANDING_APPROVAL_TABLES } from './features/approvals/tables.ts';
 import { FIX_TABLES } from './features/fixes/tables.ts';
+import { INCIDENT_TABLES, INCIDENTS_FORMAT_2 } from './features/incidents/tables.ts';
+import { LOG_TABLES } from './features/logs/tables.ts';
 import { SCHEDULE_TABLES } from './features/schedules/tables.ts';
 import { TELEGRAM_TABLES } from './core/store/tables/telegram.ts';
 import { USAGE_TABLES } from './features/cost/tables.ts';
@@ -16,8 +18,10 @@ export const MIGRATIONS: readonly string[] = [
     USAGE_TABLES,
     TELEGRAM_TABLES,
     WATCH_TABLES,
+    LOG_TABLES,
+    INCIDENT_TABLES,
     FIX_TABLES,
     SCHEDULE_TABLES,
   ].join(''),
-  [STANDING_APPROVAL_TABLES].join(''),
+  [STANDING_APPROVAL_TABLES, INCIDENTS_FORMAT_2].join(''),
 ];

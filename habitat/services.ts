@@ -12,6 +12,7 @@ import { Background } from './core/conversation/background.ts';
 import { Conversations } from './core/conversation/conversations.ts';
 import type { Feature } from './core/conversation/feature.ts';
 import type { Services } from './features/services.ts';
+import { Incidents } from './features/incidents/index.ts';
 import { createFeatures } from './features.ts';
 import type { HabitatOptions } from './options.ts';
 import { logApprovals } from './features/logs/approvals.ts';
@@ -106,6 +107,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     allowedHosts,
     standingApprovals,
     conversations,
+    incidents: new Incidents({ ...base, agents, conversations }),
     logSources: logSources(base),
     logApprovals: {
       ...logApprovals(base),

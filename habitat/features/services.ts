@@ -9,6 +9,7 @@ import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { ExtensionReport } from './extensions/inventory.ts';
 import type { LogApprovals } from './logs/approvals.ts';
 import type { LogSources } from './logs/sources.ts';
+import type { Incidents } from './incidents/index.ts';
 import type { Projects } from '../core/workspace/projects.ts';
 import type { Database } from '../core/store/database.ts';
 import type { Sessions } from '../core/store/sessions.ts';
@@ -36,6 +37,7 @@ export interface Services {
   allowedHosts: AllowedHosts;
   standingApprovals: StandingApprovals;
   conversations: Conversations;
+  incidents: Incidents;
   /** What every feature has to add to a project's /status card. */
   statusLines(this: void, project: Project): Promise<string[]>;
   /** Loads every skill and added tool, asks every MCP server, and says what failed. */

@@ -1,83 +1,129 @@
 // Brings cards up to date with incidents. An incident says on disk that its card is behind, so
 // nothing that was noticed goes unsaid after a crash.
 import { HOUR, MINUTE, SECOND } from '../../core/base/clock.ts';
-import { readGit } from '../../git/run.ts';
-import { incidentCard, recoveryOf } from './cards.ts';
-import type { WatchServices } from '../sources/context.ts';
-import { Incidents, type Commit, type Incident } from './incidents.ts';
+import { withDeadline } from '../../core/base/deadline.ts';
+import { gitAt } from '../../git/run.ts';
+import { cardOf, recoveryOf, type View } from './card.ts';
+import type { IncidentsContext } from './context.ts';
+import { isCounted, type Commit, type Incident } from './incident.ts';
+import type { Source } from './source.ts';
+import type { IncidentStore } from './store.ts';
 
 const COMMITS_SHOWN = 3;
 /** An alert does not wait long for git. */
 const GIT_TIMEOUT_MS = 3 * SECOND;
 
-/** A count is live while someone may be looking at it, and then spares the chat's rate limit. */
-function pauseBetweenEdits(age: number): number {
-  if (age < MINUTE) return 3 * SECOND;
-  return age < HOUR ? 30 * SECOND : 5 * MINUTE;
-}
-
 export class Announcer {
-  readonly #services: WatchServices;
-  readonly #incidents: Incidents;
-  readonly #signal: AbortSignal;
-  readonly #underWay = new Set<number>();
+  readonly #context: IncidentsContext;
+  readonly #store: IncidentStore;
+  readonly #sourceNamed: (name: string) => Source;
+  /** The searches for commits that are under way, by incident. */
+  readonly #lookUps = new Map<number, Promise<void>>();
 
-  constructor(services: WatchServices, signal: AbortSignal) {
-    this.#services = services;
-    this.#incidents = new Incidents(services.database);
-    this.#signal = signal;
+  constructor(
+    context: IncidentsContext,
+    store: IncidentStore,
+    sourceNamed: (name: string) => Source,
+  ) {
+    this.#context = context;
+    this.#store = store;
+    this.#sourceNamed = sourceNamed;
   }
 
-  /** Starts on the cards that are due, and returns that work. */
-  tick(now: number): Promise<void>[] {
-    const isDue = ({ id, state, shownAt, raisedAt }: Incident): boolean =>
-      !this.#underWay.has(id) &&
-      (state === 'closed' || now - shownAt >= pauseBetweenEdits(now - raisedAt));
-    return this.#incidents
-      .changed()
-      .filter(isDue)
-      .map((incident) => this.#announce(incident));
+  viewOf(incident: Incident): View {
+    const { clock, machines, workspace } = this.#context;
+    const { subject, source } = incident;
+    const isHere = subject.machine === machines.local.id;
+    return {
+      incident,
+      wording: this.#sourceNamed(source).describe?.(incident) ?? {},
+      subjectName: isHere ? machines.local.name : (subject.project ?? subject.machine),
+      now: clock.now(),
+      timeZone: workspace.timeZone(),
+    };
   }
 
-  async #announce(due: Incident): Promise<void> {
-    const { clock, conversations, database, workspace } = this.#services;
-    // Until there is an owner to tell, the card stays due.
-    const conversation = conversations.alertsFor(due.projectId);
-    if (!conversation) return;
+  /** Where its card goes. Undefined until there is an owner to tell. */
+  destinationOf({ subject: { project }, conversation }: Incident): string | undefined {
+    const { conversations } = this.#context;
+    return conversation ?? (project ? conversations.alertsFor(project) : conversations.home());
+  }
 
-    this.#underWay.add(due.id);
-    const commits = due.details.commits ?? (await this.#commitsBefore(due));
-    this.#underWay.delete(due.id);
-    if (this.#signal.aborted) return;
+  /** Posts the cards that are due, and returns the incidents whose cards are still behind. */
+  postDue(): Incident[] {
+    const { clock, database } = this.#context;
+    const now = clock.now();
+    const isReady = (incident: Incident): boolean =>
+      isDue(incident, now) && !this.#lacksCommits(incident) && !!this.destinationOf(incident);
 
-    database.transaction(() => {
-      const current = this.#incidents.get(due.id) ?? due;
-      const incident = { ...current, details: { ...current.details, commits } };
-      const now = clock.now();
-      if (incident.mutedUntil <= now) {
-        const viewpoint = { now, timeZone: workspace.timeZone() };
-        conversations.post(conversation, incidentCard(incident, viewpoint));
-        conversations.post(conversation, recoveryOf(incident), `recovered-${incident.id}`);
-      }
-      this.#incidents.save(incident);
-      this.#incidents.markShown(incident.id, now);
+    const behind = this.#store.changed();
+    if (!behind.some(isReady)) return behind;
+    return database.transaction(() => {
+      // They are read again under the lock, because another process may report too.
+      for (const incident of this.#store.changed().filter(isReady)) this.#post(incident, now);
+      return this.#store.changed();
     });
   }
 
-  async #commitsBefore({ projectId, kind, startedAt }: Incident): Promise<Commit[]> {
-    if (kind === 'bridge' || kind === 'unreadable') return [];
-    const { machines, projects, workspace } = this.#services;
+  /** Starts to look for the commits that these cards wait for, and posts each when it has them. */
+  lookUpCommits(incidents: Incident[], signal: AbortSignal): void {
+    const { database, logger } = this.#context;
+
+    for (const { id, subject, startedAt } of incidents.filter((one) => this.#lacksCommits(one))) {
+      if (this.#lookUps.has(id)) continue;
+      const lookUp = this.#commitsBefore(subject.project ?? '', startedAt, signal)
+        .then((commits) => {
+          if (signal.aborted) return;
+          database.transaction(() => {
+            const current = this.#store.get(id);
+            if (current) this.#store.save({ ...current, details: { ...current.details, commits } });
+            this.postDue();
+          });
+        })
+        .catch((error: unknown) => logger.error('Could not post an alert', { error }))
+        .finally(() => this.#lookUps.delete(id));
+      this.#lookUps.set(id, lookUp);
+    }
+  }
+
+  async idle(): Promise<void> {
+    await Promise.all(this.#lookUps.values());
+  }
+
+  #lacksCommits(incident: Incident): boolean {
+    if (incident.details.commits || !incident.subject.project) return false;
+    return Boolean(this.viewOf(incident).wording.showsCommits);
+  }
+
+  #post(incident: Incident, now: number): void {
+    const { conversations } = this.#context;
+    const { id, state, shownAt, mutedUntil } = incident;
+    const { hasChanged, ...details } = incident.details;
+    const hasCard = shownAt > 0 || !details.wasTold;
+
+    if (mutedUntil <= now) {
+      const view = this.viewOf(incident);
+      const to = this.destinationOf(incident) as string;
+      if (hasCard) conversations.post(to, cardOf(view));
+      // A card that goes out for the first time makes its own sound.
+      if (hasChanged && state === 'open' && (shownAt > 0 || !hasCard)) {
+        conversations.post(to, view.wording.reminder);
+      }
+      conversations.post(to, recoveryOf(view), `recovered-${id}`);
+    }
+    if (hasChanged) this.#store.save({ ...incident, details });
+    this.#store.markShown(id, hasCard ? now : 0);
+  }
+
+  async #commitsBefore(projectId: string, time: number, stopped: AbortSignal): Promise<Commit[]> {
+    const { clock, machines, projects, workspace } = this.#context;
+    const before = `--before=${new Date(time).toISOString()}`;
     try {
-      const source = await machines.filesOf(projects.get(projectId));
-      const before = `--before=${new Date(startedAt).toISOString()}`;
-      const log = await readGit(
-        source,
-        ['log', `-${COMMITS_SHOWN}`, before, '--format=%h %ct %s'],
-        {
-          timeoutMs: GIT_TIMEOUT_MS,
-          signal: this.#signal,
-        },
-      );
+      const deadline = { clock, ms: GIT_TIMEOUT_MS, signal: stopped };
+      const log = await withDeadline(deadline, async (signal) => {
+        const git = gitAt({ checkout: await machines.filesOf(projects.get(projectId)), signal });
+        return git(['log', `-${COMMITS_SHOWN}`, before, '--format=%h %ct %s']);
+      });
       return [...workspace.masker.text(log).matchAll(/^(\w+) (\d+) (.{0,200})/gm)].map(
         ([, id = '', seconds, subject = '']) => ({ id, subject, at: Number(seconds) * SECOND }),
       );
@@ -86,4 +132,15 @@ export class Announcer {
       return [];
     }
   }
+}
+
+/** A count is live while someone may be looking at it, and then spares the chat's rate limit. */
+function isDue(incident: Incident, now: number): boolean {
+  const { state, shownAt, raisedAt } = incident;
+  if (state === 'closed' || !isCounted(incident)) return true;
+
+  const age = now - raisedAt;
+  const pause = age < MINUTE ? 3 * SECOND : age < HOUR ? 30 * SECOND : 5 * MINUTE;
+  // A card that was posted in the future shows that the date has been set back.
+  return now - shownAt >= pause || now < shownAt;
 }

@@ -1,23 +1,23 @@
 import { codeBlock } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
-import { isAboutErrors, type Incident } from './incidents.ts';
+import { isCounted, type Incident } from './incident.ts';
 
-/** An incident as a model should read it. All that a log wrote stays inside one fenced block. */
+/** An incident as a model should read it. All that its source reported stays inside one fenced block. */
 export function describeIncident(incident: Incident): string {
-  const { id, title, source, sample, count, details, startedAt } = incident;
+  const { id, title, source, place, sample, count, details, startedAt } = incident;
   const { top = [], commits = [] } = details;
   const section = (heading: string, lines: string[]): string[] =>
     lines.length > 0 ? ['', heading, ...lines] : [];
 
   const facts = [
     title,
-    `Source: ${source}`,
+    `Source: ${place || source}`,
     `Began: ${new Date(startedAt).toISOString()}`,
-    ...(isAboutErrors(incident) ? [`Seen: ${plural(count, 'time')}`] : []),
+    ...(isCounted(incident) ? [`Seen: ${plural(count, 'time')}`] : []),
     ...section('Sample:', sample ? [sample] : []),
     ...section(
-      'Commonest patterns:',
-      top.map((pattern) => `${pattern.count} × ${pattern.template}`),
+      'Commonest kinds:',
+      top.map((kind) => `${kind.count} × ${kind.title}`),
     ),
     ...section(
       'Commits just before:',

@@ -1,4 +1,4 @@
-// When an error that is known deserves another word. Pure functions of the time.
+// When an event that is known deserves another alert. Pure functions of the time.
 import { DAY, HOUR, MINUTE } from '../../core/base/clock.ts';
 
 export interface Rate {
@@ -7,13 +7,13 @@ export interface Rate {
   count: number;
   /** A moving average of the earlier minutes. */
   usual: number;
-  /** The longest silence that the pattern has come back from. */
+  /** The longest silence that the event has come back from. */
   longestGap: number;
   /** The owner has just been told, so no spike is reported before this. */
   calmUntil: number;
 }
 
-/** An incident closes after this long without its error. */
+/** An incident closes after this long without its event. */
 export const QUIET_MS = HOUR;
 
 const SPIKE_LEAST = 20;
@@ -28,7 +28,9 @@ export function freshRate(now: number, longestGap = 0): Rate {
 
 export function counted(rate: Rate, count: number, now: number): Rate {
   const minutes = Math.floor((now - rate.minuteAt) / MINUTE);
-  if (minutes <= 0) return { ...rate, count: rate.count + count };
+  // The date has been set back. Counting on would crowd all of that time into one minute.
+  if (minutes < 0) return { ...rate, minuteAt: now, count };
+  if (minutes === 0) return { ...rate, count: rate.count + count };
 
   const afterLast = rate.usual + SMOOTHING * (rate.count - rate.usual);
   const usual = afterLast * (1 - SMOOTHING) ** (minutes - 1);
@@ -43,7 +45,7 @@ export function afterSpike(rate: Rate, now: number): Rate {
   return { ...rate, calmUntil: now + CALM_AFTER_SPIKE_MS };
 }
 
-/** An error that comes every two hours has not come back each time: that is its pace. */
+/** An event that comes every two hours has not come back each time: that is its pace. */
 export function hasReturned({ longestGap }: Rate, gap: number): boolean {
   return gap >= Math.min(DAY, Math.max(QUIET_MS, 2 * longestGap));
 }

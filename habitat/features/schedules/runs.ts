@@ -1,13 +1,22 @@
 // A run is queued and its schedule moved on in one transaction, so that no crash loses or repeats it.
 import { HOUR, MINUTE } from '../../core/base/clock.ts';
-import { escapeMarkdown } from '../../core/base/markdown.ts';
+import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
 import type { Answer } from '../../core/conversation/command.ts';
-import type { JobContext } from '../../core/conversation/feature.ts';
-import type { Services } from '../services.ts';
-import { oneLine } from '../../core/base/wording.ts';
-import type { ScheduledRun } from './failure.ts';
-import { Schedules, type Schedule } from './schedules.ts';
+import type { JobContext, JobHandler } from '../../core/conversation/feature.ts';
+import { STOPPED } from '../../core/conversation/job-runner.ts';
+import type { SchedulesContext } from './context.ts';
+import type { Schedule } from './schedules.ts';
+import { reportFailure, reportSuccess } from './source.ts';
 import { formatTime, nextRun } from './timing.ts';
+
+/** The payload of a schedule's job. */
+interface ScheduledRun {
+  id: number;
+  text: string;
+  startedAt: number;
+  /** Says when it was due, if it is made up after downtime. */
+  lateNote: string;
+}
 
 const LATE_AFTER_MS = 2 * MINUTE;
 
@@ -15,9 +24,8 @@ const LATE_AFTER_MS = 2 * MINUTE;
 const LONGEST_HOLD_MS = HOUR;
 
 /** Starts the schedule's run if it is due, and sets its next time in the owner's present zone. */
-export function advance(services: Services, id: number): void {
-  const { clock, conversations, database, workspace } = services;
-  const schedules = new Schedules(database);
+export function advance(services: SchedulesContext, id: number): void {
+  const { clock, conversations, database, schedules, workspace } = services;
 
   database.transaction(() => {
     const schedule = schedules.find(id);
@@ -38,11 +46,11 @@ export function advance(services: Services, id: number): void {
 }
 
 function start(
-  services: Services,
+  services: SchedulesContext,
   { id, kind, text, conversation }: Schedule,
   dueAt: number,
 ): void {
-  const { clock, conversations, database, workspace } = services;
+  const { clock, conversations, schedules, workspace } = services;
   const now = clock.now();
   const isLate = now - dueAt > LATE_AFTER_MS;
   const lateNote = isLate
@@ -65,19 +73,52 @@ function start(
       lane: `schedule-${id}`,
     });
   }
-  new Schedules(database).recordRun(id, now, kind === 'reminder' ? 'done' : 'running');
+  schedules.recordRun(id, now, kind === 'reminder' ? 'done' : 'running');
 }
 
-/** A failure is thrown, and reaches the job's `abandon`. */
-export async function runScheduled(services: Services, job: JobContext): Promise<Answer> {
+export function scheduleJob(services: SchedulesContext): JobHandler {
+  return {
+    run: (job) => runScheduled(services, job),
+    abandon: (job, why) => endEarly(services, job, why),
+    describe(payload) {
+      const { id, text } = payload as ScheduledRun;
+      return { title: `Schedule ${id}, “${oneLine(text, 80)}”` };
+    },
+  };
+}
+
+/** A failure is thrown, and reaches `endEarly`. */
+async function runScheduled(services: SchedulesContext, job: JobContext): Promise<Answer> {
   const { id, text, startedAt, lateNote } = job.payload as ScheduledRun;
-  const schedules = new Schedules(services.database);
+  const { conversations, database, schedules } = services;
   if (!schedules.find(id)) return undefined;
 
-  const answer = await services.conversations.runText(text, job);
-  schedules.recordRun(id, startedAt, 'done');
+  const answer = await conversations.runText(text, job);
+  database.transaction(() => {
+    schedules.recordRun(id, startedAt, 'done');
+    reportSuccess(services, id);
+  });
 
   const [first, ...rest] = [typeof answer === 'string' ? { text: answer } : (answer ?? [])].flat();
   const heading = `⏰ ${oneLine(text, 80)}${lateNote}`;
   return [{ ...first, text: `${heading}\n\n${first?.text ?? 'Nothing to report.'}` }, ...rest];
+}
+
+/** Records a run that was stopped or has failed. `why` is Markdown. */
+function endEarly(services: SchedulesContext, job: JobContext, why: string): Answer {
+  const { database, schedules } = services;
+  const { id, text, startedAt } = job.payload as ScheduledRun;
+
+  database.transaction(() => {
+    // Whoever cancelled it has been told, and that is no failure.
+    if (why === STOPPED) return schedules.recordRun(id, startedAt, 'done');
+
+    const schedule = schedules.find(id);
+    if (!schedule) return;
+    schedules.recordRun(id, startedAt, 'failed', why);
+    const failure = { text, why, startedAt, runsAgain: Boolean(schedule.nextAt) };
+    reportFailure(services, id, job.conversation, failure);
+  });
+  // The incident's card tells the chat, so the job has nothing to add.
+  return [];
 }

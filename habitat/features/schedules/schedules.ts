@@ -84,8 +84,9 @@ export class Schedules {
     this.#database.run('DELETE FROM schedules WHERE id = ?', id);
   }
 
-  /** Forgets single runs that ended before `time`. */
-  prune(time: number): void {
-    this.#database.run('DELETE FROM schedules WHERE next_at IS NULL AND last_at < ?', time);
+  /** The ids of the single runs that ended before `time`. */
+  endedBefore(time: number): number[] {
+    const sql = 'SELECT id FROM schedules WHERE next_at IS NULL AND last_at < ?';
+    return this.#database.all<{ id: number }>(sql, time).map(({ id }) => id);
   }
 }

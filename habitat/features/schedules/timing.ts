@@ -1,7 +1,7 @@
 // When a schedule runs. A time that a clock change skips runs as the gap ends. One that comes twice
 // runs once: a single run at whichever pass is next, and a repeating one at the first.
 import { Cron } from 'croner';
-import { DAY, HOUR, MINUTE, parseAge } from '../../core/base/clock.ts';
+import { DAY, HOUR, MINUTE, parseDuration } from '../../core/base/clock.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { clip } from '../../core/base/text.ts';
 import { momentsOf, nextTimeOfDay } from './wall-clock.ts';
@@ -17,7 +17,6 @@ const FURTHEST_MS = 10 * 366 * DAY;
 const FORMS =
   'Use a delay ("in 2h"), a local time ("17:30", "2031-05-04T09:00") or cron ("0 9 * * 1-5").';
 
-const DELAY_PART = /\d+(?:\.\d+)? ?[a-z]+/gi;
 const TIME_OF_DAY = /^([01]?\d|2[0-3]):([0-5]\d)$/;
 const OFFSET = /(?:Z|[+-]\d\d(?::?\d\d)?)$/i;
 const DATE_AND_TIME = /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d/;
@@ -48,7 +47,7 @@ export function parseTiming(when: string, now: number, timeZone: string): Timing
 }
 
 function readTiming(text: string, now: number, timeZone: string): Partial<Timing> {
-  const delay = parseDelay(text);
+  const delay = parseDuration(text);
   if (delay) return { nextAt: now + Math.round(delay) };
 
   const [, hour, minute] = TIME_OF_DAY.exec(text) ?? [];
@@ -65,13 +64,6 @@ function readTiming(text: string, now: number, timeZone: string): Partial<Timing
   // Croner would take any other text with a colon for a date, in whatever order of day and month.
   if (text.includes(':')) throw new Error('unknown form');
   return { cron: text, nextAt: nextRun(text, now, timeZone) };
-}
-
-/** "2h", "90 minutes", "1h 30m". */
-function parseDelay(text: string): number | undefined {
-  if (!/^(?:\s|,|and)*$/.test(text.replace(DELAY_PART, ''))) return undefined;
-  const parts = (text.match(DELAY_PART) ?? []).map((part) => parseAge(part) ?? NaN);
-  return parts.reduce((sum, part) => sum + part, 0) || undefined;
 }
 
 function patternOf(cron: string, timezone: string): Cron {

@@ -1,7 +1,7 @@
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
-import { hasLogs } from '../logs/sources.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import { hasLogs } from '../logs/index.ts';
 import type { WatchServices } from './context.ts';
 
 const SETTING = 'projects-with-logs';

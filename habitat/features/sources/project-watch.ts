@@ -1,67 +1,57 @@
 import { SECOND } from '../../core/base/clock.ts';
+import { messageOf } from '../../core/base/errors.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { Absences } from '../incidents/absences.ts';
-import { runChecks } from './checks.ts';
-import { CommandFollower } from './command-follower.ts';
+import type { Finding, Source, Watch } from '../incidents/index.ts';
 import type { WatchServices } from './context.ts';
-import { FileFollower } from './file-follower.ts';
-import { Incidents } from '../incidents/incidents.ts';
-import { LogWatch } from './log-watch.ts';
 import { registerWatch } from './register.ts';
-import { Triage } from '../incidents/triage.ts';
 
 const CHECK_EVERY_MS = 30 * SECOND;
 const CONFIRM_AFTER_MS = 10 * SECOND;
 
-/** Everything that is watched in one project. Its parts run side by side, so a slow one holds up no other. */
-export class ProjectWatch {
+/** A source whose check throws cannot see, and that is an incident too. */
+export const failedChecks: Source = {
+  name: 'failed-check',
+  listsOnlyTrouble: true,
+  describe: ({ key }) => ({ canDiagnose: false, recovery: `the check "${key}" works again` }),
+  // The watch makes its findings, from what the other checks did.
+  check: async () => undefined,
+};
+
+/** Calls every polled source for one project. Following never waits for a check. */
+export class ProjectWatch implements Watch {
   readonly project: Project;
+  readonly since: number;
 
   readonly #services: WatchServices;
-  readonly #logs: LogWatch[];
-  readonly #absences: Absences;
-  readonly #watchedSince: number;
+  readonly #sources: Source[];
   readonly #stopped = new AbortController();
-  readonly #busy = new Set<object>();
-  /** The logs that have yet to be looked at, and so cannot be called stale or well. */
-  readonly #unseen: Set<LogWatch>;
-  #checkAt = 0;
+  /** On the monotonic clock. Unset until the first tick, and infinite while a check runs. */
+  #checkAt: number | undefined;
 
   constructor(services: WatchServices, project: Project) {
-    const { clock, database, logger, logSources: sources } = services;
     this.project = project;
+    this.since = registerWatch(services, project.id);
     this.#services = services;
-    this.#watchedSince = registerWatch(database, project.id, clock.now());
-    this.#absences = new Absences(new Incidents(database), project.id);
+    this.#sources = services.incidents.polledSources();
+  }
 
-    this.#logs = [
-      new LogWatch(
-        services,
-        project,
-        (cursors) => new FileFollower(project, sources, cursors, logger),
-      ),
-      new LogWatch(services, project, (cursors) => new CommandFollower(project, sources, cursors)),
-    ];
-    this.#unseen = new Set(this.#logs);
+  get signal(): AbortSignal {
+    return this.#stopped.signal;
   }
 
   /** Starts what is due, and returns it. */
-  tick(now: number): Promise<void>[] {
-    const started = this.lookAtLogs(now);
-    if (now >= this.#checkAt && this.#unseen.size === 0 && !this.#busy.has(this.#absences)) {
-      started.push(this.#run(this.#absences, () => this.#check(now)));
-    }
-    return started;
+  tick(): Promise<unknown>[] {
+    const started = this.follow();
+    if (this.#services.clock.monotonic() < (this.#checkAt ?? -Infinity)) return started;
+
+    // The first check waits for the first look, since logs that are unread are not stale or well.
+    const ready = Promise.allSettled(this.#checkAt === undefined ? started : []);
+    this.#checkAt = Infinity;
+    return [...started, ready.then(() => this.#check())];
   }
 
-  lookAtLogs(now: number): Promise<void>[] {
-    const started: Promise<void>[] = [];
-    for (const log of this.#logs) {
-      if (this.#busy.has(log)) continue;
-      if (log.isDue(now)) started.push(this.#run(log, () => this.#look(log)));
-      else this.#unseen.delete(log);
-    }
-    return started;
+  follow(): Promise<void>[] {
+    return this.#sources.flatMap((source) => source.follow?.(this) ?? []);
   }
 
   /** Work that is under way records nothing after this. */
@@ -69,45 +59,40 @@ export class ProjectWatch {
     this.#stopped.abort();
   }
 
-  async #look(log: LogWatch): Promise<void> {
-    await log.look(this.#stopped.signal);
-    this.#unseen.delete(log);
-  }
-
-  async #check(startedAt: number): Promise<void> {
-    const { clock, database, workspace } = this.#services;
-    const { signal } = this.#stopped;
-    this.#checkAt = startedAt + CHECK_EVERY_MS;
-
-    const written = this.#logs.flatMap(({ lastWrittenAt }) => lastWrittenAt ?? []);
-    const logs = {
-      watchedSince: this.#watchedSince,
-      lastWrittenAt: written.length > 0 ? Math.max(...written) : undefined,
-      problems: new Map(this.#logs.flatMap(({ problems }) => [...problems])),
-    };
-    const findings = await runChecks(this.#services, this.project, logs, signal);
-    if (signal.aborted) return;
-
-    const now = clock.now();
-    const isBlind =
-      Boolean(this.project.remote) &&
-      findings.some(({ kind, trouble }) => kind === 'bridge' && trouble);
-    const masked = findings.map((finding) =>
-      finding.trouble ? workspace.masker.value(finding, 'output') : finding,
-    );
-    database.transaction(() => {
-      this.#absences.record(masked, now, isBlind);
-      if (!isBlind) new Triage(database, this.project.id).closeQuiet(now);
-    });
-    if (this.#absences.hasSuspects) this.#checkAt = now + CONFIRM_AFTER_MS;
-  }
-
-  async #run(part: object, work: () => Promise<void>): Promise<void> {
-    this.#busy.add(part);
+  async #check(): Promise<void> {
+    const { clock, database, incidents } = this.#services;
+    const subject = { project: this.project.id };
+    let nextAt = clock.monotonic() + CHECK_EVERY_MS;
     try {
-      await work();
+      const found = await this.#findings();
+      if (this.signal.aborted) return;
+
+      const suspects = database.transaction(() =>
+        [...found].filter(([source, its]) => incidents.reportRound({ subject, source }, its)),
+      );
+      if (suspects.length > 0) nextAt = clock.monotonic() + CONFIRM_AFTER_MS;
     } finally {
-      this.#busy.delete(part);
+      this.#checkAt = nextAt;
     }
+  }
+
+  /** What each source that can tell has found, by its name. The checks run side by side. */
+  async #findings(): Promise<Map<string, Finding[]>> {
+    const round = { unreachable: this.#services.machines.of(this.project).probe() };
+    const failures: Finding[] = [];
+
+    const results = await Promise.all(
+      this.#sources.map(async (source) => {
+        try {
+          const findings = await source.check?.(this, round);
+          return findings ? [[source.name, findings] as const] : [];
+        } catch (error) {
+          const title = `The check "${source.name}" cannot run`;
+          failures.push({ key: source.name, state: 'failing', title, sample: messageOf(error) });
+          return [];
+        }
+      }),
+    );
+    return new Map([...results.flat(), [failedChecks.name, failures]]);
   }
 }

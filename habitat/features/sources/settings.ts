@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import type { Settings, ValuesOf } from '../../core/workspace/config.ts';
-import { parseAge } from '../../core/base/clock.ts';
+import { parseDuration } from '../../core/base/clock.ts';
 import { credentialsInside } from '../../core/base/masking/settings.ts';
 
-const ageSchema = z.string().refine(parseAge, 'use an age such as "30m", "26h" or "7d"');
+const ageSchema = z.string().refine(parseDuration, 'use an age such as "30m", "26h" or "7d"');
 
 const projectKeys = {
   watch: z.boolean().optional(),

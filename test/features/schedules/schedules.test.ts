@@ -18,14 +18,17 @@ async function setUp() {
       );
   };
 
-  /** Lets time pass in one leap. Returns what was said. */
+  /** Lets time pass in one leap. Returns what was said, without the edits of cards. */
   async function pass(ms) {
     const before = jeeves.replies.length;
     await jeeves.clock.advance(0);
     jeeves.clock.jump(ms);
     await expect.poll(async () => (await jeeves.clock.advance(0), behind())).toEqual([]);
     await jeeves.idle();
-    return jeeves.replies.slice(before).map(({ text }) => text);
+    const shown = jeeves.replies.slice(0, before).flatMap(({ card }) => card ?? []);
+    return jeeves.replies
+      .slice(before)
+      .flatMap(({ card, text }) => (shown.includes(card) ? [] : text));
   }
   return { jeeves, pass };
 }
@@ -107,6 +110,78 @@ describe('a scheduled prompt', () => {
       expect.stringContaining('All is well.'),
     ]);
   });
+});
+
+describe('a failed schedule', () => {
+  const REFUSED = { error: { status: 401, message: 'Invalid key' } };
+  const GUEST = { conversation: 'telegram-2', sender: { id: '2', isOwner: false } };
+
+  async function fail(conversation = CHAT) {
+    const { jeeves, pass } = await setUp();
+    const { database, clock } = jeeves.services;
+    const timing = { cron: '0 10 * * *', timeZone: 'Europe/Berlin', nextAt: clock.now() + DAY };
+    new Schedules(database).add('k', { ...timing, conversation, kind: 'prompt', text: 'My plans' });
+    jeeves.gemini.script(REFUSED);
+    await pass(DAY);
+    return { jeeves, pass };
+  }
+
+  it('is an incident that can be diagnosed, and a good run ends it', async () => {
+    const { jeeves, pass } = await fail();
+    const labels = jeeves.replies[0].buttons.flat().map(({ label }) => label);
+    expect(labels).toEqual(['Diagnose', 'Remove', 'Mute']);
+    expect(await jeeves.ask('/incidents')).toMatch(/1 open incident.*Schedule 1 failed: My plans/s);
+
+    jeeves.gemini.script('The key has expired.', 'All is well.');
+    expect((await jeeves.tap('Diagnose'))[0].text).toContain('The key has expired.');
+    expect(jeeves.gemini.requests.at(-1).userText).toMatch(/It runs: My plans.*key/s);
+
+    expect(await pass(DAY)).toEqual([expect.stringContaining('All is well.')]);
+    expect(await jeeves.ask('/incidents')).toContain('No open incidents');
+  });
+
+  it('tells each further failure until it is muted', async () => {
+    const { jeeves, pass } = await fail();
+    jeeves.gemini.script(REFUSED, REFUSED);
+    expect(await pass(DAY)).toEqual([expect.stringMatching(/Schedule 1 failed again.*key/s)]);
+
+    await jeeves.say('/mute 1 7d');
+    expect(await pass(DAY)).toEqual([]);
+    expect(jeeves.gemini.unused).toBe(0);
+  });
+
+  it('ends when the schedule is removed', async () => {
+    const { jeeves } = await fail();
+
+    expect((await jeeves.tap('Remove')).map(({ text }) => text)).toEqual([
+      expect.stringMatching(/^⚪.*The schedule is gone/s),
+      expect.stringContaining('Removed schedule 1'),
+    ]);
+    expect(await jeeves.ask('/incidents')).toContain('No open incidents');
+  });
+
+  it("of a guest is told in the guest's chat, and is listed there and for the owner alone", async () => {
+    const { jeeves } = await fail(GUEST.conversation);
+    expect(jeeves.replies.map(({ conversation }) => conversation)).toEqual([GUEST.conversation]);
+
+    expect(await jeeves.ask('/incidents', GUEST)).toContain('My plans');
+    expect(await jeeves.ask('/incidents')).toContain('My plans');
+    expect(await jeeves.ask('/incidents', { conversation: 'telegram--5' })).toContain('No open');
+  });
+
+  it.each(['/incidents', '/incidents 1', '/diagnose 1', '/mute 1', '/unmute 1'])(
+    'of the owner shows none of its words to a guest or a group by %s',
+    async (command) => {
+      const { jeeves } = await fail();
+      await jeeves.say('/mute 1');
+
+      for (const place of [GUEST, { conversation: 'telegram--5' }]) {
+        expect(await jeeves.ask(command, place)).toMatch(
+          /^(?!.*plans).*(no incident|No open|owner)/s,
+        );
+      }
+    },
+  );
 });
 
 describe('a scheduled command', () => {

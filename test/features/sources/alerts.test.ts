@@ -1,7 +1,5 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../../habitat/core/base/clock.ts';
-import { Incidents } from '../../../habitat/features/incidents/incidents.ts';
-import { pruneWatches } from '../../../habitat/features/sources/register.ts';
 import { commitFiles, createRepository } from '../../support/git.ts';
 import { createWatch, wordFor } from './support.ts';
 
@@ -135,7 +133,7 @@ describe('an alert', () => {
     const watch = await createWatch({ env: { SHOP_TOKEN: 'correct-horse' } });
     await watch.log('ERROR bad token correct-horse\n');
 
-    const stored = new Incidents(watch.jeeves.services.database).get(1);
+    const stored = watch.jeeves.services.incidents.get(1);
     expect(JSON.stringify([stored, watch.messages()])).not.toContain('correct-horse');
     expect(stored.sample).toBe('ERROR bad token [secret]');
   });
@@ -149,7 +147,7 @@ describe('an incident', () => {
     const said = watch.jeeves.replies.length;
 
     await watch.skip(40 * DAY);
-    pruneWatches(watch.jeeves.services.database, watch.jeeves.clock.now());
+    watch.jeeves.services.incidents.prune(watch.jeeves.clock.now());
     await watch.log(errors(500));
     await watch.pass(5000);
     expect(watch.jeeves.replies).toHaveLength(said);
@@ -196,7 +194,7 @@ describe('an incident', () => {
 
   it('knows whether its pattern has been seen since a time, in a later incident too', async () => {
     const watch = await createWatch();
-    const incidents = new Incidents(watch.jeeves.services.database);
+    const incidents = watch.jeeves.services.incidents;
     await watch.log(errors(1));
     const fixedAt = watch.jeeves.clock.now();
     await watch.skip(2 * HOUR);

@@ -1,7 +1,6 @@
 import * as fs from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { MINUTE } from '../../../habitat/core/base/clock.ts';
-import { Incidents } from '../../../habitat/features/incidents/incidents.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { PICTURE, SAVED_FORMS } from '../../support/saved-forms.ts';
 import { createWatch } from './support.ts';
@@ -214,10 +213,10 @@ describe('following files', () => {
     const watch = await createWatch();
     const { database } = watch.jeeves.services;
     database.run(
-      `CREATE TRIGGER refuse BEFORE INSERT ON error_patterns BEGIN SELECT RAISE(ABORT, 'no'); END`,
+      `CREATE TRIGGER refuse BEFORE INSERT ON known_events BEGIN SELECT RAISE(ABORT, 'no'); END`,
     );
     await watch.log('ERROR disk full\n');
-    expect(new Incidents(database).open()).toEqual([]);
+    expect(watch.jeeves.services.incidents.open()).toEqual([]);
 
     database.run('DROP TRIGGER refuse');
     await watch.pass(8000);

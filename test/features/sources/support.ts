@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { setImmediate as nextTick } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { Incidents } from '../../../habitat/features/incidents/incidents.ts';
 import { Watches } from '../../../habitat/features/sources/watches.ts';
 import { temporaryFolder } from '../../support/folders.ts';
 import { createJeeves } from '../../support/habitat.ts';
@@ -11,6 +11,7 @@ export async function createWatch({
   project = {},
   logs = { 'logs/app.log': 'INFO started\n' } as Record<string, string | Uint8Array>,
   folder = temporaryFolder(logs),
+  sources = [],
   ...options
 } = {}) {
   const entry = { id: 'api', projectPath: folder, logPatterns: ['logs/*.log'], watch: true };
@@ -18,10 +19,19 @@ export async function createWatch({
   const jeeves = await createJeeves({ config, ...options });
   let watches: Watches;
 
+  async function settle() {
+    await nextTick();
+    await watches.idle();
+    await jeeves.services.incidents.idle();
+  }
+
   async function start() {
+    const { incidents } = jeeves.services;
+    incidents.register(...sources.map((make) => make(jeeves.services)));
+    incidents.start();
     watches = new Watches(jeeves.services);
     watches.start();
-    await watches.idle();
+    await jeeves.clock.advance(0, settle);
   }
 
   const watch = {
@@ -34,7 +44,7 @@ export async function createWatch({
     },
 
     /** Two seconds are as long as an error may wait. */
-    pass: (ms = 2000) => jeeves.clock.advance(ms, () => watches.idle()),
+    pass: (ms = 2000) => jeeves.clock.advance(ms, settle),
 
     /** The same as `pass`, without each second in between. */
     async skip(ms: number) {
@@ -62,7 +72,7 @@ export async function createWatch({
 
     /** What is open, oldest first, as "count title". */
     open: () =>
-      new Incidents(jeeves.services.database)
+      jeeves.services.incidents
         .open()
         .reverse()
         .map(({ count, title }) => `${count} ${title}`),

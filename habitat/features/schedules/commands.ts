@@ -1,19 +1,43 @@
 import { mayRead } from '../../core/agent/tool.ts';
-import { escapeMarkdown } from '../../core/base/markdown.ts';
+import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
 import type { Button, Reply } from '../../core/base/reply.ts';
 import { describeChat } from '../../core/conversation/alert-routes.ts';
-import type { CommandContext } from '../../core/conversation/command.ts';
-import type { Services } from '../services.ts';
-import { leadingNumber, oneLine } from '../../core/base/wording.ts';
-import { Schedules, type Schedule } from './schedules.ts';
+import {
+  leadingNumber,
+  type Command,
+  type CommandContext,
+} from '../../core/conversation/command.ts';
+import type { SchedulesContext } from './context.ts';
+import type { Schedule } from './schedules.ts';
+import { removeSchedule } from './source.ts';
 import { describeRepeat, formatTime } from './timing.ts';
 
+const LIST_CARD = 'schedules-';
 const BUTTONS_TO_A_ROW = 3;
 const MOST_BUTTONS = 24;
 
-export function listSchedules(services: Services, context: CommandContext): Reply {
+export function scheduleCommands(services: SchedulesContext): Command[] {
+  return [
+    {
+      name: 'schedules',
+      description: 'List and remove reminders and scheduled jobs',
+      effect: 'read',
+      run: (context) => listSchedules(services, context),
+    },
+    {
+      name: 'unschedule',
+      usage: 'number',
+      description: 'Remove a schedule',
+      effect: 'repeatable',
+      hidden: true,
+      run: (context) => unschedule(services, context),
+    },
+  ];
+}
+
+function listSchedules(services: SchedulesContext, context: CommandContext): Reply {
   const schedules = visibleSchedules(services, context);
-  const card = context.tappedCard ?? `schedules-${context.scope.turnId}`;
+  const card = context.tappedCard ?? `${LIST_CARD}${context.scope.turnId}`;
   if (schedules.length === 0) {
     return {
       card,
@@ -34,21 +58,25 @@ export function listSchedules(services: Services, context: CommandContext): Repl
   return { card, text, buttons };
 }
 
-export function unschedule(services: Services, context: CommandContext): Reply | string {
+function unschedule(services: SchedulesContext, context: CommandContext): Reply | string {
   const { id } = leadingNumber(context.args, '/schedules');
   const schedule = visibleSchedules(services, context).find((one) => one.id === id);
-  if (schedule) new Schedules(services.database).remove(id);
+  if (schedule) removeSchedule(services, id);
 
-  if (context.tappedCard) return listSchedules(services, context);
+  // The button is also on the card of a failure, which the list must not replace.
+  if (context.tappedCard?.startsWith(LIST_CARD)) return listSchedules(services, context);
   if (schedule) return `Removed schedule ${id}: ${oneLine(schedule.text, 80)}`;
   return `Schedule ${id} is not there, or is already gone. See /schedules.`;
 }
 
-function visibleSchedules({ database }: Services, { scope }: CommandContext): Schedule[] {
-  return new Schedules(database).list().filter(({ conversation }) => mayRead(scope, conversation));
+function visibleSchedules({ schedules }: SchedulesContext, { scope }: CommandContext): Schedule[] {
+  return schedules.list().filter(({ conversation }) => mayRead(scope, conversation));
 }
 
-function describe({ clock, conversations, workspace }: Services, schedule: Schedule): string {
+function describe(
+  { clock, conversations, workspace }: SchedulesContext,
+  schedule: Schedule,
+): string {
   const { id, kind, text, cron, nextAt, lastAt, lastOutcome, lastProblem } = schedule;
   const time = (at: number): string => formatTime(at, workspace.timeZone(), clock.now());
 

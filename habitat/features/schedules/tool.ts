@@ -1,24 +1,58 @@
 // The `schedule` tool: what a request means, whether it needs approval, and carrying it out.
-import { mayRead, type ApprovalRequest, type CallContext } from '../../core/agent/tool.ts';
+import * as z from 'zod';
+import {
+  defineTool,
+  mayRead,
+  type ApprovalRequest,
+  type CallContext,
+  type ToolDefinition,
+} from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { plural } from '../../core/base/text.ts';
-import type { Services } from '../services.ts';
-import type { ScheduleInput } from './index.ts';
-import { Schedules, type Schedule } from './schedules.ts';
+import type { SchedulesContext } from './context.ts';
+import type { Schedule, Schedules } from './schedules.ts';
+import { removeSchedule } from './source.ts';
 import { describeRepeat, formatTime, parseTiming, type Timing } from './timing.ts';
 
 const LONGEST_TEXT = 2000;
 const LONGEST_WHEN = 200;
 
+const inputSchema = z.object({
+  when: z.string().optional(),
+  remind: z.string().optional(),
+  run: z.string().optional(),
+  cancel: z.number().optional(),
+});
+
+type ScheduleInput = z.infer<typeof inputSchema>;
 type Plan = Timing & Pick<Schedule, 'kind' | 'text'>;
 
+export function scheduleTool(services: SchedulesContext, onChange: () => void): ToolDefinition {
+  return defineTool({
+    name: 'schedule',
+    description:
+      'Set a reminder or a timed task. when: "in 2h", local "17:30" or ISO time, or cron to repeat. ' +
+      'Give remind (text sent as is) or run (a prompt or read-only /command). cancel: an id. ' +
+      'No input lists all.',
+    input: inputSchema,
+    repeatable: true,
+    gate: async (input, call) => approvalFor(services, input, call),
+
+    async run(input, call) {
+      const result = carryOut(services, input, call);
+      onChange();
+      return result;
+    },
+  });
+}
+
 /** A plain reminder is free. Whatever runs something, or removes a schedule, needs approval. */
-export function gateSchedule(
-  services: Services,
+function approvalFor(
+  services: SchedulesContext,
   input: ScheduleInput,
   call: CallContext,
 ): ApprovalRequest | undefined {
-  const schedules = new Schedules(services.database);
+  const { schedules } = services;
   if (schedules.withKey(call.key)) return undefined;
 
   const plan = planOf(services, input);
@@ -34,9 +68,8 @@ export function gateSchedule(
   return { summary: `Schedule a ${plan.kind}. ${when} (${zone})`, detail: plan.text };
 }
 
-export function applySchedule(services: Services, input: ScheduleInput, call: CallContext): object {
-  const { conversations, database, workspace } = services;
-  const schedules = new Schedules(database);
+function carryOut(services: SchedulesContext, input: ScheduleInput, call: CallContext): object {
+  const { conversations, schedules, workspace } = services;
   const timeZone = workspace.timeZone();
   const show = (schedule: Schedule): object => summarise(services, schedule);
 
@@ -46,7 +79,7 @@ export function applySchedule(services: Services, input: ScheduleInput, call: Ca
   const plan = planOf(services, input);
   if (input.cancel !== undefined) {
     const removed = show(toCancel(schedules, input.cancel, call));
-    schedules.remove(input.cancel);
+    removeSchedule(services, input.cancel);
     return { removed };
   }
   if (!plan) {
@@ -73,7 +106,7 @@ function toCancel(schedules: Schedules, id: number, call: CallContext): Schedule
 
 /** Undefined when the input asks for no new schedule. */
 function planOf(
-  services: Services,
+  services: SchedulesContext,
   { when, remind, run, cancel }: ScheduleInput,
 ): Plan | undefined {
   if (!when && !remind && !run) return undefined;
@@ -96,7 +129,7 @@ function planOf(
   return { ...timing, kind: 'command', text };
 }
 
-function requireReadOnly({ conversations }: Services, text: string): void {
+function requireReadOnly({ conversations }: SchedulesContext, text: string): void {
   const [, name = ''] = /^\/(\w*)/.exec(text.toLowerCase()) ?? [];
   const readOnly = conversations
     .commands()
@@ -108,7 +141,7 @@ function requireReadOnly({ conversations }: Services, text: string): void {
   throw new JeevesError('INVALID_INPUT', message);
 }
 
-function summarise({ clock, workspace }: Services, schedule: Schedule): object {
+function summarise({ clock, workspace }: SchedulesContext, schedule: Schedule): object {
   const { id, kind, text, cron, nextAt, lastOutcome, lastProblem } = schedule;
   return {
     id,

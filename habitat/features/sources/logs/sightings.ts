@@ -1,14 +1,22 @@
-import { DAY } from '../../core/base/clock.ts';
-import { sampleOf, type LogEvent } from '../logs/patterns/events.ts';
-import { shapeOf, type Shape } from '../logs/patterns/shape.ts';
-import { patternsOf, sumOf, tallyEvents, type Tally } from '../logs/patterns/tally.ts';
-import { timeOf } from '../logs/patterns/times.ts';
-import type { News } from './cursors.ts';
+import { DAY } from '../../../core/base/clock.ts';
+import {
+  patternsOf,
+  sampleOf,
+  shapeOf,
+  sumOf,
+  tallyEvents,
+  timeOf,
+  type LogEvent,
+  type NewLines,
+  type Shape,
+  type Tally,
+} from '../../logs/index.ts';
 
 /** The errors of one shape that one look at a log found. */
 export interface Sighting {
   shape: Shape;
-  source: string;
+  /** The name of the log. */
+  place: string;
   sample: string;
   count: number;
   firstAt: number;
@@ -16,13 +24,13 @@ export interface Sighting {
 }
 
 const OLDEST_BELIEVED_MS = 30 * DAY;
-/** Triage runs in a transaction, which cannot pause to let the chat go on. */
+/** They are reported in a transaction, which cannot pause to let the chat go on. */
 const MOST_SIGHTINGS = 1000;
 const THE_REST = 'Other errors, too many to tell apart';
 
 /** `isBacklog` says that the lines were written while nobody looked, so their own times count. */
 export async function sightingsIn(
-  { source, lines }: News,
+  { source: place, lines }: NewLines,
   now: number,
   isBacklog: boolean,
 ): Promise<Sighting[]> {
@@ -34,7 +42,7 @@ export async function sightingsIn(
   const tallies = await tallyEvents(lines, ({ level }) => level === 'error');
   return (await bounded(tallies)).map(({ shape, earliest, latest, starts }) => ({
     shape,
-    source,
+    place,
     sample: sampleOf(lines, earliest),
     count: starts.length,
     firstAt: when(earliest),

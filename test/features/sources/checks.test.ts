@@ -1,12 +1,10 @@
-import { rmSync, utimesSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { rmSync, symlinkSync, utimesSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { once } from 'node:events';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { HOUR, MINUTE } from '../../../habitat/core/base/clock.ts';
-import { recordPath } from '../../../habitat/sandbox/context.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
-import { writeFiles } from '../../support/folders.ts';
+import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { createWatch } from './support.ts';
 
 async function withHealthCheck(credentials = '') {
@@ -61,6 +59,41 @@ describe('a health check', () => {
     expect(watch.messages()).toHaveLength(4);
   });
 
+  it('is confirmed across a restart, but not by a failure of long ago', async () => {
+    const { app, watch } = await withHealthCheck();
+    app.status = 502;
+    await watch.pass(30_000);
+    await watch.whileDown(() => watch.jeeves.clock.jump(HOUR));
+    expect(watch.open()).toEqual([]);
+
+    await watch.whileDown(() => {});
+    expect(watch.open()).toEqual(['1 The health check fails']);
+  });
+
+  it('remembers across a restart how long a flapping app has been well', async () => {
+    const { app, watch } = await withHealthCheck();
+    for (app.status of [500, 200, 500, 200]) await watch.pass(MINUTE);
+    await watch.pass(3 * MINUTE);
+    await watch.whileDown(() => {});
+    expect(watch.open()).toHaveLength(1);
+
+    await watch.pass(2 * MINUTE);
+    expect(watch.open()).toEqual([]);
+  });
+
+  it('goes on when the date steps back an hour', async () => {
+    const { app, watch } = await withHealthCheck();
+    watch.jeeves.clock.shiftDate(-HOUR);
+    app.status = 503;
+    await watch.pass(MINUTE);
+    expect(watch.messages()).toEqual([expect.stringContaining('health check fails')]);
+
+    watch.jeeves.clock.shiftDate(-HOUR);
+    app.status = 200;
+    await watch.pass(MINUTE);
+    expect(watch.messages()[1]).toContain('passes again');
+  });
+
   it('names a refused connection, and shows no credentials', async () => {
     const { app, server, watch } = await withHealthCheck('me:p%40ss@');
     expect(app.authorization).toBe(`Basic ${btoa('me:p@ss')}`);
@@ -79,16 +112,15 @@ describe("a sandbox's bridge", () => {
     expect(watch.messages()).toEqual([]);
 
     // A process that is killed leaves its record behind, and nobody holds its lock.
-    const { workspace, projects } = watch.jeeves.services;
-    const record = recordPath(workspace, projects.get('api'));
-    writeFiles(dirname(record), { [basename(record)]: '{"port":0,"controlToken":"unused"}' });
+    const { stateDir } = watch.jeeves.services.workspace;
+    writeFiles(stateDir, { 'bridges/api.json': '{"port":0,"controlToken":"unused"}' });
     await watch.pass(MINUTE);
     expect(watch.messages()).toEqual([expect.stringMatching(/The bridge is down[^]*has ended/)]);
 
     await watch.pass(2 * MINUTE);
     expect(watch.messages()).toHaveLength(1);
 
-    rmSync(record);
+    rmSync(`${stateDir}/bridges/api.json`);
     await watch.pass(MINUTE);
     expect(watch.open()).toEqual([]);
   });
@@ -127,6 +159,18 @@ describe('staleness', () => {
     await watch.skip(11 * MINUTE);
 
     expect(watch.messages()).toEqual([expect.stringContaining('missing for more than 10m')]);
+  });
+
+  it('is neither ended nor hidden when the status file can no longer be read', async () => {
+    const watch = await createWatch({ project: { statusFile: 'status.md', statusMaxAge: '10m' } });
+    await watch.skip(11 * MINUTE);
+    symlinkSync(temporaryFolder(), watch.path('status.md'));
+    await watch.pass(MINUTE);
+
+    expect(watch.open()).toEqual([
+      '1 The status file is stale',
+      '1 The status file cannot be read',
+    ]);
   });
 
   it('is not called recovered when its check is taken out of the config', async () => {

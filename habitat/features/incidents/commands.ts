@@ -1,0 +1,165 @@
+import { mayRead, type TurnScope } from '../../core/agent/tool.ts';
+import { answerOf } from '../../core/agent/turn.ts';
+import { DAY, parseDuration } from '../../core/base/clock.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import { escapeMarkdown } from '../../core/base/markdown.ts';
+import { loadPrompt } from '../../core/base/prompts.ts';
+import type { Button } from '../../core/base/reply.ts';
+import { plural } from '../../core/base/text.ts';
+import type { Answer, Command, CommandContext } from '../../core/conversation/command.ts';
+import { cardOf, listEntryOf } from './card.ts';
+import type { IncidentsContext } from './context.ts';
+import { describeIncident } from './evidence.ts';
+import { FOR_EVER, isCounted, type Incident } from './incident.ts';
+import type { Incidents } from './service.ts';
+
+export type CommandServices = IncidentsContext & { incidents: Incidents };
+
+const MOST_LISTED = 15;
+const BUTTONS_IN_A_ROW = 5;
+const LONGEST_MUTE = 365 * DAY;
+
+export function incidentCommands(services: CommandServices): Command[] {
+  const forOwner = { effect: 'repeatable', ownerOnly: true, waitsInLine: false } as const;
+  return [
+    {
+      name: 'incidents',
+      usage: '[project|number]',
+      description: 'What is broken now',
+      effect: 'read',
+      run: (context) => list(services, context),
+    },
+    {
+      name: 'diagnose',
+      usage: 'number',
+      description: 'Ask the model for the cause of an incident',
+      effect: 'repeatable',
+      hidden: true,
+      run: (context) => diagnose(services, context),
+    },
+    {
+      name: 'mute',
+      usage: 'number [time]',
+      description: 'Silence an incident',
+      ...forOwner,
+      hidden: true,
+      run: (context) => mute(services, context),
+    },
+    {
+      name: 'unmute',
+      usage: 'number',
+      description: 'Hear about an incident again',
+      ...forOwner,
+      hidden: true,
+      run: (context) => setMute(services, context, named(services, context), 0),
+    },
+  ];
+}
+
+/** A guest's chat or a group reaches the projects and what is its own. */
+function isVisible({ subject, conversation }: Incident, scope: TurnScope): boolean {
+  return (subject.project !== undefined && !conversation) || mayRead(scope, conversation);
+}
+
+function named(
+  { incidents }: CommandServices,
+  { args, scope }: CommandContext,
+  text = args,
+): Incident {
+  const [, id] = /^#?(\d{1,15})$/.exec(text) ?? [];
+  const incident = id && incidents.get(Number(id));
+  if (incident && isVisible(incident, scope)) return incident;
+
+  const cause = id ? `There is no incident #${id}.` : 'Give the number of an incident.';
+  throw new JeevesError('INCIDENT_NOT_FOUND', `${cause} /incidents lists them.`, {
+    offers: ['/incidents'],
+  });
+}
+
+function list(services: CommandServices, context: CommandContext): Answer {
+  const { clock, incidents, projects } = services;
+  const { args, scope } = context;
+  if (/^#?\d+$/.test(args) && !projects.find(args)) {
+    return { ...cardOf(incidents.viewOf(named(services, context))), card: undefined };
+  }
+
+  const projectId = args ? context.project().project.id : undefined;
+  const isWanted = (incident: Incident): boolean =>
+    isVisible(incident, scope) && (!projectId || incident.subject.project === projectId);
+  const open = incidents.open().filter((one) => isWanted(one) && one.mutedUntil <= clock.now());
+  const all = [...open, ...incidents.muted().filter(isWanted)];
+  const listed = all.slice(0, MOST_LISTED);
+
+  const watched = projects.list().filter(({ id, watch }) => watch && (projectId ?? id) === id);
+  const coverage =
+    watched.length > 0
+      ? `Watching ${plural(watched.length, 'project')}.`
+      : 'Nothing is being watched: /watch starts that.';
+  const heading =
+    open.length > 0
+      ? `**${plural(open.length, 'open incident')}**`
+      : `No open incidents. ${coverage}`;
+
+  const entries = listed.map((incident) => listEntryOf(incidents.viewOf(incident)));
+  const more = all.length > listed.length ? [`…and ${all.length - listed.length} more.`] : [];
+  const buttons = listed.map(({ id }) => ({ label: `#${id}`, command: `/incidents #${id}` }));
+  return {
+    text: [heading, ...entries, ...more].join('\n\n'),
+    ...(buttons.length > 0 && { buttons: inRows(buttons) }),
+  };
+}
+
+function inRows(buttons: Button[]): Button[][] {
+  return [...Map.groupBy(buttons, (_, index) => Math.floor(index / BUTTONS_IN_A_ROW)).values()];
+}
+
+function mute(services: CommandServices, context: CommandContext): Answer {
+  const [id = '', ...words] = context.args.split(/\s+/);
+  const incident = named(services, context, id);
+  const age = words.length > 0 ? parseDuration(words.join(' ')) : undefined;
+  if (words.length > 0 && !(age && age <= LONGEST_MUTE)) {
+    throw new JeevesError('INVALID_INPUT', 'Give a time of up to a year, such as 30m, 8h or 7d.');
+  }
+
+  // Only a single kind of event is muted for good. A state or a summary would hide the next outage.
+  const isOneKind = isCounted(incident) && incident.reason !== 'summary';
+  const until = !age && isOneKind ? FOR_EVER : context.receivedAt + Math.round(age ?? DAY);
+  return setMute(services, context, incident, until);
+}
+
+function setMute(
+  { conversations, incidents }: CommandServices,
+  { conversation, tappedCard }: CommandContext,
+  { id }: Incident,
+  until: number,
+): Answer {
+  const incident = incidents.mute(id, until);
+  const card = cardOf(incidents.viewOf(incident));
+  if (tappedCard === card.card) return card;
+
+  // The card is brought up to date where it stands, which may be in another chat.
+  conversations.post(incidents.destinationOf(incident) ?? conversation, card);
+  return `Incident #${id} is ${until ? 'muted' : 'no longer muted'}.`;
+}
+
+/** A project's incident goes to its sub-agent, and a machine's to the orchestrator of this chat. */
+async function diagnose(services: CommandServices, context: CommandContext): Promise<Answer> {
+  const { agents, incidents, projects } = services;
+  const { conversation: session, scope } = context;
+  const { incident, subjectName, wording } = incidents.viewOf(named(services, context));
+  const project = incident.subject.project ? projects.get(incident.subject.project) : undefined;
+  context.progress(`Looking into incident #${incident.id}`);
+
+  const message = loadPrompt(project ? 'diagnose-incident' : 'diagnose-machine', {
+    incident: describeIncident(incident),
+    machine: subjectName,
+  });
+  const answer = project
+    ? await agents.askProject(project, message, scope)
+    : answerOf(await agents.run({ session, scope, message }));
+  return {
+    text: `**${escapeMarkdown(subjectName)}: incident #${incident.id}**\n\n${answer}`,
+    buttons: wording.buttons && [wording.buttons],
+    onReply: project && `/ask ${project.id}`,
+  };
+}

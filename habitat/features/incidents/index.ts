@@ -1,0 +1,41 @@
+import { codeBlock } from '../../core/base/markdown.ts';
+import { clip, plural } from '../../core/base/text.ts';
+import type { Feature } from '../../core/conversation/feature.ts';
+import { incidentCommands, type CommandServices } from './commands.ts';
+import type { Incident } from './incident.ts';
+
+export { describeIncident } from './evidence.ts';
+export type { Incident, Subject } from './incident.ts';
+export type { Finding, Occurred, Report } from './report.ts';
+export { Incidents } from './service.ts';
+export type { Round, Source, Watch, Wording } from './source.ts';
+
+const BRIEFED_INCIDENTS = 5;
+
+/** The commands of incidents, and their part in a project's status and briefing. */
+export function incidentsFeature(services: CommandServices): Feature {
+  const { incidents } = services;
+  // Both are read in every chat, so they leave out what belongs to one.
+  const openIn = (project: string): Incident[] =>
+    incidents.open({ project }).filter(({ conversation }) => !conversation);
+
+  return {
+    commands: incidentCommands(services),
+
+    statusLines({ id, watch }) {
+      const { length } = openIn(id);
+      if (length > 0) return [`🔴 ${plural(length, 'open incident')}: /incidents`];
+      return watch ? ['Watched, no open incidents'] : [];
+    },
+
+    briefing({ id }) {
+      const open = openIn(id).slice(0, BRIEFED_INCIDENTS);
+      const lines = open.map((incident) => `#${incident.id} ${clip(incident.title, 200)}`);
+      return lines.length > 0 ? [`Open incidents:\n${codeBlock(lines.join('\n'))}`] : [];
+    },
+
+    start: () => incidents.start(),
+    stop: () => incidents.stop(),
+    prune: (now) => incidents.prune(now),
+  };
+}

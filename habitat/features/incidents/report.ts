@@ -1,0 +1,54 @@
+// What a source hands to `Incidents.report`. Its texts are plain, and are masked on receipt.
+import type { Subject } from './incident.ts';
+
+export type Report = Origin & Finding;
+export type Finding = Failing | NotFailing | Occurred;
+
+export interface Origin {
+  subject: Subject;
+  /** The name of the source. */
+  source: string;
+}
+
+interface Trouble {
+  /** Tells this trouble from the others that the source finds in the same subject. */
+  key: string;
+  /** One line. */
+  title: string;
+  /** The evidence, such as a stack trace or a cause. The card shows it, and a model reads it. */
+  sample?: string;
+  /** The file or URL that it is about. */
+  place?: string;
+  /** JSON for the source's own use. It comes back as the incident's `data`, and is not masked. */
+  data?: unknown;
+}
+
+/** A state that is wrong now. Reporting it again changes nothing but its words. */
+export interface Failing extends Trouble {
+  state: 'failing';
+  /** When it began. A polled failure that does not say is believed only at the second look. */
+  since?: number;
+  /** Its words belong to this conversation. The card goes there, and no other shared chat sees it. */
+  conversation?: string;
+  /** The owner has heard of it in another way, so it is listed and gets no card. */
+  wasTold?: boolean;
+}
+
+/** A state that is well, or that the source cannot tell just now, which leaves it as it was. */
+export interface NotFailing {
+  state: 'well' | 'unknown';
+  key: string;
+  /** Replaces the incident's data, for the wording of its recovery. */
+  data?: unknown;
+}
+
+/** An event, which is counted. One report can stand for many occurrences. */
+export interface Occurred extends Trouble {
+  state?: undefined;
+  /** By default it occurred once, just now. */
+  count?: number;
+  firstAt?: number;
+  lastAt?: number;
+  /** They piled up while nobody looked, so their number says nothing about a rate. */
+  isBacklog?: boolean;
+}

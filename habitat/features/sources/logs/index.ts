@@ -1,0 +1,142 @@
+// The three sources that read a project's logs. They share its followers.
+import { inlineCode } from '../../../core/base/markdown.ts';
+import type { Project } from '../../../core/workspace/config.ts';
+import type { Incident, Source, Watch } from '../../incidents/index.ts';
+import {
+  followLogs,
+  forgetCursors,
+  hasLogs,
+  nameOfCommand,
+  showTemplate,
+  type LogFollower,
+  type NewLines,
+} from '../../logs/index.ts';
+import type { Services } from '../../services.ts';
+import { fixButton, staleness } from '../shared.ts';
+import { recognise, type Pattern } from './patterns.ts';
+import { sightingsIn, type Sighting } from './sightings.ts';
+
+type LogServices = Pick<
+  Services,
+  'clock' | 'logger' | 'database' | 'machines' | 'workspace' | 'incidents'
+>;
+type FollowersOf = (watch: Watch) => LogFollower[];
+
+const ERRORS = 'log-errors';
+const MOST_UNREADABLE = 3;
+
+const HEADINGS: Partial<Record<Incident['reason'], string>> = {
+  new: 'New error',
+  returned: 'An error is back',
+  spiking: 'An error is spiking',
+};
+
+export function logSources(services: LogServices): Source[] {
+  const followers = new WeakMap<Watch, LogFollower[]>();
+  const followersOf: FollowersOf = (watch) => {
+    const its = followers.get(watch) ?? followLogs(services, watch.project);
+    followers.set(watch, its);
+    return its;
+  };
+  return [errors(services, followersOf), unreadable(followersOf), quiet(services, followersOf)];
+}
+
+function errors({ clock, database, incidents }: LogServices, followersOf: FollowersOf): Source {
+  const busy = new WeakSet<LogFollower>();
+
+  /** Returns the report to make, which has to be saved together with the place in the log. */
+  async function examine(project: Project, found: NewLines[], isBacklog: boolean) {
+    const sightings: Sighting[] = [];
+    for (const lines of found)
+      sightings.push(...(await sightingsIn(lines, clock.now(), isBacklog)));
+
+    return (): void => {
+      if (sightings.length === 0) return;
+      const origin = { subject: { project: project.id }, source: ERRORS };
+      const events = recognise(sightings, incidents.knownEvents<Pattern>(origin));
+      incidents.report(events.map((event) => ({ ...origin, ...event, isBacklog })));
+    };
+  }
+
+  return {
+    name: ERRORS,
+    noun: 'error',
+    describe: (incident) => ({
+      heading: incident.details.kinds === 1 ? 'More errors' : HEADINGS[incident.reason],
+      showTitle: showTemplate,
+      showsCommits: true,
+      buttons: [fixButton(incident)],
+    }),
+
+    watches({ logPatterns = [], logCommands = [] }) {
+      const logs = [
+        ...logPatterns.map(({ pattern }) => pattern),
+        ...logCommands.map(nameOfCommand),
+      ];
+      return logs.length > 0 ? `errors in ${logs.map(inlineCode).join(', ')}` : undefined;
+    },
+
+    follow: (watch) =>
+      followersOf(watch)
+        .filter((follower) => !busy.has(follower) && follower.isDue())
+        .map(async (follower) => {
+          busy.add(follower);
+          await follower.look(watch.signal, (found, isBacklog) =>
+            examine(watch.project, found, isBacklog),
+          );
+          busy.delete(follower);
+        }),
+
+    // A round with no findings lets quiet errors close, which is right only if the logs are in reach.
+    check: async (_watch, { unreachable }) => ((await unreachable) ? undefined : []),
+
+    // The known patterns stay, so that what was muted still is when the watch is taken up again.
+    forget: (projectId) => forgetCursors(database, projectId),
+  };
+}
+
+function unreadable(followersOf: FollowersOf): Source {
+  const title = 'A log cannot be read';
+  return {
+    name: 'unreadable-log',
+    listsOnlyTrouble: true,
+    describe: ({ key }) => ({ canDiagnose: false, recovery: `${key} can be read again` }),
+
+    async check(watch, { unreachable }) {
+      if (await unreachable) return undefined;
+      const problems = followersOf(watch).flatMap((follower) => [...follower.problems]);
+      return [...new Map(problems)]
+        .slice(0, MOST_UNREADABLE)
+        .map(([key, sample]) => ({ key, state: 'failing', title, place: key, sample }));
+    },
+  };
+}
+
+function quiet({ clock }: LogServices, followersOf: FollowersOf): Source {
+  return {
+    name: 'quiet-logs',
+    watches: (project) =>
+      hasLogs(project)
+        ? project.logMaxAge && `logs that are silent for ${project.logMaxAge}`
+        : undefined,
+    describe: (incident) => ({
+      showsCommits: true,
+      buttons: [fixButton(incident)],
+      recovery: 'the logs are moving again',
+    }),
+
+    async check(watch, { unreachable }) {
+      const { logMaxAge: limit } = watch.project;
+      if (!limit) return [];
+      if (await unreachable) return undefined;
+
+      const written = followersOf(watch).flatMap(({ lastWrittenAt }) => lastWrittenAt ?? []);
+      const [cause, since] =
+        written.length > 0
+          ? ['Nothing was logged', Math.max(...written)]
+          : ['There has been no log', watch.since];
+      const trouble = { key: 'logs', title: 'The logs have gone quiet', cause };
+      return [staleness(trouble, { since, limit, now: clock.now() })];
+    },
+  };
+}

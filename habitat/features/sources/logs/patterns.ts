@@ -1,0 +1,72 @@
+// Sorts errors into patterns. A pattern is one kind of event, and keeps its key while its template
+// widens to take in new members.
+import { keyOf } from '../../../core/base/hash.ts';
+import type { Occurred } from '../../incidents/index.ts';
+import { familiesOf, shapeOf, type Shape } from '../../logs/index.ts';
+import type { Sighting } from './sightings.ts';
+
+/** The data that is reported with each pattern, and comes back when the next is looked for. */
+export interface Pattern {
+  template: string;
+  /** Enough of its shapes to recognise the next of the family by. */
+  shapes: string[];
+}
+
+type Known = { key: string; data: Pattern; lastSeenAt: number };
+type Member = { shape: Shape; sighting?: Sighting; known?: Known };
+
+const MOST_SHAPES = 8;
+
+/** One event for each pattern that the sightings belong to, commonest first. */
+export function recognise(sightings: Sighting[], patterns: Known[]): Occurred[] {
+  const byShape = new Map(patterns.flatMap((one) => one.data.shapes.map((text) => [text, one])));
+  const found = new Map<Known | Member[], { template: string; sightings: Sighting[] }>();
+  const add = (family: Known | Member[], template: string, sighting: Sighting): void => {
+    const entry = found.get(family) ?? { template, sightings: [] };
+    entry.template = template;
+    entry.sightings.push(sighting);
+    found.set(family, entry);
+  };
+
+  const strangers: Member[] = [];
+  for (const sighting of sightings) {
+    const known = byShape.get(sighting.shape.text);
+    if (known) add(known, known.data.template, sighting);
+    else strangers.push({ shape: sighting.shape, sighting });
+  }
+
+  const relatives: Member[] = [...(strangers.length > 0 ? byShape : [])].map(([text, known]) => ({
+    shape: shapeOf(text),
+    known,
+  }));
+  for (const { template, members } of familiesOf([...relatives, ...strangers])) {
+    const [latest] = members
+      .flatMap(({ known }) => known ?? [])
+      .sort((a, b) => b.lastSeenAt - a.lastSeenAt);
+    for (const { sighting } of members) if (sighting) add(latest ?? members, template, sighting);
+  }
+
+  return [...found]
+    .map(([family, entry]) =>
+      sum(entry.template, entry.sightings, Array.isArray(family) ? undefined : family),
+    )
+    .sort((a, b) => b.count - a.count);
+}
+
+function sum(template: string, sightings: Sighting[], known?: Known): Occurred & { count: number } {
+  const { shape, place, sample } = sightings[0] as Sighting;
+  const shapes = new Set([
+    ...(known?.data.shapes ?? []),
+    ...sightings.map((one) => one.shape.text),
+  ]);
+  return {
+    key: known?.key ?? keyOf(shape.text),
+    title: template,
+    place,
+    sample,
+    data: { template, shapes: [...shapes].slice(0, MOST_SHAPES) } satisfies Pattern,
+    count: sightings.reduce((total, { count }) => total + count, 0),
+    firstAt: sightings.reduce((time, { firstAt }) => Math.min(time, firstAt), Infinity),
+    lastAt: sightings.reduce((time, { lastAt }) => Math.max(time, lastAt), 0),
+  };
+}

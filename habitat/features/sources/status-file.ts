@@ -1,0 +1,50 @@
+import { messageOf } from '../../core/base/errors.ts';
+import { inlineCode } from '../../core/base/markdown.ts';
+import type { Source } from '../incidents/index.ts';
+import { openStatusFile } from '../projects/index.ts';
+import type { Services } from '../services.ts';
+import { fixButton, staleness } from './shared.ts';
+
+const UNREADABLE = 'unreadable:';
+
+export function statusFileSource({
+  clock,
+  machines,
+}: Pick<Services, 'clock' | 'machines'>): Source {
+  return {
+    name: 'status-file',
+    watches: ({ statusFile, statusMaxAge }) =>
+      statusFile && statusMaxAge && `${inlineCode(statusFile)} growing older than ${statusMaxAge}`,
+    describe: (incident) =>
+      incident.key.startsWith(UNREADABLE)
+        ? { canDiagnose: false, recovery: `${incident.place} can be read again` }
+        : {
+            showsCommits: true,
+            buttons: [fixButton(incident)],
+            recovery: 'the status file is fresh again',
+          },
+
+    async check({ project, since }, { unreachable }) {
+      const { statusFile: place, statusMaxAge: limit } = project;
+      if (!place || !limit) return [];
+      if (await unreachable) return undefined;
+
+      try {
+        const { source, route } = await openStatusFile(project, place, machines);
+        const info = await source.stat(route);
+        const cause = info ? 'It has not been updated' : 'It has been missing';
+        const age = { since: info?.modifiedAt ?? since, limit, now: clock.now() };
+        return [
+          { key: UNREADABLE + place, state: 'well' },
+          staleness({ key: place, title: 'The status file is stale', place, cause }, age),
+        ];
+      } catch (error) {
+        const title = 'The status file cannot be read';
+        return [
+          { key: UNREADABLE + place, state: 'failing', title, place, sample: messageOf(error) },
+          { key: place, state: 'unknown' },
+        ];
+      }
+    },
+  };
+}
