@@ -98,6 +98,18 @@ describe('a deadline', () => {
     await clock.advance(SECOND);
     expect(await outcome).toMatchObject({ code: 'TIMEOUT', message: 'Too slow.' });
   });
+
+  it('counts afresh from each restart', async () => {
+    const clock = new FakeClock();
+    const outcome = withDeadline({ clock, ms: 3 * SECOND }, async (_signal, restart) => {
+      await sleep(clock, 2 * SECOND);
+      restart();
+      await sleep(clock, 2 * SECOND);
+      return 'done';
+    });
+    await clock.advance(4 * SECOND);
+    expect(await outcome).toBe('done');
+  });
 });
 
 describe('a repeater', () => {
