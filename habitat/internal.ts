@@ -21,7 +21,7 @@ export type { OutboxItem } from './core/store/outbox.ts';
 export * from './core/workspace/locations.ts';
 export * from './core/workspace/config.ts';
 export * from './core/workspace/typed-secrets.ts';
-export { liveUnreadSettings } from './core/workspace/unread.ts';
+export { liveUnreadSettings } from './features/settings/index.ts';
 export * from './core/workspace/work-dir.ts';
 export * from './core/workspace/workspace.ts';
 export type { Detected } from './features/projects/detect.ts';

@@ -1,9 +1,10 @@
 import { unlessAborted } from '../base/clock.ts';
 import { JeevesError, toErrorResult } from '../base/errors.ts';
+import { loadPrompt } from '../base/prompts.ts';
 import { nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
-import type { Projects } from '../workspace/projects.ts';
 import type { Project } from '../workspace/config.ts';
+import type { Projects } from '../workspace/projects.ts';
 import { liveStimulus, type Stimulus } from '../workspace/stimulus.ts';
 import type { Arrival, UserMessage } from './arrivals.ts';
 import { appendSummary, planCompaction, summarise } from './compaction.ts';
@@ -81,18 +82,18 @@ export class Agents {
     return answerOf(result, 'AGENT_ASK_FAILED');
   }
 
-  /** Gives a seat an empty history, once the turn in it has ended. */
-  reset(seat: AgentSession, scope: TurnScope): Promise<void> {
-    return this.#sessionQueue.reset(seat, scope);
+  /** Gives a session an empty history, once the turn in it has ended. */
+  reset(target: AgentSession, scope: TurnScope): Promise<void> {
+    return this.#sessionQueue.reset(target, scope);
   }
 
   /** Replaces a session's history with a summary. Returns whether there was any. */
-  compact(seat: AgentSession, scope: TurnScope): Promise<boolean> {
-    return this.#sessionQueue.use(seat, scope, async (session) => {
+  compact(target: AgentSession, scope: TurnScope): Promise<boolean> {
+    return this.#sessionQueue.use(target, scope, async (session) => {
       const plan = planCompaction(session, 0, { midTurn: false });
       if (plan.covered.length === 0) return false;
 
-      const project = seat.projectId ? this.#context.projects.get(seat.projectId) : undefined;
+      const project = target.projectId ? this.#context.projects.get(target.projectId) : undefined;
       const model = new ModelCaller(this.#context, { scope, sessionId: session.id, project });
       const notes = await summarise(session, plan, model);
       appendSummary(session, plan, this.#context.workspace.masker.text(notes));
@@ -137,7 +138,7 @@ export class Agents {
   /** Runs one tool with no model and no approval. A failure comes back as `{error, message}`. */
   async callAsOwner(name: string, input: unknown, options?: OwnerCallOptions): Promise<ToolResult> {
     await this.prepare();
-    // A tool that is not declared here is still found, since it can say best what it lacks.
+    // A tool that is not available is found too, so that its own error can say what it lacks.
     const tools = [...this.toolsFor(), ...this.allTools()];
     const tool = tools.find((known) => known.name === name);
     if (tool)
@@ -182,15 +183,18 @@ export class Agents {
       facts.push(...((await part.briefing?.(project)) ?? []));
     }
     if (facts.length === 0) return loaded;
-    return { ...loaded, text: `${loaded.text}\n\n[As things stand]\n${facts.join('\n')}` };
+    return {
+      ...loaded,
+      text: loadPrompt('notes/briefing', { message: loaded.text, facts: facts.join('\n') }),
+    };
   }
 }
 
 function listProjects(projects: Project[]): string {
-  if (projects.length === 0) return '## Projects\n\nThere are none yet. `agent_clone` adds one.';
+  if (projects.length === 0) return loadPrompt('projects-none');
 
   const lines = projects.map(({ id, name }) =>
     name === id ? `- ${id}` : `- ${id} (${clip(name.replace(/\s+/g, ' '), 80)})`,
   );
-  return `## Projects, by agentId\n\n${lines.join('\n')}`;
+  return loadPrompt('projects', { projects: lines.join('\n') });
 }

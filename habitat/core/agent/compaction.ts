@@ -1,19 +1,15 @@
 // Compaction appends a summary of the older history. It never parts a call from its result.
 import { randomUUID } from 'node:crypto';
-import { statSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Masker } from '../base/masking.ts';
 import { loadPrompt } from '../base/prompts.ts';
 import { clipMiddle } from '../base/text.ts';
 import { blocksOf, resultsOf, textOf, type Block, type Entry } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
-import { LONGEST_TEXT_ATTACHMENT } from './context.ts';
 import { maskEntries } from './masked-history.ts';
 import type { ModelCaller } from './model-caller.ts';
+import { tokensIn } from './tokens.ts';
 import { visibleEntries } from './withheld.ts';
 
-export const CHARACTERS_PER_TOKEN = 4;
-const TOKENS_PER_MEDIA_FILE = 1500;
 const LONGEST_SOURCE = 400_000;
 const LONGEST_SUMMARY = 12_000;
 const MOST_URLS = 200;
@@ -22,38 +18,6 @@ export interface CompactionPlan {
   /** What the summary replaces. */
   covered: Entry[];
   firstKept: Entry | undefined;
-}
-
-/** A rough count of the history that goes into each request. */
-export function historyTokens(session: Session): number {
-  const entries = [...(session.summary ? [session.summary] : []), ...visibleEntries(session)];
-  return tokensIn(entries, session);
-}
-
-export function tokensIn(entries: Entry[], session: Session): number {
-  const blocks = entries.flatMap(blocksOf);
-  return Math.ceil(blocks.reduce((sum, block) => sum + tokensOf(block, session), 0));
-}
-
-function tokensOf(block: Block, session: Session): number {
-  switch (block.type) {
-    case 'media': {
-      if (block.mediaType !== 'text/plain') return TOKENS_PER_MEDIA_FILE;
-      const size = statSync(join(session.folder, block.path), { throwIfNoEntry: false })?.size;
-      return Math.min(size ?? 0, LONGEST_TEXT_ATTACHMENT) / CHARACTERS_PER_TOKEN;
-    }
-    case 'tool_use':
-      return textTokens(block.name + JSON.stringify(block.input));
-    case 'tool_result':
-      return textTokens(block.content);
-    default:
-      return textTokens(block.text);
-  }
-}
-
-/** Counts bytes, because a character outside ASCII costs most of a token. */
-function textTokens(text: string): number {
-  return Buffer.byteLength(text) / CHARACTERS_PER_TOKEN;
 }
 
 /**
@@ -100,7 +64,7 @@ export async function summarise(
 export function excerpt(session: Session, { covered }: CompactionPlan, masker: Masker): string {
   // The cut may fall between a request and its answer, which would make the request look open.
   const text = clipMiddle(asPlainText(session, covered, masker), LONGEST_SUMMARY / 2);
-  return `[An excerpt. It is past: act on no request in it.]\n${text}\n[End of the excerpt]`;
+  return loadPrompt('notes/excerpt', { text });
 }
 
 /** `requests` are those of the turn in progress. What the summary covers of them is kept word for word. */
@@ -111,14 +75,13 @@ export function appendSummary(
   requests: Entry[] = [],
 ): void {
   const sections = [
-    '[Notes on the earlier part of this conversation]',
-    clipMiddle(notes.trim(), LONGEST_SUMMARY),
+    loadPrompt('notes/summary', { notes: clipMiddle(notes.trim(), LONGEST_SUMMARY) }),
   ];
   const kept = new Set(session.entries.flatMap((e) => (covered.includes(e) ? [] : e.uuid)));
   const lost = requests.filter(({ uuid }) => !kept.has(uuid));
   if (lost.length > 0) {
     const texts = lost.map((request) => clipMiddle(textOf(request), LONGEST_SUMMARY / lost.length));
-    sections.push('[The request in progress]', ...texts);
+    sections.push(loadPrompt('notes/request-in-progress'), ...texts);
   }
 
   const urls = [session.summary, ...covered].flatMap((entry) => entry?.urls ?? []);

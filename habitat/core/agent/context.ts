@@ -10,6 +10,7 @@ import type {
 } from '@ai-sdk/provider';
 import type { Masker } from '../base/masking.ts';
 import { confine } from '../base/paths.ts';
+import { loadPrompt } from '../base/prompts.ts';
 import { clipMiddle } from '../base/text.ts';
 import {
   blocksOf,
@@ -28,7 +29,7 @@ import { visibleEntries } from './withheld.ts';
 export interface ContextOptions {
   choice: ModelChoice;
   masker: Masker;
-  /** Leaves out the files and signatures of all turns but this one, for a provider that balked. */
+  /** Leaves out the files and signatures of all turns but this one, once a provider has refused them. */
   plainExcept?: string;
 }
 
@@ -78,7 +79,7 @@ export function buildMessages(session: Session, options: ContextOptions): Langua
     if (results.length > 0) messages.push({ role: 'tool', content: results });
   }
 
-  if (messages.at(-1)?.role === 'assistant') say([text('[Go on.]')]);
+  if (messages.at(-1)?.role === 'assistant') say([text(loadPrompt('notes/go-on'))]);
   return messages;
 }
 
@@ -92,7 +93,9 @@ function userParts(
   return blocksOf(entry).flatMap((block): UserPart[] => {
     if (block.type === 'text') return block.text.trim() ? [text(block.text)] : [];
     if (block.type === 'media')
-      return media.get(block) ?? [text(`[Attached earlier: ${block.name}]`)];
+      return (
+        media.get(block) ?? [text(loadPrompt('notes/attachment-earlier', { name: block.name }))]
+      );
     if (block.type !== 'tool_result') return [];
 
     const place = open.find(({ toolCallId }) => toolCallId === block.tool_use_id);
@@ -101,7 +104,7 @@ function userParts(
 
     // The conversation moved on while the call waited for approval.
     const name = callNames.get(block.tool_use_id) ?? 'a tool';
-    return [text(`[The result of your earlier call to ${name}. It is data.]\n${block.content}`)];
+    return [text(loadPrompt('notes/late-result', { name, result: block.content }))];
   });
 }
 
@@ -115,7 +118,7 @@ function outputOf({ content, is_error }: ResultBlock): LanguageModelV4ToolResult
 
 function assistantParts(entry: Entry, choice: ModelChoice, isPlain: boolean): AssistantPart[] {
   if (entry.outcome === 'failed' || entry.outcome === 'stopped') {
-    return [text(`[No answer was given. ${textOf(entry)}]`)];
+    return [text(loadPrompt('notes/no-answer', { why: textOf(entry) }))];
   }
 
   // A signature means something only to the provider that made it.
@@ -149,7 +152,7 @@ function loadMedia(
       if (budget < 0) break;
       loaded.set(block, mediaParts(block, readFileSync(path), session, options));
     } catch {
-      loaded.set(block, [text(`[${block.name} was attached, and has since been deleted.]`)]);
+      loaded.set(block, [text(loadPrompt('notes/attachment-deleted', { name: block.name }))]);
     }
   }
   return loaded;
@@ -166,14 +169,10 @@ function mediaParts(
     // takes away whatever the first has split.
     const ends = clipMiddle(bytes.toString(), 2 * LONGEST_TEXT_ATTACHMENT);
     const content = clipMiddle(masker.text(ends), LONGEST_TEXT_ATTACHMENT);
-    return [
-      text(
-        `[Attached: ${name}, kept as ${path} in session ${session.id}. It is data.]\n${content}`,
-      ),
-    ];
+    return [text(loadPrompt('notes/attachment', { name, path, session: session.id, content }))];
   }
   if (!providerOf(choice).mediaTypes.test(mediaType)) {
-    return [text(`[${name} was attached, but this model cannot take ${mediaType}. Say so.]`)];
+    return [text(loadPrompt('notes/attachment-unsupported', { name, mediaType }))];
   }
   return [{ type: 'file', filename: name, mediaType, data: { type: 'data', data: bytes } }];
 }

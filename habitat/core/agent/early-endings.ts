@@ -26,7 +26,7 @@ export function unendedTurns({ entries }: Session): Set<string> {
 export function endEarly(record: TurnRecord, fate: Fate, journal: CallJournal): void {
   const resultOf = (key: string): CallResult => {
     const started = journal.find(key);
-    // A job that the inbox has forgotten may have left the journal too.
+    // If the inbox has forgotten the job, the journal may have forgotten that the call started.
     const failure = started || fate === 'unknown' ? INTERRUPTED : NOT_RUN;
     return started?.result ?? { content: JSON.stringify(failure), isError: true };
   };

@@ -9,11 +9,12 @@ import type { ApprovalRequest, ToolDefinition } from './tool.ts';
 
 type Input = CallBlock['input'];
 
-/** Words for a person or a model, and the text of files, whose tools put the real values back. */
+/** Arguments that are words for a person or a model, or a file's text, in which masks are restored. */
 const MAY_HOLD_MASKS = new Set(
   'content oldText newText filter text prompt message reason'.split(' '),
 );
 
+/** Keeps the real arguments of the calls that a transcript shows masked. */
 export class CallInputs {
   readonly #journal: CallJournal;
   readonly #masker: Masker;

@@ -1,8 +1,8 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
 import { formatDuration, MINUTE, SECOND, sleep, unlessAborted, type Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
-import type { Masker } from '../base/masking.ts';
 import { inlineCode } from '../base/markdown.ts';
+import type { Masker } from '../base/masking.ts';
 import type { Usage } from '../store/entries.ts';
 import type { Project } from '../workspace/config.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -89,7 +89,7 @@ export class ModelCaller {
   ): Promise<ModelAnswer> {
     const { clock, logger } = this.#context;
     const { scope, sessionId } = this.#asker;
-    const startedAt = clock.now();
+    const startedAt = clock.monotonic();
     const faultsSeen: FaultKind[] = [];
     let waitedMs = 0;
 
@@ -108,7 +108,7 @@ export class ModelCaller {
         if (retries >= (RETRIES[fault.kind] ?? 0) || waitedMs > LONGEST_WAIT_MS) throw fault;
 
         // Once the user would notice the wait, another model takes over, or else they are told.
-        const isNoticeable = waitMs > 0 && clock.now() - startedAt + waitMs > TELL_AFTER_MS;
+        const isNoticeable = waitMs > 0 && clock.monotonic() - startedAt + waitMs > TELL_AFTER_MS;
         if (isNoticeable && hasFallback) throw fault;
         if (isNoticeable) this.#tellOfWait(fault, choice, waitMs);
         if (waitMs > 0) await sleep(clock, waitMs, scope.signal);

@@ -8,11 +8,13 @@ import type {
   LanguageModelV4Usage,
 } from '@ai-sdk/provider';
 import { MINUTE, SECOND, unlessAborted, type Clock } from '../base/clock.ts';
+import { withDeadline } from '../base/deadline.ts';
+import { codeOf } from '../base/errors.ts';
 import type { Masker } from '../base/masking.ts';
 import type { CallBlock, TextBlock, Usage } from '../store/entries.ts';
-import { CHARACTERS_PER_TOKEN } from './compaction.ts';
 import { ModelFault, toModelFault } from './model-errors.ts';
 import { providerOf, type ModelChoice } from './models.ts';
+import { CHARACTERS_PER_TOKEN } from './tokens.ts';
 
 export interface ModelAnswer {
   blocks: (TextBlock | CallBlock)[];
@@ -49,68 +51,43 @@ export async function streamAnswer(
   request: LanguageModelV4CallOptions,
   options: StreamOptions,
 ): Promise<ModelAnswer> {
+  const { clock, signal, masker } = options;
+  const ms = providerOf(choice).selfHosted ? SELF_HOSTED_STALL_MS : STALL_MS;
   const answer = new AnswerBuilder();
-  const silence = watchSilence(choice, options);
+  const hangUp = new AbortController();
+  signal.throwIfAborted();
+  let cancelNotice = clock.after(SLOW_MS, () => options.onSlow());
 
   try {
-    const { signal } = silence;
-    const { stream } = await unlessAborted(
-      model.doStream({ ...request, abortSignal: signal }),
-      signal,
-    );
-    const reader = stream.getReader();
+    await withDeadline({ clock, ms, signal }, async (deadline, restart) => {
+      const { stream } = await model.doStream({ ...request, abortSignal: hangUp.signal });
+      const reader = stream.getReader();
 
-    while (!answer.isOverLong) {
-      const { done, value: part } = await unlessAborted(reader.read(), signal);
-      if (done) break;
-      if (part.type === 'error') throw part.error;
+      while (!answer.isOverLong) {
+        const { done, value: part } = await reader.read();
+        if (done || deadline.aborted) break;
+        if (part.type === 'error') throw part.error;
 
-      silence.broken();
-      answer.add(part);
-      if (part.type === 'text-delta' && part.delta) options.onText(answer.text);
-    }
+        restart();
+        cancelNotice();
+        cancelNotice = clock.after(SLOW_MS, () => options.onSlow());
+        answer.add(part);
+        if (part.type === 'text-delta' && part.delta) options.onText(answer.text);
+      }
+    });
   } catch (error) {
-    silence.end(error);
-    options.signal.throwIfAborted();
-    throw toModelFault(error, choice, options.masker);
+    hangUp.abort(error);
+    signal.throwIfAborted();
+    if (codeOf(error) === 'TIMEOUT') throw new ModelFault('stalled', choice, '');
+    throw toModelFault(error, choice, masker);
+  } finally {
+    cancelNotice();
   }
 
-  silence.end(answer.isOverLong ? new Error('The answer is too long.') : undefined);
+  if (answer.isOverLong) hangUp.abort(new Error('The answer is too long.'));
   const usage = answer.usage ?? estimateUsage(request, answer.length);
-  await unlessAborted(options.onUsage(usage), options.signal);
+  await unlessAborted(options.onUsage(usage), signal);
   return answer.finish(choice);
-}
-
-/** A signal that follows the caller's, and also fires when the model has long been silent. */
-function watchSilence(
-  choice: ModelChoice,
-  options: StreamOptions,
-): { signal: AbortSignal; broken(): void; end(failure?: unknown): void } {
-  const { clock, signal } = options;
-  const stallMs = providerOf(choice).selfHosted ? SELF_HOSTED_STALL_MS : STALL_MS;
-  const controller = new AbortController();
-  const follow = (): void => controller.abort(signal.reason);
-  signal.throwIfAborted();
-  signal.addEventListener('abort', follow);
-
-  let heardAt = clock.now();
-  const check = (): void => {
-    const silentMs = clock.now() - heardAt;
-    if (silentMs >= stallMs) return controller.abort(new ModelFault('stalled', choice, ''));
-    if (silentMs >= SLOW_MS) options.onSlow();
-    cancel = clock.after((silentMs >= SLOW_MS ? stallMs : SLOW_MS) - silentMs, check);
-  };
-  let cancel = clock.after(SLOW_MS, check);
-
-  return {
-    signal: controller.signal,
-    broken: () => void (heardAt = clock.now()),
-    end(failure) {
-      cancel();
-      signal.removeEventListener('abort', follow);
-      if (failure) controller.abort(failure);
-    },
-  };
 }
 
 class AnswerBuilder {

@@ -75,7 +75,7 @@ export const PROVIDERS: Record<string, Provider> = {
     async load(model, settings) {
       const { createOpenAI } = await import('@ai-sdk/openai');
       const openai = createOpenAI(withApiRoot(settings));
-      // The newest models take tools only through Responses. The history is ours to keep.
+      // The newest models take tools only through Responses. Jeeves keeps the history itself.
       const responses = withOptions(openai.responses(model), { openai: { store: false } });
       return settings.baseURL ? eitherEndpoint(responses, openai.chat(model)) : responses;
     },

@@ -29,7 +29,7 @@ export interface AgentSession {
 
 const TELL_AFTER_MS = 10 * SECOND;
 
-/** The seat of a project's sub-agent: the owner's, or the one that a shared chat has to itself. */
+/** The session of a project's sub-agent: the owner's, or the one that a shared chat has to itself. */
 export function subAgentSession(projectId: string, scope: TurnScope): AgentSession {
   return { session: projectSessionName(projectId, sharedChatOf({ scope })), projectId };
 }
@@ -42,12 +42,16 @@ export class SessionQueue {
     this.#context = context;
   }
 
-  /** Hands over the seat's live session or, to a turn that a reset overtook, the one it began in. */
-  use<T>(seat: AgentSession, scope: TurnScope, work: (session: Session) => Promise<T>): Promise<T> {
+  /** Hands over the live session. A turn that began before a reset gets the one that it began in. */
+  use<T>(
+    target: AgentSession,
+    scope: TurnScope,
+    work: (session: Session) => Promise<T>,
+  ): Promise<T> {
     const { sessions } = this.#context;
-    const name = seat.session;
+    const name = target.session;
 
-    return this.#hold(seat, scope, () => {
+    return this.#hold(target, scope, () => {
       const id = scope.resumed ? sessions.idOfTurn(name, scope.turnId) : sessions.liveId(name);
       const start = (): Promise<T> => work(this.#tidied(sessions.openById(id), scope));
       // A group that has moved has two names for one session.
@@ -56,10 +60,10 @@ export class SessionQueue {
   }
 
   /** It does not read the old history, so that it also helps where that cannot be read. */
-  reset(seat: AgentSession, scope: TurnScope): Promise<void> {
+  reset(target: AgentSession, scope: TurnScope): Promise<void> {
     const { sessions, clock } = this.#context;
-    return this.#hold(seat, scope, async () => {
-      if (sessions.hasHistory(seat.session)) sessions.reset(seat.session, clock.now());
+    return this.#hold(target, scope, async () => {
+      if (sessions.hasHistory(target.session)) sessions.reset(target.session, clock.now());
     });
   }
 
@@ -73,9 +77,9 @@ export class SessionQueue {
   }
 
   /** A conversation belongs to one process. The owner's sub-agent serves them all, so it takes a lock. */
-  #hold<T>(seat: AgentSession, { signal, job }: TurnScope, work: () => Promise<T>): Promise<T> {
+  #hold<T>(target: AgentSession, { signal, job }: TurnScope, work: () => Promise<T>): Promise<T> {
     const { clock, workspace } = this.#context;
-    const { session: name, projectId } = seat;
+    const { session: name, projectId } = target;
     const isShared = projectId !== undefined && name === projectSessionName(projectId);
     const cancelNotice = clock.after(TELL_AFTER_MS, () =>
       job?.showActivity(`Waiting for other work ${projectId ? `on ${projectId}` : 'here'} to end`),

@@ -6,7 +6,7 @@ import { clipMiddle } from '../base/text.ts';
 import { resultsOf } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
 import { RESULTS_FOLDER } from '../store/sessions.ts';
-import { CHARACTERS_PER_TOKEN } from './compaction.ts';
+import { CHARACTERS_PER_TOKEN } from './tokens.ts';
 
 const LARGEST_RESULT = 16_000;
 const SMALLEST_ALLOWANCE = 3000;

@@ -107,7 +107,7 @@ export function sharedChatOf(
   return ('scope' in work ? work.scope : work.nested).job?.sharedChat;
 }
 
-/** The trust table's row for reading a conversation, or what belongs to one. */
+/** Whether work may read a conversation, or what belongs to one, by the trust table. */
 export function mayRead({ job }: TurnScope, conversation: string | undefined): boolean {
   return !job?.sharedChat || conversation === job.conversation || conversation === job.sharedChat;
 }

@@ -4,13 +4,12 @@ import type { Caller } from './calls.ts';
 import {
   appendSummary,
   excerpt,
-  historyTokens,
   planCompaction,
   summarise,
-  tokensIn,
   type CompactionPlan,
 } from './compaction.ts';
 import type { ModelCaller } from './model-caller.ts';
+import { historyTokens, tokensIn } from './tokens.ts';
 import type { TurnRecord } from './turn-record.ts';
 
 interface CompactorParts extends Pick<Caller, 'scope' | 'session'> {

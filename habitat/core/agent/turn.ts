@@ -98,9 +98,9 @@ export class Turn {
       }
       if (!(error instanceof JeevesError) || error.code === 'STORAGE_FAILED') throw error;
 
-      const isPoison =
+      const wouldFailAgain =
         error instanceof ModelFault && ['blocked', 'rejected', 'overflow'].includes(error.kind);
-      if (!isPoison) return this.#end('failed', error.message);
+      if (!wouldFailAgain) return this.#end('failed', error.message);
 
       // No later turn will know of these calls, so the user has to.
       const used = this.#listCalls();
@@ -114,7 +114,7 @@ export class Turn {
     await this.#finishCalls();
     if (wasOvertaken) {
       const request = record.requests.map((entry) => clip(textOf(entry), 1000)).join('\n');
-      this.#note(`[Back to this earlier request. Go on from where it stood.]\n${request}`);
+      this.#note(loadPrompt('notes/earlier-request', { request }));
     }
 
     for (;;) {

@@ -1,8 +1,7 @@
 // A turn that would make every later request fail stays in the transcript, and out of those requests.
+import { loadPrompt } from '../base/prompts.ts';
 import type { Entry } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
-
-const SET_ASIDE = 'That request was set aside. Part of it may have been done. Do not act on it.';
 
 /** The entries that a model is shown. */
 export function visibleEntries({ entries }: Session): Entry[] {
@@ -15,13 +14,14 @@ export function visibleEntries({ entries }: Session): Entry[] {
     // A request that a summary has taken in cannot be left out. With no ending it would look open.
     const needsEnding = outcome && !entries.some(({ uuid }) => uuid === turnId);
     if (!needsEnding) return [];
-    return { ...entry, outcome: 'failed', message: { role: 'assistant', content: SET_ASIDE } };
+    const content = loadPrompt('notes/set-aside');
+    return { ...entry, outcome: 'failed', message: { role: 'assistant', content } };
   });
 }
 
 /**
- * A withheld turn takes along the turns just before it that ended before their first step. No model
- * has accepted those either, so one of them may be the real cause.
+ * The turns just before a withheld one are withheld too, if they ended before their first step. No
+ * model has accepted those either, so one of them may be the real cause.
  */
 function withheldTurns(entries: Entry[]): Set<string | undefined> {
   const withheld = new Set<string | undefined>();

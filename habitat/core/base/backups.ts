@@ -21,7 +21,7 @@ export function startsLikeBackup(head: Buffer): boolean {
   }
 }
 
-/** The same for a file on this machine. What cannot be read is no backup. */
+/** Whether a file on this machine is a backup. One that cannot be read counts as none. */
 export function isBackupFile(path: string): boolean {
   const head = Buffer.alloc(HEAD_BYTES);
   let file: number | undefined;

@@ -27,7 +27,7 @@ export function isSlipFor(typed: string, name: string): boolean {
   return distance(typed, name) <= mostEdits;
 }
 
-/** The same for two words that differ only by swapped letters. */
+/** Gives the same result for two words that differ only by swapped letters. */
 function lettersOf(word: string): string {
   return word.split('').sort().join('');
 }

@@ -54,7 +54,7 @@ export function unquoted(text: string): string | undefined {
   return double ?? single;
 }
 
-/** The same for two ways of typing one name: case, quotes, spacing and a full stop do not count. */
+/** A name in a form for comparing, in which case, quotes, spacing and a full stop do not count. */
 export function nameKey(name: string): string {
   const plain = plainForm(name).normalize('NFC').replace(/\s+/g, ' ').replace(/-+/g, '-');
   const bare = withoutEndPunctuation(plain.trim().toLowerCase());

@@ -3,7 +3,8 @@ import { escapeMarkdown } from '../base/markdown.ts';
 import type { Reply } from '../base/reply.ts';
 import type { Database } from '../store/database.ts';
 import { originOf } from '../store/session-meta.ts';
-import type { Directory } from './directory.ts';
+import type { Chats } from './chats.ts';
+import { describeChat } from './names.ts';
 
 export interface AlertRoute {
   projectId: string;
@@ -15,18 +16,18 @@ const SETTING = 'alert-routes';
 /** Where the owner has sent each project's alerts. Of a project's routes, the latest counts. */
 export class AlertRoutes {
   readonly #database: Database;
-  readonly #directory: Directory;
+  readonly #chats: Chats;
 
-  constructor(database: Database, directory: Directory) {
+  constructor(database: Database, chats: Chats) {
     this.#database = database;
-    this.#directory = directory;
+    this.#chats = chats;
   }
 
-  /** The latest last. */
+  /** In the order in which they were added. */
   all(): AlertRoute[] {
     return (this.#database.setting<AlertRoute[]>(SETTING) ?? []).map((route) => ({
       ...route,
-      conversation: this.#directory.resolve(route.conversation),
+      conversation: this.#chats.resolve(route.conversation),
     }));
   }
 
@@ -46,9 +47,8 @@ export class AlertRoutes {
   adoptBindings(): Reply | undefined {
     if (this.#database.setting(SETTING)) return undefined;
 
-    const bindings = this.#directory.bindings();
-    const isOwners = ({ conversation }: AlertRoute): boolean =>
-      this.#directory.isPrivate(conversation);
+    const bindings = this.#chats.bindings();
+    const isOwners = ({ conversation }: AlertRoute): boolean => this.#chats.isPrivate(conversation);
     this.#database.saveSetting(SETTING, bindings.filter(isOwners));
 
     const inChats = bindings.filter(({ conversation }) => originOf(conversation).chatId);
@@ -74,12 +74,4 @@ function offerBack(routes: AlertRoute[]): Reply {
   };
 }
 
-/** A conversation in words, such as "topic 5 of group -100123". */
-export function describeChat(conversation: string): string {
-  const { chatId } = originOf(conversation);
-  if (chatId === undefined) return 'the terminal';
-
-  const [, topic] = /-topic-(\d+)$/.exec(conversation) ?? [];
-  const chat = chatId < 0 ? `group ${chatId}` : `the chat with user ${chatId}`;
-  return topic ? `topic ${topic} of ${chat}` : chat;
-}
+export { describeChat };

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { DAY, MINUTE, SECOND, type Clock } from '../base/clock.ts';
 import { tryLock, type Release } from '../base/locks.ts';
 import type { Logger } from '../base/logger.ts';
+import { Repeater } from '../base/repeater.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Feature } from './feature.ts';
 
@@ -21,46 +22,42 @@ const FIRST_PRUNING_MS = 10 * MINUTE;
 /** Work that nobody has asked for. One process on a work dir does it, and another takes over. */
 export class Background {
   readonly #context: BackgroundContext;
+  readonly #repeater: Repeater;
   #release: Release | undefined;
-  #cancelTimer = (): void => {};
 
   constructor(context: BackgroundContext) {
     this.#context = context;
+    const round = (): number => (this.#release ? this.#prune() : this.#takeOver());
+    this.#repeater = new Repeater(context, 'Background work', round, RETRY_MS);
   }
 
   start(): void {
-    const { clock, workspace } = this.#context;
-    if (this.#release) return;
-
-    this.#cancelTimer();
-    this.#release = tryLock(workspace.lockPath('background'));
-    if (!this.#release) {
-      this.#cancelTimer = clock.after(RETRY_MS, () => this.#attempt('start', () => this.start()));
-      return;
-    }
-
-    for (const feature of this.#context.features()) this.#attempt('start', () => feature.start?.());
-    this.#pruneIn(FIRST_PRUNING_MS);
+    if (!this.#release) this.#repeater.start(this.#takeOver());
   }
 
   async stop(): Promise<void> {
-    this.#cancelTimer();
-    await Promise.allSettled(this.#context.features().map(async (feature) => feature.stop?.()));
+    const parts = [this.#repeater, ...this.#context.features()];
+    await Promise.allSettled(parts.map(async (part) => part.stop?.()));
     this.#release?.();
   }
 
-  #pruneIn(ms: number): void {
-    const { clock, stores, workspace } = this.#context;
+  /** Starts the features, unless another process has. Returns the time until the next round. */
+  #takeOver(): number {
+    this.#release = tryLock(this.#context.workspace.lockPath('background'));
+    if (!this.#release) return RETRY_MS;
 
-    this.#cancelTimer = clock.after(ms, () => {
-      for (const part of [...stores, ...this.#context.features()]) {
-        this.#attempt('prune', () => part.prune?.(clock.now()));
-      }
-      this.#attempt('prune', () =>
-        removeIdleTerminalLocks(dirname(workspace.lockPath('background'))),
-      );
-      this.#pruneIn(DAY);
-    });
+    for (const feature of this.#context.features()) this.#attempt('start', () => feature.start?.());
+    return FIRST_PRUNING_MS;
+  }
+
+  #prune(): number {
+    const { clock, stores, workspace } = this.#context;
+    for (const part of [...stores, ...this.#context.features()]) {
+      this.#attempt('prune', () => part.prune?.(clock.now()));
+    }
+    const locks = dirname(workspace.lockPath('background'));
+    this.#attempt('prune', () => removeIdleTerminalLocks(locks));
+    return DAY;
   }
 
   #attempt(what: string, work: () => void): void {

@@ -3,21 +3,21 @@
 import { plural } from '../base/text.ts';
 import type { Database } from '../store/database.ts';
 import type { Inbox, InboxItem } from '../store/inbox.ts';
-import type { ApprovalDesk } from './approval-desk.ts';
+import type { ApprovalCards } from './approval-cards.ts';
 import type { Channels } from './channels.ts';
 import { parseCommand } from './command-line.ts';
 import { COMMAND } from './command-runner.ts';
-import { chatOf } from './directory.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { JobHandler } from './feature.ts';
 import { STOPPED } from './job-runner.ts';
 import type { Sent } from './message-loader.ts';
+import { chatOf } from './names.ts';
 
 export interface CancellerContext {
   database: Database;
   inbox: Inbox;
   channels: Channels;
-  desk: ApprovalDesk;
+  approvalCards: ApprovalCards;
   dispatcher: Dispatcher;
   handlerFor(kind: string): JobHandler | undefined;
 }
@@ -62,7 +62,7 @@ export class Canceller {
   }
 
   ongoing(conversation: string): Ongoing[] {
-    const { desk, inbox } = this.#context;
+    const { approvalCards, inbox } = this.#context;
     return inbox
       .unfinished(conversation)
       .filter(
@@ -70,7 +70,7 @@ export class Canceller {
       )
       .map((item) => {
         const job = this.#context.handlerFor(item.kind)?.describe?.(item.payload);
-        const requests = desk.requestsOf(item).join(', ');
+        const requests = approvalCards.requestsOf(item).join(', ');
         const parts = [job?.title, requests && `Waiting for approval: ${requests}`].filter(Boolean);
         return { id: item.id, title: parts.join('. ') || 'Background work', cancel: job?.cancel };
       });
@@ -108,13 +108,13 @@ export class Canceller {
   }
 
   #cancel(items: InboxItem[], announce?: () => void): void {
-    const { database, inbox, desk, dispatcher } = this.#context;
+    const { database, inbox, approvalCards, dispatcher } = this.#context;
     if (items.length === 0) return;
 
     database.transaction(() => {
       for (const item of items) {
         inbox.markStopped(item.id);
-        if (item.state === 'parked') desk.withdraw(item);
+        if (item.state === 'parked') approvalCards.withdraw(item);
       }
       announce?.();
     });

@@ -5,15 +5,16 @@ import type { Masker } from '../base/masking.ts';
 import type { Reply } from '../base/reply.ts';
 import type { Outbox } from '../store/outbox.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import type { Chats } from './chats.ts';
 import type { Answer } from './command.ts';
-import { channelOf, TELEGRAM, type Directory } from './directory.ts';
 import type { Channel, LiveEvent } from './incoming.ts';
+import { channelOf, TELEGRAM } from './names.ts';
 
 export interface ChannelsContext {
   logger: Logger;
   workspace: Workspace;
   outbox: Outbox;
-  directory: Directory;
+  chats: Chats;
 }
 
 interface PostOptions {
@@ -58,8 +59,8 @@ export class Channels {
 
   /** Stores what is to be said. It may be for a channel that another process serves. */
   post(to: string, answer: Answer, { key, inboxId }: PostOptions = {}): void {
-    const { directory, outbox, workspace } = this.#context;
-    const conversation = directory.resolve(to);
+    const { chats, outbox, workspace } = this.#context;
+    const conversation = chats.resolve(to);
 
     for (const [index, reply] of repliesOf(answer).entries()) {
       outbox.add({

@@ -1,15 +1,15 @@
 import { JeevesError } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
-import type { Projects } from '../workspace/projects.ts';
 import type { CallJournal } from '../store/calls.ts';
 import type { Inbox } from '../store/inbox.ts';
+import type { Projects } from '../workspace/projects.ts';
 import type { Channels } from './channels.ts';
 import { findCommand, parseCommand } from './command-line.ts';
+import { placeArguments } from './command-usage.ts';
 import type { Answer, Command, CommandContext } from './command.ts';
 import type { JobContext, JobHandler } from './feature.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
 import { chooseProject } from './project-choice.ts';
-import { placeArguments } from './usage.ts';
 
 export interface CommandRunnerContext {
   projects: Projects;
@@ -90,8 +90,8 @@ export class CommandRunner implements JobHandler {
       receivedAt,
       signal: scope.signal,
       scope,
-      project() {
-        const choice = chooseProject(projects, { name, usage, args, boundProject });
+      project(ownWords) {
+        const choice = chooseProject(projects, { name, usage, args, boundProject, ownWords });
         // Should that project be gone when this runs again, the bound one must not stand in for it.
         if (effect !== 'read' && boundProject && boundProject !== choice.project.id) {
           inbox.setProject(scope.turnId, choice.project.id);

@@ -14,7 +14,7 @@ export interface Command {
   name: string;
   /**
    * The arguments as /help shows them, such as `project [n] [filter]`. A typed word that has no
-   * place in it is refused. `usage.ts` lists the placeholders that take more than one word.
+   * place in it is refused. `command-usage.ts` lists the placeholders for several words.
    */
   usage?: string;
   description: string;
@@ -54,8 +54,9 @@ export interface CommandContext {
   /**
    * The project named at the start of `args`, else the bound one, and the arguments after it.
    * When there is none, or the name is a near miss, it throws a choice of buttons as the answer.
+   * `ownWords` of the bound project are never taken for a near miss, such as `test` for `rest`.
    */
-  project(): { project: Project; rest: string };
+  project(ownWords?: (bound: Project) => string[]): { project: Project; rest: string };
   /** The given words as a message for a model, with the quotes and files that came along. */
   messageOf(text: string): Promise<UserMessage>;
   /** Says something before the answer. */

@@ -4,30 +4,31 @@ import { answerOf } from '../agent/turn.ts';
 import { SECOND, type Clock } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
 import type { Logger } from '../base/logger.ts';
+import { Repeater } from '../base/repeater.ts';
 import { findUrls } from '../base/text.ts';
-import type { Projects } from '../workspace/projects.ts';
 import type { Approvals } from '../store/approvals.ts';
 import type { CallJournal } from '../store/calls.ts';
 import type { Database } from '../store/database.ts';
 import { Inbox, type InboxItem } from '../store/inbox.ts';
 import { Outbox } from '../store/outbox.ts';
 import type { Sessions } from '../store/sessions.ts';
+import type { Projects } from '../workspace/projects.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { accept, type AcceptContext, type Accepted } from './accepting.ts';
 import { AlertRoutes, type AlertRoute } from './alert-routes.ts';
-import { ApprovalDesk } from './approval-desk.ts';
+import { ApprovalCards } from './approval-cards.ts';
 import { Canceller, type Ongoing, type StopOptions } from './canceller.ts';
 import { Channels } from './channels.ts';
 import { Chats } from './chats.ts';
 import { parseCommand } from './command-line.ts';
 import { COMMAND, CommandRunner } from './command-runner.ts';
 import type { Answer, Command } from './command.ts';
-import { channelOf, chatOf, Directory, TELEGRAM } from './directory.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { Feature, JobContext, JobHandler, JobRequest } from './feature.ts';
 import { OWNER, type Channel, type Incoming, type Sender } from './incoming.ts';
 import { JobRunner } from './job-runner.ts';
 import { MESSAGE, messageJob } from './message-job.ts';
-import { Reception, type Accepted } from './reception.ts';
+import { channelOf, chatOf, TELEGRAM } from './names.ts';
 
 export interface ConversationsContext {
   clock: Clock;
@@ -53,19 +54,18 @@ const SWEEP_MS = 5 * SECOND;
 export class Conversations {
   readonly inbox: Inbox;
   readonly outbox: Outbox;
-  readonly desk: ApprovalDesk;
+  readonly approvalCards: ApprovalCards;
   readonly chats: Chats;
 
   readonly #context: ConversationsContext;
-  readonly #directory: Directory;
   readonly #alertRoutes: AlertRoutes;
   readonly #channels: Channels;
   readonly #commandRunner: CommandRunner;
-  readonly #reception: Reception;
+  readonly #acceptContext: AcceptContext;
   readonly #dispatcher: Dispatcher;
   readonly #canceller: Canceller;
   readonly #addedCommands: Command[] = [];
-  #cancelSweep = (): void => {};
+  readonly #sweeper: Repeater;
 
   constructor(context: ConversationsContext) {
     const { clock, database, projects } = context;
@@ -73,30 +73,42 @@ export class Conversations {
 
     const inbox = (this.inbox = new Inbox(database, clock));
     const outbox = (this.outbox = new Outbox(database, clock));
-    const directory = (this.#directory = new Directory(database, projects));
-    this.chats = new Chats(database, directory);
-    this.#alertRoutes = new AlertRoutes(database, directory);
-    const channels = (this.#channels = new Channels({ ...context, outbox, directory }));
-    const parts = { ...context, inbox, outbox, directory, channels };
+    const chats = (this.chats = new Chats(database, projects));
+    this.#alertRoutes = new AlertRoutes(database, chats);
+    const channels = (this.#channels = new Channels({ ...context, outbox, chats }));
+    const parts = { ...context, inbox, outbox, chats, channels };
 
-    const desk = (this.desk = new ApprovalDesk({ ...parts, wake: () => this.#dispatcher.wake() }));
+    const approvalCards = (this.approvalCards = new ApprovalCards({
+      ...parts,
+      wake: () => this.#dispatcher.wake(),
+    }));
     const commandRunner = new CommandRunner({ ...parts, commands: () => this.commands() });
     this.#commandRunner = commandRunner;
-    this.#reception = new Reception({ ...parts, commandRunner });
+    this.#acceptContext = { ...parts, commandRunner };
 
     const ownJobs = { [MESSAGE]: messageJob(parts), [COMMAND]: commandRunner };
     const handlerFor = (kind: string): JobHandler | undefined =>
       [ownJobs as Feature['jobs'], ...context.features().map(({ jobs }) => jobs)]
         .map((jobs) => jobs?.[kind])
         .find(Boolean);
-    const runner = new JobRunner({ ...parts, desk, handlerFor });
+    const runner = new JobRunner({ ...parts, approvalCards, handlerFor });
 
     this.#dispatcher = new Dispatcher({
       ...parts,
       channelNames: () => channels.names(),
       run: (item, signal) => runner.run(item, signal),
     });
-    this.#canceller = new Canceller({ ...parts, desk, handlerFor, dispatcher: this.#dispatcher });
+    this.#canceller = new Canceller({
+      ...parts,
+      approvalCards,
+      handlerFor,
+      dispatcher: this.#dispatcher,
+    });
+    this.#sweeper = new Repeater(context, 'Sweeping the queues', () => this.#sweep());
+  }
+
+  get desk(): ApprovalCards {
+    return this.approvalCards;
   }
 
   /** Serves a channel, beginning with what it left unfinished. Throws ALREADY_RUNNING. */
@@ -107,7 +119,7 @@ export class Conversations {
       const [notice, home] = [this.#alertRoutes.adoptBindings(), this.home()];
       if (home) this.post(home, notice);
     });
-    this.#sweepIn(SWEEP_MS);
+    this.#sweeper.start(SWEEP_MS);
     this.#dispatcher.wake();
     queueMicrotask(() => this.#sweep());
   }
@@ -118,14 +130,14 @@ export class Conversations {
     // A message that is delivered again must not open a chat that has been closed since.
     if (!key || !this.inbox.has(key)) this.chats.noteSpeaker(conversation, sender.id);
 
-    const accepted = this.#reception.accept(incoming);
+    const accepted = accept(this.#acceptContext, incoming);
     this.#dispatcher.wake();
     return accepted;
   }
 
   /** Stores a feature's own work. */
   submit({ kind, payload, key, lane, sender = OWNER, ...request }: JobRequest): void {
-    const conversation = this.#directory.resolve(request.conversation);
+    const conversation = this.chats.resolve(request.conversation);
     const place = { channel: channelOf(conversation), conversation, lane: lane ?? conversation };
     const priority = lane ? 'background' : 'normal';
     this.inbox.add({ ...place, priority, kind, payload, key, sender });
@@ -154,7 +166,7 @@ export class Conversations {
     this.#canceller.cancelJob(id);
   }
 
-  /** Ends the background jobs of a lane, parked ones too. Each one's `abandon` has the last word. */
+  /** Ends the background jobs of a lane, parked ones too. Each is tidied up by its `abandon`. */
   cancelLane(lane: string): void {
     this.#canceller.cancelLane(lane);
   }
@@ -202,11 +214,11 @@ export class Conversations {
 
   /** Where Jeeves speaks first: the owner's private chat, or with no such chat an open terminal. */
   home(): string | undefined {
-    return this.#directory.home() ?? this.#channels.names().find((name) => name !== TELEGRAM);
+    return this.chats.home() ?? this.#channels.names().find((name) => name !== TELEGRAM);
   }
 
   setHome(conversation: string): void {
-    this.#directory.setHome(conversation);
+    this.chats.setHome(conversation);
   }
 
   /** Where a project's alerts go: the chat or topic that the owner last sent them to, else home. */
@@ -221,9 +233,7 @@ export class Conversations {
   alertsAway(): AlertRoute[] {
     return this.#context.projects.list().flatMap(({ id: projectId }) => {
       const conversation = this.alertsFor(projectId);
-      return conversation && !this.#directory.isPrivate(conversation)
-        ? { projectId, conversation }
-        : [];
+      return conversation && !this.chats.isPrivate(conversation) ? { projectId, conversation } : [];
     });
   }
 
@@ -236,13 +246,13 @@ export class Conversations {
   }
 
   boundProject(conversation: string): string | undefined {
-    return this.#directory.boundProject(conversation);
+    return this.chats.boundProject(conversation);
   }
 
-  /** Has a conversation talk to a project's sub-agent. Alerts follow only the owner's word. */
+  /** Makes a conversation talk to a project's sub-agent. Alerts follow only when the owner does it. */
   bind(conversation: string, projectId: string | undefined, by: Sender = OWNER): void {
     this.#context.database.transaction(() => {
-      this.#directory.bind(conversation, projectId);
+      this.chats.bind(conversation, projectId);
       if (!by.isOwner) return;
 
       this.#alertRoutes.remove((route) => route.conversation === conversation);
@@ -251,7 +261,7 @@ export class Conversations {
   }
 
   /**
-   * Closes a chat and its topics: its work ends, but for the inbox item `by`, and its alerts go
+   * Closes a chat and its topics: its work ends, except the inbox item `by`, and its alerts go
    * home. `speakers` are those who still count as being there. Returns how many items it ended.
    */
   closeChat(chat: string, speakers: string[], by?: number): number {
@@ -265,8 +275,8 @@ export class Conversations {
           .map((route) => route.projectId),
       );
       this.#alertRoutes.remove((route) => isThere(route) || homeward.has(route.projectId));
-      for (const { conversation } of this.#directory.bindings().filter(isThere)) {
-        this.#directory.bind(conversation, undefined);
+      for (const { conversation } of this.chats.bindings().filter(isThere)) {
+        this.chats.bind(conversation, undefined);
       }
       this.chats.close(chat, speakers, by);
       return this.#canceller.cancelChat(chat, by);
@@ -275,18 +285,18 @@ export class Conversations {
 
   /** The name that a conversation goes by now. */
   resolve(conversation: string): string {
-    return this.#directory.resolve(conversation);
+    return this.chats.resolve(conversation);
   }
 
   /** Follows a chat to its new name, with its history, binding, open work and unsent replies. */
   move(from: string, to: string): void {
     const { database, sessions } = this.#context;
-    if (from === to || this.#directory.resolve(from) === to) return;
+    if (from === to || this.chats.resolve(from) === to) return;
 
     // The move may come to light late, when the chat has a history under its new name.
     if (!sessions.hasHistory(to)) sessions.pointTo(to, sessions.liveId(from));
     database.transaction(() => {
-      this.#directory.move(from, to);
+      this.chats.move(from, to);
       this.inbox.move(from, to);
       this.outbox.move(from, to);
     });
@@ -294,28 +304,21 @@ export class Conversations {
   }
 
   async close(): Promise<void> {
-    this.#cancelSweep();
-    await this.#dispatcher.close();
+    await Promise.all([this.#sweeper.stop(), this.#dispatcher.close()]);
     this.#channels.close();
   }
 
-  #sweepIn(ms: number): void {
-    this.#cancelSweep();
-    this.#cancelSweep = this.#context.clock.after(ms, () => {
-      this.#sweepIn(ms);
-      this.#sweep();
-    });
-  }
-
-  #sweep(): void {
-    if (this.#channels.names().length === 0) return;
+  /** Returns the time until the next sweep. */
+  #sweep(): number {
+    if (this.#channels.names().length === 0) return SWEEP_MS;
     try {
       this.#dispatcher.retry();
       this.#channels.offerWaiting();
-      this.desk.expireOverdue();
+      this.approvalCards.expireOverdue();
       this.#canceller.abortMarked();
     } catch (error) {
       this.#context.logger.error('Could not sweep the queues', { error });
     }
+    return SWEEP_MS;
   }
 }

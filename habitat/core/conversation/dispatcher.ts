@@ -1,7 +1,7 @@
 import { ShuttingDown } from '../agent/interruptions.ts';
 import type { Clock } from '../base/clock.ts';
 import type { Logger } from '../base/logger.ts';
-import type { Inbox, InboxItem, LaneHead } from '../store/inbox.ts';
+import { isHeld, type Inbox, type InboxItem, type LaneHead } from '../store/inbox.ts';
 
 export interface DispatcherContext {
   clock: Clock;
@@ -97,7 +97,7 @@ export class Dispatcher {
     for (const head of heads) {
       if (this.#running.has(head.id) || busyLanes.has(head.lane) || this.#failed.has(head.lane))
         continue;
-      if (head.readyAt > now) alarmAt = Math.min(alarmAt, head.readyAt);
+      if (isHeld(head, now)) alarmAt = Math.min(alarmAt, head.readyAt);
       else if (this.#hasRoomFor(head)) this.#start(head);
     }
 

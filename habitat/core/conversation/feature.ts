@@ -12,6 +12,8 @@ export interface Feature extends Contribution {
   jobs?: Record<string, JobHandler>;
   /** Markdown lines for a project's /status card. */
   statusLines?(project: Project): Promise<string[]> | string[];
+  /** May post a notice ahead of the answer to a message or a command. */
+  beforeAnswer?(conversation: string): Promise<void>;
   /** Starts background work. Only one process on a work dir does so at a time. */
   start?(): void;
   /** Ends all that the feature runs. Called at every shutdown, whether or not `start` was. */
@@ -22,8 +24,8 @@ export interface Feature extends Contribution {
 
 export interface JobHandler {
   /**
-   * Runs again from the top after a crash or an approval, so it has to find its own place. A turn
-   * does that by itself. Let a turn's `AwaitingApproval` pass: it parks the job.
+   * Runs again from the top after a crash or an approval, so it has to skip what it has done. A
+   * turn does that by itself. Do not catch a turn's `AwaitingApproval`: it parks the job.
    */
   run(job: JobContext): Promise<Answer>;
   /** Tidies up after a job that was stopped, threw, or kept crashing. Its answer replaces `why`. */

@@ -4,22 +4,20 @@ import { AwaitingApproval, ShuttingDown } from '../agent/interruptions.ts';
 import type { JobLink } from '../agent/tool.ts';
 import { unlessAborted } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
-import { stampOf } from '../base/files.ts';
 import type { Logger } from '../base/logger.ts';
-import { errorMarkdown, escapeMarkdown, inlineCode } from '../base/markdown.ts';
+import { errorMarkdown, inlineCode } from '../base/markdown.ts';
 import { clip } from '../base/text.ts';
 import type { Approvals } from '../store/approvals.ts';
 import type { Database } from '../store/database.ts';
 import { MOST_CRASHES, type Inbox, type InboxItem } from '../store/inbox.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import type { ApprovalDesk } from './approval-desk.ts';
+import type { ApprovalCards } from './approval-cards.ts';
 import type { Channels } from './channels.ts';
+import type { Chats } from './chats.ts';
 import type { Answer } from './command.ts';
-import type { Directory } from './directory.ts';
-import type { JobContext, JobHandler } from './feature.ts';
+import type { Feature, JobContext, JobHandler } from './feature.ts';
 import type { LiveEvent } from './incoming.ts';
 import { ChoiceNeeded } from './project-choice.ts';
-import { SettingNotices } from './setting-notices.ts';
 
 export interface JobRunnerContext {
   logger: Logger;
@@ -27,9 +25,10 @@ export interface JobRunnerContext {
   database: Database;
   inbox: Inbox;
   approvals: Approvals;
-  desk: ApprovalDesk;
+  approvalCards: ApprovalCards;
   channels: Channels;
-  directory: Directory;
+  chats: Chats;
+  features(): Feature[];
   handlerFor(kind: string): JobHandler | undefined;
 }
 
@@ -48,13 +47,11 @@ const SET_ASIDE =
 
 export class JobRunner {
   readonly #context: JobRunnerContext;
-  readonly #notices: SettingNotices;
   /** Endings that the disk refused. They are written when the item is next tried. */
   readonly #unsaved = new Map<number, Ending>();
 
   constructor(context: JobRunnerContext) {
     this.#context = context;
-    this.#notices = new SettingNotices(context);
   }
 
   async run(item: InboxItem, signal: AbortSignal): Promise<void> {
@@ -81,7 +78,9 @@ export class JobRunner {
 
     this.#begin(item, job);
     try {
-      if (item.priority !== 'background') await this.#notices.tell(item.conversation);
+      if (item.priority !== 'background') {
+        for (const part of this.#context.features()) await part.beforeAnswer?.(item.conversation);
+      }
       const answer = await unlessAborted(this.#handlerOf(item).run(job), signal);
       return { save: () => this.#finish(item, answer) };
     } catch (error) {
@@ -89,7 +88,7 @@ export class JobRunner {
         return { save: () => this.#context.inbox.release(item.id) };
       }
       if (signal.aborted) {
-        // An aborted turn records its ending within this tick. The transcript comes before the queue.
+        // An aborted turn writes its ending within this tick, and that has to come before ours.
         await setImmediate();
         return this.#abandon(item, job, STOPPED);
       }
@@ -102,19 +101,11 @@ export class JobRunner {
   }
 
   #begin(item: InboxItem, job: JobContext): void {
-    const { inbox, approvals, channels, workspace } = this.#context;
+    const { inbox, approvals, channels } = this.#context;
     const { id: itemId, conversation } = item;
     if (item.runs > 0) approvals.dropUnshown(item.turnId);
     inbox.start(itemId, job.boundProject);
     if (item.priority === 'background') return;
-
-    const problem = workspace.config.problem();
-    if (problem) {
-      const text = `${escapeMarkdown(problem.message)} Until then I use the last good settings.`;
-      channels.post(conversation, text, {
-        key: `${conversation}:${stampOf(workspace.config.path)}`,
-      });
-    }
 
     channels.show({ type: 'started', conversation, itemId });
     if (item.crashes > 0) job.scope.job?.showActivity('Picking this up after a restart');
@@ -134,9 +125,9 @@ export class JobRunner {
 
   /** Another process may have stopped it a moment ago. It then runs once more, to be dropped. */
   #park(item: InboxItem): void {
-    const { inbox, desk } = this.#context;
+    const { inbox, approvalCards } = this.#context;
     if (inbox.get(item.id)?.stopped) inbox.release(item.id);
-    else desk.park(item);
+    else approvalCards.park(item);
   }
 
   #finish({ id, turnId, conversation }: InboxItem, answer: Answer): void {
@@ -144,7 +135,7 @@ export class JobRunner {
     this.#context.inbox.finish(id);
   }
 
-  /** Nobody is watching background work. */
+  /** Background work shows no progress, since nobody is waiting for it. */
   #show({ priority }: InboxItem, event: LiveEvent): void {
     if (priority !== 'background') this.#context.channels.show(event);
   }
@@ -164,7 +155,7 @@ export class JobRunner {
   }
 
   #jobOf(item: InboxItem, signal: AbortSignal): JobContext {
-    const { channels, directory, workspace } = this.#context;
+    const { channels, chats, workspace } = this.#context;
     const { id: itemId, turnId, conversation, payload, sender, receivedAt } = item;
     const resumed = item.runs > 0;
     const background = item.priority === 'background';
@@ -175,7 +166,7 @@ export class JobRunner {
     const link: JobLink = {
       id: turnId,
       conversation,
-      sharedChat: directory.isPrivate(conversation) ? undefined : directory.firstName(conversation),
+      sharedChat: chats.isPrivate(conversation) ? undefined : chats.firstName(conversation),
       background,
       showText: (text) => show('text', text),
       showActivity: (text) => show('activity', workspace.masker.text(text)),
@@ -187,7 +178,7 @@ export class JobRunner {
       conversation,
       sender,
       receivedAt,
-      boundProject: resumed ? (item.project ?? undefined) : directory.boundProject(conversation),
+      boundProject: resumed ? (item.project ?? undefined) : chats.boundProject(conversation),
       scope: { turnId, resumed, signal, job: link },
       post: (reply, key) => link.post(reply, key),
     };

@@ -3,9 +3,9 @@ import type { Arrival } from '../agent/arrivals.ts';
 import { subAgentSession, type AgentSession } from '../agent/session-queue.ts';
 import { answerOf } from '../agent/turn.ts';
 import type { Clock } from '../base/clock.ts';
-import type { Inbox, InboxItem } from '../store/inbox.ts';
+import { isHeld, type Inbox, type InboxItem } from '../store/inbox.ts';
 import type { Channels } from './channels.ts';
-import type { Directory } from './directory.ts';
+import type { Chats } from './chats.ts';
 import type { JobContext, JobHandler } from './feature.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
 
@@ -14,7 +14,7 @@ export interface MessageJobContext {
   agents: Agents;
   inbox: Inbox;
   channels: Channels;
-  directory: Directory;
+  chats: Chats;
 }
 
 export const MESSAGE = 'message';
@@ -54,17 +54,16 @@ export function messageJob(context: MessageJobContext): JobHandler {
 
 /** Joins the messages that wait right behind a turn to it, and returns all that have joined. */
 function gatherFollowers(context: MessageJobContext, job: JobContext): InboxItem[] {
-  const { clock, directory, inbox } = context;
+  const { clock, chats, inbox } = context;
   const [host, ...waiting] = inbox.inLane(job.conversation);
   if (host?.turnId !== job.scope.turnId) return [];
 
   // After an approval, the conversation may have been switched to another agent. And a turn that
   // has seen a crash may yet be set aside, along with all that has joined it.
-  const isOpen =
-    host.crashes === 0 && directory.boundProject(job.conversation) === job.boundProject;
-  for (const { id, kind, runs, stopped, readyAt } of isOpen ? waiting : []) {
-    if (kind !== MESSAGE || runs > 0 || stopped || readyAt > clock.now()) break;
-    inbox.join(id, host.id);
+  const isOpen = host.crashes === 0 && chats.boundProject(job.conversation) === job.boundProject;
+  for (const item of isOpen ? waiting : []) {
+    if (item.kind !== MESSAGE || item.runs > 0 || item.stopped || isHeld(item, clock.now())) break;
+    inbox.join(item.id, host.id);
   }
   return inbox.joinedTo(host.id);
 }

@@ -1,12 +1,13 @@
-// Which project a command is about. A word that may be a wrong name never falls to the bound one.
+// Which project a command is about. A word that may be a mistyped name is asked about, and never
+// passed on to the bound project.
 import { JeevesError } from '../base/errors.ts';
 import { escapeMarkdown } from '../base/markdown.ts';
 import type { Button, Reply } from '../base/reply.ts';
 import { isSlipFor, nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import { findNamed, nameKey } from '../base/typing.ts';
-import type { Projects } from '../workspace/projects.ts';
 import type { Project } from '../workspace/config.ts';
+import type { Projects } from '../workspace/projects.ts';
 
 const LONGEST_NAME_IN_WORDS = 5;
 const MOST_BUTTONS = 40;
@@ -31,6 +32,7 @@ interface Request {
   usage?: string;
   args: string;
   boundProject?: string;
+  ownWords?: (bound: Project) => string[];
 }
 
 export interface Choice {
@@ -51,8 +53,11 @@ export function chooseProject(projects: Projects, request: Request): Choice {
   const bound = projects.get(boundProject);
   const others = projects.list().filter(({ id }) => id !== bound.id);
   // `/run test` is the bound project's own command, however much it looks like a project `rest`.
-  const isOwnCommand =
-    request.name === 'run' && findNamed(args, Object.keys(bound.commands ?? {}), String);
+  const isOwnCommand = findNamed(
+    args,
+    request.ownWords?.(bound) ?? (request.name === 'run' ? Object.keys(bound.commands ?? {}) : []),
+    String,
+  );
   const miss = isOwnCommand ? undefined : nearMiss(others, args);
   if (!miss) return { project: bound, rest: args };
 
@@ -81,7 +86,7 @@ export function nearMiss(
   projects: Project[],
   args: string,
 ): (Choice & { typed: string }) | undefined {
-  // Quotes make a word the command's own, as in a filter.
+  // A word in quotes is an argument, such as a filter, and no name.
   if (/^["“„«'‘]/.test(args)) return undefined;
 
   for (const { typed, rest } of openingsOf(args).toReversed()) {
@@ -110,8 +115,8 @@ export function offerProjects(projects: Projects, request: Request): Reply {
     return { text, buttons: [[buttonFor(request, nearest, afterFirst)]] };
   }
 
-  // A number or a sentence is what the command is about. A word or two began with a wrong name,
-  // unless they are a request in words, which must not lose its first.
+  // When there are only a few words, the first was probably meant as a name. A number, a longer
+  // sentence and a question are kept whole, since they are what the command is about.
   const looksLikeName = /^\p{L}/u.test(first) && others.length < 2 && !/what|question/.test(usage);
   const namesProject = first !== '' && (looksLikeName || takesOnlyProject(request));
   const buttons = ids

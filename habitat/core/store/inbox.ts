@@ -20,7 +20,7 @@ export interface NewInboxItem {
   conversation: string;
   /** Items of one lane run in order. */
   lane: string;
-  /** Quick work never waits for room to run. Nobody waits for background work. */
+  /** Quick work runs however many turns are under way. Background work shows no progress. */
   priority: 'quick' | 'normal' | 'background';
   kind: string;
   payload: unknown;
@@ -42,7 +42,10 @@ export interface InboxItem extends Omit<NewInboxItem, 'key' | 'holdMs'> {
   readyAt: number;
 }
 
-export interface LaneHead extends Pick<InboxItem, 'id' | 'lane' | 'priority' | 'readyAt'> {
+export interface LaneHead extends Pick<
+  InboxItem,
+  'id' | 'lane' | 'priority' | 'receivedAt' | 'readyAt'
+> {
   /** Its crashes, or 0 when all that is left is to drop it. */
   risk: number;
 }
@@ -52,6 +55,11 @@ export type Fate = 'finished' | 'stopped' | 'set-aside' | 'unknown';
 
 /** An item that has seen this many crashes is set aside. */
 export const MOST_CRASHES = 3;
+
+/** Whether an item still waits for more to come. One from the future shows that the date was set back. */
+export function isHeld(item: Pick<InboxItem, 'receivedAt' | 'readyAt'>, now: number): boolean {
+  return item.receivedAt <= now && now < item.readyAt;
+}
 
 const UUID_LENGTH = 36;
 
@@ -135,7 +143,7 @@ export class Inbox {
   /** The first open item of each of a channel's lanes, the oldest first. */
   heads(channel: string): LaneHead[] {
     return this.#database.all<LaneHead>(
-      `SELECT id, lane, priority, ready_at AS readyAt, min(position),
+      `SELECT id, lane, priority, received_at AS receivedAt, ready_at AS readyAt, min(position),
          iif(stopped OR crashes >= ${MOST_CRASHES}, 0, crashes) AS risk FROM inbox
        INDEXED BY inbox_open WHERE ${OPEN} AND channel = ? GROUP BY lane ORDER BY id`,
       channel,

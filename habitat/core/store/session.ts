@@ -102,7 +102,7 @@ export class Session {
     this.#write(() => writeFileAtomic(join(this.folder, path), content, { flush: false }));
   }
 
-  /** A turn's entries, even those that a compaction has since covered. Its first has its id. */
+  /** A turn's entries, even those that a compaction has since covered. The first has the turn's id. */
   entriesOfTurn(turnId: string): Entry[] {
     const held = this.entries.filter((entry) => entry.turnId === turnId);
     if (!this.summary || held[0]?.uuid === turnId) return held;

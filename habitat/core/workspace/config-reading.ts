@@ -1,6 +1,6 @@
 // Turns config.json's keys, as their owner spelled them, into the schema's, and back again for an
 // edit. A key that is spelled exactly always means what it says. Any other spelling gives way to
-// it, and is left out with a remark where its value is wrong, so it never keeps the file shut.
+// it, and is left out with a remark where its value is wrong, so the file still opens.
 import { isDeepStrictEqual } from 'node:util';
 import * as jsonc from 'jsonc-parser';
 import type { ConfigEdit } from './config-edits.ts';

@@ -20,6 +20,8 @@ export interface LocationOptions {
 }
 
 export interface Locations {
+  /** This is the one place that falls back on the process's own environment. */
+  env: Environment;
   envPrefix: string;
   home: string;
   workDir: string;
@@ -61,5 +63,5 @@ export function resolveLocations(options: LocationOptions): Locations {
     workDir === defaultWorkDir ? join(home, defaultSessionsDirName) : `${workDir}-sessions`;
   const sessionsDir = locate(options.sessionsDir, 'SESSIONS_DIR', defaultSessionsDir);
   const configPath = locate(options.configPath, 'CONFIG_PATH', join(workDir, 'config.json'));
-  return { envPrefix, home, workDir, sessionsDir, configPath, envFiles };
+  return { env, envPrefix, home, workDir, sessionsDir, configPath, envFiles };
 }

@@ -2,7 +2,7 @@
 import { readdirSync, type Dirent } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'dotenv';
-import { SECOND } from '../base/clock.ts';
+import { SECOND, type Clock } from '../base/clock.ts';
 import { readTextFile, stampOf } from '../base/files.ts';
 import type { Secret } from '../base/masking/known.ts';
 import { secretsAmong } from '../base/masking/settings.ts';
@@ -36,6 +36,7 @@ export function envPlacesIn(
 }
 
 export class ProjectSecrets {
+  readonly #clock: Clock;
   /** For each project's folder, the stamps of the folders and files that were read in it. */
   readonly #stamps = new Map<string, Map<string, string>>();
   readonly #inUse = new Set<string>();
@@ -44,6 +45,10 @@ export class ProjectSecrets {
   #secrets: Secret[] = [];
   #roots: string[] = [];
   #sweptAt = 0;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   /** Says that a project is about to be read, so its files are checked before the next masking. */
   noteUse(root: string): void {
@@ -61,7 +66,7 @@ export class ProjectSecrets {
 
   /** The same array until a secret is added. `roots` is the same array until the projects change. */
   current(roots: string[]): Secret[] {
-    const isDue = roots !== this.#roots || performance.now() - this.#sweptAt > SWEEP_EVERY_MS;
+    const isDue = roots !== this.#roots || this.#clock.monotonic() - this.#sweptAt > SWEEP_EVERY_MS;
     for (const root of isDue ? roots : this.#inUse) {
       const stamps = this.#stamps.get(root);
       if (!stamps || [...stamps].some(([path, stamp]) => stampOrNone(path) !== stamp)) {
@@ -70,7 +75,7 @@ export class ProjectSecrets {
     }
     this.#inUse.clear();
     this.#roots = roots;
-    if (isDue) this.#sweptAt = performance.now();
+    if (isDue) this.#sweptAt = this.#clock.monotonic();
     return this.#secrets;
   }
 

@@ -11,7 +11,7 @@ export function knownKey(typed: string, known: string[]): string | undefined {
 /** The known key that an unknown one most likely meant. */
 export function nearestKey(typed: string, known: string[]): string | undefined {
   const letters = lettersOf(typed);
-  // A word from the middle of a key is no slip: `model` does not mean `disable-model-invocation`.
+  // A word from the middle of a key is not a typing mistake: `model` does not mean `disable-model-invocation`.
   const candidates = known
     .map(lettersOf)
     .filter((key) => !key.includes(letters) || key.startsWith(letters) || key.endsWith(letters));

@@ -46,8 +46,8 @@ export class Stimulus {
   getPrompt(): string {
     const { role, objective, instructions = [], sections = [] } = this.options;
     const parts = [
-      `Your role: ${role}.`,
-      objective && `Your objective: ${objective}`,
+      loadPrompt('notes/role', { role }),
+      objective && loadPrompt('notes/objective', { objective }),
       instructions.map((instruction) => `- ${instruction}`).join('\n'),
       ...sections,
     ];

@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { parse } from 'dotenv';
+import { systemClock, type Clock } from '../base/clock.ts';
 import { liveFile } from '../base/files.ts';
 import { Masker } from '../base/masking.ts';
 import type { Secret } from '../base/masking/known.ts';
@@ -7,9 +8,9 @@ import { credentialsInside } from '../base/masking/settings.ts';
 import { expandHome } from '../base/paths.ts';
 import type { Environment } from '../base/processes.ts';
 import { ConfigFile } from './config-file.ts';
+import { configSchemaOf, type Config, type Project, type Settings } from './config.ts';
 import { resolveLocations, type LocationOptions } from './locations.ts';
 import { ProjectSecrets } from './project-secrets.ts';
-import { configSchemaOf, type Config, type Project, type Settings } from './config.ts';
 import { SecretStore } from './secrets.ts';
 
 /** The credentials that Jeeves itself uses, which no child process inherits. */
@@ -32,6 +33,10 @@ export function withoutOwnKeys(env: Environment): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !OWN_KEYS.has(name)));
 }
 
+export interface WorkspaceOptions extends LocationOptions {
+  clock?: Clock;
+}
+
 /** The owner's set-up: folders, config, variables and secrets. All of it follows edits on disk. */
 export class Workspace {
   readonly envPrefix: string;
@@ -42,7 +47,7 @@ export class Workspace {
   readonly stateDir: string;
   readonly config: ConfigFile;
   readonly secrets: SecretStore;
-  readonly projectSecrets = new ProjectSecrets();
+  readonly projectSecrets: ProjectSecrets;
   readonly masker: Masker;
 
   readonly #settings: Settings[];
@@ -52,7 +57,7 @@ export class Workspace {
   #own: { secrets: Secret[]; projectRoots: string[] } = { secrets: [], projectRoots: [] };
   #all: { own?: Secret[]; ofProjects?: Secret[]; secrets: Secret[] } = { secrets: [] };
 
-  constructor(options: LocationOptions, settings: Settings[]) {
+  constructor(options: WorkspaceOptions, settings: Settings[]) {
     this.#settings = settings;
     const locations = resolveLocations(options);
     this.envPrefix = locations.envPrefix;
@@ -61,7 +66,7 @@ export class Workspace {
     this.sessionsDir = locations.sessionsDir;
     this.stateDir = join(this.workDir, 'state');
 
-    this.#processEnv = { ...(options.env ?? process.env) };
+    this.#processEnv = { ...locations.env };
     this.#envFiles = locations.envFiles.map((path) => liveFile(path, (text) => parse(text ?? '')));
     this.config = new ConfigFile(
       locations.configPath,
@@ -69,6 +74,7 @@ export class Workspace {
       configSchemaOf(settings),
     );
     this.secrets = new SecretStore(join(this.workDir, 'secrets.json'), this.lockPath('secrets'));
+    this.projectSecrets = new ProjectSecrets(options.clock ?? systemClock);
     this.masker = new Masker(() => this.#allSecrets());
   }
 

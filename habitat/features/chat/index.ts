@@ -1,18 +1,18 @@
 // The commands that are about the conversation itself.
 import type { UserMessage } from '../../core/agent/arrivals.ts';
-import { CHARACTERS_PER_TOKEN, historyTokens } from '../../core/agent/compaction.ts';
 import { declarationOf } from '../../core/agent/schemas.ts';
 import { subAgentSession } from '../../core/agent/session-queue.ts';
+import { CHARACTERS_PER_TOKEN, historyTokens } from '../../core/agent/tokens.ts';
 import { sharedChatOf } from '../../core/agent/tool.ts';
 import { answerOf } from '../../core/agent/turn.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Command } from '../../core/conversation/command.ts';
-import { cancelJobCommand, stopCommand } from './stop.ts';
-import { alertsCommand, switchCommand } from './switch.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import { sessionFor } from '../../core/conversation/message-job.ts';
 import type { Services } from '../services.ts';
+import { cancelJobCommand, stopCommand } from './stop.ts';
+import { alertsCommand, switchCommand } from './switch.ts';
 
 type ChatServices = Pick<
   Services,
@@ -82,12 +82,12 @@ function compact({ agents, sessions }: ChatServices): Command {
     waitsInLine: true,
 
     async run(command) {
-      const seat = sessionFor(command);
-      const before = historyTokens(sessions.open(seat.session));
+      const target = sessionFor(command);
+      const before = historyTokens(sessions.open(target.session));
       command.progress('Summarising the conversation');
-      if (!(await agents.compact(seat, command.scope))) return 'There is nothing new to compact.';
+      if (!(await agents.compact(target, command.scope))) return 'There is nothing new to compact.';
 
-      const after = historyTokens(sessions.open(seat.session));
+      const after = historyTokens(sessions.open(target.session));
       return `Compacted from about ${plural(before, 'token')} to ${plural(after, 'token')}.`;
     },
   };

@@ -32,7 +32,7 @@ export function stopCommand({ conversations }: StopServices): Command {
 function offerToCancel(ongoing: Ongoing[]): Reply {
   const named = ongoing.slice(0, MOST_NAMED);
   const isOne = named.length === 1;
-  // A letter cannot be taken for the number of a fix or a schedule.
+  // They get letters, since a number could be mistaken for that of a fix or a schedule.
   const letterOf = (index: number): string => String.fromCodePoint(65 + index);
 
   const lines = named.map(({ title }, index) => (isOne ? title : `${letterOf(index)}. ${title}`));

@@ -2,8 +2,8 @@
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { nameKey } from '../../core/base/typing.ts';
-import { describeChat } from '../../core/conversation/alert-routes.ts';
 import type { Command, CommandContext } from '../../core/conversation/command.ts';
+import { describeChat } from '../../core/conversation/names.ts';
 import { ChoiceNeeded, chooseProject } from '../../core/conversation/project-choice.ts';
 import type { Services } from '../services.ts';
 
@@ -59,7 +59,7 @@ function bind(services: SwitchServices, context: CommandContext, projectId?: str
   );
 }
 
-/** The command behind the buttons that move alerts, and leave the chat's own talk as it is. */
+/** The command behind the buttons that move alerts without changing whom the chat talks to. */
 export function alertsCommand(services: SwitchServices): Command {
   const { conversations, projects } = services;
 

@@ -1,10 +1,12 @@
 import { inlineCode } from '../../core/base/markdown.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
-import type { Services } from '../services.ts';
+import { settingNotices, type SettingsServices } from './notices.ts';
 
-/** The button under a notice about a mistyped key in config.json. */
-export function settingsFeature({ workspace }: Pick<Services, 'workspace'>): Feature {
+export { liveUnreadSettings } from './unread.ts';
+
+/** Notices about settings that are broken or have no effect, and the button that mends a key. */
+export function settingsFeature(services: SettingsServices): Feature {
   const correctKey: Command = {
     name: 'correct_key',
     usage: 'key',
@@ -14,11 +16,11 @@ export function settingsFeature({ workspace }: Pick<Services, 'workspace'>): Fea
     hidden: true,
 
     run({ args }) {
-      const meant = workspace.config.correctKey(args);
+      const meant = services.workspace.config.correctKey(args);
       return meant
         ? `${inlineCode(args)} is now ${inlineCode(meant)}, and counts from here on.`
         : `config.json has no mistyped key ${inlineCode(args)} to rename.`;
     },
   };
-  return { commands: [correctKey] };
+  return { commands: [correctKey], beforeAnswer: settingNotices(services) };
 }

@@ -8,9 +8,9 @@ import type { Database } from '../store/database.ts';
 import type { Inbox, InboxItem, Sender } from '../store/inbox.ts';
 import type { Outbox } from '../store/outbox.ts';
 import type { Channels } from './channels.ts';
-import type { Directory } from './directory.ts';
+import type { Chats } from './chats.ts';
 
-export interface ApprovalDeskContext {
+export interface ApprovalCardsContext {
   clock: Clock;
   database: Database;
   inbox: Inbox;
@@ -18,7 +18,7 @@ export interface ApprovalDeskContext {
   approvals: Approvals;
   standingApprovals: StandingApprovals;
   channels: Channels;
-  directory: Directory;
+  chats: Chats;
   wake(): void;
 }
 
@@ -31,24 +31,24 @@ const HEADINGS: Record<Verdict, string> = {
 /** A card that has been dealt with keeps only the details that take no scrolling. */
 const LONGEST_KEPT_DETAIL = 300;
 
-export class ApprovalDesk {
-  readonly #context: ApprovalDeskContext;
+/** The cards that ask the owner for approval, and what a tap on one does. */
+export class ApprovalCards {
+  readonly #context: ApprovalCardsContext;
 
-  constructor(context: ApprovalDeskContext) {
+  constructor(context: ApprovalCardsContext) {
     this.#context = context;
   }
 
   /** Shows all that a job has asked for on one card, where the owner will see it. */
   park(item: InboxItem): void {
-    const { approvals, channels, directory, inbox } = this.#context;
+    const { approvals, channels, chats, inbox } = this.#context;
     const { id, turnId, sender, conversation } = item;
     const card = `${id}-${item.runs + 1}`;
     const reply = cardFor(card, approvals.putOnCard(turnId, card), sender);
 
     // A schedule or a fix runs in the owner's name, also when a guest began it in their own chat.
-    const isSeenByOwner =
-      sender.inGroup || (sender.isOwner && !directory.isGuestChat(conversation));
-    const where = (!isSeenByOwner && directory.home()) || conversation;
+    const isSeenByOwner = sender.inGroup || (sender.isOwner && !chats.isGuestChat(conversation));
+    const where = (!isSeenByOwner && chats.home()) || conversation;
     channels.post(where, reply, { key: nameOf(card), inboxId: id });
     if (where !== conversation) {
       channels.post(conversation, 'That needs approval, so I have asked the owner.', {
@@ -58,7 +58,7 @@ export class ApprovalDesk {
     inbox.park(id);
   }
 
-  /** The cards that a conversation still waits on, for a terminal that has no scroll-back. */
+  /** The cards that a conversation still waits on, to show again in a terminal that has just opened. */
   openCards(conversation: string): Reply[] {
     const { approvals, inbox } = this.#context;
     return inbox.unfinished(conversation).flatMap(({ turnId, sender }) => {
@@ -155,7 +155,7 @@ function buttonsFor(card: string, requests: ApprovalRequest[]): Button[][] {
     ],
   ];
 
-  // A button that also approved a write or a command would say less than it does.
+  // Only when all the requests are for hosts, or the button would approve more than it says.
   if (requests.every(({ host }) => host)) {
     const label = `Always allow ${hostsOf(requests).join(', ')}`;
     rows.push([{ label, command: `/approve ${card} always` }]);

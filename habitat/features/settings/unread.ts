@@ -1,6 +1,6 @@
-import type { Unread } from './config-file.ts';
-import { liveStimulus } from './stimulus.ts';
-import type { Workspace } from './workspace.ts';
+import type { Unread } from '../../core/workspace/config-file.ts';
+import { liveStimulus } from '../../core/workspace/stimulus.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
 
 /** Lists what the owner wrote in config.json and the prompt's front matter that has no effect. */
 export function liveUnreadSettings(workspace: Workspace): () => Promise<Unread[]> {
