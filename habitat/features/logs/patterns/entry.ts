@@ -77,7 +77,7 @@ function jsonIn(text: string): Fields | undefined {
   try {
     return JSON.parse(text) as Fields;
   } catch {
-    // A line that was cut short still says how grave it is.
+    // A line that was cut short is not JSON, but its level can still be read.
     const [, level] = /"level": ?"?(\w+)/.exec(text) ?? [];
     return level ? { level } : undefined;
   }

@@ -118,7 +118,7 @@ class EventReader {
   }
 
   #takeFrames(event: LogEvent): void {
-    const isGrave = event.level === 'error' || event.level === 'warn';
+    const isTrouble = event.level === 'error' || event.level === 'warn';
     if (event.level === 'error') this.#takeRestOfMessage(event);
 
     let inGoTrace = false;
@@ -126,7 +126,7 @@ class EventReader {
       const next = this.nextWithText(event.last + 1);
       const body = this.#body(next);
       const isFrame = FRAME.test(body);
-      if (!isFrame && !isGrave) {
+      if (!isFrame && !isTrouble) {
         if (event.level === 'none' || !this.#isDetail(next)) return;
         event.last = next;
         continue;
@@ -141,7 +141,7 @@ class EventReader {
       if (!continues) return;
 
       event.last = next;
-      // Whatever comes with a stack trace and no level was thrown.
+      // A line with no level and a stack trace under it is an error that was thrown.
       if (event.level === 'none' && isFrame) event.level = 'error';
     }
   }
@@ -164,7 +164,7 @@ class EventReader {
     }
   }
 
-  /** Each line is looked at as what may follow an event, and again as the start of the next. */
+  /** A line without its envelope. It is cached, since most lines are asked for twice in a row. */
   #body(index: number): string {
     if (index !== this.#cachedIndex) {
       this.#cachedIndex = index;

@@ -1,5 +1,5 @@
-// A plain line is a header, which says when, where and how grave, and then a message. No layout is
-// known in advance: the level word is the landmark, and what surrounds it is told by its look.
+// A plain line is a header, with the time, the origin and the level, and then a message. No layout is
+// known in advance: the level word is found first, and the parts around it are judged by their form.
 import { withoutHeader, withoutLabels } from './labels.ts';
 import { LEVEL_NAMES, levelImplied, levelNamed, NO_ERROR, type Level } from './levels.ts';
 import { isSmallWord, tellsEvent } from './words.ts';
@@ -52,7 +52,7 @@ const SHORT_LEVEL = new RegExp(
   ].join('|'),
 );
 
-/** These open ordinary sentences too, so they count only in capitals or fenced off. */
+/** These open ordinary sentences too, so they are a level only in capitals or between separators. */
 const EVERYDAY_WORD =
   /^(?:alert|critical|emergency|severe|panic|fine|log|trace|notice|information)/i;
 const ONLY_FENCED = /^(?:note|success|http)$/i;

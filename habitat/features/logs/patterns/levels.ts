@@ -1,4 +1,4 @@
-/** Fatal and its kin count as `error`, and trace as `debug`. */
+/** Fatal, critical and the like count as `error`, and trace as `debug`. */
 export type Level = 'error' | 'warn' | 'info' | 'debug' | 'none';
 
 const NAMES: Record<Exclude<Level, 'none'>, string> = {

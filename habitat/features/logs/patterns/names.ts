@@ -1,5 +1,5 @@
-// A name looks like any other word, so no mask finds it. It gives itself away by varying: often in
-// one message, or a little in many, as the hosts and threads in a header do.
+// A name, such as a user's or a host's, looks like any other word, so no pattern finds it. It is
+// recognised by how it varies: often in one message, or a little in many, as in a header.
 import { BLANK, type Shape } from './shape.ts';
 import { eachInTurn, type Filling, type Pausable } from './slots.ts';
 import { isEveryday, isIdentifier, isSmallWord, OUTCOME, tellsEvent } from './words.ts';
@@ -33,7 +33,7 @@ export function rivalsIn<T extends Message>(slot: Filling<T>[]): Filling<T>[] {
 
   const { owner, word } = rivals[0] as Filling<T>;
   const context = owner.tokens.filter((token) => token !== BLANK).length - Number(word !== BLANK);
-  // One verb is context enough for a crowd of words, as in `Installing requests`.
+  // When many different words follow a verb, that verb is context enough, as in `Installing requests`.
   const isObject = rivals.length >= MANY_FIRST_WORDS && tellsEvent(owner.tokens[0] ?? '');
   return context >= (isObject ? 1 : LEAST_CONTEXT) ? rivals : [];
 }
@@ -78,8 +78,9 @@ export function* namesIn(messages: Message[], slots: Filling<Message>[][]): Paus
       neighbours.size > 1 &&
       word !== BLANK &&
       !isPlainEvent(word)
-    )
+    ) {
       uses.set(word, 0);
+    }
   }
   yield* eachInTurn(uses.size > 0 ? messages : [], ({ tokens }) => {
     for (const token of tokens) if (uses.has(token)) uses.set(token, (uses.get(token) ?? 0) + 1);
@@ -90,7 +91,7 @@ export function* namesIn(messages: Message[], slots: Filling<Message>[][]): Paus
   return new Set([...uses.keys()].filter(variesOften));
 }
 
-/** Constants in capitals are states, and the rest of these are verbs. */
+/** Whether a word is a state, written in capitals, or a verb. Neither is taken for a name. */
 function isPlainEvent(word: string): boolean {
   return word === word.toUpperCase() || (tellsEvent(word) && !word.endsWith('ing'));
 }
@@ -104,7 +105,7 @@ export function* valuesIn<T extends Message>(slots: Filling<T>[][]): Pausable<Fi
     else sparse.push(slot);
   });
 
-  // What is one of many in one message is a value in others too.
+  // A word that proved to be a value in one message counts as a value in the others too.
   const proven = new Set(values.flatMap(wordsOf).filter((word) => !isEveryday(word)));
   yield* eachInTurn(sparse, (slot) => {
     if (isAtStart(slot)) return;
@@ -143,7 +144,7 @@ function isAtStart(slot: Filling<Message>[]): boolean {
 /** For a slot with too few words to go by their number. */
 function looksLikeValue(filling: Filling<Message>, slot: Filling<Message>[]): boolean {
   const { owner, place, word } = filling;
-  // So many words would have made it crowded, had they not been everyday ones.
+  // A slot this large is here only because its words are everyday ones, which are not values.
   if (slot.length > MOST_SPARSE) return false;
 
   const previous = owner.tokens[place - 1] ?? '';

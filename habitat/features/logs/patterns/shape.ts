@@ -56,7 +56,7 @@ const STEM = new RegExp(`^[A-Za-z]{${SHORTEST_STEM},}(?=\\d)`);
 
 export function shapeOf(message: string): Shape {
   const shape = blankValues(message);
-  // With no word left, it would be of one kind with every other such message.
+  // Messages with no word left would all fall into one group, so the opening stem is kept.
   return shape.tokens.length > 0 ? shape : blankValues(message.replace(STEM, '$& '));
 }
 

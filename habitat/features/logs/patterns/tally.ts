@@ -1,4 +1,4 @@
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as pause } from 'node:timers/promises';
 import { eventsIn, type LogEvent } from './events.ts';
 import { findFamilies } from './families.ts';
 import type { Level } from './levels.ts';
@@ -32,7 +32,7 @@ export async function tallyEvents(
   let seen = 0;
 
   for (const event of eventsIn(lines)) {
-    if (++seen % EVENTS_AT_ONCE === 0) await breathe(undefined, { signal });
+    if (++seen % EVENTS_AT_ONCE === 0) await pause(undefined, { signal });
     if (!wanted(event)) continue;
 
     const { level, message } = event;
@@ -57,11 +57,11 @@ export async function patternsOf(tallies: Tally[], signal?: AbortSignal): Promis
   for (;;) {
     const step = work.next();
     if (step.done) return step.value;
-    await breathe(undefined, { signal });
+    await pause(undefined, { signal });
   }
 }
 
-/** All levels are compared together, since a host that is a name at one is a name at each. */
+/** All levels are compared together, since a word that is a name at one level is so at all. */
 function* findPatterns(tallies: Tally[]): Pausable<Pattern[]> {
   const patterns: Pattern[] = [];
   yield* eachInTurn(yield* findFamilies(tallies), (family) => {

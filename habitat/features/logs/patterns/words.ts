@@ -2,7 +2,7 @@
 
 const setOf = (words: string): Set<string> => new Set(words.trim().split(/\s+/));
 
-/** They hold a sentence together, and no header has them. */
+/** Words such as these stand in sentences, and never in a header. */
 const SMALL_WORDS = setOf(`
   a an the this that these its no not zero all any some and or but if when while than then as at by
   for from in into of on to with without after before since until is are was were be been has have
