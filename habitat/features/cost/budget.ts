@@ -35,7 +35,9 @@ export class Budget {
   }
 
   /** Refuses a request that the budget does not cover. */
-  async enforce(step: StepInfo, budget: number): Promise<void> {
+  async enforce(step: StepInfo): Promise<void> {
+    const budget = this.#services.workspace.config.current().dailyBudget;
+    if (!budget) return;
     const { dollars } = await this.#spentToday();
     const isBackground = step.job?.background ?? false;
     const limit = budget * (isBackground ? PAUSE_BACKGROUND_AT : PAUSE_CHAT_AT);
@@ -52,7 +54,9 @@ export class Budget {
   }
 
   /** Tells the owner, once a day, of each line that spending has crossed. */
-  async warn(step: StepInfo, budget: number): Promise<void> {
+  async warn(step: StepInfo): Promise<void> {
+    const budget = this.#services.workspace.config.current().dailyBudget;
+    if (!budget) return;
     const { dollars, unpriced } = await this.#spentToday();
     const spent = describeSpent(dollars, budget);
 
@@ -71,8 +75,12 @@ export class Budget {
     }
   }
 
-  liftForToday(): void {
+  liftForToday(): string {
+    if (!this.#services.workspace.config.current().dailyBudget) {
+      return 'There is no daily budget. `dailyBudget` in config.json sets one.';
+    }
     this.#services.database.saveSetting(SETTING, { ...this.#state(), lifted: true });
+    return 'The budget is lifted until midnight.';
   }
 
   #tellOnce({ job }: StepInfo, topic: string, reply: Reply): void {

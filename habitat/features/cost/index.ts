@@ -7,22 +7,15 @@ export { formatCost, loadPrices, type PriceOf } from './prices.ts';
 
 /** Records the tokens of every model request, answers /usage, and holds each day to its budget. */
 export function costFeature(services: CostServices): Feature {
-  const { clock, database, workspace } = services;
+  const { clock, database } = services;
   const budget = new Budget(services);
-  const dailyBudget = (): number | undefined => workspace.config.current().dailyBudget;
 
   return {
-    async beforeStep(step) {
-      const dollars = dailyBudget();
-      if (dollars) await budget.enforce(step, dollars);
-    },
-
-    async afterStep(step, usage) {
+    beforeStep: (step) => budget.enforce(step),
+    afterStep(step, usage) {
       recordUsage(database, clock.now(), step, usage);
-      const dollars = dailyBudget();
-      if (dollars) await budget.warn(step, dollars);
+      return budget.warn(step);
     },
-
     prune: (now) => pruneUsage(database, now),
 
     commands: [
@@ -38,13 +31,7 @@ export function costFeature(services: CostServices): Feature {
         effect: 'repeatable',
         ownerOnly: true,
         hidden: true,
-        run() {
-          if (!dailyBudget()) {
-            return 'There is no daily budget. `dailyBudget` in config.json sets one.';
-          }
-          budget.liftForToday();
-          return 'The budget is lifted until midnight.';
-        },
+        run: () => budget.liftForToday(),
       },
     ],
   };

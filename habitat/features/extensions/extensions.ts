@@ -97,11 +97,8 @@ function combine<Item>(inventories: (Inventory<Item> | undefined)[]): Inventory<
 }
 
 function nameIsTaken({ definition: { name }, origin }: AddedTool): Problem {
-  return {
-    kind: 'tool',
-    name,
-    message: `Another tool has that name. Rename the one in ${origin}.`,
-  };
+  const message = `Another tool has that name. Rename the one in ${origin}.`;
+  return { kind: 'tool', name, message };
 }
 
 /** Every project has the owner's skills too, and the report names each of them once. */

@@ -1,6 +1,5 @@
 import type { ToolDefinition } from '../../core/agent/tool.ts';
-import { escapeMarkdown } from '../../core/base/markdown.ts';
-import { clip, collapseSpaces } from '../../core/base/text.ts';
+import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
 
 /** A skill, a tool or an MCP server that did not load, or loaded in part. It stops nothing else. */
 export interface Problem {
@@ -55,5 +54,5 @@ export function remarkedOn(kind: Problem['kind'], name: string, remarks: string[
 
 /** One line of a list that has to fit a phone. */
 export function describeItem(name: string, description: string): string {
-  return `- **${escapeMarkdown(name)}**: ${escapeMarkdown(clip(collapseSpaces(description), LONGEST_SUMMARY))}`;
+  return `- **${escapeMarkdown(name)}**: ${oneLine(description, LONGEST_SUMMARY)}`;
 }

@@ -4,8 +4,8 @@ import { SECOND, type Clock } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import type { Masker } from '../../core/base/masking.ts';
-import type { Environment } from '../../core/base/processes.ts';
 import { clip, collapseSpaces } from '../../core/base/text.ts';
+import type { Services } from '../services.ts';
 import { readResult } from './results.ts';
 import type { Endpoint } from './server-settings.ts';
 import { StdioTransport } from './stdio.ts';
@@ -14,13 +14,6 @@ export interface RemoteTool {
   name: string;
   description: string;
   schema: JSONSchema7;
-}
-
-interface ConnectionContext {
-  clock: Clock;
-  fetch: typeof fetch;
-  masker: Masker;
-  env: Environment;
 }
 
 const MOST_TOOLS = 1000;
@@ -42,20 +35,20 @@ export class Connection {
 
   static async open(
     endpoint: Endpoint,
-    { clock, fetch, masker, env }: ConnectionContext,
+    { clock, fetch, workspace }: Pick<Services, 'clock' | 'fetch' | 'workspace'>,
     signal: AbortSignal,
   ): Promise<Connection> {
     const { createMCPClient } = await import('@ai-sdk/mcp');
     const transport =
       endpoint.type === 'stdio'
-        ? new StdioTransport({ ...endpoint, env: { ...env, ...endpoint.env } })
+        ? new StdioTransport({ ...endpoint, env: { ...workspace.childEnv(), ...endpoint.env } })
         : { ...endpoint, fetch: withBriefGoodbye(fetch, clock) };
     const stdio = transport instanceof StdioTransport ? transport : undefined;
     try {
       const options = { transport, clientName: 'jeeves', initializationOptions: { signal } };
-      return new Connection(await createMCPClient(options), stdio, masker);
+      return new Connection(await createMCPClient(options), stdio, workspace.masker);
     } catch (error) {
-      const explained = explain(error, stdio, masker, signal);
+      const explained = explain(error, stdio, workspace.masker, signal);
       await stdio?.close();
       throw explained;
     }

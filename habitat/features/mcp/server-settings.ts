@@ -44,11 +44,8 @@ export function readSettings(entry: unknown, workspace: Workspace): ServerSettin
   const tools = result.data.tools?.includes('*') ? undefined : result.data.tools;
   if (command) {
     const program = { command: fillPath(command), args: args.map(fillPath), env: fillAll(env) };
-    return {
-      endpoint: { type: 'stdio', ...program, cwd: workspace.resolvePath(fill(cwd)) },
-      trusted,
-      tools,
-    };
+    const folder = workspace.resolvePath(fill(cwd));
+    return { endpoint: { type: 'stdio', ...program, cwd: folder }, trusted, tools };
   }
 
   const address = URL.parse(fill(url ?? ''));

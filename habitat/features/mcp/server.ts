@@ -1,9 +1,9 @@
 // A server's list of tools is kept in the database. That lets Jeeves declare the tools without
 // starting the server, and keeps the start of each request the same while the server is down.
-import { createHash } from 'node:crypto';
 import { DAY, MINUTE, SECOND } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import { shortHash } from '../../core/base/hash.ts';
 import type { Services } from '../services.ts';
 import { Connection, type RemoteTool } from './connection.ts';
 import type { Endpoint } from './server-settings.ts';
@@ -29,7 +29,7 @@ const NOT_ANSWERING =
   'Otherwise check its entry in config.json.';
 
 export function fingerprintOf(endpoint: Endpoint): string {
-  return createHash('sha256').update(JSON.stringify(endpoint)).digest('hex');
+  return shortHash(JSON.stringify(endpoint), 64);
 }
 
 export class McpServer {
@@ -138,10 +138,8 @@ export class McpServer {
   }
 
   async #list(signal: AbortSignal): Promise<Connection> {
-    const { clock, fetch, workspace } = this.#services;
     const kept = this.#connection?.isOpen ? this.#connection : undefined;
-    const context = { clock, fetch, masker: workspace.masker, env: workspace.childEnv() };
-    const connection = kept ?? (await Connection.open(this.#endpoint, context, signal));
+    const connection = kept ?? (await Connection.open(this.#endpoint, this.#services, signal));
     this.#connection = connection;
     try {
       this.#record(await connection.listTools(signal));

@@ -67,10 +67,8 @@ function runCommand({ agents }: SkillServices, library: SkillLibrary): Command {
       await library.prepare(context.boundProject);
       const skill = library.get(name, context.boundProject);
       if (!skill.forPeople) {
-        throw new JeevesError(
-          'PERMISSION_DENIED',
-          'That skill is for the model to load by itself.',
-        );
+        const message = 'That skill is for the model to load by itself.';
+        throw new JeevesError('PERMISSION_DENIED', message);
       }
 
       // URLs that the owner types become trusted. The skill's text is added later, so its URLs do not.

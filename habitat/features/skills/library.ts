@@ -198,10 +198,8 @@ function admit(skill: Skill, loaded: Skill[]): Skill {
     throw new JeevesError('INVALID_INPUT', message);
   }
   if (loaded.length >= MOST_SKILLS) {
-    throw new JeevesError(
-      'INVALID_INPUT',
-      `An agent has at most ${MOST_SKILLS} skills. Remove some.`,
-    );
+    const message = `An agent has at most ${MOST_SKILLS} skills. Remove some.`;
+    throw new JeevesError('INVALID_INPUT', message);
   }
   return skill;
 }

@@ -58,14 +58,11 @@ export class SkillRepositories {
   }
 
   async #fetch(entry: string, folder: string, signal?: AbortSignal): Promise<void> {
+    const url = gitUrlOf(entry, this.#workspace);
     const env = this.#workspace.childEnv();
     try {
       await withDeadline({ clock: this.#clock, ms: FETCH_MS, signal }, (deadline) =>
-        cloneRepository(gitUrlOf(entry, this.#workspace), folder, {
-          env,
-          depth: 1,
-          signal: deadline,
-        }),
+        cloneRepository(url, folder, { env, depth: 1, signal: deadline }),
       );
       this.#failures.delete(entry);
     } catch (error) {
