@@ -2,7 +2,11 @@ module jeeves/bridge
 
 go 1.25.0
 
-require github.com/modelcontextprotocol/go-sdk v1.8.0
+require (
+	github.com/bmatcuk/doublestar/v4 v4.10.7
+	github.com/modelcontextprotocol/go-sdk v1.8.0
+	golang.org/x/text v0.34.0
+)
 
 require (
 	github.com/google/jsonschema-go v0.4.3 // indirect

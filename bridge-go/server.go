@@ -31,6 +31,7 @@ func (b *bridge) handler() http.Handler {
 	addTool(b, server, "fs_list", reads, "List a folder.", b.listFolder)
 	addTool(b, server, "fs_exists", reads, "Say whether a path exists.", b.pathExists)
 	addTool(b, server, "fs_stat", reads, "Give a path's size, kind and time.", b.statPath)
+	addTool(b, server, "fs_search", reads, "Search files for a regular expression.", b.searchFiles)
 	addTool(b, server, "exec_run", changes, "Run a command with sh -c.", b.runCommand)
 	addTool(b, server, "git_clone", changes, "Clone a repository's latest commit.", b.gitClone)
 	addTool(b, server, "git_status", reads, "Show the branch and the changed files.", b.gitStatus)
