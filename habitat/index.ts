@@ -4,10 +4,7 @@ export { HabitatBridgeClient } from './machines/bridge-client.ts';
 export { buildAgentStimulus, HabitatAgent } from './habitat-agent.ts';
 export { Habitat } from './habitat.ts';
 export { standardToolSets } from './tool-sets.ts';
-export {
-  createAgentRunnerTools,
-  type AgentRunnerToolsContext,
-} from './features/projects/runner-tools.ts';
+export { createAgentRunnerTools, type AgentRunnerToolsContext } from './own-registry.ts';
 
 export type { HabitatOptions } from './options.ts';
 export type { Project as AgentEntry } from './settings.ts';

@@ -1,7 +1,6 @@
 import type { ToolSet } from './core/agent/tool.ts';
 import type { Services } from './features/services.ts';
-import { agentManagementToolSet } from './features/projects/management-tools.ts';
-import { agentRunnerToolSet } from './features/projects/runner-tools.ts';
+import { agentManagementToolSet, agentRunnerToolSet } from './features/projects/index.ts';
 import { fileToolSet } from './features/files/index.ts';
 import { externalInteractionsToolSet, sessionToolSet } from './features/history/index.ts';
 import { timeToolSet } from './features/time/index.ts';

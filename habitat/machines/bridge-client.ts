@@ -1,6 +1,8 @@
-import { JeevesError } from '../core/base/errors.ts';
+import { decode, isBinary } from '../core/base/decoding.ts';
+import { JeevesError, messageOf } from '../core/base/errors.ts';
+import type { Found } from '../core/base/file-source.ts';
 import type { CommandResult } from '../core/base/processes.ts';
-import { decodeBytes, detectEncoding, formatBytes } from '../core/base/text.ts';
+import { formatBytes } from '../core/base/text.ts';
 import { callMethod, PROTOCOL_VERSION, type Endpoint } from './bridge-protocol.ts';
 
 export interface BridgeClientOptions {
@@ -118,18 +120,17 @@ export class HabitatBridgeClient {
   /** The whole of a text file, of up to 16 MB. */
   async readFile(path: string): Promise<string> {
     const { bytes, size } = await this.readBytes(path, 0, CHUNK_BYTES);
-    const encoding = detectEncoding(bytes);
-    if (encoding === 'binary') {
+    if (isBinary(bytes)) {
       throw new JeevesError('BINARY_FILE', `${path} is a binary file of ${formatBytes(size)}.`);
     }
     if (size > LARGEST_TEXT_FILE) {
       const message = `${path} is ${formatBytes(size)}. Read a part of it instead.`;
       throw new JeevesError('FILE_TOO_LARGE', message);
     }
-    if (bytes.length >= size) return decodeBytes(bytes, encoding);
+    if (bytes.length >= size) return decode(bytes);
 
     const rest = await this.readBytes(path, bytes.length, size - bytes.length);
-    return decodeBytes(Buffer.concat([bytes, rest.bytes]), encoding);
+    return decode(Buffer.concat([bytes, rest.bytes]));
   }
 
   /** A range of any file. Fewer bytes come back only at its end. */
@@ -185,6 +186,20 @@ export class HabitatBridgeClient {
     return this.#data('fs_stat', { path });
   }
 
+  /** The lines that match a regular expression, as `fs_search` finds them. */
+  async search(args: object, signal?: AbortSignal): Promise<Found> {
+    const result = await this.#callTool('fs_search', args, signal).catch((error: unknown) => {
+      if (!messageOf(error).includes('unknown tool')) throw error;
+      throw new JeevesError(
+        'BRIDGE_OUTDATED',
+        `The bridge at ${this.#endpoint.url.origin} is too old to search files. Upgrade it: copy ` +
+          "the binary from this Jeeves's dist/bridge/ over it, and start it again.",
+      );
+    });
+    if (result.isError) throw failureOf(result);
+    return result.structuredContent as unknown as Found;
+  }
+
   /** Runs a shell command. A non-zero exit and a timeout are outcomes, and are not thrown. */
   async execute(command: string, options: ExecuteOptions = {}): Promise<ExecuteResult> {
     const { timeout = COMMAND_TIMEOUT_MS, cwd, maxOutputBytes, signal } = options;
@@ -209,7 +224,7 @@ export class HabitatBridgeClient {
 
   #callTool(name: string, args: object, signal?: AbortSignal): Promise<BridgeToolResult> {
     const { timeout = COMMAND_TIMEOUT_MS } = args as { timeout?: number };
-    const workMs = /^(exec|git)_/.test(name) ? timeout : 0;
+    const workMs = /^(exec_|git_|fs_search)/.test(name) ? timeout : 0;
     return this.#request('tools/call', { name, arguments: args }, workMs, signal);
   }
 

@@ -1,7 +1,7 @@
 // One JSON-RPC request to a bridge. The server is stateless and answers in plain JSON, so a POST is
 // the whole of the protocol, and no MCP library has to load.
 import * as http from 'node:http';
-import { formatDuration } from '../core/base/clock.ts';
+import { formatDuration, systemClock } from '../core/base/clock.ts';
 import { JeevesError, messageOf } from '../core/base/errors.ts';
 import { clip, formatBytes } from '../core/base/text.ts';
 
@@ -15,7 +15,7 @@ export interface Endpoint {
   token?: string;
 }
 
-export interface RequestOptions {
+interface RequestOptions {
   timeoutMs: number;
   signal?: AbortSignal;
 }
@@ -99,11 +99,11 @@ export async function sendRequest(
       });
     });
 
-    const timer = setTimeout(
-      () => request.destroy(new Error(`no answer in ${formatDuration(timeoutMs)}`)),
-      timeoutMs,
+    // The network keeps real time, whichever clock the rest of Jeeves was given.
+    const cancel = systemClock.after(timeoutMs, () =>
+      request.destroy(new Error(`no answer in ${formatDuration(timeoutMs)}`)),
     );
-    request.on('close', () => clearTimeout(timer));
+    request.on('close', cancel);
     request.on('error', fail).end(body);
   });
 }

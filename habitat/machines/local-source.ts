@@ -1,13 +1,21 @@
 import { constants, statSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
-import { dirname, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import { codeOf, explainStorageError, JeevesError } from '../core/base/errors.ts';
+import type {
+  DirectoryEntry,
+  FileInfo,
+  FileSource,
+  Found,
+  LineQuery,
+  RunOptions,
+} from '../core/base/file-source.ts';
 import { writeFileAtomic } from '../core/base/files.ts';
 import { confine, isInside, realPathOf } from '../core/base/paths.ts';
 import { runProcess, type CommandResult, type Environment } from '../core/base/processes.ts';
-import type { DirectoryEntry, FileInfo, FileSource, RunOptions } from '../core/base/file-source.ts';
+import { ripgrep } from './ripgrep.ts';
 
-export interface LocalSourceOptions {
+interface LocalSourceOptions {
   /** The environment of the commands that it runs. */
   env?: Environment;
   /** Folders that stay closed even when they lie under the root, such as Jeeves's own state. */
@@ -17,28 +25,28 @@ export interface LocalSourceOptions {
 /** A folder on this machine. */
 export class LocalSource implements FileSource {
   readonly hasLink = false;
-  readonly localRoot: string;
+  readonly #root: string;
   readonly #env: Environment;
-  readonly closed: string[];
+  readonly #closed: string[];
 
   constructor(root: string, { env = {}, closed = [] }: LocalSourceOptions = {}) {
-    this.localRoot = root;
+    this.#root = root;
     this.#env = env;
-    this.closed = closed.map((folder) => realPathOf(folder));
+    this.#closed = closed.map((folder) => realPathOf(folder));
   }
 
   /** The same folder, with more of it closed. */
   without(paths: string[]): LocalSource {
-    return new LocalSource(this.localRoot, { env: this.#env, closed: [...this.closed, ...paths] });
+    return new LocalSource(this.#root, { env: this.#env, closed: [...this.#closed, ...paths] });
   }
 
   localPathOf(path: string): string {
-    return resolve(this.localRoot, path);
+    return resolve(this.#root, path);
   }
 
   locate(path: string): string {
-    const real = confine(this.localRoot, path);
-    if (this.closed.some((folder) => isInside(folder, real))) {
+    const real = confine(this.#root, path);
+    if (this.#closed.some((folder) => isInside(folder, real))) {
       throw new JeevesError(
         'PERMISSION_DENIED',
         `${path} is Jeeves's own state: no tool opens it.`,
@@ -100,12 +108,16 @@ export class LocalSource implements FileSource {
     }
   }
 
+  findLines(query: LineQuery): Promise<Found> {
+    const root = realPathOf(this.#root);
+    const skipped = this.#closed
+      .filter((path) => isInside(root, path))
+      .map((path) => relative(root, path));
+    return ripgrep(query, { root, skipped, env: this.#env });
+  }
+
   run(command: string, options: RunOptions = {}): Promise<CommandResult> {
-    return runProcess('/bin/sh', ['-c', command], {
-      ...options,
-      cwd: this.localRoot,
-      env: this.#env,
-    });
+    return runProcess('/bin/sh', ['-c', command], { ...options, cwd: this.#root, env: this.#env });
   }
 }
 

@@ -10,7 +10,7 @@ import type { Machine, MachineBridge } from './machine.ts';
 import type { RemoteSecrets } from './remote-secrets.ts';
 import { RemoteSource } from './remote-source.ts';
 
-export const PROBE_TIMEOUT_MS = 10 * SECOND;
+const PROBE_TIMEOUT_MS = 10 * SECOND;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
 type Remote = NonNullable<Project['remote']>;
@@ -30,7 +30,7 @@ export class RemoteMachine implements Machine {
     this.bridge = {
       url,
       tokenSecret,
-      endpoint: () => endpointOf({ id: projectId, remote }, workspace),
+      endpoint: () => endpointOf(projectId, remote, workspace),
     };
     this.#projectId = projectId;
     this.#secrets = secrets;
@@ -61,12 +61,7 @@ export class RemoteMachine implements Machine {
   }
 }
 
-export function endpointOf(
-  { id, remote }: Pick<Project, 'id' | 'remote'>,
-  workspace: Workspace,
-): Endpoint {
-  if (!remote) throw new JeevesError('BRIDGE_NOT_FOUND', `${id} has no remote bridge.`);
-
+export function endpointOf(id: string, remote: Remote, workspace: Workspace): Endpoint {
   const url = new URL(remote.url);
   if (url.pathname === '/') url.pathname = '/mcp';
   if (url.protocol === 'http:' && !LOOPBACK.test(url.hostname) && !remote.allowHttp) {

@@ -1,11 +1,11 @@
 // The .env files of projects on other machines, read through their bridges so that they can be masked.
 import { posix } from 'node:path';
 import { MINUTE, type Clock } from '../core/base/clock.ts';
+import { decodeText } from '../core/base/decoding.ts';
 import { codeOf } from '../core/base/errors.ts';
-import { decodeText } from '../core/base/text.ts';
 import { envPlacesIn } from '../core/workspace/project-secrets.ts';
-import type { HabitatBridgeClient } from './bridge-client.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
+import type { HabitatBridgeClient } from './bridge-client.ts';
 
 const READ_EVERY_MS = MINUTE;
 const LARGEST_FILE = 256 * 1024;
@@ -23,7 +23,7 @@ export class RemoteSecrets {
     const { workspace, clock } = this.#context;
     const root = workspace.config.current().agents.find(({ id }) => id === projectId)?.projectPath;
     const key = `${projectId}:${root}`;
-    const at = clock.now();
+    const at = clock.monotonic();
     const last = this.#reads.get(key);
     if (!root || (last && at - last.at < READ_EVERY_MS)) return last?.done;
 
@@ -44,7 +44,7 @@ export class RemoteSecrets {
     await Promise.all([
       ...files.map(async (file) => {
         const read = await unlessRefused(client.readBytes(posix.join(root, file), 0, LARGEST_FILE));
-        if (read) this.#context.workspace.projectSecrets.learn(decodeText(read.bytes) ?? '');
+        if (read) this.#context.workspace.projectSecrets.learn(decodeText(read.bytes));
       }),
       ...folders.map((inner) => this.#readFolder(client, root, inner)),
     ]);

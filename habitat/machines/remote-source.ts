@@ -1,9 +1,17 @@
 import { posix } from 'node:path';
 import { codeOf, JeevesError } from '../core/base/errors.ts';
+import type {
+  DirectoryEntry,
+  FileInfo,
+  FileSource,
+  Found,
+  LineQuery,
+  RunOptions,
+} from '../core/base/file-source.ts';
 import { isInside, refuseSecretPath } from '../core/base/paths.ts';
 import type { CommandResult } from '../core/base/processes.ts';
-import type { DirectoryEntry, FileInfo, FileSource, RunOptions } from '../core/base/file-source.ts';
 import type { BridgeFileInfo, HabitatBridgeClient } from './bridge-client.ts';
+import { globsOfType } from './ripgrep.ts';
 
 const MOST_OUTPUT_BYTES = 32 * 1024 * 1024;
 
@@ -54,6 +62,15 @@ export class RemoteSource implements FileSource {
     await this.#client.writeFile(await this.locate(path), content);
   }
 
+  async findLines(query: LineQuery): Promise<Found> {
+    const { pattern, caseSensitive, fileType, maxMatches, maxPerFile, signal } = query;
+    await this.#beforeOutput();
+    const names = fileType ? await globsOfType(fileType) : undefined;
+    const place = { folder: await this.#root(), path: await this.locate(query.path) };
+    const limits = { maxMatches, maxPerFile };
+    return this.#client.search({ pattern, caseSensitive, names, ...place, ...limits }, signal);
+  }
+
   async run(command: string, options: RunOptions = {}): Promise<CommandResult> {
     await this.#beforeOutput();
     const { timeoutMs: timeout, signal, maxOutputBytes: wanted } = options;
@@ -61,7 +78,6 @@ export class RemoteSource implements FileSource {
     return this.#client.execute(command, { cwd: this.#folder, timeout, maxOutputBytes, signal });
   }
 
-  /** Where a path leads on that machine, once it is known to be allowed. It need not exist. */
   async locate(path: string): Promise<string> {
     const absolute = await this.#absolute(path);
     const found = await this.#find(path);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
-import { remoteBridge } from '../../habitat/sandbox/runtimes/remote.ts';
+import { endpointOf } from '../../habitat/machines/remote-machine.ts';
 import { temporaryFolder } from '../support/folders.ts';
 import { createProgram, startProcess } from '../support/program.ts';
 import { createProject, startServer, succeeds, TOKEN } from '../sandbox/support.ts';
@@ -127,10 +127,9 @@ describe('a remote project', () => {
     ['http://127.0.0.1.example', {}, 'INSECURE_BRIDGE'],
     ['https://bridge.example', { tokenSecret: 'UNSET' }, 'BRIDGE_UNAUTHORIZED'],
   ])('at %s with %j gives %s', (url, more, code) => {
-    const attempt = () =>
-      remoteBridge({ id: 'app', remote: { url, ...more } }, { env: () => undefined });
+    const attempt = () => endpointOf('app', { url, ...more }, { env: () => undefined });
     if (code) expect(attempt).toThrow(expect.objectContaining({ code }));
-    else expect(attempt().endpoint.url.pathname).toBe('/mcp');
+    else expect(attempt().url.pathname).toBe('/mcp');
   });
 });
 

@@ -21,16 +21,39 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
+export interface LineQuery {
+  /** A regular expression. */
+  pattern: string;
+  path: string;
+  /** Whether `path` is known to be a text file, in which a stray NUL does not end the search. */
+  isTextFile: boolean;
+  caseSensitive: boolean;
+  /** One of ripgrep's types, or a file extension. */
+  fileType?: string;
+  maxMatches: number;
+  maxPerFile: number;
+  signal?: AbortSignal;
+}
+
+export interface Match {
+  file: string;
+  line: number;
+  content: string;
+}
+
+export interface Found {
+  matches: Match[];
+  /** Why the search did not see everything. */
+  note?: string;
+}
+
 /**
  * A project's files, on this machine or behind a bridge. Paths are relative to the project. Every
  * source throws OUTSIDE_ALLOWED_PATH for a path that leaves it, and PERMISSION_DENIED for a secret.
  */
 export interface FileSource {
-  readonly localRoot?: string;
   /** Whether each request crosses a link, so that a walk or a scan should ask for less. */
   readonly hasLink: boolean;
-  /** The real paths on this machine that it does not open, and that a search has to skip. */
-  readonly closed?: string[];
   /** Where a path is on Jeeves's own disk, if it is there. Nothing is checked: `locate` does that. */
   localPathOf(path: string): string | undefined;
   /** Where an allowed path really leads on its own machine. The file need not exist. */
@@ -42,6 +65,8 @@ export interface FileSource {
   read(path: string, offset: number, length: number): Promise<Buffer>;
   /** Replaces a file, and creates its folders. The caller sees to its approval. */
   write(path: string, content: string | Uint8Array): Promise<void>;
+  /** The matching lines, unmasked, in the order of their paths. What git ignores is skipped. */
+  findLines(query: LineQuery): Promise<Found>;
   /** Runs a shell command in the project's folder. The caller sees to its approval. */
   run(command: string, options?: RunOptions): Promise<CommandResult>;
 }

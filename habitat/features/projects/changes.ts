@@ -1,22 +1,21 @@
 // Adding and changing a project's entry: what is checked, what is free and what the owner approves.
 import { isDeepStrictEqual } from 'node:util';
 import type { ApprovalRequest, CallContext } from '../../core/agent/tool.ts';
+import { unifiedDiff } from '../../core/base/diff.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { refuseSecretPath } from '../../core/base/paths.ts';
-import { openCheckout, registerCheckout } from './checkouts.ts';
-import { unifiedDiff } from '../../core/base/diff.ts';
-import { hideCredentials, parseGitUrl } from '../../git/url.ts';
-import { shellCommandOf } from '../logs/log-commands.ts';
-import { isOutsidePattern } from '../logs/sources.ts';
-import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
-import { outsideStatusFile } from './status-file.ts';
 import { isObject } from '../../core/workspace/config-edits.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
 import { SECRET_NAME } from '../../core/workspace/secrets.ts';
-import type { AgentManagementContext as Context } from './management-tools.ts';
-import { within } from '../files/places.ts';
-import { ApprovedPaths } from './approved-paths.ts';
+import { hideCredentials, parseGitUrl } from '../../git/url.ts';
+import { within } from '../files/index.ts';
+import { isOutsidePattern, shellCommandOf } from '../logs/index.ts';
+import { folderToApprove, rememberFolder } from './approved-folders.ts';
+import { openCheckout, registerCheckout } from './checkouts.ts';
 import { offerDetected } from './offer.ts';
+import type { ManagementServices as Context } from './services.ts';
+import { outsideStatusFile } from './status-file.ts';
 
 type Fields = Record<string, unknown>;
 type Changes = Partial<Project>;
@@ -25,13 +24,13 @@ type UpdateInput = Fields & { agentId: string };
 
 const LARGEST_CHANGE = 20_000;
 
-export async function gateAdd(
+export function gateAdd(
   context: Context,
   input: AddInput,
   call: CallContext,
-): Promise<ApprovalRequest | undefined> {
+): ApprovalRequest | undefined {
   const { entry, fields } = planAdd(context, input);
-  const folder = pathsOf(context).toApprove(entry.projectPath);
+  const folder = folderToApprove(context, entry.projectPath);
 
   const { gitRemote, ...settings } = fields;
   const needsApproval =
@@ -55,7 +54,7 @@ export async function addProject(
     ...entry,
     ...fields,
   });
-  if (!call.byOwner) pathsOf(context).remember(project.projectPath);
+  if (!call.byOwner) rememberFolder(context, project.projectPath);
 
   const offer = offerDetected(project, detected, call);
   return { added: project, ...offer, message: `Added ${project.name} as ${project.id}.` };
@@ -85,8 +84,9 @@ export function updateProject(context: Context, input: UpdateInput, call: CallCo
   const updated = context.projects.update(project.id, changes);
 
   if (!call.byOwner) {
-    for (const pattern of outside) context.logApprovals.remember(pattern);
-    if (changes.projectPath && !updated.remote) pathsOf(context).remember(updated.projectPath);
+    for (const pattern of outside) context.standingApprovals.add('logs', pattern);
+    if (changes.projectPath && isOnOwnDisk(context, updated))
+      rememberFolder(context, updated.projectPath);
   }
   const keys = Object.keys(changes).join(', ');
   const gitRemote = updated.gitRemote && hideCredentials(updated.gitRemote);
@@ -141,12 +141,13 @@ function checked(context: Context, project: Project, fields: Fields): Changes {
   const unknown = droppedKey(Object.fromEntries(given), after);
   if (unknown) throw new JeevesError('INVALID_INPUT', `A project has no setting "${unknown}".`);
 
-  if (!after.remote) after.projectPath = context.workspace.resolvePath(after.projectPath);
+  const isLocal = isOnOwnDisk(context, after);
+  if (isLocal) after.projectPath = context.workspace.resolvePath(after.projectPath);
   const keys = given.map(([key]) => key as keyof Project);
   const changed = keys.filter((key) => !isDeepStrictEqual(after[key], project[key]));
   const changes: Changes = Object.fromEntries(changed.map((key) => [key, after[key]]));
 
-  if (changes.projectPath && !after.remote) openCheckout(context.machines, changes.projectPath);
+  if (changes.projectPath && isLocal) openCheckout(context.machines, changes.projectPath);
   if (changes.gitRemote) changes.gitRemote = parseGitUrl(changes.gitRemote).url;
   if (changes.secrets?.some((name) => !SECRET_NAME.test(name))) {
     throw new JeevesError(
@@ -158,7 +159,7 @@ function checked(context: Context, project: Project, fields: Fields): Changes {
   const { statusFile, verificationFile } = changes;
   if (verificationFile) refuseSecretPath(within(after, verificationFile));
   if (statusFile) {
-    const outside = outsideStatusFile(after, statusFile, context.workspace.home);
+    const outside = outsideStatusFile(after, statusFile, context.machines);
     refuseSecretPath(outside ?? within(after, statusFile));
   }
   return changes;
@@ -196,7 +197,7 @@ function droppedKey(given: unknown, kept: unknown): string | undefined {
   return undefined;
 }
 
-/** Only a status file and log patterns inside the project are free, unless alerts rest on them. */
+/** Only a status file and log patterns inside the project are free, unless a watch relies on them. */
 function gatedChanges(context: Context, project: Project, changes: Changes): Changes {
   const { statusFile = '', logPatterns, ...gated } = changes;
   const isKept = (old: unknown) => logPatterns?.some((entry) => isDeepStrictEqual(entry, old));
@@ -204,35 +205,38 @@ function gatedChanges(context: Context, project: Project, changes: Changes): Cha
   const dropsStatus = 'statusFile' in changes && project.statusFile && project.statusMaxAge;
 
   const isStatusGated =
-    (project.watch && dropsStatus) ||
-    outsideStatusFile(project, statusFile, context.workspace.home);
+    (project.watch && dropsStatus) || outsideStatusFile(project, statusFile, context.machines);
   const areLogsGated =
     (project.watch && dropsLog) || unapprovedPatterns(context, project, changes).length > 0;
   return { ...gated, ...(isStatusGated && { statusFile }), ...(areLogsGated && { logPatterns }) };
 }
 
-/** The end of an approval's summary, for a change whose weight its one line does not show. */
+/** A warning for the end of an approval's summary, where a short setting grants a great deal. */
 function cautionOn({ sandboxNetwork }: Changes): string {
   return String(sandboxNetwork) === 'host'
     ? ". Its sandbox will reach this machine's localhost and private network, databases included, without asking again"
     : '';
 }
 
+/** The new log patterns that reach outside the project, as a standing approval would name them. */
 function unapprovedPatterns(context: Context, project: Project, changes: Changes): string[] {
+  const { machines, standingApprovals } = context;
+  const machine = machines.of(project);
+  const fullForm = (pattern: string): string => machine.qualify(machine.expand(pattern));
   const known = [
-    ...(project.logPatterns ?? []).map(({ pattern }) => pattern),
-    ...context.logApprovals.patterns(),
+    ...(project.logPatterns ?? []).map(({ pattern }) => fullForm(pattern)),
+    ...standingApprovals.subjects('logs').map((pattern) => machines.local.expand(pattern)),
   ];
   return (changes.logPatterns ?? [])
-    .map(({ pattern }) => pattern)
-    .filter((pattern) => isOutsidePattern(project, pattern, context.workspace.home))
+    .filter(({ pattern }) => isOutsidePattern(project, pattern, machine))
+    .map(({ pattern }) => fullForm(pattern))
     .filter((pattern) => !known.includes(pattern));
 }
 
 /** A sandbox clones from a project's remote, so the rule for cloning a URL holds for it. */
 function isKnownRemote(context: Context, gitRemote: string, call: CallContext): boolean {
   const { url, host } = parseGitUrl(gitRemote);
-  return host !== undefined && (call.knowsUrl(url) || context.allowedHosts.has(host));
+  return host !== undefined && (call.knowsUrl(url) || context.standingApprovals.allowsHost(host));
 }
 
 /** One line for each value, with a log command spelled as it will run. */
@@ -260,6 +264,6 @@ function linesFor(key: string, value: unknown): string[] {
   return [/\p{Cc}/u.test(line) ? JSON.stringify(line) : line];
 }
 
-function pathsOf({ workspace, standingApprovals }: Context): ApprovedPaths {
-  return new ApprovedPaths(workspace.workDir, standingApprovals);
+function isOnOwnDisk({ machines }: Context, project: Project): boolean {
+  return machines.of(project).localPathOf(project.projectPath) !== undefined;
 }

@@ -3,15 +3,15 @@ import { existsSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
 import { realPathOf } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { detect, type Detected } from './detect.ts';
-import type { FileSource } from '../../core/base/file-source.ts';
-import { readGit } from '../../git/run.ts';
-import { hideCredentials } from '../../git/url.ts';
 import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
+import { gitAt } from '../../git/run.ts';
+import { hideCredentials } from '../../git/url.ts';
 import type { Machines } from '../../machines/machines.ts';
+import { detect, type Detected } from './detect.ts';
 
 export { describeDetected } from './detect.ts';
 
@@ -55,7 +55,8 @@ export async function registerCheckout(
   if (projects.find(id)) throw projectExists(id);
 
   const source = openCheckout(machines, path);
-  const gitRemote = fields.gitRemote ?? (await originOf(source));
+  // A project is worth having even where git is missing or refuses it. /status will say why.
+  const gitRemote = fields.gitRemote ?? (await originUrlOf(source).catch(() => undefined));
   const entry = { id, name, projectPath: path, ...fields };
   const project = projects.add({
     ...entry,
@@ -81,11 +82,10 @@ export function adoptDetected(projects: Projects, id: string, detected: Detected
 }
 
 /** A folder inside some other repository does not take that repository's remote. */
-async function originOf(source: FileSource): Promise<string | undefined> {
-  if (!(await source.stat('.git'))) return undefined;
+export async function originUrlOf(checkout: FileSource): Promise<string | undefined> {
+  if (!(await checkout.stat('.git'))) return undefined;
   const args = ['config', '--default', '', '--get', 'remote.origin.url'];
-  // A project is worth having even where git is missing or refuses it. /status will say why.
-  return (await readGit(source, args).catch(() => '')).trim() || undefined;
+  return (await gitAt({ checkout })(args)).trim() || undefined;
 }
 
 function requireFolder(path: string): void {

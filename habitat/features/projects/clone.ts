@@ -1,23 +1,30 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ApprovalRequest, CallContext } from '../../core/agent/tool.ts';
+import * as z from 'zod';
+import {
+  defineTool,
+  type ApprovalRequest,
+  type CallContext,
+  type ToolDefinition,
+} from '../../core/agent/tool.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
-import { cloneRepository } from '../../git/clone.ts';
-import { detect, type Detected } from './detect.ts';
-import { readGit } from '../../git/run.ts';
-import { parseGitUrl, repositoryName, type GitUrl } from '../../git/url.ts';
-import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { ApprovedPaths } from './approved-paths.ts';
-import type { RunnerContext } from './context.ts';
+import { projectExists, projectIdFor } from '../../core/workspace/project-id.ts';
+import { cloneRepository } from '../../git/clone.ts';
+import { parseGitUrl, repositoryName, type GitUrl } from '../../git/url.ts';
+import { folderToApprove, rememberFolder } from './approved-folders.ts';
+import { originUrlOf } from './checkouts.ts';
+import { detect, type Detected } from './detect.ts';
 import { offerDetected } from './offer.ts';
+import type { RunnerServices } from './services.ts';
 
-interface CloneInput {
-  gitUrl: string;
-  name?: string;
-  id?: string;
-}
+const cloneInput = z.object({
+  gitUrl: z.string(),
+  name: z.string().max(100).optional(),
+  id: z.string().optional(),
+});
+type CloneInput = z.infer<typeof cloneInput>;
 
 interface Plan {
   project: Project;
@@ -26,41 +33,44 @@ interface Plan {
   from: string;
 }
 
-export function gateClone(
-  context: RunnerContext,
+export function cloneTool(context: RunnerServices): ToolDefinition {
+  return defineTool({
+    name: 'agent_clone',
+    description: 'Clone a git repository and register it as a project. Copy the URL exactly.',
+    input: cloneInput,
+    // This also makes the calls that follow it in the same step wait for the project.
+    repeatable: false,
+    activity: ({ name }) => `Cloning ${name ?? 'a repository'}`,
+    gate: (input, call) => gateClone(context, input, call),
+    async run(input, call) {
+      const { project, detected, localPath, message } = await cloneProject(context, input, call);
+      if (localPath && !call.byOwner) rememberFolder(context, localPath);
+      return { cloned: true, agent: project, ...offerDetected(project, detected, call), message };
+    },
+  });
+}
+
+function gateClone(
+  context: RunnerServices,
   input: CloneInput,
   call: CallContext,
 ): ApprovalRequest | undefined {
   const { project, origin, from } = planClone(context, input);
   if (origin.localPath) {
-    const folder = new ApprovedPaths(context.workDir(), context.standingApprovals).toApprove(
-      origin.localPath,
-    );
+    const folder = folderToApprove(context, origin.localPath);
     if (!folder) return undefined;
     return { summary: `Clone a folder of this machine as ${project.id}`, detail: folder };
   }
 
   const { url, host = '' } = origin;
-  if (call.knowsUrl(from) || context.isAllowedHost(host)) return undefined;
+  if (call.knowsUrl(from) || context.standingApprovals?.allowsHost(host)) return undefined;
   const credentials = url === from ? '' : ', with credentials that are not shown';
   return { summary: `Clone ${project.id} from ${host}${credentials}`, detail: url, host };
 }
 
-export async function runClone(
-  context: RunnerContext,
-  input: CloneInput,
-  call: CallContext,
-): Promise<object> {
-  const { project, detected, localPath, message } = await cloneProject(context, input, call);
-  if (localPath && !call.byOwner) {
-    new ApprovedPaths(context.workDir(), context.standingApprovals).remember(localPath);
-  }
-  return { cloned: true, agent: project, ...offerDetected(project, detected, call), message };
-}
-
 /** Clones into `repos/` and registers the project. After a failure there is neither. */
 export async function cloneProject(
-  context: RunnerContext,
+  context: RunnerServices,
   input: CloneInput,
   call: Pick<CallContext, 'signal' | 'progress'>,
 ): Promise<{ project: Project; detected: Detected; localPath?: string; message: string }> {
@@ -71,7 +81,7 @@ export async function cloneProject(
   if (wasThere) await requireEarlierClone(context, project);
   else {
     await cloneRepository(from, folder, {
-      env: context.childEnv(),
+      env: context.workspace.childEnv(),
       signal: call.signal,
       onProgress: (phrase) => call.progress(`Cloning ${project.id}: ${phrase}`),
     }).catch((error: unknown) => {
@@ -80,9 +90,9 @@ export async function cloneProject(
   }
 
   try {
-    await context.addAgent(project);
+    await context.projects.add(project);
   } catch (error) {
-    const isInUse = wasThere || context.findAgent(project.id)?.projectPath === folder;
+    const isInUse = wasThere || context.projects.find(project.id)?.projectPath === folder;
     if (!isInUse) await rm(folder, { recursive: true, force: true });
     throw error;
   }
@@ -90,19 +100,19 @@ export async function cloneProject(
   const done = wasThere ? 'Found the earlier clone of' : 'Cloned';
   return {
     project,
-    detected: await detect(project, context.sources.localSource(folder)),
+    detected: await detect(project, context.machines.local.folder(folder)),
     localPath: origin.localPath,
     message: `${done} ${project.name}, and registered it as ${project.id}.`,
   };
 }
 
-function planClone(context: RunnerContext, input: CloneInput): Plan {
+function planClone(context: RunnerServices, input: CloneInput): Plan {
   const name = input.name?.trim() || input.id || repositoryName(input.gitUrl);
   const id = projectIdFor(name, input.id);
-  if (context.findAgent(id)) throw projectExists(id);
+  if (context.projects.find(id)) throw projectExists(id);
 
   const origin = originOf(context, input.gitUrl);
-  const projectPath = join(context.workDir(), 'repos', id);
+  const projectPath = join(context.workspace.workDir, 'repos', id);
   return {
     project: { id, name, projectPath, gitRemote: origin.url },
     origin,
@@ -110,7 +120,7 @@ function planClone(context: RunnerContext, input: CloneInput): Plan {
   };
 }
 
-function originOf(context: RunnerContext, gitUrl: string): GitUrl {
+function originOf(context: RunnerServices, gitUrl: string): GitUrl {
   let origin: GitUrl;
   try {
     origin = parseGitUrl(gitUrl);
@@ -120,23 +130,20 @@ function originOf(context: RunnerContext, gitUrl: string): GitUrl {
   if (!origin.localPath) return origin;
 
   // Git would go on to try the same path with `.git` added, which is not the one that was approved.
-  const localPath = context.resolvePath(origin.localPath);
+  const localPath = context.workspace.resolvePath(origin.localPath);
   if (!existsSync(localPath)) {
     const message = `There is no repository at ${localPath}. Check the path, or give a whole URL.`;
     throw new JeevesError('CLONE_FAILED', message);
   }
-  context.refuseClosed(localPath);
+  // This throws for a folder that no tool may open.
+  context.machines.local.folder(localPath).locate('.');
   return { url: /^file:/i.test(origin.url) ? origin.url : localPath, localPath };
 }
 
 /** A removed project keeps its files, and a crash can come between the clone and its entry. */
-async function requireEarlierClone(context: RunnerContext, project: Project): Promise<void> {
+async function requireEarlierClone(context: RunnerServices, project: Project): Promise<void> {
   const { projectPath, gitRemote } = project;
-  const source = context.sources.localSource(projectPath);
-  const origin = existsSync(join(projectPath, '.git'))
-    ? await readGit(source, ['config', '--default', '', '--get', 'remote.origin.url'])
-    : '';
-  if (origin.trim() === gitRemote) return;
+  if ((await originUrlOf(context.machines.local.folder(projectPath))) === gitRemote) return;
 
   const message = `${projectPath} already holds something else. Choose another name, or move it.`;
   throw new JeevesError('CLONE_FAILED', message);

@@ -1,7 +1,7 @@
 // Finds a new project's logs, status file and test command by looking, with no model.
+import type { FileSource } from '../../core/base/file-source.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { FileSource } from '../../core/base/file-source.ts';
 import { namesIn, readJson, readStart } from '../../machines/optional-files.ts';
 
 /** Only what the project's entry does not have yet. */

@@ -1,53 +1,61 @@
-import type { ApprovalRequest, CallContext } from '../../core/agent/tool.ts';
+import * as z from 'zod';
+import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { refuseSecretPath } from '../../core/base/paths.ts';
-import { gitDiff, gitLog, gitPull, gitShow, PULL } from '../../git/history.ts';
-import { openProject } from './status.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { within } from '../files/places.ts';
-import type { RunnerContext } from './context.ts';
-
-interface GitInput {
-  agentId: string;
-  action: 'log' | 'diff' | 'show' | 'pull';
-  ref?: string;
-  path?: string;
-  since?: string;
-  limit?: number;
-}
+import { gitDiff, gitLog, gitPull, gitShow, PULL } from '../../git/history.ts';
+import { within } from '../files/index.ts';
+import type { RunnerServices } from './services.ts';
+import { openProject } from './status.ts';
 
 const READS = { log: gitLog, diff: gitDiff, show: gitShow };
 
-export function gateGit(context: RunnerContext, input: GitInput): ApprovalRequest | undefined {
-  if (input.action !== 'pull') return undefined;
-  const project = projectToPull(context, input);
-  const place = project.remote ? 'on its server' : 'on this machine';
-  return {
-    summary: `Pull into the live checkout of ${project.id}, ${place}`,
-    detail: `cd ${project.projectPath}\ngit ${PULL.join(' ')}`,
-    language: 'sh',
+export function gitTool({ projects, machines }: RunnerServices): ToolDefinition {
+  const projectOf = (input: { agentId: string; action: string; ref?: string }): Project => {
+    const project = projects.get(input.agentId);
+    if (input.action !== 'pull' || !input.ref) return project;
+    throw new JeevesError('INVALID_INPUT', "A pull follows the branch's upstream. Leave out ref.");
   };
-}
 
-export async function runGitAction(
-  context: RunnerContext,
-  input: GitInput,
-  { signal }: CallContext,
-): Promise<object> {
-  const { action, ref, since, limit } = input;
-  const project =
-    action === 'pull' ? projectToPull(context, input) : context.getAgent(input.agentId);
-  const source = await openProject(project, context.sources);
-  if (action === 'pull') return { agentId: project.id, ...(await gitPull(source, signal)) };
+  return defineTool({
+    name: 'agent_git',
+    description:
+      "A project's git log, diff (working files against ref or since), show, or fast-forward " +
+      'pull. ref: a commit or a..b, never a date. path: only to narrow to one file. ' +
+      'since: a date, "yesterday", "3 days ago".',
+    input: z.object({
+      agentId: z.string(),
+      action: z.enum(['log', 'diff', 'show', 'pull']),
+      ref: z.string().optional(),
+      path: z.string().optional(),
+      since: z.string().optional(),
+      limit: z.number().int().min(1).max(200).optional(),
+    }),
+    audience: 'both',
+    repeatable: true,
+    activity: ({ agentId, action }) =>
+      action === 'pull' ? `Pulling ${agentId}` : `Reading the history of ${agentId}`,
 
-  const path = input.path ? within(project, input.path) : undefined;
-  if (path) refuseSecretPath(path);
-  const query = { ref: ref || undefined, since, limit, path, signal };
-  return { agentId: project.id, ...(await READS[action](source, query)) };
-}
+    gate(input) {
+      if (input.action !== 'pull') return undefined;
+      const project = projectOf(input);
+      return {
+        summary: `Pull into the live checkout of ${project.id}, on ${machines.of(project).name}`,
+        detail: `cd ${project.projectPath}\ngit ${PULL.join(' ')}`,
+        language: 'sh',
+      };
+    },
 
-function projectToPull(context: RunnerContext, { agentId, ref }: GitInput): Project {
-  const project = context.getAgent(agentId);
-  if (!ref) return project;
-  throw new JeevesError('INVALID_INPUT', "A pull follows the branch's upstream. Leave out ref.");
+    async run(input, { signal }) {
+      const { action, ref, since, limit } = input;
+      const project = projectOf(input);
+      const source = await openProject(project, machines);
+      if (action === 'pull') return { agentId: project.id, ...(await gitPull(source, signal)) };
+
+      const path = input.path ? within(project, input.path) : undefined;
+      if (path) refuseSecretPath(path);
+      const query = { ref: ref || undefined, since, limit, path, signal };
+      return { agentId: project.id, ...(await READS[action](source, query)) };
+    },
+  });
 }

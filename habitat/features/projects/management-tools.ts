@@ -1,23 +1,9 @@
 import * as z from 'zod';
 import { defineTool, type ToolSet } from '../../core/agent/tool.ts';
-import type { Bridges } from '../../sandbox/bridges.ts';
-import { hideCredentials } from '../../git/url.ts';
-import type { LogApprovals } from '../logs/approvals.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
-import type { StandingApprovals } from '../../core/agent/standing-approvals.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
-import type { Machines } from '../../machines/machines.ts';
-
-export interface AgentManagementContext {
-  workspace: Workspace;
-  standingApprovals: StandingApprovals;
-  projects: Projects;
-  machines: Machines;
-  bridges: Pick<Bridges, 'discard' | 'hasSandbox'>;
-  logApprovals: LogApprovals;
-  allowedHosts: { has(host: string): boolean };
-}
+import { hideCredentials } from '../../git/url.ts';
+import { addProject, gateAdd, gateUpdate, updateProject } from './changes.ts';
+import type { ManagementServices } from './services.ts';
 
 const text = z.string().optional();
 
@@ -31,9 +17,7 @@ const settings = {
 const logPattern = z.object({ pattern: z.string(), format: z.enum(['plain', 'jsonl']).optional() });
 const logCommand = z.looseObject({ unit: text, container: text, command: text });
 
-const loadChanges = () => import('./changes.ts');
-
-export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
+export const agentManagementToolSet: ToolSet<ManagementServices> = {
   name: 'agent-management',
   description: 'List, add, change and remove projects',
 
@@ -61,8 +45,8 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
       }),
       repeatable: false,
       activity: ({ id }) => `Registering ${id}`,
-      gate: async (input, call) => (await loadChanges()).gateAdd(context, input, call),
-      run: async (input, call) => (await loadChanges()).addProject(context, input, call),
+      gate: (input, call) => gateAdd(context, input, call),
+      run: (input, call) => addProject(context, input, call),
     }),
 
     defineTool({
@@ -85,8 +69,8 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
       }),
       repeatable: false,
       activity: ({ agentId }) => `Updating ${agentId}`,
-      gate: async (input) => (await loadChanges()).gateUpdate(context, input),
-      run: async (input, call) => (await loadChanges()).updateProject(context, input, call),
+      gate: (input) => gateUpdate(context, input),
+      run: (input, call) => updateProject(context, input, call),
     }),
 
     defineTool({
@@ -97,7 +81,7 @@ export const agentManagementToolSet: ToolSet<AgentManagementContext> = {
       activity: ({ agentId }) => `Removing ${agentId}`,
       gate({ agentId }) {
         const project = context.projects.get(agentId);
-        const sandbox = context.bridges.hasSandbox(project)
+        const sandbox = context.sandboxes.has(project)
           ? '. Its sandbox is deleted, and any work in it is kept as a git bundle'
           : '';
         const summary = `Remove the project ${project.id}. Its files stay${sandbox}`;

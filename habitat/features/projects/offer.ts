@@ -1,8 +1,8 @@
 import type { CallContext } from '../../core/agent/tool.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
-import { describeDetected, fingerprintOf, type Detected } from './detect.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import { describeDetected, fingerprintOf, type Detected } from './detect.ts';
 
 /** The card that offers what was found in a project for one tap, unless nothing was. */
 export function offerCard(project: Project, detected: Detected, key: string): Reply | undefined {

@@ -1,21 +1,29 @@
 // /clone and /detect: from a URL to a project that knows its logs, status file and tests.
-import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { JeevesError } from '../../core/base/errors.ts';
+import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { withoutEndPunctuation } from '../../core/base/typing.ts';
-import { adoptDetected } from './checkouts.ts';
-import { describeDetected, detect, fingerprintOf } from './detect.ts';
-import { cloneProject } from './clone.ts';
-import { contextOfServices } from './context.ts';
-import { offerCard } from './offer.ts';
 import type { Answer, CommandContext } from '../../core/conversation/command.ts';
-import { projectButtons, type ProjectServices } from './status-cards.ts';
+import { adoptDetected } from './checkouts.ts';
+import { cloneProject } from './clone.ts';
+import { describeDetected, detect, fingerprintOf } from './detect.ts';
+import { offerCard } from './offer.ts';
+import type { CommandServices } from './services.ts';
+import { projectButtons } from './status-cards.ts';
+
+/** A password, or a user name as long as a token. Some hosts put a plain name in their URLs. */
+export const URL_WITH_SECRET = /:\/\/(?:[^\s/:@]{0,256}:[^\s/]{1,2048}|[^\s/@]{24,2048})@/;
+/** Such a command is never stored, so a clone could be neither stopped nor resumed. */
+const NO_SECRET_IN_URL =
+  'That URL holds a password or token, so I did not keep it or clone it. On the machine, give git ' +
+  'a credential helper or an SSH key and send the plain URL, or run `jeeves agent clone URL` there.';
 
 const LONGEST_NAME = 100;
 /** People paste `git clone` with the URL, and quote names as they would in a sentence. */
 const ARGUMENTS =
   /^(?:git clone\s+)?(?:["“]([^"”]+)["”]|<?(\S+?)>?)(?:\s+(?:as\s+)?["“]?(.*?)["”]?)?$/s;
 
-export async function clone(services: ProjectServices, context: CommandContext): Promise<Answer> {
+export async function clone(services: CommandServices, context: CommandContext): Promise<Answer> {
+  if (URL_WITH_SECRET.test(context.args)) return NO_SECRET_IN_URL;
   const [, quoted, bare, name = ''] = ARGUMENTS.exec(context.args) ?? [];
   const gitUrl = quoted ?? (bare?.includes(':') ? withoutEndPunctuation(bare) : bare);
   if (!gitUrl) {
@@ -29,11 +37,7 @@ export async function clone(services: ProjectServices, context: CommandContext):
 
   context.progress('Cloning');
   const input = { gitUrl, name: name.replace(/\s+/g, ' ') };
-  const { project, detected, message } = await cloneProject(
-    contextOfServices(services),
-    input,
-    context,
-  );
+  const { project, detected, message } = await cloneProject(services, input, context);
 
   const offer = offerCard(project, detected, context.scope.turnId);
   const text = escapeMarkdown(message);
@@ -43,7 +47,7 @@ export async function clone(services: ProjectServices, context: CommandContext):
 
 /** Shows what can be found. With the fingerprint that its button carries, it saves that too. */
 export async function offerOrAdopt(
-  { projects, machines }: ProjectServices,
+  { projects, machines }: CommandServices,
   context: CommandContext,
 ): Promise<Answer> {
   const { project, rest: fingerprint } = context.project();

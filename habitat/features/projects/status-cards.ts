@@ -1,18 +1,15 @@
 // /agents and /status: a card for each project, or all of them at a glance.
-import { SECOND, unlessAborted } from '../../core/base/clock.ts';
-import { messageOf } from '../../core/base/errors.ts';
+import { SECOND } from '../../core/base/clock.ts';
+import { withDeadline } from '../../core/base/deadline.ts';
+import { codeOf, messageOf } from '../../core/base/errors.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import type { Button, Reply } from '../../core/base/reply.ts';
 import { clip, plural } from '../../core/base/text.ts';
-import { projectStatus } from './status.ts';
-import type { RunnerServices } from './context.ts';
-import type { Project } from '../../core/workspace/config.ts';
 import type { Answer, CommandContext } from '../../core/conversation/command.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { CommandServices } from './services.ts';
 import { describeBriefly, describeFully, titleOf, type Report } from './status-text.ts';
-
-export interface ProjectServices extends RunnerServices {
-  statusLines(project: Project): Promise<string[]>;
-}
+import { projectStatus } from './status.ts';
 
 /** More cards than this at once would flood a phone. */
 const MOST_CARDS = 5;
@@ -28,7 +25,7 @@ const NO_PROJECTS =
   `or register a folder with ${inlineCode('jeeves agent add PATH')}.`;
 
 export async function showAgents(
-  services: ProjectServices,
+  services: CommandServices,
   context: CommandContext,
 ): Promise<Answer> {
   const projects = services.projects.list();
@@ -49,7 +46,7 @@ export async function showAgents(
 
 /** `/status *` is every project even in a bound chat, and `/status *2` its second page. */
 export async function showStatus(
-  services: ProjectServices,
+  services: CommandServices,
   context: CommandContext,
 ): Promise<Answer> {
   const { args, boundProject, tappedCard, signal } = context;
@@ -74,7 +71,7 @@ export async function showStatus(
 }
 
 async function glance(
-  services: ProjectServices,
+  services: CommandServices,
   context: CommandContext,
   wanted: number,
 ): Promise<Reply> {
@@ -123,7 +120,7 @@ function cardFor({ tappedCard, scope }: CommandContext, kind: string): string {
 }
 
 /** Shows that a refresh took place even when nothing has changed. */
-function stamp({ clock, workspace }: ProjectServices): string {
+function stamp({ clock, workspace }: CommandServices): string {
   const time = new Date(clock.now()).toLocaleTimeString('en-GB', {
     timeZone: workspace.timeZone(),
   });
@@ -131,7 +128,7 @@ function stamp({ clock, workspace }: ProjectServices): string {
 }
 
 async function reportAll(
-  services: ProjectServices,
+  services: CommandServices,
   projects: Project[],
   signal: AbortSignal,
 ): Promise<Report[]> {
@@ -146,29 +143,20 @@ async function reportAll(
 }
 
 async function reportOn(
-  services: ProjectServices,
+  services: CommandServices,
   project: Project,
-  stopped: AbortSignal,
+  signal: AbortSignal,
 ): Promise<Report> {
-  const now = services.clock.now();
-  const patience = new AbortController();
-  const signal = AbortSignal.any([stopped, patience.signal]);
-  const cancel = services.clock.after(PATIENCE_MS, () =>
-    patience.abort(new Error('It did not answer in 20 s.')),
-  );
-
-  try {
-    const [status, extras] = await Promise.all([
-      unlessAborted(projectStatus(project, services.logSources, now, signal), signal).catch(
-        (error: unknown) => ({ problem: messageOf(error) }),
-      ),
-      unlessAborted(services.statusLines(project), signal).catch((error: unknown) =>
-        signal.aborted ? [] : [`⚠️ ${escapeMarkdown(messageOf(error))}`],
-      ),
-    ]);
-    stopped.throwIfAborted();
-    return { project, status, extras, now };
-  } finally {
-    cancel();
-  }
+  const { clock, machines } = services;
+  const deadline = { clock, ms: PATIENCE_MS, signal, message: 'It did not answer in 20 s.' };
+  const [status, extras] = await Promise.all([
+    withDeadline(deadline, (either) => projectStatus(services, project, either)).catch(
+      (error: unknown) => ({ problem: messageOf(error) }),
+    ),
+    withDeadline(deadline, () => services.statusLines(project)).catch((error: unknown) =>
+      codeOf(error) === 'TIMEOUT' ? [] : [`⚠️ ${escapeMarkdown(messageOf(error))}`],
+    ),
+  ]);
+  signal.throwIfAborted();
+  return { project, machine: machines.of(project), status, extras, now: clock.now() };
 }

@@ -1,17 +1,17 @@
 import { posix } from 'node:path';
-import { expandHome, isInside } from '../../core/base/paths.ts';
-import type { Project } from '../../core/workspace/config.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
-import type { LogSources } from '../logs/sources.ts';
+import { isInside } from '../../core/base/paths.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { Machines } from '../../machines/machines.ts';
 
-/** The full path of a status file that lies beyond its project. It is told without asking a disk. */
+/** The full path of a status file that lies outside its project. No disk is asked. */
 export function outsideStatusFile(
-  { remote, projectPath }: Project,
+  project: Project,
   path: string,
-  home: string,
+  machines: Machines,
 ): string | undefined {
-  const full = posix.normalize(remote ? path : expandHome(path, home));
-  const isInProject = posix.isAbsolute(projectPath) && isInside(projectPath, full);
+  const full = posix.normalize(machines.of(project).expand(path));
+  const isInProject = posix.isAbsolute(project.projectPath) && isInside(project.projectPath, full);
   return posix.isAbsolute(full) && !isInProject ? full : undefined;
 }
 
@@ -19,10 +19,9 @@ export function outsideStatusFile(
 export async function openStatusFile(
   project: Project,
   path: string,
-  sources: LogSources,
+  machines: Machines,
 ): Promise<{ source: FileSource; route: string }> {
-  const outside = outsideStatusFile(project, path, sources.home);
-  const projectPath = outside ? posix.dirname(outside) : project.projectPath;
-  const source = await sources.sourceOf({ ...project, projectPath });
-  return { source, route: project.remote ? path : expandHome(path, sources.home) };
+  const outside = outsideStatusFile(project, path, machines);
+  const source = await machines.filesOf(project, outside && posix.dirname(outside));
+  return { source, route: machines.of(project).expand(path) };
 }

@@ -2,13 +2,15 @@
 import { formatDuration } from '../../core/base/clock.ts';
 import { codeBlock, escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { clip, formatBytes, plural } from '../../core/base/text.ts';
-import type { GitState } from '../../git/state.ts';
-import { hasLogs } from '../logs/sources.ts';
-import type { ProjectStatus, StatusFile } from './status.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import type { GitState } from '../../git/state.ts';
+import type { Machine } from '../../machines/machine.ts';
+import { hasLogs } from '../logs/index.ts';
+import type { ProjectStatus, StatusFile } from './status.ts';
 
 export interface Report {
   project: Project;
+  machine: Machine;
   status: Partial<ProjectStatus>;
   /** Markdown lines from other features, such as open incidents. */
   extras: string[];
@@ -46,12 +48,12 @@ export function describeBriefly({ status, extras, now }: Report): string[] {
   ];
 }
 
-export function describeFully({ project, status, extras, now }: Report): string[] {
+export function describeFully({ project, machine, status, extras, now }: Report): string[] {
   const { problem, git, statusFile, recentLogs = [] } = status;
   if (problem) return [warning(problem), ...extras];
 
   const lines: string[] = [];
-  if (!git) lines.push(project.remote ? 'On another machine' : 'Not a git checkout');
+  if (!git) lines.push(machine.hasLink ? 'On another machine' : 'Not a git checkout');
   else if ('error' in git) lines.push(warning(git.error));
   else lines.push(...describeGit(git, now));
 

@@ -1,11 +1,12 @@
 import { formatDuration } from '../../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
-import type { Project } from '../../core/workspace/config.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
+import type { Project } from '../../core/workspace/config.ts';
 import { gitState, type GitState } from '../../git/state.ts';
-import { recentLogs, type RecentLog } from '../logs/files.ts';
-import type { LogSources } from '../logs/sources.ts';
+import type { Machines } from '../../machines/machines.ts';
 import { readPage, statFile } from '../../machines/pages.ts';
+import { recentLogs, type RecentLog } from '../logs/index.ts';
+import type { RunnerServices } from './services.ts';
 import { openStatusFile } from './status-file.ts';
 
 export type StatusFile = { path: string } & (
@@ -25,17 +26,18 @@ export interface ProjectStatus {
   secretRefs?: string[];
 }
 
+type StatusServices = Pick<RunnerServices, 'clock' | 'machines' | 'workspace'>;
+
 const STATUS_CHARACTERS = 8000;
 
 /** How a project stands. A part that cannot be read says why, and the other parts still come. */
 export async function projectStatus(
+  services: StatusServices,
   project: Project,
-  sources: LogSources,
-  now: number,
   signal?: AbortSignal,
 ): Promise<ProjectStatus> {
   const { id, name, projectPath, commands, secrets } = project;
-  const live = await liveParts(project, sources, now, signal).catch((error: unknown) => ({
+  const live = await liveParts(services, project, signal).catch((error: unknown) => ({
     problem: messageOf(error),
   }));
   signal?.throwIfAborted();
@@ -50,8 +52,8 @@ export async function projectStatus(
 }
 
 /** A project's files, once its folder is known to be there. */
-export async function openProject(project: Project, sources: LogSources): Promise<FileSource> {
-  const source = await sources.sourceOf(project);
+export async function openProject(project: Project, machines: Machines): Promise<FileSource> {
+  const source = await machines.filesOf(project);
   if ((await source.stat('.'))?.isDirectory) return source;
 
   const message = `The folder ${project.projectPath} is missing. Correct its projectPath.`;
@@ -59,19 +61,19 @@ export async function openProject(project: Project, sources: LogSources): Promis
 }
 
 async function liveParts(
+  services: StatusServices,
   project: Project,
-  sources: LogSources,
-  now: number,
   signal?: AbortSignal,
 ): Promise<Partial<ProjectStatus>> {
-  const source = await openProject(project, sources);
+  const { clock, machines } = services;
+  const source = await openProject(project, machines);
   const [git, statusFile, logs] = await Promise.all([
-    gitState(source, now, signal).catch((error: unknown) =>
+    gitState(source, clock.now(), signal).catch((error: unknown) =>
       // The owner chose a bridge that runs nothing, so that is no fault to report.
       codeOf(error) === 'BRIDGE_READ_ONLY' ? undefined : { error: messageOf(error) },
     ),
-    project.statusFile && readStatusFile(project, project.statusFile, sources, now),
-    project.logPatterns?.length ? recentLogs(project, sources, signal) : undefined,
+    project.statusFile && readStatusFile(services, project, project.statusFile),
+    project.logPatterns?.length ? recentLogs(machines, project, signal) : undefined,
   ]);
   return {
     ...(git && { git }),
@@ -81,21 +83,20 @@ async function liveParts(
 }
 
 async function readStatusFile(
+  { clock, machines, workspace }: StatusServices,
   project: Project,
   path: string,
-  sources: LogSources,
-  now: number,
 ): Promise<StatusFile> {
   try {
-    const { source, route } = await openStatusFile(project, path, sources);
+    const { source, route } = await openStatusFile(project, path, machines);
     const { modifiedAt } = await statFile(source, route);
-    const mask = (text: string): string => sources.mask(text);
+    const mask = (text: string): string => workspace.masker.output(text);
     const page = await readPage(source, route, { maxCharacters: STATUS_CHARACTERS, mask });
     return {
       path,
       content: page.content,
       modified: new Date(modifiedAt).toISOString(),
-      age: formatDuration(now - modifiedAt),
+      age: formatDuration(clock.now() - modifiedAt),
       ...((page.hasMore || page.note) && { truncated: true }),
     };
   } catch (error) {

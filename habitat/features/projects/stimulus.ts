@@ -1,11 +1,11 @@
 // A sub-agent's prompt. It holds only what is in the project's files and its config entry, so it
 // stays the same, byte for byte, until one of those changes.
+import type { FileSource } from '../../core/base/file-source.ts';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { Stimulus } from '../../core/workspace/stimulus.ts';
-import type { FileSource } from '../../core/base/file-source.ts';
 import { hideCredentials } from '../../git/url.ts';
 import { namesIn, readJson, readStart } from '../../machines/optional-files.ts';
 
@@ -38,7 +38,7 @@ export async function buildProjectStimulus(
       .split(/^- /m)
       .flatMap((item) => item.replace(/\s+/g, ' ').trim() || []),
     sections: [
-      section('Project', describeEntry(project)),
+      section('Project', describeEntry(project, source)),
       quoted('CLAUDE.md', claude),
       // One is often a link to the other.
       quoted('AGENTS.md', agents === claude ? undefined : agents),
@@ -62,13 +62,13 @@ function quoted(file: string, text: string | undefined): string {
   return text ? section(file, codeBlock(text)) : '';
 }
 
-function describeEntry(project: Project): string {
-  const { projectPath, remote, gitRemote, statusFile, commands = {}, logPatterns = [] } = project;
+function describeEntry(project: Project, source: FileSource): string {
+  const { projectPath, gitRemote, statusFile, commands = {}, logPatterns = [] } = project;
   const list = (title: string, items: string[]): string =>
     items.length > 0 ? [`${title}:`, ...items.map((item) => `- ${item}`)].join('\n') : '';
 
   return [
-    `Path: ${projectPath}${remote ? ' (on another machine)' : ''}`,
+    `Path: ${projectPath}${source.hasLink ? ' (on another machine)' : ''}`,
     gitRemote && `Git remote: ${hideCredentials(gitRemote)}`,
     statusFile && `Status file: ${statusFile}`,
     list(

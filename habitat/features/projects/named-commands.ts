@@ -1,0 +1,137 @@
+// /run and `agent_run`: a project's named commands, run on its own machine.
+import * as z from 'zod';
+import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
+import { formatDuration, MINUTE } from '../../core/base/clock.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import { codeBlock, escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
+import type { Reply } from '../../core/base/reply.ts';
+import { clip } from '../../core/base/text.ts';
+import { findNamed } from '../../core/base/typing.ts';
+import type { Command } from '../../core/conversation/command.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { Projects } from '../../core/workspace/projects.ts';
+import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
+import type { Machines } from '../../machines/machines.ts';
+import type { Services } from '../services.ts';
+
+const TIMEOUT_MS = 10 * MINUTE;
+const MOST_BUTTONS = 20;
+
+interface NamedCommand {
+  name: string;
+  command: string;
+}
+
+/** An exact name comes first, but case does not count, because phones capitalise words. */
+function findCommand({ commands = {} }: Project, typed: string): NamedCommand | undefined {
+  const all = Object.entries(commands).map(([name, command]) => ({ name, command }));
+  return findNamed(typed, all, ({ name }) => name);
+}
+
+async function runProjectCommand(
+  machines: Machines,
+  project: Project,
+  command: string,
+  call: { signal: AbortSignal },
+): Promise<CommandOutcome> {
+  return runInSource(await machines.filesOf(project), { command, timeout: TIMEOUT_MS }, call);
+}
+
+export function agentRunTool(projects: Projects, machines: Machines): ToolDefinition {
+  const resolve = ({ agentId, name }: { agentId: string; name: string }) => {
+    const project = projects.get(agentId);
+    const found = findCommand(project, name);
+    if (found) return { project, ...found };
+
+    const names = Object.keys(project.commands ?? {}).join(', ') || 'none';
+    const message = `${project.id} has no command "${name}". It has: ${names}.`;
+    throw new JeevesError('COMMAND_NOT_FOUND', message);
+  };
+
+  return defineTool({
+    name: 'agent_run',
+    description: "Run one of a project's named commands, such as restart, live. Needs approval.",
+    input: z.object({ agentId: z.string(), name: z.string() }),
+    audience: 'both',
+    repeatable: false,
+    available: (projectId) =>
+      projects.list().some(({ id, commands }) => commands && (projectId ?? id) === id),
+    activity: ({ agentId, name }) => `Running ${name} of ${agentId}`,
+    gate(input) {
+      const { project, name, command } = resolve(input);
+      const machine = machines.of(project).name;
+      const summary = `Run ${name} of ${project.id} in ${project.projectPath} on ${machine}`;
+      return { summary, detail: command, language: 'sh' };
+    },
+    async run(input, call) {
+      const { project, name, command } = resolve(input);
+      return {
+        agentId: project.id,
+        name,
+        ...(await runProjectCommand(machines, project, command, call)),
+      };
+    },
+  });
+}
+
+export function runCommand({
+  clock,
+  machines,
+  workspace,
+}: Pick<Services, 'clock' | 'machines' | 'workspace'>): Command {
+  return {
+    name: 'run',
+    usage: 'project name',
+    description: "Run one of a project's commands",
+    effect: 'once',
+    ownerOnly: true,
+    waitsInLine: true,
+
+    async run(context) {
+      const { project, rest } = context.project();
+      const found = findCommand(project, rest);
+      if (!found) return offerCommands(project, rest);
+
+      context.progress(`Running ${found.name} of ${project.id}`);
+      const startedAt = clock.now();
+      const { stdout, stderr, exitCode, note } = await runProjectCommand(
+        machines,
+        project,
+        found.command,
+        context,
+      );
+
+      const title = `${exitCode === 0 ? '✅' : '❌'} ${escapeMarkdown(`${project.id} ${found.name}`)}`;
+      const ending =
+        note ?? `exit code ${exitCode} after ${formatDuration(clock.now() - startedAt)}`;
+      const output = [stdout, stderr]
+        .map((text) => text.trimEnd())
+        .filter(Boolean)
+        .join('\n');
+      return `${title}: ${ending}\n${output ? codeBlock(workspace.masker.output(output), 'log') : 'No output.'}`;
+    },
+  };
+}
+
+/** A near miss is never run on a guess. */
+function offerCommands({ id, commands = {} }: Project, typed: string): Reply {
+  const all = Object.entries(commands);
+  const project = escapeMarkdown(id);
+  if (all.length === 0) {
+    const example = inlineCode('"commands": {"restart": "…"}');
+    return { text: `${project} has no commands. Add them to its entry in config.json: ${example}` };
+  }
+
+  const heading = typed
+    ? `${project} has no command ${inlineCode(clip(typed, 40))}. It has:`
+    : `Which command of ${project}?`;
+  const lines = all.map(
+    ([name, line]) => `- ${escapeMarkdown(name)}: ${inlineCode(clip(line, 100))}`,
+  );
+  return {
+    text: [heading, ...lines].join('\n'),
+    buttons: all
+      .slice(0, MOST_BUTTONS)
+      .map(([name]) => [{ label: name, command: `/run ${id} ${name}` }]),
+  };
+}
