@@ -3,7 +3,7 @@ import { STANDING_APPROVAL_TABLES } from './features/approvals/tables.ts';
 import { FIX_TABLES } from './features/fixes/tables.ts';
 import { INCIDENT_TABLES, INCIDENTS_FORMAT_2 } from './features/incidents/tables.ts';
 import { LOG_TABLES } from './features/logs/tables.ts';
-import { SCHEDULE_TABLES } from './features/schedules/tables.ts';
+import { SCHEDULE_TABLES, SCHEDULES_FORMAT_2 } from './features/schedules/tables.ts';
 import { TELEGRAM_TABLES } from './core/store/tables/telegram.ts';
 import { USAGE_TABLES } from './features/cost/tables.ts';
 import { WATCH_TABLES } from './features/sources/tables.ts';
@@ -23,5 +23,5 @@ export const MIGRATIONS: readonly string[] = [
     FIX_TABLES,
     SCHEDULE_TABLES,
   ].join(''),
-  [STANDING_APPROVAL_TABLES, INCIDENTS_FORMAT_2].join(''),
+  [STANDING_APPROVAL_TABLES, INCIDENTS_FORMAT_2, SCHEDULES_FORMAT_2].join(''),
 ];

@@ -6,7 +6,7 @@ import { gitAt } from '../../git/run.ts';
 import { cardOf, recoveryOf, type View } from './card.ts';
 import type { IncidentsContext } from './context.ts';
 import { isCounted, type Commit, type Incident } from './incident.ts';
-import type { Source } from './source.ts';
+import type { Source, Wording } from './source.ts';
 import type { IncidentStore } from './store.ts';
 
 const COMMITS_SHOWN = 3;
@@ -32,11 +32,11 @@ export class Announcer {
 
   viewOf(incident: Incident): View {
     const { clock, machines, workspace } = this.#context;
-    const { subject, source } = incident;
+    const { subject } = incident;
     const isHere = subject.machine === machines.local.id;
     return {
       incident,
-      wording: this.#sourceNamed(source).describe?.(incident) ?? {},
+      wording: this.#wordingOf(incident),
       subjectName: isHere ? machines.local.name : (subject.project ?? subject.machine),
       now: clock.now(),
       timeZone: workspace.timeZone(),
@@ -90,9 +90,19 @@ export class Announcer {
     await Promise.all(this.#lookUps.values());
   }
 
+  /** A source that fails to word one incident must not hold back that card, or any other. */
+  #wordingOf(incident: Incident): Wording {
+    try {
+      return this.#sourceNamed(incident.source).describe?.(incident) ?? {};
+    } catch (error) {
+      this.#context.logger.error('Could not word an incident', { incident: incident.id, error });
+      return {};
+    }
+  }
+
   #lacksCommits(incident: Incident): boolean {
     if (incident.details.commits || !incident.subject.project) return false;
-    return Boolean(this.viewOf(incident).wording.showsCommits);
+    return Boolean(this.#wordingOf(incident).showsCommits);
   }
 
   #post(incident: Incident, now: number): void {

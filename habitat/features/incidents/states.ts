@@ -66,7 +66,7 @@ export class States {
     this.#database.run('DELETE FROM suspects WHERE since < ?', now - CONFIRM_WITHIN_MS);
   }
 
-  #update(incident: Incident, { title, sample = '', data = null }: Failing): void {
+  #update(incident: Incident, { title, sample = '', data = null, conversation }: Failing): void {
     const hasChanged =
       JSON.stringify([title, sample, data]) !==
       JSON.stringify([incident.title, incident.sample, incident.data]);
@@ -77,7 +77,10 @@ export class States {
       wellSince: undefined,
       ...(hasChanged && { hasChanged }),
     };
-    this.#store.save({ ...incident, title, sample, data, details }, { showsOnCard: hasChanged });
+    this.#store.save(
+      { ...incident, title, sample, data, conversation, details },
+      { showsOnCard: hasChanged },
+    );
   }
 
   #raise(
@@ -86,10 +89,10 @@ export class States {
     previous: Incident | undefined,
     now: number,
   ): void {
-    const { title, sample = '', data, since: startedAt, wasTold } = report;
+    const { title, sample = '', data, conversation, since: startedAt, wasTold } = report;
     if (previous && previous.mutedUntil > now) {
       const details = { commits: [] };
-      this.#store.save({ ...previous, state: 'open', title, sample, data, details });
+      this.#store.save({ ...previous, state: 'open', title, sample, data, conversation, details });
       return;
     }
 

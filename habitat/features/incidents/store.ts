@@ -88,13 +88,14 @@ export class IncidentStore {
   /** Saves an incident that was read in the same transaction, and marks its card as behind. */
   save(incident: Incident, { showsOnCard = true } = {}): void {
     this.#database.run(
-      `UPDATE incidents SET state = ?, title = ?, sample = ?, data = ?, count = ?, details = ?,
-         last_seen_at = ?, muted_until = ?, changed = changed OR ?
+      `UPDATE incidents SET state = ?, title = ?, sample = ?, data = ?, conversation = ?, count = ?,
+         details = ?, last_seen_at = ?, muted_until = ?, changed = changed OR ?
        WHERE id = ?`,
       incident.state,
       incident.title,
       incident.sample,
       JSON.stringify(incident.data ?? null),
+      incident.conversation ?? null,
       incident.count,
       JSON.stringify(incident.details),
       incident.lastSeenAt,

@@ -1,7 +1,7 @@
 import { mayRead } from '../../core/agent/tool.ts';
 import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
 import type { Button, Reply } from '../../core/base/reply.ts';
-import { describeChat } from '../../core/conversation/alert-routes.ts';
+import { describeChat } from '../../core/conversation/names.ts';
 import {
   leadingNumber,
   type Command,

@@ -12,7 +12,7 @@ const NOW = Date.parse('2030-01-07T09:00:00Z');
 const THEN = NOW - 5 * MINUTE;
 
 /** Watches `api` on a database of format 1 that holds these incidents, numbered from 11. */
-async function upgrade(incidents, options = {}) {
+async function upgrade(incidents, { schedule, ...options } = {}) {
   const path = join(temporaryFolder(), 'jeeves.db');
   const database = new Database(path, { migrations: MIGRATIONS.slice(0, 1) });
   const insert = (table, row) => {
@@ -21,6 +21,7 @@ async function upgrade(incidents, options = {}) {
     database.run(`INSERT INTO ${table} (${names.join()}) VALUES (${marks})`, ...values);
   };
 
+  if (schedule) insert('schedules', schedule);
   insert('watches', { project: 'api', started_at: NOW - DAY });
   for (const [index, { patterns = [], details, ...given }] of incidents.entries()) {
     const times = { started_at: THEN, raised_at: THEN, last_seen_at: THEN, shown_at: THEN };
@@ -113,6 +114,24 @@ describe('from format 1', () => {
 
     await watch.pass(2 * MINUTE);
     expect(watch.messages()[1]).toMatch(/the health check passes again.*#11/);
+  });
+
+  it('a schedule that had failed is listed in its own chat, with no new message', async () => {
+    const schedule = {
+      key: 'k',
+      conversation: 'telegram-1',
+      kind: 'prompt',
+      text: 'My plans',
+      time_zone: 'UTC',
+      last_at: THEN,
+      last_outcome: 'failed',
+      last_problem: 'The key was refused.',
+    };
+    const { jeeves } = await upgrade([], { schedule });
+    expect(jeeves.replies).toEqual([]);
+
+    expect(await jeeves.ask('/incidents 1')).toMatch(/Schedule 1 failed.*My plans\nThe key was/s);
+    expect(await jeeves.ask('/incidents', { conversation: 'telegram--5' })).toContain('No open');
   });
 
   it.each([

@@ -93,6 +93,14 @@ describe('a pushed state', () => {
     expect(jeeves.replies.at(-1).text).toContain('has recovered from `The backup fails`');
   });
 
+  it('gets the usual words when those of its source fail', async () => {
+    const source = () => ({ name: 'jobs', describe: ({ data }) => ({ heading: data.missing }) });
+    const { watch, report } = await setUp({ sources: [source] });
+    await report(JOB_FAILS);
+
+    expect(watch.messages()).toEqual([expect.stringContaining('api: The backup fails')]);
+  });
+
   it('that flaps recovers after five good minutes, with no further report', async () => {
     const { watch, report } = await setUp();
     const well = { ...JOB, state: 'well' };
