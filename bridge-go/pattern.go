@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"regexp/syntax"
+	"strings"
 )
 
 // A linePattern is a regular expression, with a quick way to rule out most lines.
@@ -16,6 +17,7 @@ type linePattern struct {
 }
 
 func compilePattern(pattern string, caseSensitive bool) (linePattern, error) {
+	pattern = withUnicodeWords(pattern)
 	tree, err := syntax.Parse(pattern, syntax.Perl)
 	if err != nil {
 		return linePattern{}, err
@@ -25,6 +27,23 @@ func compilePattern(pattern string, caseSensitive bool) (linePattern, error) {
 	}
 	expression, err := regexp.Compile(pattern)
 	return linePattern{expression, requiredText(tree)}, err
+}
+
+const wordCharacters = `\pL\pM\p{Nd}\p{Pc}`
+
+var escapeOrClass = regexp.MustCompile(`\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\\\]])*\]`)
+
+// withUnicodeWords lets \w match "é", as it does in ripgrep. In Go it stands for ASCII alone.
+func withUnicodeWords(pattern string) string {
+	return escapeOrClass.ReplaceAllStringFunc(pattern, func(piece string) string {
+		switch piece {
+		case `\w`:
+			return "[" + wordCharacters + "]"
+		case `\W`:
+			return "[^" + wordCharacters + "]"
+		}
+		return strings.NewReplacer(`\\`, `\\`, `\w`, wordCharacters).Replace(piece)
+	})
 }
 
 // Outside ASCII, a letter can have more than one lower case.

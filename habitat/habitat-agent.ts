@@ -1,8 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { projectSessionName } from './core/store/sessions.ts';
-import type { Services } from './features/services.ts';
 import type { Project } from './core/workspace/config.ts';
 import type { Stimulus } from './core/workspace/stimulus.ts';
+import { buildProjectStimulus } from './features/projects/index.ts';
+import type { Services } from './features/services.ts';
+import { LocalSource } from './machines/local-source.ts';
 
 /** A project's own sub-agent. Its session is on disk, so it remembers after a restart. */
 export class HabitatAgent {
@@ -41,7 +43,5 @@ export async function buildAgentStimulus(
 ): Promise<Stimulus> {
   if (habitat?.stimulusOf) return habitat.stimulusOf(agent);
 
-  const { buildProjectStimulus } = await import('./features/projects/stimulus.ts');
-  const { LocalSource } = await import('./machines/local-source.ts');
   return buildProjectStimulus(agent, new LocalSource(agent.projectPath));
 }

@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { toSdkTools, type SdkTool } from './core/agent/sdk-tools.ts';
 import { systemClock } from './core/base/clock.ts';
 import type { Project } from './core/workspace/config.ts';
+import { resolveLocations } from './core/workspace/locations.ts';
 import { projectNotFound } from './core/workspace/projects.ts';
 import { withoutOwnKeys } from './core/workspace/workspace.ts';
 import { runnerTools } from './features/projects/index.ts';
@@ -17,7 +18,8 @@ export interface AgentRunnerToolsContext {
 }
 
 export function createAgentRunnerTools(program: AgentRunnerToolsContext): Record<string, SdkTool> {
-  const childEnv = () => withoutOwnKeys(process.env);
+  const { env } = resolveLocations({});
+  const childEnv = () => withoutOwnKeys(env);
   const machines = thisMachineOnly(childEnv);
   const mask = (text: string): string => text;
   const getAgent = (idOrName: string): Project => {

@@ -2,9 +2,8 @@
 import { formatDuration, MINUTE } from '../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
-import { withoutCutLines, type CommandResult } from '../core/base/processes.ts';
+import { shellQuote, withoutCutLines, type CommandResult } from '../core/base/processes.ts';
 import { stripColours } from '../core/base/text.ts';
-import { shellQuote } from '../git/run.ts';
 
 export const COMMAND_TIMEOUT_MS = 2 * MINUTE;
 export const OUTPUT_BYTES = 200_000;

@@ -44,7 +44,11 @@ export async function ripgrep(
   if (query.isTextFile) args.push('--text');
   // A home folder that is itself a repository often ignores everything in it.
   if (path === '.') args.push('--no-ignore-parent');
-  if (fileType) args.push(`--type-add=${fileType}:*.${fileType}`, `--type=${fileType}`);
+  if (fileType) {
+    // The system's ripgrep may be older, and know fewer types.
+    const globs = await globsOfType(fileType);
+    args.push(...globs.map((glob) => `--type-add=${fileType}:${glob}`), `--type=${fileType}`);
+  }
   args.push('--', path === '.' ? './' : `./${path}`);
 
   // Ripgrep has no limit on all files together, so `head` ends it.

@@ -35,6 +35,8 @@ it('a read-only bridge finds just what ripgrep finds here', async () => {
     [{ pattern: 'needle$', path: 'src' }, 'src/a.tmp:2 src/b.tsx:2'],
     [{ pattern: 'NEEDLE', caseSensitive: true }, 'src.txt:1'],
     [{ pattern: 'CAFÉ', fileType: 'ts' }, 'src/b.tsx:2'],
+    [{ pattern: 'caf\\w\\W', fileType: 'typescript' }, 'src/b.tsx:2'],
+    [{ pattern: '^[\\w-]{4} n' }, 'src/b.tsx:2'],
     [{ path: 'logs/app.log' }, 'logs/app.log:1 logs/app.log:3'],
     [{ maxResults: 1 }, '.env.example:1'],
   ] as const) {

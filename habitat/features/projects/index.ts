@@ -4,9 +4,12 @@ import type { CommandServices } from './services.ts';
 import { clone, offerOrAdopt, URL_WITH_SECRET } from './set-up-commands.ts';
 import { showAgents, showStatus } from './status-cards.ts';
 
+export { adoptDetected, findCheckouts, registerCheckout } from './checkouts.ts';
+export { describeDetected, type Detected } from './detect.ts';
 export { agentManagementToolSet } from './management-tools.ts';
 export { agentRunnerToolSet, runnerTools } from './runner-tools.ts';
 export { openStatusFile } from './status-file.ts';
+export { buildProjectStimulus } from './stimulus.ts';
 
 export function projectsFeature(services: CommandServices): Feature {
   return {

@@ -32,8 +32,8 @@ export async function buildProjectStimulus(
   const commandNames = commands.flatMap((name) => /^(.+)\.md$/.exec(name)?.[1] ?? []);
 
   return new Stimulus({
-    role: `habitat agent for ${project.name}`,
-    objective: `Answer questions about ${project.name}, and find out what is wrong when it fails.`,
+    role: loadPrompt('project-role', { name: project.name }),
+    objective: loadPrompt('project-objective', { name: project.name }),
     instructions: loadPrompt('project-agent', { id: project.id })
       .split(/^- /m)
       .flatMap((item) => item.replace(/\s+/g, ' ').trim() || []),
