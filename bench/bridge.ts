@@ -21,7 +21,7 @@ export async function measure(): Promise<Figure[]> {
   });
 
   try {
-    const sandbox = await services.bridges.sandboxOf(services.projects.get('app'));
+    const sandbox = services.sandboxes.of(services.projects.get('app'));
     await sandbox.run('true');
     return [await measureStart(sandbox), await measureCommand(sandbox)];
   } finally {

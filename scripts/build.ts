@@ -17,7 +17,7 @@ const ENTRY_POINTS = {
   main: 'bot/main.ts',
   index: 'habitat/index.ts',
   supervisor: 'habitat/supervisor.ts',
-  'dagger-worker': 'habitat/sandbox/runtimes/dagger-worker.ts',
+  'dagger-worker': 'habitat/sandbox/runtimes/dagger/worker.ts',
   'selftest-suite': 'bot/selftest/suite-process.ts',
 };
 

@@ -1,12 +1,11 @@
 import { mkdtemp, readdir, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { Readable } from 'node:stream';
-import { pathspec, simpleGit } from 'simple-git';
-import { formatDuration, MINUTE, SECOND } from '../core/base/clock.ts';
-import { explainStorageError, JeevesError, messageOf } from '../core/base/errors.ts';
+import { formatDuration, MINUTE, SECOND, systemClock } from '../core/base/clock.ts';
+import { withDeadline } from '../core/base/deadline.ts';
+import { codeOf, explainStorageError, JeevesError } from '../core/base/errors.ts';
 import { makePrivateFolder } from '../core/base/files.ts';
 import type { Environment } from '../core/base/processes.ts';
-import { explainGitFailure, gitEnvironment, NO_HOOKS, runGit } from './run.ts';
+import { gitAt } from './run.ts';
 import { parseGitUrl } from './url.ts';
 
 export interface CloneOptions {
@@ -24,7 +23,7 @@ const PROGRESS = /(Receiving|Resolving|Updating) \w+: +(\d+%)/g;
 const LONGEST_SILENCE_MS = 90 * SECOND;
 const LONGEST_CLONE_MS = 30 * MINUTE;
 
-/** Clones into a folder that does not exist yet. It appears whole or not at all. */
+/** Clones into a folder that does not exist yet. The folder appears complete or not at all. */
 export async function cloneRepository(
   gitUrl: string,
   folder: string,
@@ -42,7 +41,7 @@ export async function cloneRepository(
 
     // Credentials in the URL serve this one clone, and are not kept.
     if (url !== gitUrl.trim()) {
-      await runGit(['remote', 'set-url', 'origin', url], { env: options.env, cwd: draft });
+      await gitAt({ env: options.env, folder: draft })(['remote', 'set-url', 'origin', url]);
     }
     await rename(draft, folder);
   } catch (error) {
@@ -57,7 +56,7 @@ async function clearDrafts(parent: string): Promise<void> {
   for (const name of (await readdir(parent)).filter((entry) => /^\..+\.cloning-/.test(entry))) {
     const path = join(parent, name);
     const stats = await stat(path).catch(() => undefined);
-    if (stats && Date.now() - stats.mtimeMs > 2 * LONGEST_CLONE_MS) {
+    if (stats && systemClock.now() - stats.mtimeMs > 2 * LONGEST_CLONE_MS) {
       await rm(path, { recursive: true, force: true });
     }
   }
@@ -65,59 +64,40 @@ async function clearDrafts(parent: string): Promise<void> {
 
 async function download(url: string, folder: string, options: CloneOptions): Promise<void> {
   const { signal, onProgress, depth, silenceMs = LONGEST_SILENCE_MS } = options;
-  const env = await withBatchSsh(gitEnvironment(options.env));
-  const deadline = AbortSignal.timeout(LONGEST_CLONE_MS);
-  const pipes: NodeJS.ReadableStream[] = [];
-
-  // The library guards against settings from strangers. These are all the owner's or our own.
-  const git = simpleGit({
-    baseDir: dirname(folder),
-    strict: true,
-    config: NO_HOOKS,
-    allowConfig: ['*'],
-    allowEnvironment: Object.keys(env),
-    abort: signal ? AbortSignal.any([signal, deadline]) : deadline,
-    timeout: { block: silenceMs },
-    // Left to itself, the library takes a failure that printed nothing for a success.
-    errors: (error, { exitCode }) => error ?? (exitCode ? Buffer.from(`exit ${exitCode}`) : error),
-  })
-    .env(env)
-    .outputHandler((_command, stdout, stderr) => {
-      pipes.push(stdout, stderr);
-      // The library's own parser sees only the oldest figure of those that arrive together.
-      stderr.on('data', (chunk: Buffer) => {
-        const [, stage, percent] = [...chunk.toString().matchAll(PROGRESS)].at(-1) ?? [];
-        if (stage) onProgress?.(`${stage.toLowerCase()} ${percent}`);
-      });
-    });
-
+  const git = gitAt({
+    env: await withBatchSsh(options.env),
+    folder: dirname(folder),
+    timeoutMs: LONGEST_CLONE_MS,
+    code: 'CLONE_FAILED',
+  });
   const flags = ['--progress', '--origin=origin', '--no-hardlinks'];
   if (depth) flags.push(`--depth=${depth}`);
-  try {
-    await git.raw(['clone', ...flags, pathspec(url, folder)]);
-  } catch (error) {
-    signal?.throwIfAborted();
-    if (deadline.aborted) throw tooSlow(`took over ${formatDuration(LONGEST_CLONE_MS)}`);
-    if (messageOf(error).includes('block timeout')) {
-      throw tooSlow(`got no answer for ${formatDuration(silenceMs)}`);
-    }
-    throw explainGitFailure(messageOf(error), 'CLONE_FAILED');
-  } finally {
-    // A helper of git's that is still waiting on the network must not keep Jeeves from exiting.
-    for (const pipe of pipes) (pipe as Readable).destroy();
-  }
+
+  const silence = { clock: systemClock, ms: silenceMs, signal };
+  await withDeadline(silence, (deadline, restart) =>
+    git(['clone', ...flags, '--', url, folder], {
+      signal: deadline,
+      onStderr(text) {
+        restart();
+        const [, stage, percent] = [...text.matchAll(PROGRESS)].at(-1) ?? [];
+        if (stage) onProgress?.(`${stage.toLowerCase()} ${percent}`);
+      },
+    }),
+  ).catch((error: unknown) => {
+    if (signal?.aborted || codeOf(error) !== 'TIMEOUT') throw error;
+    throw new JeevesError(
+      'CLONE_FAILED',
+      `The clone got no answer for ${formatDuration(silenceMs)} and was stopped. Check the ` +
+        'network, or clone it on the machine and use `jeeves agent add`.',
+    );
+  });
 }
 
 /** An ssh older than 8.4 would still ask on the terminal. The owner's own ssh command is kept. */
 async function withBatchSsh(env: Environment): Promise<Environment> {
   const query = ['config', '--default', '', '--get', 'core.sshCommand'];
   // If git cannot even do this, the clone will say why.
-  const configured = await runGit(query, { env, cwd: '/' }).catch(() => '');
+  const configured = await gitAt({ env, folder: '/' })(query).catch(() => '');
   if (env.GIT_SSH_COMMAND || env.GIT_SSH || configured.trim()) return env;
   return { ...env, GIT_SSH_COMMAND: 'ssh -o BatchMode=yes -o ConnectTimeout=30' };
-}
-
-function tooSlow(what: string): JeevesError {
-  const remedy = 'Check the network, or clone it on the machine and use `jeeves agent add`.';
-  return new JeevesError('CLONE_FAILED', `The clone ${what} and was stopped. ${remedy}`);
 }

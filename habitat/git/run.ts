@@ -1,6 +1,6 @@
-// Running git. Nobody is there to answer a prompt, and a repository is a stranger's work, so git
-// never asks anything and never runs a program that the repository names.
-import { JeevesError } from '../core/base/errors.ts';
+// The one way in which git is run. Nobody is there to answer a prompt, and a repository is a
+// stranger's work, so git never asks anything and never runs a program that the repository names.
+import { codeOf, JeevesError } from '../core/base/errors.ts';
 import type { FileSource, RunOptions } from '../core/base/file-source.ts';
 import {
   runProcess,
@@ -39,12 +39,11 @@ const MISLEADING = [
 /** A read neither rewrites the index nor fetches what a partial clone lacks. */
 const READ_ONLY = { ...UNATTENDED, GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none' };
 
-export const NO_HOOKS: string[] = ['core.hooksPath=/dev/null', 'core.fsmonitor=false'];
-
 const FLAGS = [
   '--no-pager',
   ...asFlags([
-    ...NO_HOOKS,
+    'core.hooksPath=/dev/null',
+    'core.fsmonitor=false',
     'safe.bareRepository=explicit',
     'log.showSignature=false',
     'core.quotePath=false',
@@ -111,15 +110,15 @@ async function runOnHost(
   const where = folder ? ['-C', folder] : [];
   // A clean-up that git left running in the background would outlast the caller's lock.
   if (repository) where.push('--git-dir', repository, '-c', 'gc.autoDetach=false');
-  return runProcess('git', [...FLAGS, ...where, ...args], {
-    ...options,
-    env: gitEnvironment({ ...env, ...options.env }),
-  });
-}
 
-export function gitEnvironment(env: Environment): Environment {
-  const kept = Object.entries(env).filter(([name]) => !MISLEADING.includes(name));
-  return { ...Object.fromEntries(kept), ...UNATTENDED };
+  const variables: Environment = { ...env, ...options.env, ...UNATTENDED };
+  for (const name of MISLEADING) delete variables[name];
+  try {
+    return await runProcess('git', [...FLAGS, ...where, ...args], { ...options, env: variables });
+  } catch (error) {
+    if (!(error instanceof JeevesError) || codeOf(error.cause) !== 'ENOENT') throw error;
+    throw new JeevesError(error.code, NOT_INSTALLED, { cause: error });
+  }
 }
 
 async function runInCheckout(
@@ -188,8 +187,10 @@ function outputOf(result: CommandResult, code = 'GIT_FAILED'): string {
   throw explainGitFailure(output, code);
 }
 
+const NOT_INSTALLED = 'Git is not installed. Install it.';
+
 const REMEDIES: [sign: RegExp, remedy: string][] = [
-  [/spawn git ENOENT|git: (command )?not found/, 'Git is not installed. Install it.'],
+  [/git: (command )?not found/, NOT_INSTALLED],
   [
     /Host key verification failed|HOST IDENTIFICATION HAS CHANGED/,
     "SSH does not trust that host's key. Connect to it once with ssh, as the user who runs Jeeves.",
@@ -226,7 +227,7 @@ const CHATTER =
   /^(hint:|Cloning into|fatal: Could not read from|Please make sure|and the repository|remote: (Enum|Total))|\d+% \(/;
 
 /** Names the likely cause and its remedy, then quotes git. */
-export function explainGitFailure(output: string, code: string): JeevesError {
+function explainGitFailure(output: string, code: string): JeevesError {
   const lines = hideCredentials(output)
     .split(/[\r\n]+/)
     .map((line) => line.trim())

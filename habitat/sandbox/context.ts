@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import type { CallContext } from '../core/agent/tool.ts';
 import type { Clock } from '../core/base/clock.ts';
 import type { Logger } from '../core/base/logger.ts';
@@ -29,20 +29,13 @@ export function sandboxesFolder(workspace: Workspace): string {
   return join(workspace.stateDir, 'sandboxes');
 }
 
-/** A module of habitat/ that runs as a process: its source, or its own file in a build. */
-export function programPath(name: 'supervisor' | 'sandbox/runtimes/dagger-worker'): string {
-  return import.meta.filename.endsWith('.ts')
-    ? join(PACKAGE_ROOT, 'habitat', `${name}.ts`)
-    : join(PACKAGE_ROOT, 'dist', `${basename(name)}.js`);
-}
+/** The modules that run as processes of their own, by the names that a build gives them. */
+const PROGRAMS = {
+  supervisor: 'habitat/supervisor.ts',
+  'dagger-worker': 'habitat/sandbox/runtimes/dagger/worker.ts',
+};
 
-const ENGINE_VARIABLES = ['DAGGER_SESSION_PORT', '_EXPERIMENTAL_DAGGER_RUNNER_HOST'];
-export const DAGGER_VARIABLES: string[] = [
-  ...ENGINE_VARIABLES,
-  'DAGGER_SESSION_TOKEN',
-  '_EXPERIMENTAL_DAGGER_CLI_BIN',
-];
-
-export function hasDaggerEngine(workspace: Workspace): boolean {
-  return ENGINE_VARIABLES.some((name) => workspace.env(name));
+export function programPath(name: keyof typeof PROGRAMS): string {
+  const isSource = import.meta.filename.endsWith('.ts');
+  return join(PACKAGE_ROOT, isSource ? PROGRAMS[name] : `dist/${name}.js`);
 }

@@ -9,15 +9,13 @@ import { shellQuote } from '../core/base/processes.ts';
 import { clip } from '../core/base/text.ts';
 import { clientOf, type HabitatBridgeClient } from '../machines/bridge-client.ts';
 import { sandboxesFolder, type SandboxContext } from './context.ts';
-import type { Runtime, RuntimeName } from './runtimes/runtime.ts';
+import { RUNTIMES } from './runtimes/index.ts';
+import type { Runtime } from './runtimes/runtime.ts';
 import { GIT_FUNCTIONS, LONGEST_SCRIPT_MS } from './working-copy.ts';
 
 const BRANCH = 'kept-work';
 const BUNDLES = '/workspace/.git/jeeves/kept';
 const CHUNK_BYTES = 16 * 1024 * 1024;
-
-/** What each runtime leaves in a sandbox's folder once the sandbox has files. */
-const SIGN_OF: Record<RuntimeName, string> = { bubblewrap: 'workspace', dagger: 'volume' };
 
 /** Prints the path of each repository that has work, whose bundle is then numbered by its line. */
 const BUNDLE_SCRIPT = String.raw`${GIT_FUNCTIONS}
@@ -66,12 +64,13 @@ cat ${BUNDLES}/list`;
 
 /** Saves the work of the stopped sandbox in `folder`. Says where it is, unless there was none. */
 export async function keepWork(
-  { workspace, clock }: SandboxContext,
+  context: SandboxContext,
   folder: string,
   chooseRuntime: () => Promise<Runtime>,
 ): Promise<string | undefined> {
-  const hosts = Object.entries(SIGN_OF).filter(([, sign]) => existsSync(join(folder, sign)));
-  if (hosts.length === 0) return undefined;
+  const { workspace, clock } = context;
+  const makers = RUNTIMES.filter(({ mark }) => existsSync(join(folder, mark)));
+  if (makers.length === 0) return undefined;
 
   const sharedFolder = dirname(dirname(folder));
   const day = new Date(clock.now()).toISOString().slice(0, 10);
@@ -83,13 +82,13 @@ export async function keepWork(
   let target: string | undefined;
   try {
     const runtime = await chooseRuntime();
-    const [other] = hosts.find(([name]) => name !== runtime.name) ?? [];
+    const other = makers.find((maker) => maker !== runtime)?.name;
     if (other) throw new Error(`It was made on ${other}, and sandboxes now use ${runtime.name}.`);
 
     // It needs neither the checkout nor the provisioning, either of which may be gone or broken.
     const bare = { provisioning: {}, imageKey: '', skills: [], secrets: {}, persistent: true };
     const spec = { ...bare, folder, sharedFolder, network: 'none' as const };
-    const bridge = await runtime.start(spec, { log: () => {} });
+    const bridge = await runtime.start(context, spec, { log: () => {} });
     try {
       const client = clientOf(bridge);
       const paths = await makeBundles(client);
@@ -104,7 +103,8 @@ export async function keepWork(
     const aside = makeFolderIn(join(sandboxesFolder(workspace), '.set-aside'));
     renameSync(folder, aside);
     const reason = clip(workspace.masker.output(messageOf(error)), 300);
-    return `The sandbox's work could not be bundled. ${reason}\n${describeAside(aside)}`;
+    const places = makers.map((maker) => maker.describeFiles(join(aside, maker.mark)));
+    return [`The sandbox's work could not be bundled. ${reason}`, ...places].join('\n');
   }
 }
 
@@ -140,12 +140,4 @@ async function download(client: HabitatBridgeClient, path: string, target: strin
     await file.appendFile((await client.readBytes(path, offset, CHUNK_BYTES)).bytes);
   }
   await file.sync();
-}
-
-function describeAside(folder: string): string {
-  const files = join(folder, SIGN_OF.bubblewrap);
-  return existsSync(files)
-    ? `All its files are kept in ${files}. Copy out what you need, and do not run git there: ` +
-        'its hooks and settings are what the sandbox left.'
-    : `Its files stay on the Dagger engine, in the cache volume that ${folder}/volume names.`;
 }

@@ -108,7 +108,7 @@ export class Sandbox {
     try {
       return await work(session.client, session);
     } catch (error) {
-      // The next use then starts a new one.
+      // The bridge has died, and is cleared away so that the next use starts a new one.
       if (codeOf(error) === 'BRIDGE_UNREACHABLE') await this.#end(session);
       throw error;
     } finally {
@@ -187,7 +187,7 @@ export class Sandbox {
     await removeFolder(this.#plan.folder);
   }
 
-  /** Like `discard`, but first keeps its commits and edits. Says where, unless there were none. */
+  /** Like `discard`, but first keeps its commits and edits. Says where they are, if it had any. */
   async retire(): Promise<string | undefined> {
     await this.stop();
     const kept = await keepWork(this.#context, this.#plan.folder, () => this.#plan.runtime());
@@ -235,7 +235,7 @@ export class Sandbox {
     };
 
     report.progress?.(`Starting the sandbox on ${runtime.name}`);
-    const bridge = await runtime.start(spec, report).catch((error: Error) => {
+    const bridge = await runtime.start(this.#context, spec, report).catch((error: Error) => {
       log.write(error.message);
       throw error;
     });

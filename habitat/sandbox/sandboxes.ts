@@ -9,19 +9,14 @@ import { findProgram } from '../core/base/processes.ts';
 import type { Project } from '../core/workspace/config.ts';
 import { Mirror } from '../git/mirror.ts';
 import { maskOfSecretFiles } from './committed-secrets.ts';
-import { hasDaggerEngine, sandboxesFolder, type SandboxContext, type Waiting } from './context.ts';
+import { sandboxesFolder, type SandboxContext, type Waiting } from './context.ts';
 import { removeFolder } from './folders.ts';
 import { keepWork } from './kept-work.ts';
-import { affectsSetup } from './manifests.ts';
-import { chooseRuntime } from './runtimes/choose.ts';
-import {
-  aptPackagesOf,
-  type Runtime,
-  type SandboxResult,
-  type SandboxSpec,
-} from './runtimes/runtime.ts';
+import { affectsSetup, aptPackagesOf, type Provisioning } from './provisioning.ts';
+import { chooseRuntime, RUNTIMES } from './runtimes/index.ts';
+import type { Runtime, SandboxResult, SandboxSpec } from './runtimes/runtime.ts';
 import { Sandbox, type RunOptions } from './sandbox.ts';
-import { bytesOf, type Provisioning } from './settings.ts';
+import { bytesOf } from './settings.ts';
 import { fetchSkills } from './skill-repos.ts';
 
 /** No project can have this id. */
@@ -44,6 +39,7 @@ export interface Revision {
   provisioning?: Provisioning;
 }
 
+/** Which of a project's sandboxes is meant. */
 interface Recipe extends Partial<Revision> {
   name: string;
   branch?: string;
@@ -68,12 +64,11 @@ export class Sandboxes {
   /** A cheap guess, for deciding which tools to declare. It starts no process. */
   mayBeAvailable(): boolean {
     const { workspace } = this.#context;
-    this.#isInstalled ??= ['bwrap', 'docker'].some((name) =>
-      findProgram(name, workspace.childEnv()),
+    if (workspace.config.current().bridgeRuntime) return true;
+    this.#isInstalled ??= RUNTIMES.some(({ program }) =>
+      findProgram(program, workspace.childEnv()),
     );
-    return (
-      this.#isInstalled || hasDaggerEngine(workspace) || !!workspace.config.current().bridgeRuntime
-    );
+    return this.#isInstalled || RUNTIMES.some((runtime) => runtime.isSetUp?.(workspace));
   }
 
   /**
@@ -83,7 +78,7 @@ export class Sandboxes {
   runtime(): Promise<Runtime> {
     const named = this.#context.workspace.config.current().bridgeRuntime;
     if (!this.#chosen || this.#chosen.named !== named) {
-      this.#chosen = { named, runtime: chooseRuntime(this.#context) };
+      this.#chosen = { named, runtime: chooseRuntime(this.#context.workspace) };
       this.#chosen.runtime.catch(() => (this.#chosen = undefined));
     }
     return this.#chosen.runtime;

@@ -1,40 +1,17 @@
+import bytes from 'bytes';
 import * as z from 'zod';
 import type { Settings, ValuesOf } from '../core/workspace/config.ts';
+import { provisioningSchema } from './provisioning.ts';
+import { RUNTIMES } from './runtimes/index.ts';
 
-/** A leading letter or digit keeps a name from being read as an option. */
-const aptPackage = z.string().regex(/^[a-z0-9][a-z0-9+.:=~-]{0,200}$/, 'use a Debian package name');
-
-const skillRepoSchema = z.object({
-  name: z.string().regex(/^\w[\w.-]{0,63}$/, 'use letters, digits and . _ -'),
-  gitRepo: z.string().regex(/^[^-\s]\S*$/, 'use a git URL or owner/name'),
-  /** Default: `/opt/<name>`. */
-  containerPath: z
-    .string()
-    .regex(/^(\/\w[\w.-]*){2,}$/, 'use an absolute path such as /opt/name')
-    .optional(),
-  aptPackages: z.array(aptPackage).optional(),
-});
-
-export const provisioningSchema = z.object({
-  baseImage: z.string().min(1).optional(),
-  aptPackages: z.array(aptPackage).max(200).optional(),
-  /** Run in order in /workspace, on the owner's commit, with the network and without secrets. */
-  setupCommands: z.array(z.string().min(1)).max(50).optional(),
-  skillRepos: z.array(skillRepoSchema).max(50).optional(),
-  detectedTools: z.array(z.string()).optional(),
-  projectType: z.string().optional(),
-  analyzedAt: z.string().optional(),
-});
-
-export type Provisioning = z.infer<typeof provisioningSchema>;
-
+/** The library by itself would read "2G", and any other unit that it does not know, as bytes. */
 const MEMORY_SIZE = /^(\d+(?:\.\d+)?) ?([MG])i?B?$/i;
 const SMALLEST_MEMORY_CAP = 64 * 1024 ** 2;
 
 /** The bytes of a size such as "2GB" or "512M". NaN when it is none. */
 export function bytesOf(size: string): number {
   const [, number, unit] = MEMORY_SIZE.exec(size.trim()) ?? [];
-  return Math.floor(Number(number) * 1024 ** (unit?.toUpperCase() === 'G' ? 3 : 2));
+  return (number && bytes.parse(`${number}${unit}B`)) || NaN;
 }
 
 const MEMORY_HINT = 'use a size of at least 64MB, such as "2GB", or "off"';
@@ -53,7 +30,7 @@ const projectKeys = {
 };
 
 const configKeys = {
-  bridgeRuntime: z.enum(['dagger', 'bubblewrap']).optional(),
+  bridgeRuntime: z.enum(RUNTIMES.map(({ name }) => name)).optional(),
   /** The memory cap of each sandbox whose project sets none. */
   sandboxMemory,
   /** More folders that bubblewrap shows read-only, for toolchains in unusual places. */

@@ -7,12 +7,13 @@ import { JeevesError } from '../core/base/errors.ts';
 import { keyOf } from '../core/base/hash.ts';
 import type { Environment } from '../core/base/processes.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
+import { cloneRepository } from '../git/clone.ts';
 import type { Waiting } from './context.ts';
 import { buildOnce } from './folders.ts';
-import { findRegistries } from './network/mirrors.ts';
 import { SandboxProxy } from './network/proxy.ts';
+import { findRegistries } from './network/registries.ts';
+import type { Provisioning } from './provisioning.ts';
 import type { SandboxSpec } from './runtimes/runtime.ts';
-import type { Provisioning } from './settings.ts';
 
 export async function fetchSkills(
   workspace: Workspace,
@@ -25,7 +26,6 @@ export async function fetchSkills(
     const folder = join(sharedFolder, 'skills', keyOf([gitRepo, analyzedAt]));
     await buildOnce(folder, signal, async (draft) => {
       progress?.(`Cloning the skill ${name}`);
-      const { cloneRepository } = await import('../git/clone.ts');
       const url = /^\w[\w-]*\/[\w.-]+$/.test(gitRepo) ? `https://github.com/${gitRepo}` : gitRepo;
       const clone = (env: Environment) =>
         cloneRepository(url, join(draft, 'files'), { env, signal, depth: 1 });

@@ -1,13 +1,20 @@
 // What holds for a bridge wherever it runs.
 import { randomBytes } from 'node:crypto';
 import { describe, expect, it } from 'vitest';
+import { RUNTIMES } from '../../habitat/sandbox/runtimes/index.ts';
 import { createRepository } from '../support/git.ts';
 import { createProject, startDagger, startServer, TOKEN } from './support.ts';
 
 const FILES = { 'README.md': '# App\n', 'bin/run': 'echo run\n' };
 
+/** Every runtime is tried as it is, unless it has a stand-in below. */
 const HOSTS = {
-  bubblewrap: () => createProject({ files: FILES }),
+  ...Object.fromEntries(
+    RUNTIMES.map(({ name }) => [
+      name,
+      () => createProject({ files: FILES, config: { bridgeRuntime: name } }),
+    ]),
+  ),
   dagger: async () => createProject({ files: FILES, env: (await startDagger()).env }),
   async remote() {
     const folder = createRepository(FILES);

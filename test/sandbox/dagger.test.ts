@@ -2,7 +2,8 @@ import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
-import { DAGGER_VARIABLES, findProgram } from '../../habitat/sandbox/context.ts';
+import { findProgram } from '../../habitat/core/base/processes.ts';
+import { dagger as runtime } from '../../habitat/sandbox/runtimes/dagger/index.ts';
 import { temporaryFolder } from '../support/folders.ts';
 import { commitFiles, createRepository } from '../support/git.ts';
 import { createProject, startDagger } from './support.ts';
@@ -154,7 +155,7 @@ describe.runIf(hasEngine)('a real Dagger engine', () => {
     async () => {
       const { jeeves, checkout, output } = await createProject({
         entry: { bridgeProvisioning: { aptPackages: ['jq'], setupCommands: ['touch ready'] } },
-        env: Object.fromEntries(DAGGER_VARIABLES.map((name) => [name, process.env[name]])),
+        env: Object.fromEntries(runtime.variables.map((name) => [name, process.env[name]])),
       });
       expect(await output('touch mine; jq -n 1+1')).toBe('2');
 

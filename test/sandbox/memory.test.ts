@@ -3,8 +3,11 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { totalmem } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { defaultMemoryCap, probeMemoryScope } from '../../habitat/sandbox/runtimes/memory-scope.ts';
-import { bridgeProjectFields } from '../../habitat/sandbox/settings.ts';
+import {
+  defaultMemoryCap,
+  probeMemoryScope,
+} from '../../habitat/sandbox/runtimes/bubblewrap/memory-scope.ts';
+import { bytesOf, sandboxSettings } from '../../habitat/sandbox/settings.ts';
 import { temporaryFolder } from '../support/folders.ts';
 import { createProject, startDagger } from './support.ts';
 
@@ -58,8 +61,15 @@ describe("a sandbox's memory cap", () => {
     expect(await output(flags)).not.toContain('--max-memory');
   });
 
+  it('reads a size as people write it', () => {
+    const sizes = ['2GB', '2G', '2 GiB', '2048mb', '1.5gb', ' 512M '];
+    expect(sizes.map((size) => bytesOf(size) / 1024 ** 2)).toEqual([
+      2048, 2048, 2048, 2048, 1536, 512,
+    ]);
+  });
+
   it.each([2048, '2', '1MB', 'lots'])('refuses the size %j with an example', (size) => {
-    expect(bridgeProjectFields.sandboxMemory.safeParse(size).error.message).toContain('2GB');
+    expect(sandboxSettings.project.sandboxMemory.safeParse(size).error.message).toContain('2GB');
   });
 });
 

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import * as net from 'node:net';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { runProcess } from '../../habitat/core/base/processes.ts';
-import { findRegistries } from '../../habitat/sandbox/network/mirrors.ts';
+import { findRegistries } from '../../habitat/sandbox/network/registries.ts';
 import { SandboxProxy } from '../../habitat/sandbox/network/proxy.ts';
 import { placeOf, routeTo } from '../../habitat/sandbox/network/routes.ts';
 import { temporaryFolder } from '../support/folders.ts';

@@ -12,12 +12,12 @@ const HEALTH_CALL = JSON.stringify({
 export async function start(cli: Cli, id: string, { auth }: { auth: boolean }): Promise<void> {
   const { bridges, projects } = await cli.services();
   const project = projects.get(id);
-  const endpoints = await bridges.endpoints();
+  const bridge = bridges.of(project);
 
-  const { problem } = project.remote ? {} : await bridges.probe(project);
+  const { problem } = bridge.sandbox ? await bridge.probe() : {};
   if (problem) cli.say(`The last bridge is dead, and will be rebuilt. ${problem}`);
 
-  const { mcpUrl, token, logFile, notes, wasRunning } = await endpoints.serveDetached(project, {
+  const { mcpUrl, token, tokenSecret, logFile, notes, wasRunning } = await bridge.serveDetached({
     auth,
     signal: cli.signal,
     progress: (text) => cli.say(`${cli.workspace.masker.text(text)}…`),
@@ -25,7 +25,7 @@ export async function start(cli: Cli, id: string, { auth }: { auth: boolean }): 
   for (const note of notes) cli.say(`Note: ${note}`);
 
   // A remote bridge's token is a lasting secret, so it is named and not shown.
-  const shown = project.remote ? token && `$${project.remote.tokenSecret}` : token;
+  const shown = tokenSecret ? `$${tokenSecret}` : token;
   const header = shown ? ` -H "Authorization: Bearer ${shown}"` : '';
   cli.print(`The bridge of ${project.id} is ${wasRunning ? 'already ' : ''}running at ${mcpUrl}`);
   cli.print(`curl -s ${mcpUrl}${header} -H "Content-Type: application/json" -d '${HEALTH_CALL}'`);
@@ -42,9 +42,8 @@ export async function stop(cli: Cli, id: string): Promise<void> {
 
 /** Returns what came of it, as a sentence. */
 export async function stopBridge(bridges: Services['bridges'], project: Project): Promise<string> {
-  if (await (await bridges.endpoints()).stop(project))
-    return `Stopped the bridge of ${project.id}.`;
-  const state = project.remote ? 'on another machine. Stop it there' : 'not running';
+  if (await bridges.stop(project)) return `Stopped the bridge of ${project.id}.`;
+  const state = bridges.of(project).sandbox ? 'not running' : 'on another machine. Stop it there';
   return `The bridge of ${project.id} is ${state}.`;
 }
 
@@ -56,7 +55,7 @@ export async function status(
 ): Promise<number> {
   const { bridges, projects } = await cli.services();
   const chosen = id ? [projects.get(id)] : projects.list();
-  const found = await (await bridges.endpoints()).list(chosen);
+  const found = await bridges.list(chosen);
 
   if (json) cli.printJson(found);
   else if (found.length === 0)

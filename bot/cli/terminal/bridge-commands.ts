@@ -12,12 +12,12 @@ export function bridgeCommands({ bridges, projects }: Services): Command[] {
       async run(context) {
         const { project } = context.project();
         const progress = (text: string): void => context.progress(text);
-        const endpoints = await bridges.endpoints();
-        await endpoints.serveDetached(project, { signal: context.signal, progress });
+        const bridge = bridges.of(project);
+        await bridge.serveDetached({ signal: context.signal, progress });
 
         // A reply is stored, so it is no place for the token.
-        const bridge = escapeMarkdown(describeBridge(await endpoints.summarise(project)));
-        return `${bridge}\nIn a shell, \`agent start ${project.id}\` prints a curl line for it.`;
+        const state = escapeMarkdown(describeBridge(await bridge.summarise()));
+        return `${state}\nIn a shell, \`agent start ${project.id}\` prints a curl line for it.`;
       },
     },
     {
@@ -37,7 +37,7 @@ export function bridgeCommands({ bridges, projects }: Services): Command[] {
       effect: 'read',
       async run({ args }) {
         const chosen = args ? [projects.get(args)] : projects.list();
-        const found = await (await bridges.endpoints()).list(chosen);
+        const found = await bridges.list(chosen);
         return escapeMarkdown(found.map(describeBridge).join('\n')) || 'No projects yet.';
       },
     },

@@ -11,8 +11,8 @@ import { keyOf } from '../../core/base/hash.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { sandboxesFolder, waitingOf } from '../../sandbox/context.ts';
+import { provisioningSchema, type Provisioning } from '../../sandbox/provisioning.ts';
 import { stepFailed } from '../../sandbox/runtimes/runtime.ts';
-import { provisioningSchema, type Provisioning } from '../../sandbox/settings.ts';
 import type { Services } from '../services.ts';
 import { surveyProject } from './survey.ts';
 

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { isManifest, LOCKFILES } from '../../sandbox/manifests.ts';
+import { isManifest, LOCKFILES } from '../../sandbox/provisioning.ts';
 import type { Services } from '../services.ts';
 
 const MOST_FILES_NAMED = 80;

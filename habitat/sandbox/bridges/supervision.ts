@@ -4,7 +4,8 @@ import { JeevesError, type ErrorResult } from '../../core/base/errors.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { LocationOptions } from '../../core/workspace/locations.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import { DAGGER_VARIABLES, programPath } from '../context.ts';
+import { programPath } from '../context.ts';
+import { RUNTIMES } from '../runtimes/index.ts';
 import type { ServeOptions } from './project-bridge.ts';
 
 export interface SupervisorRequest {
@@ -21,8 +22,9 @@ export async function startSupervisor(
   { id, secrets = [] }: Project,
   { auth, signal, progress }: ServeOptions,
 ): Promise<void> {
-  // It reads the work dir for itself. What it could not find there is passed on.
-  const needed = [...DAGGER_VARIABLES, ...secrets].filter((name) => !workspace.secrets.get(name));
+  // The supervisor reads the work dir for itself, and is given the values that are not stored there.
+  const variables = RUNTIMES.flatMap((runtime) => runtime.variables);
+  const needed = [...variables, ...secrets].filter((name) => !workspace.secrets.get(name));
   const values = Object.fromEntries(needed.map((name) => [name, workspace.env(name)]));
   const env = { ...workspace.childEnv(), ...values };
   const { envPrefix, workDir, sessionsDir, config } = workspace;

@@ -1,21 +1,20 @@
 import { JeevesError } from '../../core/base/errors.ts';
 import type { CommandResult } from '../../core/base/processes.ts';
 import { clipMiddle, stripColours } from '../../core/base/text.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { Source } from '../../git/excerpt.ts';
 import { OWN_IDENTITY } from '../../git/run.ts';
 import type { Endpoint } from '../../machines/bridge-protocol.ts';
-import type { Waiting } from '../context.ts';
-import type { Provisioning } from '../settings.ts';
+import type { SandboxContext, Waiting } from '../context.ts';
+import type { Provisioning } from '../provisioning.ts';
 
-export type RuntimeName = 'bubblewrap' | 'dagger';
-
-/** `public` is the internet and this machine's package mirrors. `host` is all that the machine has. */
+/** `public` reaches the internet and the package mirrors. `host` reaches all that the host does. */
 export type Network = 'none' | 'public' | 'host';
 
 /** With `outOfMemory`, the memory cap ended the command, and the end of `stderr` says so. */
 export type SandboxResult = CommandResult & { outOfMemory?: true };
 
-/** A bridge that answers, whatever hosts it. */
+/** The bridge of a sandbox, once it answers. */
 export interface RunningBridge {
   endpoint: Endpoint;
   /** What the owner should know about it, such as a setting that it ignores. */
@@ -35,18 +34,33 @@ export interface RunningBridge {
  * Builds sandboxes. A runtime first makes an image: the owner's commit, checked out and set up with
  * the network and without secrets. Then it starts the bridge on a /workspace that lasts, with the
  * image beside it. Nothing that a sandbox has changed ever reaches an image.
+ *
+ * A new runtime implements this, and joins the list in index.ts.
  */
 export interface Runtime {
-  readonly name: RuntimeName;
-  /** Whether a sandbox can be kept off the network. */
-  readonly isolatesNetwork: boolean;
-  start(spec: SandboxSpec, report: Report): Promise<RunningBridge>;
+  /** What `bridgeRuntime` in config.json calls it. */
+  name: string;
+  /** Whether a sandbox can be kept off the network. If not, each command needs approval. */
+  isolatesNetwork: boolean;
+  /** While this program is on the PATH, the sandbox tools are declared. */
+  program: string;
+  /** The owner's variables that it reads, which a supervisor has to be given too. */
+  variables: string[];
+  /** The file or folder that `start` leaves in `spec.folder`, by which its sandboxes are known. */
+  mark: string;
+  /** Whether the owner's variables ask for it. It is then the only one that is tried. */
+  isSetUp?(workspace: Workspace): boolean;
+  /** Throws, with what to install or start, when it cannot work here. */
+  check(workspace: Workspace): Promise<unknown>;
+  start(context: SandboxContext, spec: SandboxSpec, report: Report): Promise<RunningBridge>;
+  /** Tells the owner where the files of a stopped sandbox are, given the path of its mark. */
+  describeFiles(mark: string): string;
 }
 
 export interface SandboxSpec {
-  /** On the host, for this sandbox alone. */
+  /** A folder on the host for this sandbox alone. */
   folder: string;
-  /** On the host, for what the project's sandboxes share. */
+  /** A folder on the host for what the project's sandboxes share. */
   sharedFolder: string;
   /** Whether its files outlast the bridge. */
   persistent: boolean;
@@ -85,11 +99,6 @@ export const SANDBOX_VARIABLES = {
   // Test runners take this as a sign to run once and exit.
   CI: 'true',
 };
-
-export function aptPackagesOf({ aptPackages = [], skillRepos = [] }: Provisioning): string[] {
-  const ofSkills = skillRepos.flatMap((repo) => repo.aptPackages ?? []);
-  return [...new Set([...aptPackages, ...ofSkills])].sort();
-}
 
 /** A step of building that went wrong, with the output that says why. */
 export function stepFailed(

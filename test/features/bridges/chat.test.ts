@@ -98,6 +98,30 @@ describe('a sub-agent', () => {
 
     expect(await jeeves.ask('/ask app try')).toContain('INVALID_INPUT ok');
   });
+
+  it("keeps a file's BOM and line ends, and leaves one that is not UTF-8 as it is", async () => {
+    const files = {
+      edited: '\ufeffa\r\nb\r\n',
+      written: '\ufeffa\r\n',
+      wide: Buffer.from('\ufeffa', 'utf16le'),
+      latin: Buffer.from('a é', 'latin1'),
+    };
+    const { jeeves, output } = await createProject({ files });
+    const edit = (path) => ({ name: 'sandbox_edit', args: { path, oldText: 'a', newText: 'c' } });
+    const write = (path) => ({ name: 'sandbox_write', args: { path, content: 'c\n' } });
+    const calls = [edit('edited'), write('written'), edit('wide'), edit('latin'), write('latin')];
+    const errors = ({ results }) => results.map(({ result }) => result.error ?? 'ok').join(' ');
+    jeeves.gemini.script({ calls }, errors);
+
+    expect(await jeeves.ask('/ask app try')).toContain('ok ok ok INVALID_INPUT INVALID_INPUT');
+    const hexOf = (path) => output(`od -An -tx1 ${path} | tr -d ' '`);
+    expect(await Promise.all(Object.keys(files).map(hexOf))).toEqual([
+      'efbbbf630d0a620d0a',
+      'efbbbf630d0a',
+      'fffe6300',
+      '6120e9',
+    ]);
+  });
 });
 
 describe("a model's command in a sandbox", () => {

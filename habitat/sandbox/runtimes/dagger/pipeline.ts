@@ -1,16 +1,12 @@
 // A sandbox as a Dagger pipeline. What changes least comes first, so that its layers stay cached.
 import { randomBytes } from 'node:crypto';
 import type { Client, Container, Service } from '@dagger.io/dagger';
-import { clip } from '../../core/base/text.ts';
-import { architectureOf, provideBinary } from '../binary.ts';
-import { checkOutScript } from '../working-copy.ts';
-import {
-  aptPackagesOf,
-  PATHS,
-  SANDBOX_VARIABLES,
-  stepFailed,
-  type SandboxSpec,
-} from './runtime.ts';
+import type { Environment } from '../../../core/base/processes.ts';
+import { clip } from '../../../core/base/text.ts';
+import { architectureOf, provideBinary } from '../../binary.ts';
+import { aptPackagesOf } from '../../provisioning.ts';
+import { checkOutScript } from '../../working-copy.ts';
+import { PATHS, SANDBOX_VARIABLES, stepFailed, type SandboxSpec } from '../runtime.ts';
 
 const BARE_IMAGE = 'node:24';
 const PORT = 10_000;
@@ -35,9 +31,10 @@ type Progress = (text: string) => void;
 export async function startServices(
   dagger: Client,
   { spec, token, volume }: BuildRequest,
+  env: Environment,
   progress: Progress,
 ): Promise<{ tunnel: Service; bridge: Service }> {
-  let container = await buildImage(dagger, spec, progress);
+  let container = await buildImage(dagger, spec, env, progress);
   if (volume) container = container.withMountedCache(PATHS.workspace, dagger.cacheVolume(volume));
 
   // Dagger knows a secret by its name, so each run has names of its own. That also keeps two
@@ -57,6 +54,7 @@ export async function startServices(
 async function buildImage(
   dagger: Client,
   { provisioning, skills, source }: SandboxSpec,
+  env: Environment,
   progress: Progress,
 ): Promise<Container> {
   const { baseImage = BARE_IMAGE, setupCommands = [] } = provisioning;
@@ -70,18 +68,15 @@ async function buildImage(
 
   const packages = aptPackagesOf(provisioning);
   progress(clip(`Preparing ${[baseImage, ...packages].join(', ')}`, 90));
-  container = await step(container, 'Installing the apt packages', [
-    INSTALL_SCRIPT,
-    'apt',
-    ...packages,
-  ]);
+  const install = [INSTALL_SCRIPT, 'apt', ...packages];
+  container = await step(container, 'Installing the apt packages', install);
 
   for (const { folder, containerPath } of skills) {
     container = container.withDirectory(containerPath, upload(folder));
   }
 
   const architecture = architectureOf(await dagger.defaultPlatform());
-  const binary = dagger.host().file(await provideBinary(architecture, process.env, { progress }));
+  const binary = dagger.host().file(await provideBinary(architecture, env, { progress }));
   container = container
     .withFile(PATHS.server, binary, { permissions: 0o755 })
     .withWorkdir(PATHS.workspace);

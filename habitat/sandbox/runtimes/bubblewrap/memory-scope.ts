@@ -1,11 +1,11 @@
 // The kernel's part of the memory cap. The bridge ends a command that passes the cap, but it only
-// looks now and then. Where systemd gives the user a cgroup, that holds a jail a little above it.
+// looks now and then. Where systemd gives the user a cgroup, a hard limit is set a little higher.
 import { totalmem } from 'node:os';
-import { SECOND } from '../../core/base/clock.ts';
-import { readTextFile } from '../../core/base/files.ts';
-import { findProgram, runProcess, type Environment } from '../../core/base/processes.ts';
+import { SECOND } from '../../../core/base/clock.ts';
+import { readTextFile } from '../../../core/base/files.ts';
+import { findProgram, runProcess, type Environment } from '../../../core/base/processes.ts';
 
-/** Room for the bridge itself, and for it to act first, as it ends only the command at fault. */
+/** This leaves room for the bridge, and lets it act first, since it ends only the command at fault. */
 const MARGIN_BYTES = 256 * 1024 ** 2;
 const BUS_VARIABLES = ['XDG_RUNTIME_DIR', 'DBUS_SESSION_BUS_ADDRESS'];
 

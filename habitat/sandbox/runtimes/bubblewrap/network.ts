@@ -2,18 +2,19 @@
 // relays a loopback port to the proxy's socket, which is mounted in that one jail and in no other.
 import { globSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { hostOf, portOf } from '../../core/base/addresses.ts';
-import { isFolder } from '../../core/base/files.ts';
-import type { Environment } from '../../core/base/processes.ts';
-import { textOf, URLS, type Registries } from '../network/mirrors.ts';
-import { SandboxProxy } from '../network/proxy.ts';
-import { LOOPBACK_HOST } from '../network/upstream.ts';
-import type { Network } from './runtime.ts';
+import { hostOf, portOf } from '../../../core/base/addresses.ts';
+import { isFolder } from '../../../core/base/files.ts';
+import type { Environment } from '../../../core/base/processes.ts';
+import { SandboxProxy } from '../../network/proxy.ts';
+import { textOf, URLS, type Registries } from '../../network/registries.ts';
+import { LOOPBACK_HOST } from '../../network/upstream.ts';
+import type { Network } from '../runtime.ts';
 
 const FOLDER = '/run/network';
 const PROXY_PORT = 31_280;
 /** Only root may listen below port 1024, so in the jail such a mirror's port is this much higher. */
 const LOW_PORT_SHIFT = 30_000;
+const NAME_FILES = ['/etc/hosts', '/etc/resolv.conf'];
 const VISIBLE_CERTIFICATES = /^\/(usr\/|etc\/(ssl\/cert|pki\/(ca-trust|tls\/certs)))/;
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
@@ -33,7 +34,7 @@ export interface NetworkOptions {
 export interface JailNetwork {
   args: string[];
   env: Record<string, string>;
-  /** For the bridge. */
+  /** The bridge's own flags. */
   flags: string[];
   proxy?: SandboxProxy;
 }
@@ -44,11 +45,7 @@ export async function openNetwork(folder: string, options: NetworkOptions): Prom
   const { args, env } = provideSettings(folder, options);
   if (network === 'none') return { args, env, flags: [] };
   if (network === 'host') {
-    const names = ['/etc/hosts', '/etc/resolv.conf'].flatMap((path) => [
-      '--ro-bind-try',
-      path,
-      path,
-    ]);
+    const names = NAME_FILES.flatMap((path) => ['--ro-bind-try', path, path]);
     const proxies = Object.entries(hostEnv).filter(
       ([name, value]) => /^(https?|all|no)_proxy$/i.test(name) && !value?.includes('@'),
     ) as [string, string][];
@@ -91,7 +88,7 @@ function proxyVariables(): Record<string, string> {
   };
 }
 
-/** A jail without the network gets them too, as package managers file their caches by registry. */
+/** Even a jail with no network gets the settings, as package managers key their caches by registry. */
 function provideSettings(
   folder: string,
   { network, registries }: NetworkOptions,

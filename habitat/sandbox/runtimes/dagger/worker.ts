@@ -2,10 +2,10 @@
 // bridge up until the parent lets go or dies.
 import { once } from 'node:events';
 import { connect } from '@dagger.io/dagger';
-import { unlessAborted } from '../../core/base/clock.ts';
-import { JeevesError, messageOf } from '../../core/base/errors.ts';
-import { clip } from '../../core/base/text.ts';
-import { startServices, type BuildRequest, type WorkerMessage } from './dagger-pipeline.ts';
+import { SECOND, systemClock, unlessAborted } from '../../../core/base/clock.ts';
+import { JeevesError, messageOf } from '../../../core/base/errors.ts';
+import { clip } from '../../../core/base/text.ts';
+import { startServices, type BuildRequest, type WorkerMessage } from './pipeline.ts';
 
 const released = new AbortController();
 process.once('disconnect', () => released.abort());
@@ -20,7 +20,7 @@ async function hold(request: BuildRequest): Promise<void> {
 
   await connect(
     async (dagger) => {
-      const starting = startServices(dagger, request, progress);
+      const starting = startServices(dagger, request, process.env, progress);
       const { tunnel, bridge } = await unlessAborted(starting, released.signal);
       await send({ address: (await tunnel.endpoint()).replace(/^0\.0\.0\.0/, '127.0.0.1') });
       if (!released.signal.aborted) await once(released.signal, 'abort');
@@ -45,7 +45,8 @@ function explain(error: unknown): string {
 
 // The parent may have gone while the SDK was loading.
 if (!process.connected) process.exit();
-released.signal.addEventListener('abort', () => setTimeout(() => process.exit(), 15_000).unref());
+// Once it is released, it does not wait long for the engine to stop the services.
+process.once('disconnect', () => systemClock.after(15 * SECOND, () => process.exit()));
 
 const [request] = await once(process, 'message');
 await hold(request as BuildRequest).catch((error: unknown) => send({ failure: explain(error) }));

@@ -2,7 +2,7 @@
 // folders above them can hold credentials, as ~/.cargo does.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Environment } from '../../core/base/processes.ts';
+import type { Environment } from '../../../core/base/processes.ts';
 
 interface Manager {
   /** The variable that moves its folder. */

@@ -4,17 +4,17 @@ import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { unlessAborted } from '../../core/base/clock.ts';
-import { JeevesError } from '../../core/base/errors.ts';
-import { makePrivateFolder } from '../../core/base/files.ts';
-import { killGroup } from '../../core/base/processes.ts';
-import { formatBytes } from '../../core/base/text.ts';
-import { removeAtTheLatestOnExit } from '../folders.ts';
-import type { SandboxProxy } from '../network/proxy.ts';
-import type { Bubblewrap, Jail } from './bubblewrap-jail.ts';
-import { openNetwork, type NetworkOptions } from './bubblewrap-network.ts';
+import { unlessAborted } from '../../../core/base/clock.ts';
+import { JeevesError } from '../../../core/base/errors.ts';
+import { makePrivateFolder } from '../../../core/base/files.ts';
+import { killGroup } from '../../../core/base/processes.ts';
+import { formatBytes } from '../../../core/base/text.ts';
+import { removeAtTheLatestOnExit } from '../../folders.ts';
+import type { SandboxProxy } from '../../network/proxy.ts';
+import { PATHS, type Report, type RunningBridge, type SandboxSpec } from '../runtime.ts';
+import type { Bubblewrap, Jail } from './jail.ts';
 import { countKernelKills, defaultMemoryCap, type MemoryScope } from './memory-scope.ts';
-import { PATHS, type Report, type RunningBridge, type SandboxSpec } from './runtime.ts';
+import { openNetwork, type NetworkOptions } from './network.ts';
 
 const LIMITS = ['--max-processes', '4096', '--max-file-bytes', String(4 * 1024 ** 3)];
 /** The kernel takes about 100 bytes for a socket's whole path. */

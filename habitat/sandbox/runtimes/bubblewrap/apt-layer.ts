@@ -1,9 +1,9 @@
 // apt packages without root and without touching the host: they are downloaded, unpacked into a
 // folder, and laid over /usr. Of what their install scripts do, only the alternatives are kept.
 import { existsSync } from 'node:fs';
-import { JeevesError } from '../../core/base/errors.ts';
-import { shellQuote } from '../../core/base/processes.ts';
-import { stepFailed, type SandboxResult } from './runtime.ts';
+import { JeevesError } from '../../../core/base/errors.ts';
+import { shellQuote } from '../../../core/base/processes.ts';
+import { stepFailed, type SandboxResult } from '../runtime.ts';
 
 export const APT_MOUNTS: string[] = ['/etc/apt', '/etc/dpkg', '/var/lib/dpkg'].flatMap((path) => [
   '--ro-bind',

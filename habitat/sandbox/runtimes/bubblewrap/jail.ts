@@ -2,14 +2,14 @@
 // not exist for it.
 import { existsSync, lstatSync, readdirSync, readlinkSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { isInside, realPathOf } from '../../core/base/paths.ts';
+import { isInside, realPathOf } from '../../../core/base/paths.ts';
 import {
   findProgram,
   foldersOnPath,
   runProcess,
   type Environment,
-} from '../../core/base/processes.ts';
-import { SANDBOX_VARIABLES } from './runtime.ts';
+} from '../../../core/base/processes.ts';
+import { SANDBOX_VARIABLES } from '../runtime.ts';
 import { findToolchains } from './toolchains.ts';
 
 export const HOME = '/home/sandbox';
@@ -42,9 +42,9 @@ const MORE_ETC = [
 
 export interface Bubblewrap {
   program: string;
-  /** Since 0.11. */
+  /** True from version 0.11. */
   hasOverlays: boolean;
-  /** Since 0.7. */
+  /** True from version 0.7. */
   hasSizes: boolean;
 }
 
@@ -77,19 +77,10 @@ export async function probeBubblewrap(env: Environment): Promise<Bubblewrap> {
   const program = findProgram('bwrap', env);
   if (!program) throw new Error('Install bubblewrap (apt install bubblewrap).');
 
-  const trial = [
-    ...ISOLATION,
-    '--ro-bind',
-    '/usr',
-    '/usr',
-    ...systemFolders(),
-    '/bin/sh',
-    '-c',
-    ':',
-  ];
+  const system = ['--ro-bind', '/usr', '/usr', ...systemFolders()];
   const [help, tried] = await Promise.all([
     runProcess(program, ['--help'], { env: {} }),
-    runProcess(program, trial, { env: {} }),
+    runProcess(program, [...ISOLATION, ...system, '/bin/sh', '-c', ':'], { env: {} }),
   ]);
   if (tried.exitCode !== 0) {
     throw new Error(
