@@ -4,10 +4,24 @@ import type { RawApi } from 'grammy';
 import type { ApiError, UserFromGetMe } from 'grammy/types';
 // This build of grammY uses the platform's fetch and abort signals, and loads no second HTTP client.
 import { Api, HttpError } from 'grammy/web';
-import { codeOf, JeevesError, MASK, messageOf, MINUTE, SECOND } from '../../habitat/internal.ts';
-import type { Clock } from '../../habitat/internal.ts';
-import { asTokenError, describeOutage, invalidToken, refusal } from './errors.ts';
-import { strangeAnswer, TelegramError } from './errors.ts';
+import {
+  codeOf,
+  JeevesError,
+  MASK,
+  messageOf,
+  MINUTE,
+  SECOND,
+  withDeadline,
+  type Clock,
+} from '../../habitat/internal.ts';
+import {
+  asTokenError,
+  describeOutage,
+  invalidToken,
+  refusal,
+  strangeAnswer,
+  TelegramError,
+} from './errors.ts';
 
 export interface Connection {
   token: string;
@@ -98,19 +112,13 @@ export class BotApi {
     { signal, timeoutMs = CALL_TIMEOUT_MS }: CallOptions = {},
   ): Promise<T> {
     signal?.throwIfAborted();
-    const limit = new AbortController();
-    const abort = (): void => limit.abort();
-    const cancelTimer = this.#connection.clock.after(timeoutMs, abort);
-    signal?.addEventListener('abort', abort);
     try {
-      return await work(limit.signal);
+      return await withDeadline({ clock: this.#connection.clock, ms: timeoutMs, signal }, work);
     } catch (error) {
       signal?.throwIfAborted();
-      if (limit.signal.aborted) throw new TelegramError(`no answer in ${timeoutMs / SECOND} s`);
+      if (codeOf(error) === 'TIMEOUT')
+        throw new TelegramError(`no answer in ${timeoutMs / SECOND} s`);
       throw this.#translate(error instanceof HttpError ? error.error : error);
-    } finally {
-      cancelTimer();
-      signal?.removeEventListener('abort', abort);
     }
   }
 

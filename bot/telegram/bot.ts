@@ -1,7 +1,15 @@
 // Telegram as a channel of the conversation core: updates go in through the intake, and replies
 // come out through the delivery. This file only puts the parts together.
 import type { UserFromGetMe } from 'grammy/types';
-import { clip, DAY, JeevesError, messageOf, MINUTE, SECOND } from '../../habitat/internal.ts';
+import {
+  clip,
+  DAY,
+  JeevesError,
+  messageOf,
+  MINUTE,
+  Repeater,
+  SECOND,
+} from '../../habitat/internal.ts';
 import { accessCommands } from './access-commands.ts';
 import { Access } from './access.ts';
 import { CHANNEL } from './address.ts';
@@ -17,7 +25,7 @@ import { Poller } from './polling.ts';
 import { Previews } from './previews.ts';
 import { Records } from './records.ts';
 import { untilAnswered } from './retry.ts';
-import type { WebhookOptions } from './webhook.ts';
+import { Webhook, type WebhookOptions } from './webhook.ts';
 
 export interface TelegramOptions {
   /** Default: long polling. */
@@ -52,11 +60,11 @@ export class TelegramBot {
   readonly #delivery: Delivery;
   readonly #previews: Previews;
   readonly #health: HealthMonitor;
+  readonly #chores: Repeater;
   readonly #stopping = new AbortController();
   #graceMs = 0;
   #prunedAt = -Infinity;
   #owesMenu = false;
-  #cancelChores: (() => void) | undefined;
 
   constructor(services: BotServices, options: TelegramOptions) {
     const token = services.workspace.env('TELEGRAM_BOT_TOKEN')?.trim();
@@ -69,6 +77,7 @@ export class TelegramBot {
     this.#delivery = new Delivery(this.#context);
     this.#previews = new Previews(this.#context);
     this.#health = new HealthMonitor(this.#context, options.webhook ? 'webhook' : 'polling');
+    this.#chores = new Repeater(services, "The Telegram bot's chores", () => this.#doChores());
 
     this.#openChannel();
 
@@ -97,12 +106,11 @@ export class TelegramBot {
     ready: PromiseWithResolvers<Readiness>,
   ): Promise<void> {
     try {
-      this.#doChores();
+      this.#chores.start(this.#doChores());
       const identified = this.#identify();
       const intake = identified.then((found) => found.intake);
 
       if (webhook) {
-        const { Webhook } = await import('./webhook.ts');
         const { readiness } = await identified;
         const server = new Webhook(this.#context, this.#health, webhook, token);
         await server.run(await intake, (port) => ready.resolve({ ...readiness, port }));
@@ -117,7 +125,7 @@ export class TelegramBot {
       throw error;
     } finally {
       this.#stopping.abort();
-      this.#cancelChores?.();
+      await this.#chores.stop();
       await Promise.all([this.#delivery.stop(this.#graceMs), this.#previews.stop()]);
     }
   }
@@ -151,21 +159,22 @@ export class TelegramBot {
     };
   }
 
-  /** Runs at the start, and then each minute. */
-  #doChores(): void {
+  /** Runs at the start, and returns how long to wait before the next round. */
+  #doChores(): number {
     const { access, records, clock, logger } = this.#context;
-    this.#cancelChores = clock.after(MINUTE, () => this.#doChores());
     try {
       if (this.#owesMenu) void this.#publishMenu();
       this.#previews.sweep();
 
-      if (clock.now() - this.#prunedAt < DAY) return;
-      this.#prunedAt = clock.now();
-      records.prune();
-      access.prune();
+      if (clock.monotonic() - this.#prunedAt >= DAY) {
+        this.#prunedAt = clock.monotonic();
+        records.prune();
+        access.prune();
+      }
     } catch (error) {
       logger.warn("The Telegram bot's chores failed", { error });
     }
+    return MINUTE;
   }
 
   async #publishMenu(): Promise<void> {

@@ -1,7 +1,13 @@
 // Drains the outbox. Each conversation has its own loop, so its replies keep their order and a chat
 // that has to wait holds up no other. A part is marked as in flight before it is sent: if that mark
 // is still there at the next try, nobody knows whether it arrived, and it goes out as a repeat.
-import { DAY, escapeMarkdown, sleep, type OutboxItem } from '../../habitat/internal.ts';
+import {
+  DAY,
+  escapeMarkdown,
+  sleep,
+  withDeadline,
+  type OutboxItem,
+} from '../../habitat/internal.ts';
 import { isRefusalOfStranger } from './access.ts';
 import { addressOf, conversationAt } from './address.ts';
 import type { BotContext } from './context.ts';
@@ -37,11 +43,10 @@ export class Delivery {
 
   /** Sends that are on their way get a moment to finish, which spares the reader a repeat. */
   async stop(graceMs: number): Promise<void> {
-    const cutOff = (): void => this.#cutOff.abort();
-    if (graceMs === 0) cutOff();
-    const cancelTimer = this.#context.clock.after(graceMs, cutOff);
+    const grace = { clock: this.#context.clock, ms: graceMs };
+    if (graceMs > 0) await withDeadline(grace, () => this.idle()).catch(() => {});
+    this.#cutOff.abort();
     await this.idle();
-    cancelTimer();
   }
 
   #start(conversation: string, failures: number): void {

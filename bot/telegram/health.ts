@@ -1,6 +1,6 @@
 // Whether updates are getting through. A bot that is deaf must not look healthy, to its owner, to
 // `jeeves doctor` or to a heartbeat monitor.
-import { MINUTE, SECOND, type Database } from '../../habitat/internal.ts';
+import { MINUTE, SECOND, withDeadline, type Database } from '../../habitat/internal.ts';
 import type { BotContext } from './context.ts';
 
 export interface Health {
@@ -31,13 +31,13 @@ export class HealthMonitor {
   }
 
   ok(): void {
-    const now = this.#context.clock.now();
+    const { clock, notify } = this.#context;
     const recovered = this.#health.problem !== undefined;
-    Object.assign(this.#health, { lastOkAt: now, problem: undefined });
-    if (!recovered && now - this.#reportedAt < REPORT_EVERY_MS) return;
+    Object.assign(this.#health, { lastOkAt: clock.now(), problem: undefined });
+    if (!recovered && clock.monotonic() - this.#reportedAt < REPORT_EVERY_MS) return;
 
-    if (recovered) this.#context.notify('Messages from Telegram are getting through again.');
-    this.#reportedAt = now;
+    if (recovered) notify('Messages from Telegram are getting through again.');
+    this.#reportedAt = clock.monotonic();
     this.#save();
     void this.#beat();
   }
@@ -61,24 +61,18 @@ export class HealthMonitor {
 
   async #beat(): Promise<void> {
     const { workspace, clock, fetch, logger, stopping } = this.#context;
-    const limit = new AbortController();
-    const abort = (): void => limit.abort();
-    const cancelTimer = clock.after(HEARTBEAT_TIMEOUT_MS, abort);
-    stopping.addEventListener('abort', abort);
     try {
       const url = workspace.config.current().heartbeatUrl;
       if (!url) return;
 
-      const response = await fetch(url, { signal: limit.signal });
+      const limit = { clock, ms: HEARTBEAT_TIMEOUT_MS, signal: stopping };
+      const response = await withDeadline(limit, (signal) => fetch(url, { signal }));
       await response.body?.cancel();
       if (!response.ok) throw new Error(`HTTP ${response.status}`);
       this.#heartbeatFails = false;
     } catch (error) {
       if (!this.#heartbeatFails) logger.warn('The heartbeat did not get through', { error });
       this.#heartbeatFails = true;
-    } finally {
-      cancelTimer();
-      stopping.removeEventListener('abort', abort);
     }
   }
 }

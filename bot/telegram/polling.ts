@@ -3,8 +3,14 @@
 import type { Update } from 'grammy/types';
 import { DAY, messageOf, SECOND, sleep } from '../../habitat/internal.ts';
 import type { BotContext } from './context.ts';
-import { asTokenError, describeOutage, isRefusal, retryDelay } from './errors.ts';
-import { strangeAnswer, TelegramError } from './errors.ts';
+import {
+  asTokenError,
+  describeOutage,
+  isRefusal,
+  retryDelay,
+  strangeAnswer,
+  TelegramError,
+} from './errors.ts';
 import { fingerprintOf } from './fingerprint.ts';
 import type { HealthMonitor } from './health.ts';
 import { WANTED_UPDATES, type Intake } from './intake.ts';
@@ -45,14 +51,14 @@ export class Poller {
     const { clock } = this.#context;
     for (;;) {
       try {
-        const startedAt = clock.now();
+        const startedAt = clock.monotonic();
         const isLong = this.#isLong();
-        const hadNews = this.#store(await this.#poll(isLong), await intake);
+        const tookAny = this.#store(await this.#poll(isLong), await intake);
         this.#failures = this.#conflicts = 0;
         this.#health.ok();
 
-        if (hadNews) this.#restMs = 0;
-        else if (isLong) await this.#rest(clock.now() - startedAt);
+        if (tookAny) this.#restMs = 0;
+        else if (isLong) await this.#rest(clock.monotonic() - startedAt);
       } catch (error) {
         await this.#recover(error);
       }
@@ -84,17 +90,17 @@ export class Poller {
   /** Returns whether any of them was new. */
   #store(updates: Update[], intake: Intake): boolean {
     this.#context.stopping.throwIfAborted();
-    let hadNews = false;
+    let tookAny = false;
     for (const update of updates.toSorted((a, b) => a.update_id - b.update_id)) {
       const fingerprint = fingerprintOf(update);
       if (!this.#taken.has(fingerprint)) {
         intake.take(update);
         this.#remember(fingerprint);
-        hadNews = true;
+        tookAny = true;
       }
       this.#offset = update.update_id + 1;
     }
-    return hadNews;
+    return tookAny;
   }
 
   #remember(fingerprint: string): void {

@@ -29,7 +29,7 @@ interface Preview {
   work: Map<number, Progress>;
   quietUntil: number;
   ended: AbortController;
-  /** Whether there is news since the last call. */
+  /** Whether the work has moved on since the last call. */
   isStale: boolean;
   isCalling: boolean;
   /** When what is on show has to be sent again to stay there. */
@@ -106,7 +106,7 @@ export class Previews {
     const preview = {
       address: addressOf(conversation),
       work: new Map(),
-      quietUntil: this.#context.clock.now() + QUIET_MS,
+      quietUntil: this.#context.clock.monotonic() + QUIET_MS,
       ended: new AbortController(),
       isStale: false,
       isCalling: false,
@@ -144,9 +144,9 @@ export class Previews {
         this.#nextCallAt.get(preview.address.chat_id) ?? 0,
       );
     if (dueAt() === Infinity) return;
-    preview.cancelTimer = clock.after(dueAt() - clock.now(), () => {
+    preview.cancelTimer = clock.after(dueAt() - clock.monotonic(), () => {
       // Another topic may have taken the chat's turn in the meantime.
-      if (dueAt() > clock.now()) this.#schedule(preview);
+      if (dueAt() > clock.monotonic()) this.#schedule(preview);
       else this.#track(this.#update(preview));
     });
   }
@@ -179,7 +179,7 @@ export class Previews {
     this.#pause(preview, DRAFT_PACE_MS);
     const params = { ...preview.address, ...(await render(progress)), draft_id, can_stop: true };
     await api.call('sendMessageDraft', params, { signal: preview.ended.signal });
-    preview.refreshAt = clock.now() + DRAFT_REFRESH_MS;
+    preview.refreshAt = clock.monotonic() + DRAFT_REFRESH_MS;
   }
 
   async #showTyping(preview: Preview): Promise<void> {
@@ -188,7 +188,7 @@ export class Previews {
     // Without messages, every piece of a streamed answer comes here.
     if (!this.#canUseMessages) this.#pause(preview, TYPING_REFRESH_MS);
     await api.call('sendChatAction', params, { signal: preview.ended.signal });
-    preview.refreshAt = clock.now() + TYPING_REFRESH_MS;
+    preview.refreshAt = clock.monotonic() + TYPING_REFRESH_MS;
   }
 
   async #showMessage(preview: Preview, progress: Progress): Promise<void> {
@@ -238,7 +238,7 @@ export class Previews {
   }
 
   #pause({ address }: Preview, ms: number): void {
-    this.#nextCallAt.set(address.chat_id, this.#context.clock.now() + ms);
+    this.#nextCallAt.set(address.chat_id, this.#context.clock.monotonic() + ms);
   }
 
   #track(work: Promise<void>): void {

@@ -1,11 +1,10 @@
 // Webhook mode. Telegram takes a 200 as the confirmation, so that is sent only once the update is
 // stored; after anything else it offers the update again.
 import { createHmac } from 'node:crypto';
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type Server } from 'node:http';
-import type { AddressInfo } from 'node:net';
 import type { Update, WebhookInfo } from 'grammy/types';
-import { codeOf, JeevesError, messageOf, MINUTE, SECOND, sleep } from '../../habitat/internal.ts';
+import type { Hono } from 'hono';
+import { JeevesError, messageOf, MINUTE, sleep } from '../../habitat/internal.ts';
+import { listen, type Address } from '../http/listener.ts';
 import { isSameSecret } from './access.ts';
 import type { BotContext } from './context.ts';
 import { asTokenError, describeOutage, isRefusal, isUnknownMethod } from './errors.ts';
@@ -13,12 +12,9 @@ import type { HealthMonitor } from './health.ts';
 import { WANTED_UPDATES, type Intake } from './intake.ts';
 import { untilAnswered } from './retry.ts';
 
-export interface WebhookOptions {
+export interface WebhookOptions extends Address {
   /** The public HTTPS address, which a proxy passes on to the port. */
   url: string;
-  port: number;
-  /** Default: 127.0.0.1. */
-  host?: string;
 }
 
 const SECRET = /^[\w-]{1,256}$/;
@@ -53,37 +49,33 @@ export class Webhook {
 
   /** Serves until the bot stops. The webhook stays set, so Telegram keeps what arrives after that. */
   async run(intake: Intake, onReady: (port: number) => void): Promise<never> {
-    const server = createServer({ requestTimeout: 30 * SECOND }, (request, response) => {
-      this.#receive(request, intake).then(
-        (status) => response.writeHead(status, status === 200 ? {} : { connection: 'close' }).end(),
-        () => response.destroy(),
-      );
-    });
+    const { clock, logger, stopping } = this.#context;
+    await using listener = await listen(this.#options, [(app) => this.#route(app, intake)], logger);
+    await this.#register();
+    this.#health.ok();
+    onReady(listener.port);
 
-    try {
-      const port = await this.#listen(server);
-      await this.#register();
-      this.#health.ok();
-      onReady(port);
-      for (;;) {
-        await sleep(this.#context.clock, CHECK_EVERY_MS, this.#context.stopping);
-        await this.#check();
-      }
-    } finally {
-      await new Promise((resolve) => server.close(resolve).closeAllConnections());
+    // This is no background work: a refused token has to end the bot, so it is thrown from here.
+    for (;;) {
+      await sleep(clock, CHECK_EVERY_MS, stopping);
+      await this.#check();
     }
   }
 
-  async #listen(server: Server): Promise<number> {
-    const { port, host = '127.0.0.1' } = this.#options;
-    try {
-      await once(server.listen({ port, host }), 'listening');
-      return (server.address() as AddressInfo).port;
-    } catch (error) {
-      const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
-      const message = `Cannot listen on ${host}:${port} (${cause}). Choose another --port.`;
-      throw new JeevesError('WEBHOOK_FAILED', message);
-    }
+  /** Any path will do, since proxies rewrite them. The secret is checked before a byte is read. */
+  async #route(app: Hono, intake: Intake): Promise<void> {
+    const { bodyLimit } = await import('hono/body-limit');
+    app.post(
+      '*',
+      async ({ req, body }, next) => {
+        const secret = req.header('x-telegram-bot-api-secret-token') ?? '';
+        return isSameSecret(secret, this.#secret) ? next() : body(null, 401);
+      },
+      bodyLimit({ maxSize: LARGEST_UPDATE_BYTES, onError: ({ body }) => body(null, 413) }),
+      async ({ req, body }) =>
+        body(null, this.#take(await req.json<Update>().catch(() => undefined), intake)),
+    );
+    app.all('*', ({ body }) => body(null, 405));
   }
 
   async #register(): Promise<void> {
@@ -108,16 +100,9 @@ export class Webhook {
     }
   }
 
-  /** Returns the HTTP status. Any path will do, since proxies rewrite them. */
-  async #receive(request: IncomingMessage, intake: Intake): Promise<number> {
-    if (request.method !== 'POST') return 405;
-    const secret = String(request.headers['x-telegram-bot-api-secret-token'] ?? '');
-    if (!isSameSecret(secret, this.#secret)) return 401;
-
-    const body = await readBody(request);
-    if (!body) return 413;
-    const update = parseUpdate(body);
-    if (!update) return 400;
+  /** Stores what was posted, and returns the HTTP status. */
+  #take(update: Update | undefined, intake: Intake): 200 | 400 | 503 {
+    if (!update || !Number.isInteger(update.update_id)) return 400;
     if (this.#context.stopping.aborted) return 503;
 
     try {
@@ -157,25 +142,5 @@ export class Webhook {
     }
     if (pending_update_count === 0 || !last_error_message) return undefined;
     return `Telegram cannot reach the webhook (${last_error_message}). Check the proxy before it.`;
-  }
-}
-
-/** Undefined for a body past the limit. */
-async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of request as AsyncIterable<Buffer>) {
-    size += chunk.length;
-    if (size <= LARGEST_UPDATE_BYTES) chunks.push(chunk);
-  }
-  return size <= LARGEST_UPDATE_BYTES ? Buffer.concat(chunks) : undefined;
-}
-
-function parseUpdate(body: Buffer): Update | undefined {
-  try {
-    const update = JSON.parse(body.toString()) as Update;
-    return Number.isInteger(update.update_id) ? update : undefined;
-  } catch {
-    return undefined;
   }
 }

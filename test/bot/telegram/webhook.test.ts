@@ -58,6 +58,25 @@ describe('webhook mode', () => {
     expect(await post('{"update_id":1,"poll":{}}')).toBe(200);
   });
 
+  it('holds a body of no stated length to the same limit, on any path', async () => {
+    const { jeeves, updates } = await createWebhookBot();
+    const post = async (text) => {
+      const response = await fetch(`http://127.0.0.1:${(await jeeves.bot.ready).port}/a/b?c`, {
+        method: 'POST',
+        headers: { 'x-telegram-bot-api-secret-token': updates.webhook.secret_token },
+        body: new Blob([text]).stream(),
+        duplex: 'half',
+      });
+      return [response.status, response.headers.get('connection')];
+    };
+
+    expect(await post('{"update_id":1,"poll":{}}'.padEnd(1024 * 1024))).toEqual([
+      200,
+      'keep-alive',
+    ]);
+    expect(await post(' '.repeat(1024 * 1024 + 1))).toEqual([413, 'close']);
+  });
+
   it('leaves an update with Telegram while it cannot be stored, and takes it once', async () => {
     const { jeeves, updates, deliver } = await createWebhookBot();
     jeeves.owner.send('hello');
@@ -98,6 +117,16 @@ describe('webhook mode', () => {
     await jeeves.advance(MINUTE);
 
     expect(readHealth(jeeves.services.database).problem).toMatch(problem);
+  });
+
+  it('goes on recording its health when the date is set back', async () => {
+    const { jeeves } = await createWebhookBot();
+    await jeeves.bot.ready;
+
+    jeeves.clock.shiftDate(-60 * MINUTE);
+    await jeeves.advance(MINUTE);
+
+    expect(readHealth(jeeves.services.database).lastOkAt).toBe(jeeves.clock.now());
   });
 
   it('explains a port in use, and a URL that Telegram refuses', async () => {

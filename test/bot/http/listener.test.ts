@@ -1,0 +1,35 @@
+import { describe, expect, it, vi } from 'vitest';
+import { listen } from '../../../bot/http/listener.ts';
+
+const logger = () => ({ warn: vi.fn() });
+
+describe('the listener', () => {
+  it('serves the routes of several parts on one port, the earlier first', async () => {
+    const ping = (app) => void app.get('/ping/:name', ({ req, text }) => text(req.param('name')));
+    const rest = (app) => void app.all('*', ({ text }) => text('anything else'));
+    await using listener = await listen({ port: 0 }, [ping, rest], logger());
+    const get = async (path) => (await fetch(`http://127.0.0.1:${listener.port}${path}`)).text();
+
+    expect([await get('/ping/nightly'), await get('/')]).toEqual(['nightly', 'anything else']);
+  });
+
+  it("logs a route's failure, and tells the sender nothing of it", async () => {
+    const log = logger();
+    const error = new Error('a private detail');
+    const broken = (app) => void app.get('/', () => Promise.reject(error));
+    await using listener = await listen({ port: 0 }, [broken], log);
+
+    const response = await fetch(`http://127.0.0.1:${listener.port}`);
+
+    expect([response.status, await response.text()]).toEqual([500, '']);
+    expect(log.warn).toHaveBeenCalledWith('An HTTP request failed', { error });
+  });
+
+  it("leaves the process's Request and Response as they were", async () => {
+    const before = [Request, Response];
+
+    await using _listener = await listen({ port: 0 }, [], logger());
+
+    expect([Request, Response]).toEqual(before);
+  });
+});
