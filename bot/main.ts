@@ -18,7 +18,7 @@ const SHUTDOWN_LIMIT_MS = 8 * SECOND;
 
 /** Runs one command, and ends the process with its exit code. */
 export async function main({ bin, args, defaultCommand }: Invocation): Promise<void> {
-  const cli = new Cli(bin, watchForStop());
+  const cli = new Cli(bin, process.env, watchForStop());
   // A reader such as `head` may leave early, and so may a terminal.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
   process.on('uncaughtException', (error) => process.exit(report(cli, error)));

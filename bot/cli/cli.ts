@@ -2,14 +2,19 @@ import {
   clip,
   isOnboarded,
   openServices,
-  prepareWorkDir,
   openWorkspace,
-  type Workspace,
+  prepareWorkDir,
+  systemClock,
+  type Environment,
   type LocationOptions,
   type Services,
+  type Workspace,
 } from '../../habitat/internal.ts';
 
 export type Bin = 'jeeves' | 'habitat';
+
+/** What a command ends with: its exit code, or nothing for success. */
+export type Outcome = number | void;
 
 /** The flags that every command takes. */
 export interface GlobalFlags {
@@ -34,18 +39,22 @@ const PLACES: Record<Bin, LocationOptions> = {
 /** What a command has to work with. Nothing is read or opened until the command asks for it. */
 export class Cli {
   readonly bin: Bin;
+  /** The process's own variables. `workspace.env` adds the secrets and the `.env` files. */
+  readonly env: Environment;
   /** Fires on SIGINT and SIGTERM, and when the terminal closes. */
   readonly signal: AbortSignal;
   /** Whether someone is there to answer a question. */
   readonly interactive = Boolean(process.stdin.isTTY && process.stderr.isTTY);
+  readonly clock = systemClock;
   flags: GlobalFlags = {};
 
   #showsProgress = false;
   #workspace: Workspace | undefined;
   #services: Services | undefined;
 
-  constructor(bin: Bin, signal: AbortSignal) {
+  constructor(bin: Bin, env: Environment, signal: AbortSignal) {
     this.bin = bin;
+    this.env = env;
     this.signal = signal;
   }
 
@@ -62,21 +71,9 @@ export class Cli {
     return (this.#services = openServices({ ...this.#locations(), provider, model }));
   }
 
-  /** Guides a person at a terminal through their first launch, or another with --onboard. */
-  async interviewIfNew(): Promise<void> {
-    const { onboard, skipOnboard } = this.flags;
-    const isWanted = onboard || (!skipOnboard && !isOnboarded(this.workspace));
-    if (this.interactive && isWanted) await this.interview();
-  }
-
-  async interview(): Promise<void> {
-    const { interview } = await import('./onboarding/interview.ts');
-    await interview(this);
-  }
-
   /** A command as this person would type it. In a checkout, the bin may not be on the PATH. */
   command(args: string): string {
-    const viaNpm = ['start', 'cli'].includes(process.env.npm_lifecycle_event ?? '');
+    const viaNpm = ['start', 'cli'].includes(this.env.npm_lifecycle_event ?? '');
     if (!viaNpm) return `${this.bin} ${args}`.trim();
     if (this.bin === 'habitat') return `npm run cli -- habitat ${args}`.trim();
     return args ? `npm run cli -- ${args}` : 'npm start';

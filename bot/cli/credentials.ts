@@ -1,5 +1,12 @@
 // Tries a key or a token on its real service, with a call that is free and changes nothing.
-import { codeOf, messageOf, SECOND, systemClock, type Workspace } from '../../habitat/internal.ts';
+import {
+  codeOf,
+  messageOf,
+  SECOND,
+  systemClock as clock,
+  withDeadline,
+  type Workspace,
+} from '../../habitat/internal.ts';
 import { checkToken } from '../telegram/api.ts';
 
 interface Verdict {
@@ -29,19 +36,20 @@ export const GEMINI_KEY: Credential = {
     }
     const root = (workspace.env('GOOGLE_GENERATIVE_AI_BASE_URL') ?? GEMINI_URL).replace(/\/+$/, '');
     try {
-      const response = await fetch(`${root}/models?pageSize=1`, {
-        headers: { 'x-goog-api-key': key },
-        signal: AbortSignal.timeout(10 * SECOND),
+      const { status, text } = await withDeadline({ clock, ms: 10 * SECOND }, async (signal) => {
+        const headers = { 'x-goog-api-key': key };
+        const response = await fetch(`${root}/models?pageSize=1`, { headers, signal });
+        return { status: response.status, text: await response.text() };
       });
-      if ([400, 401, 403].includes(response.status)) {
-        return { result: 'refused', detail: `Google refused the key (${response.status}).` };
+      if ([400, 401, 403].includes(status)) {
+        return { result: 'refused', detail: `Google refused the key (${status}).` };
       }
-      if ([404, 405, 501].includes(response.status)) {
-        const detail = `That server lists no models (${response.status}), so the key is unchecked.`;
+      if ([404, 405, 501].includes(status)) {
+        const detail = `That server lists no models (${status}), so the key is unchecked.`;
         return { result: 'uncheckable', detail };
       }
       // A hotel's log-in page answers 200 as well.
-      if (!(await response.text()).includes('"models"')) throw new Error(`HTTP ${response.status}`);
+      if (!text.includes('"models"')) throw new Error(`HTTP ${status}`);
       return { result: 'accepted', detail: 'Google accepts the key.' };
     } catch (error) {
       const cause = codeOf((error as Error).cause) ?? messageOf(error);
@@ -61,7 +69,7 @@ export const BOT_TOKEN: Credential = {
   async verify(token, workspace) {
     const apiRoot = workspace.env('TELEGRAM_API_ROOT');
     try {
-      const { username } = await checkToken({ token, apiRoot, fetch, clock: systemClock });
+      const { username } = await checkToken({ token, apiRoot, fetch, clock });
       return { result: 'accepted', detail: `The token belongs to @${username}.` };
     } catch (error) {
       const isRefused = codeOf(error) === 'TELEGRAM_TOKEN_INVALID';

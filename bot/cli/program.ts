@@ -3,10 +3,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { nearestName, PACKAGE_ROOT } from '../../habitat/internal.ts';
-import type { Bin, Cli, GlobalFlags } from './cli.ts';
-
-/** What a command ends with: its exit code, or nothing for success. */
-export type Outcome = number | void;
+import type { Bin, Cli, GlobalFlags, Outcome } from './cli.ts';
 
 /** Calls a command with the `Cli` and the arguments that commander has parsed. */
 type Runner = (work: (cli: Cli) => Promise<Outcome>) => Promise<void>;

@@ -25,7 +25,7 @@ const UNSAVED_STATE = /^(locks|logs|bridges|sandboxes)$|\.db(-wal|-shm|-journal)
 export async function takeSnapshot(
   workspace: Workspace,
   folder: string,
-  signal: AbortSignal,
+  { created, signal }: { created: string; signal: AbortSignal },
 ): Promise<void> {
   const { workDir, sessionsDir, stateDir, config } = workspace;
   await copyDatabase(join(stateDir, DATABASE_FILE), join(folder, WORK, 'state', DATABASE_FILE));
@@ -37,7 +37,7 @@ export async function takeSnapshot(
   // It can be kept anywhere.
   await fs.copyFile(config.path, join(folder, WORK, 'config.json'));
 
-  writeManifest(folder, { created: new Date().toISOString(), workDir, links: copier.links });
+  writeManifest(folder, { created, workDir, links: copier.links });
 }
 
 async function copyDatabase(path: string, copy: string): Promise<void> {

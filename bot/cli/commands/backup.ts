@@ -30,11 +30,12 @@ export async function backup(cli: Cli, given?: string): Promise<void> {
   const wanted = given ?? `${workspace.workDir}-backups/`;
   const path = resolve(expandHome(wanted, workspace.home));
   if (wanted.endsWith('/')) makePrivateFolder(path);
-  const archive = archivePath(path);
+  const created = new Date(cli.clock.now()).toISOString();
+  const archive = archivePath(path, created);
 
   await withStaging(dirname(archive), async (staging) => {
     try {
-      await takeSnapshot(workspace, staging, signal);
+      await takeSnapshot(workspace, staging, { created, signal });
 
       // Only a whole archive gets the name. The manifest goes first: a backup is known by it.
       const draft = join(staging, 'archive');
@@ -56,8 +57,8 @@ export async function backup(cli: Cli, given?: string): Promise<void> {
 }
 
 /** A folder gets a file that is named by the time. */
-function archivePath(path: string): string {
-  const time = new Date().toISOString().replace(/[-:]|\.\d+/g, '');
+function archivePath(path: string, created: string): string {
+  const time = created.replace(/[-:]|\.\d+/g, '');
   const isFolder = fs.statSync(path, { throwIfNoEntry: false })?.isDirectory();
   const archive = isFolder ? join(path, `${BACKUP_PREFIX}${time}.tar.gz`) : path;
 

@@ -5,9 +5,10 @@ import { markdownOf } from '../terminal/channel.ts';
 import { Chat } from '../terminal/chat.ts';
 import { chatOnScreen } from '../terminal/interactive.ts';
 import { harmless, renderPlain } from '../terminal/render.ts';
+import { interviewIfNew } from './onboard.ts';
 
 export async function chat(cli: Cli, { session }: { session?: string }): Promise<void> {
-  await cli.interviewIfNew();
+  await interviewIfNew(cli);
   const services = await cli.services();
 
   if (cli.interactive && process.stdout.isTTY) await chatOnScreen(cli, services, session);

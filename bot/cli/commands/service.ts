@@ -31,8 +31,8 @@ export async function install(cli: Cli): Promise<void> {
   writeFileAtomic(manager.path, manager.definition, { mode: 0o644 });
   cli.print(`Wrote ${manager.path}`);
 
-  const unsaved = Object.keys(process.env).filter(
-    (name) => OWN_VARIABLE.test(name) && process.env[name] && process.env[name] !== saved(name),
+  const unsaved = Object.keys(cli.env).filter(
+    (name) => OWN_VARIABLE.test(name) && cli.env[name] && cli.env[name] !== saved(name),
   );
   if (unsaved.length > 0) {
     const names = unsaved.sort().join(', ');
@@ -79,10 +79,10 @@ function managerFor(cli: Cli): ServiceManager {
 }
 
 /** Variables as the service will find them: in files alone. */
-function savedVariables({ workspace }: Cli): (name: string) => string | undefined {
+function savedVariables({ workspace, env: own }: Cli): (name: string) => string | undefined {
   const { envPrefix, workDir, home } = workspace;
   const name = `${envPrefix}_ENV_FILE`;
-  const env = { HOME: home, [name]: process.env[name] ?? join(PACKAGE_ROOT, '.env') };
+  const env = { HOME: home, [name]: own[name] ?? join(PACKAGE_ROOT, '.env') };
   const bare = openWorkspace({ envPrefix, workDir, env });
   return (variable) => bare.env(variable);
 }

@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { JeevesError } from '../../../habitat/internal.ts';
+import { LOOPBACK } from '../../http/listener.ts';
 import { startTelegram } from '../../telegram/bot.ts';
 import type { Cli } from '../cli.ts';
+import { interviewIfNew } from './onboard.ts';
 
 interface Flags {
   token?: string;
@@ -24,8 +26,8 @@ export async function telegram(
     );
   }
   // As a variable it is masked like any other key, and kept from child processes.
-  if (token) process.env.TELEGRAM_BOT_TOKEN = token;
-  await cli.interviewIfNew();
+  if (token) cli.env.TELEGRAM_BOT_TOKEN = token;
+  await interviewIfNew(cli);
   const services = await cli.services();
   if (cli.signal.aborted) return;
 
@@ -34,7 +36,7 @@ export async function telegram(
   services.startBackground();
   const announced = bot.ready.then(({ username, pairingLink, port: bound }) => {
     cli.print(`Jeeves is listening as @${username}.${cli.interactive ? ' Ctrl+C stops it.' : ''}`);
-    if (bound) cli.print(`Pass ${url} on to http://${host ?? '127.0.0.1'}:${bound}`);
+    if (bound) cli.print(`Pass ${url} on to http://${host ?? LOOPBACK}:${bound}`);
     if (pairingLink)
       cli.print(`Open this link to become its owner. It works once:\n${pairingLink}`);
   });

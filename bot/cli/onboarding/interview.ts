@@ -3,8 +3,8 @@ import { intro, log, outro } from '@clack/prompts';
 import { prepareWorkDir } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { BOT_TOKEN, GEMINI_KEY, type Credential } from '../credentials.ts';
-import { offerCheckouts } from './checkouts.ts';
 import { askHidden, askText, askYesOrNo, ON_STDERR } from '../questions.ts';
+import { offerCheckouts } from './checkouts.ts';
 
 export async function interview(cli: Cli): Promise<void> {
   const { workspace } = cli;

@@ -1,5 +1,6 @@
 import { codeOf, messageOf, type Command, type Services } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
+import { interview } from '../commands/onboard.ts';
 import { Chat, isBare } from './chat.ts';
 import { InputHistory } from './history.ts';
 import { LiveView } from './live-view.ts';
@@ -55,7 +56,7 @@ export async function chatOnScreen(
 
   const onboard = async (): Promise<void> => {
     try {
-      await screen.lendTo(() => cli.interview());
+      await screen.lendTo(() => interview(cli));
     } catch (error) {
       if (codeOf(error) !== 'CANCELLED') screen.print(paint('red', harmless(messageOf(error))));
     }

@@ -3,7 +3,7 @@
 import { styleText } from 'node:util';
 import type { Nodes } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
-import stringWidth from 'string-width';
+import wrapAnsi from 'wrap-ansi';
 import { stripColours } from '../../../habitat/internal.ts';
 
 type Style = Parameters<typeof styleText>[0];
@@ -58,13 +58,8 @@ export function paint(style: Style, text: string): string {
 
 /** Breaks prose between words. A long word, such as a URL, stays whole so that it can be copied. */
 function wrap(line: string, width: number, indent: string): string {
-  let column = indent.length;
-  return line.replace(/( *)(\S+)/g, (whole, gap: string, word: string, offset: number) => {
-    column += stringWidth(whole);
-    if (column <= width || offset === 0 || !gap) return whole;
-    column = indent.length + stringWidth(word);
-    return `\n${indent}${word}`;
-  });
+  const [, margin = '', words = ''] = /^( *)(.*)/s.exec(line) ?? [];
+  return margin + wrapAnsi(words, width - indent.length).replaceAll('\n', `\n${indent}`);
 }
 
 function colourOf(line: string, language: string | null | undefined): Style {
