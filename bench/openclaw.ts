@@ -3,7 +3,8 @@ import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
 import { rounded, type Figure } from './figures.ts';
-import { JEEVES, Rig, type Contender, type Variables } from './rig.ts';
+import type { Environment } from '../habitat/core/base/processes.ts';
+import { JEEVES, Rig, type Contender } from './rig.ts';
 import { interleaved, restedTurn, startToReply } from './rounds.ts';
 
 const CHATS = 50;
@@ -73,7 +74,7 @@ function contenderIn(folder: string): Contender {
 }
 
 /** Its defaults, except for what would call out, and its wait for more messages. */
-function settings(env: Variables, users: number[]): object {
+function settings(env: Environment, users: number[]): object {
   const off = { enabled: false };
   const limits = { contextWindow: 1_048_576, maxTokens: 65_536 };
   const google = {

@@ -1,22 +1,24 @@
 // A real bot process in a home of its own, between Telegram and Gemini stand-ins on loopback.
-import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
-import * as fs from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { Bot } from '../bot/selftest/driver/bot.ts';
+import type { Running } from '../bot/selftest/driver/running.ts';
+import { writeFiles } from '../bot/selftest/fixture.ts';
 import { GeminiStandIn, type Responder } from '../bot/selftest/stand-ins/gemini.ts';
-import { OWNER_ID, TelegramStandIn } from '../bot/selftest/stand-ins/telegram.ts';
-import { systemClock, unlessAborted } from '../habitat/core/base/clock.ts';
+import { OWNER_ID, type TelegramStandIn } from '../bot/selftest/stand-ins/telegram.ts';
+import { MINUTE, systemClock } from '../habitat/core/base/clock.ts';
+import { withDeadline } from '../habitat/core/base/deadline.ts';
 import { PACKAGE_ROOT } from '../habitat/core/base/paths.ts';
-
-export type Variables = Record<string, string>;
+import type { Environment } from '../habitat/core/base/processes.ts';
 
 /** A bot to measure: what it needs in its home, and how Node starts it. */
 export interface Contender {
   name: string;
   args: string[];
-  env?: Variables;
-  files?(env: Variables, users: number[]): Record<string, string>;
+  env?: Environment;
+  files?(env: Environment, users: number[]): Record<string, string>;
 }
 
 export const JEEVES: Contender = {
@@ -31,7 +33,7 @@ export const FLOOR: Contender = {
 };
 
 export const ANSWER = 'Very good.';
-const PATIENCE_MS = 10 * 60_000;
+const PATIENCE = { clock: systemClock, ms: 10 * MINUTE };
 
 interface RigOptions {
   chats?: number;
@@ -40,8 +42,6 @@ interface RigOptions {
 }
 
 export class Rig {
-  readonly home = fs.mkdtempSync(join(tmpdir(), 'jeeves-bench-'));
-  readonly telegram = new TelegramStandIn({ clock: systemClock, rateLimits: false });
   readonly gemini: GeminiStandIn;
   readonly users: number[];
   /** When the model was last asked, by `performance.now()`. */
@@ -49,9 +49,9 @@ export class Rig {
 
   readonly #contender: Contender;
   readonly #waiting = new Map<number, (at: number) => void>();
-  #env: Variables = {};
-  #child: ChildProcess | undefined;
-  #closeGemini = async (): Promise<void> => {};
+  readonly #cleanUps = new AsyncDisposableStack();
+  #bot!: Bot;
+  #running: Running | undefined;
 
   private constructor(contender: Contender, { chats = 1, respond = () => ANSWER }: RigOptions) {
     this.#contender = contender;
@@ -63,55 +63,49 @@ export class Rig {
         return respond(request);
       },
     });
-    this.telegram.onCall = ({ method, params }) => {
-      const isAnswer =
-        /^(sendMessage|editMessageText)$/.test(method) && params.text?.includes(ANSWER);
-      if (isAnswer) this.#waiting.get(Number(params.chat_id))?.(performance.now());
-    };
   }
 
   static async create(contender: Contender, options: RigOptions = {}): Promise<Rig> {
     const rig = new Rig(contender, options);
+    const onEnd = (cleanUp: () => Promise<unknown>): void =>
+      rig.#cleanUps.defer(async () => void (await cleanUp()));
+    const folder = rig.#cleanUps.use(mkdtempDisposableSync(join(tmpdir(), 'jeeves-bench-'))).path;
     const gemini = await rig.gemini.listen();
-    rig.#closeGemini = () => gemini.close();
-    rig.#env = {
-      PATH: process.env.PATH ?? '',
-      HOME: rig.home,
-      ...gemini.env,
-      ...(await rig.telegram.listen()),
-      TELEGRAM_ALLOWED_USERS: rig.users.join(),
-      ...contender.env,
-    };
+    onEnd(() => gemini.close());
 
-    const files = { ...contender.files?.(rig.#env, rig.users), ...options.files };
-    for (const [path, content] of Object.entries(files)) {
-      fs.mkdirSync(dirname(join(rig.home, path)), { recursive: true });
-      fs.writeFileSync(join(rig.home, path), content);
-    }
+    const env = { ...gemini.env, TELEGRAM_ALLOWED_USERS: rig.users.join(), ...contender.env };
+    rig.#bot = await Bot.prepare({ folder, env: { PATH: process.env.PATH }, onEnd }, { env });
+    writeFiles(rig.home, {
+      ...contender.files?.(rig.#bot.jeeves.env, rig.users),
+      ...options.files,
+    });
+
+    rig.telegram.onCall = ({ method, params }) => {
+      const isAnswer =
+        /^(sendMessage|editMessageText)$/.test(method) && params.text?.includes(ANSWER);
+      if (isAnswer) rig.#waiting.get(Number(params.chat_id))?.(performance.now());
+    };
     return rig;
   }
 
-  /** In a process group of its own, so that a bot which forks is ended whole. */
-  start(): void {
-    const output = fs.openSync(join(this.home, 'output.log'), 'a');
-    this.#child = spawn(process.execPath, this.#contender.args, {
-      cwd: this.home,
-      env: this.#env,
-      detached: true,
-      stdio: ['ignore', output, output],
-    });
-    fs.closeSync(output);
+  get home(): string {
+    return this.#bot.jeeves.home;
+  }
+
+  get telegram(): TelegramStandIn {
+    return this.#bot.telegram;
   }
 
   get isRunning(): boolean {
-    return this.#child?.exitCode === null && this.#child.signalCode === null;
+    return this.#running?.hasEnded() === false;
   }
 
-  async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
-    const child = this.#child;
-    if (!child?.pid || !this.isRunning) return;
-    process.kill(-child.pid, signal);
-    await once(child, 'exit');
+  start(): void {
+    this.#running = this.#bot.jeeves.node(this.#contender.args, { detached: true });
+  }
+
+  async stop(signal?: NodeJS.Signals): Promise<void> {
+    await this.#running?.stop(signal);
   }
 
   /** Sends a message. Returns the milliseconds until the model was asked, and until the reply. */
@@ -120,7 +114,7 @@ export class Rig {
     const sentAt = performance.now();
     this.telegram.person({ user }).send(text);
 
-    const repliedAt = await unlessAborted(replied, AbortSignal.timeout(PATIENCE_MS)).catch(() => {
+    const repliedAt = await withDeadline(PATIENCE, () => replied).catch(() => {
       throw new Error(`${this.#contender.name} did not answer. It printed:\n${this.output()}`);
     });
     return { toRequest: this.askedAt - sentAt, toReply: repliedAt - sentAt };
@@ -133,17 +127,16 @@ export class Rig {
       .trim()
       .split('\n')
       .map((row) => row.trim().split(/\s+/).map(Number));
-    const own = rows.filter(([group]) => group === this.#child?.pid);
+    const own = rows.filter(([group]) => group === this.#running?.pid);
     return own.reduce((sum, [, kilobytes = 0]) => sum + kilobytes, 0) / 1024;
   }
 
   output(): string {
-    return fs.readFileSync(join(this.home, 'output.log'), 'utf8').slice(-4000);
+    return this.#running?.output().slice(-4000) ?? '';
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.stop('SIGKILL');
-    await Promise.all([this.telegram.close(), this.#closeGemini()]);
-    fs.rmSync(this.home, { recursive: true, force: true, maxRetries: 3 });
+    await this.#cleanUps.disposeAsync();
   }
 }

@@ -97,9 +97,9 @@ export function checkOwner(owner: Owner, before: OwnerState): CheckResult[] {
 
 /** Whatever still names the run's own folder was started by the run, so it is also ended here. */
 export async function checkLeftovers(root: string, clock: Clock): Promise<CheckResult> {
-  const deadline = clock.now() + EXIT_WAIT_MS;
+  const deadline = clock.monotonic() + EXIT_WAIT_MS;
   let left = await processesNaming(root);
-  while (left.length > 0 && clock.now() < deadline) {
+  while (left.length > 0 && clock.monotonic() < deadline) {
     await sleep(clock, 100);
     left = await processesNaming(root);
   }

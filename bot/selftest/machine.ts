@@ -3,14 +3,18 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadBridgeBinary, PACKAGE_ROOT, runProcess } from '../../habitat/internal.ts';
 import type { Surface } from './results.ts';
-import { Unavailable } from './suite.ts';
+import { Unavailable, type Suite } from './suite.ts';
 
 /** A checkout builds some parts on demand, which a package has to have. */
 export const IS_CHECKOUT = existsSync(join(PACKAGE_ROOT, 'bridge-go'));
 
 /** Gives the first line of the program's version. */
-export async function requireProgram(program: string, remedy: string): Promise<string> {
-  const result = await runProcess(program, ['--version'], { env: process.env }).catch(() => {});
+export async function requireProgram(
+  { env }: Suite,
+  program: string,
+  remedy: string,
+): Promise<string> {
+  const result = await runProcess(program, ['--version'], { env }).catch(() => {});
   if (result?.exitCode !== 0) throw new Unavailable(`${program} is not installed.`, remedy);
   return result.stdout.split('\n')[0] ?? '';
 }
@@ -31,11 +35,11 @@ export async function requireBridgeServer(covers?: Surface): Promise<string> {
 }
 
 /** The trial is not Jeeves's own probe, so that a fault in that one fails and is not excused. */
-export async function requireSandbox(covers?: Surface): Promise<void> {
+export async function requireSandbox({ env }: Suite, covers?: Surface): Promise<void> {
   await requireBridgeServer(covers);
 
   const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true'];
-  const result = await runProcess('bwrap', trial, { env: process.env }).catch(() => {});
+  const result = await runProcess('bwrap', trial, { env }).catch(() => {});
   if (result?.exitCode === 0) return;
   throw new Unavailable(
     result ? `bubblewrap cannot run here: ${result.stderr.trim()}` : 'bubblewrap is not installed.',

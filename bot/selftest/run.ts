@@ -35,14 +35,15 @@ const MOST_JOBS_BY_DEFAULT = 4;
 /** `jeeves selftest`. Gives the exit code. */
 export async function runSelftest(options: SelftestOptions, cli: Cli): Promise<number> {
   if (options.listSuites) {
-    for (const { name, about } of SUITES) cli.print(`${name.padEnd(13)}${about}`);
+    for (const [name, about] of Object.entries(SUITES)) cli.print(`${name.padEnd(13)}${about}`);
     return 0;
   }
 
   refuseConflicts(options);
   const names = selectSuites(options.suite);
   const out = reportFolder(options.out, cli.workspace.home);
-  const startedAt = clock.now();
+  const startedAt = new Date(clock.now()).toISOString();
+  const start = clock.monotonic();
 
   // A short name, because the path of a bridge's socket has to fit in about 100 bytes.
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'jst-')));
@@ -56,8 +57,8 @@ export async function runSelftest(options: SelftestOptions, cli: Cli): Promise<n
     version: readManifest().version,
     node: process.versions.node,
     platform: `${process.platform} ${process.arch}`,
-    startedAt: new Date(startedAt).toISOString(),
-    durationMs: clock.now() - startedAt,
+    startedAt,
+    durationMs: Math.round(clock.monotonic() - start),
     flags: { ciSafe, llm, live },
     summary,
     checks,
@@ -101,7 +102,9 @@ async function runChecks(
 
   const results = mask(outcomes.flatMap((outcome) => outcome.results));
   const surface = Object.assign({}, ...outcomes.map((outcome) => outcome.surface)) as Surface;
-  const gates = coverageGates(surface, results, { everySuiteRan: names.length === SUITES.length });
+  const gates = coverageGates(surface, results, {
+    everySuiteRan: names.length === selectSuites().length,
+  });
   print(gates);
 
   const isolation = [

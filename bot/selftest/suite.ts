@@ -7,6 +7,7 @@ import {
   withDeadline,
   type Environment,
 } from '../../habitat/internal.ts';
+import type { Harness } from './driver/harness.ts';
 import type { CheckResult, Service, SuiteMessage, Surface, SurfaceKind } from './results.ts';
 
 const CHECK_TIME_LIMIT = { clock: systemClock, ms: 5 * MINUTE };
@@ -38,16 +39,20 @@ export class Unavailable extends Error {
 }
 
 /** One run of one suite, in which its checks are made one after another. */
-export class Suite {
+export class Suite implements Harness {
   readonly plan: SuitePlan;
+  readonly folder: string;
+  readonly env: Environment;
 
   readonly #send: (message: SuiteMessage) => void;
   readonly #standIns: { service: Service; uses: () => number }[] = [];
   readonly #cleanUps: (() => unknown)[] = [];
   #covered: Surface = {};
 
-  constructor(plan: SuitePlan, send: (message: SuiteMessage) => void) {
+  constructor(plan: SuitePlan, env: Environment, send: (message: SuiteMessage) => void) {
     this.plan = plan;
+    this.folder = plan.folder;
+    this.env = env;
     this.#send = send;
   }
 
@@ -57,7 +62,7 @@ export class Suite {
     work: () => Promise<string | void> | string | void,
     remedy = this.#faultRemedy(),
   ): Promise<void> {
-    const startedAt = systemClock.now();
+    const startedAt = systemClock.monotonic();
     const before = this.#standIns.map(({ uses }) => uses());
     this.#covered = {};
 
@@ -68,7 +73,7 @@ export class Suite {
 
     const used = this.#standIns.filter(({ uses }, index) => uses() > (before[index] ?? 0));
     const standIns = [...new Set(used.map(({ service }) => service))];
-    const durationMs = systemClock.now() - startedAt;
+    const durationMs = Math.round(systemClock.monotonic() - startedAt);
     this.#send({ result: { suite: this.plan.name, name, ...outcome, standIns, durationMs } });
   }
 

@@ -8,8 +8,7 @@ import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { tryLock } from '../../habitat/core/base/locks.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { createRepository, git } from '../support/git.ts';
-import { createProgram } from '../support/program.ts';
-import { createRunnable } from '../support/running.ts';
+import { createProgram, createRunnable } from '../support/program.ts';
 
 async function backUp({ run }) {
   const { stdout, stderr, exitCode } = await run(['backup', `${temporaryFolder()}/new/`]);
@@ -120,14 +119,6 @@ describe('backup and restore', () => {
     await run(['backup', join(folder, 'new.tgz')]);
 
     expect(fs.readdirSync(folder)).toEqual(['jeeves-backup-unfinished-2', 'new.tgz']);
-  });
-
-  it('overwrites neither a work dir nor an archive', async () => {
-    const program = await createProgram({ files: { '.jeeves/config.json': '{}' } });
-    const archive = await backUp(program);
-
-    expect((await program.run(['restore', archive])).stderr).toContain('overwrites nothing');
-    expect((await program.run(['backup', archive])).stderr).toContain('exists already');
   });
 
   it('restores nothing from a file that is cut short, foreign or from a newer Jeeves', async () => {

@@ -1,36 +1,9 @@
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createRepository } from '../support/git.ts';
-import { createRunnable } from '../support/running.ts';
+import { createRunnable } from '../support/program.ts';
 
 describe('the running bot', () => {
-  it('starts with no command in an empty home, and pairs with whoever opens its link', async () => {
-    const jeeves = await createRunnable({ env: { TELEGRAM_ALLOWED_USERS: undefined } });
-    const bot = await jeeves.startBot([]);
-    const [, code] = await bot.waitFor(/https:\/\/t\.me\/\w+\?start=(\w+)\n/);
-    jeeves.gemini.script('Good evening.');
-
-    const refusal = await jeeves.telegram.person({ user: 666 }).ask('hi');
-    await jeeves.owner.ask(`/start ${code}`);
-    await jeeves.owner.ask('hi', 'Good evening.');
-
-    expect(refusal.text).toContain('666');
-    expect(jeeves.gemini.requests).toHaveLength(1);
-    expect(jeeves.readConfig()).toEqual({ agents: [] });
-  });
-
-  it('keeps a second bot out, and goes on answering', async () => {
-    const jeeves = await createRunnable();
-    await jeeves.startBot();
-
-    const second = await jeeves.run(['telegram']);
-
-    expect(second.exitCode).toBe(1);
-    expect(second.stderr).toContain(`Another Jeeves bot is running on ${jeeves.workDir}`);
-    expect(jeeves.telegram.callsTo('getMe')).toHaveLength(1);
-    await jeeves.owner.ask('/help', '/status');
-  });
-
   it('works beside the command line, and sees its changes at once', async () => {
     const jeeves = await createRunnable();
     await jeeves.startBot();
@@ -95,28 +68,5 @@ describe('the running bot', () => {
 
     expect(answer.text).toBe('Heard [secret] and [secret]');
     expect(JSON.stringify(gemini.requests)).not.toContain(telegram.token);
-  });
-
-  it('takes updates on a webhook port', async () => {
-    const jeeves = await createRunnable();
-    const bot = await jeeves.startBot([
-      'telegram',
-      '--webhook',
-      'https://bot.invalid/in',
-      '--port',
-      '0',
-    ]);
-    const [local] = await bot.waitFor(/http:\/\/127\.0\.0\.1:\d+(?=\n)/);
-    const { params } = jeeves.telegram.callsTo('setWebhook')[0];
-
-    jeeves.owner.send('/help');
-    const response = await fetch(`${local}/in`, {
-      method: 'POST',
-      headers: { 'x-telegram-bot-api-secret-token': params.secret_token },
-      body: JSON.stringify(jeeves.owner.lastUpdate),
-    });
-
-    expect(response.status).toBe(200);
-    await jeeves.owner.waitFor('/status');
   });
 });

@@ -7,7 +7,7 @@ import { callTool } from '../../bot/selftest/stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { createRepository, git } from '../support/git.ts';
-import { createRunnable } from '../support/running.ts';
+import { createRunnable } from '../support/program.ts';
 
 const README = '# Hello World\nIt greets people, and needs GREETING in its environment.\n';
 const APP_LOG = ['INFO: started', 'ERROR: something failed', 'INFO: retrying', 'INFO: done'];
@@ -91,7 +91,7 @@ describe('the guide', () => {
     expect(git(folder, 'show', 'HEAD:README.md')).toBe(README.trim());
     expect(await jeeves.clone()).toMatchObject({ error: 'AGENT_EXISTS' });
     expect(jeeves.readConfig().agents).toEqual([entry]);
-    jeeves.expectNothingRefused();
+    expect(jeeves.refusals()).toEqual([]);
   });
 
   it('Test 3: reports status, with a status file and logs once they are set', async () => {
@@ -119,7 +119,7 @@ describe('the guide', () => {
         mtime: expect.stringMatching(/^\d{4}-\d\d-\d\dT/),
       })),
     );
-    jeeves.expectNothingRefused();
+    expect(jeeves.refusals()).toEqual([]);
   });
 
   it('Test 4: reads, filters and tails logs', async () => {
@@ -134,7 +134,7 @@ describe('the guide', () => {
     expect(Object.values(await read({ filter: 'ERROR' })).flat()).toEqual([APP_LOG[1]]);
     expect(await read({ tail: 2 })).toMatchObject({ 'logs/app.log': APP_LOG.slice(2) });
     expect(await read({ pattern: 'logs/*.jsonl' })).toEqual({ 'logs/events.jsonl': EVENTS });
-    jeeves.expectNothingRefused();
+    expect(jeeves.refusals()).toEqual([]);
   });
 
   it('Test 5: asks a sub-agent, which reads its project and remembers', async () => {
@@ -152,7 +152,7 @@ describe('the guide', () => {
     expect(await jeeves.have('Ask it', 'agent_ask', args)).toMatchObject({
       error: 'AGENT_NOT_FOUND',
     });
-    jeeves.expectNothingRefused();
+    expect(jeeves.refusals()).toEqual([]);
   });
 
   it("Test 7: keeps a sub-agent's memory across a restart, and shares it with the terminal", async () => {
@@ -178,7 +178,7 @@ describe('the guide', () => {
     expect(lines.map((line) => JSON.parse(line).type).join(' ')).toBe(
       'user assistant user assistant user assistant',
     );
-    jeeves.expectNothingRefused();
+    expect(jeeves.refusals()).toEqual([]);
   });
 
   it('Test 10: goes from a clone to a follow-up question, and asks for no approval', async () => {
@@ -199,6 +199,6 @@ describe('the guide', () => {
     expect(linesOf(logs)['logs/app.log']).toEqual(APP_LOG);
     expect(followUp.response).toBe('needs GREETING');
     expect(jeeves.owner.screen()).not.toContain('Approve');
-    jeeves.expectNothingRefused();
+    expect(jeeves.refusals()).toEqual([]);
   });
 });

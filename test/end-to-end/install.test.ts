@@ -11,8 +11,7 @@ import { MINUTE } from '../../habitat/core/base/clock.ts';
 import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
 import { temporaryFolder, writeFiles } from '../support/folders.ts';
 import { createRepository, git } from '../support/git.ts';
-import { startProcess } from '../support/program.ts';
-import { createRunnable } from '../support/running.ts';
+import { createRunnable, startProcess } from '../support/program.ts';
 
 const QUIETLY = ['--no-audit', '--no-fund', '--prefer-offline'];
 

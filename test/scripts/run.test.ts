@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
 import { temporaryFolder } from '../support/folders.ts';
-import { startProcess } from '../support/program.ts';
-import { createRunnable } from '../support/running.ts';
+import { createRunnable, startProcess } from '../support/program.ts';
 
 /** Runs a script as npm does: in the package, with a note of where the person stands. */
 function npmRun({ env, home }, task, ...args) {

@@ -1,108 +1,65 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { join } from 'node:path';
+// The driver of the built program, as tests use it. Whatever it starts ends with the test.
 import { onTestFinished } from 'vitest';
-import { PACKAGE_ROOT } from '../../habitat/core/base/paths.ts';
+import { Bot } from '../../bot/selftest/driver/bot.ts';
+import type { Harness } from '../../bot/selftest/driver/harness.ts';
+import { Installation, type HomeOptions } from '../../bot/selftest/driver/installation.ts';
+import * as running from '../../bot/selftest/driver/running.ts';
+import { GeminiStandIn } from '../../bot/selftest/stand-ins/gemini.ts';
 import { setUp } from '../../scripts/set-up.ts';
-import { temporaryFolder } from './folders.ts';
+import { temporaryFolder, writeFiles } from './folders.ts';
 import { GIT_ENV } from './git.ts';
 
-type Variables = Record<string, string | undefined>;
-
-interface ProgramOptions {
-  bin?: 'jeeves' | 'habitat';
-  /** Added to a bare environment. Give each service that the test uses its stand-in's URL. */
-  env?: Variables;
+interface ProgramOptions extends Pick<HomeOptions, 'bin' | 'env'> {
   /** Written under the home folder, such as `.jeeves/config.json`. */
-  files?: Record<string, string | Uint8Array>;
-}
-
-interface RunOptions {
-  env?: Variables;
-  cwd?: string;
+  files?: HomeOptions['files'];
 }
 
 let built: Promise<void> | undefined;
 
-/** The real built program, with a home of its own and none of the developer's settings or keys. */
-export async function createProgram({ bin = 'jeeves', env, files }: ProgramOptions = {}) {
-  await (built ??= setUp());
-
-  const home = temporaryFolder(files);
-  const workDir = join(home, bin === 'jeeves' ? '.jeeves' : 'habitats');
-  const file = join(PACKAGE_ROOT, 'scripts/bin', `${bin}.js`);
-  const variables: Variables = {
-    ...GIT_ENV,
-    HOME: home,
-    TZ: 'UTC',
-    JEEVES_ENV_FILE: '',
-    HABITAT_ENV_FILE: '',
-    ...env,
-  };
-
-  const start = (args: string[], options: RunOptions = {}) =>
-    startProcess(process.execPath, [file, ...args], {
-      cwd: options.cwd ?? home,
-      env: { ...variables, ...options.env },
-    });
-
-  const run = (args: string[], options: RunOptions & { input?: string } = {}) => {
-    const running = start(args, options);
-    running.endInput(options.input);
-    return running.exited;
-  };
-
-  return { home, workDir, sessionsDir: `${workDir}-sessions`, file, env: variables, start, run };
+/** The program in a home of its own. Give each service that the test uses its stand-in's URL. */
+export async function createProgram({ files, ...options }: ProgramOptions = {}) {
+  return forTests(new Installation(await createHarness(), options), files);
 }
 
-/** A process that a test can watch and talk to. It is killed when the test ends. */
-export function startProcess(program: string, args: string[], options: RunOptions) {
-  const child = spawn(program, args, options);
-  const seen = { stdout: '', stderr: '', both: '' };
-  for (const name of ['stdout', 'stderr'] as const) {
-    child[name].setEncoding('utf8').on('data', (text: string) => {
-      seen[name] += text;
-      seen.both += text;
-      child.emit('output');
-    });
-  }
-  // A program is free to exit without reading its input.
-  child.stdin.on('error', () => {});
-
-  const exited = once(child, 'close').then(([exitCode, signal]) => ({
-    stdout: seen.stdout,
-    stderr: seen.stderr,
-    exitCode: exitCode as number | null,
-    signal: signal as NodeJS.Signals | null,
-  }));
-  const stop = (signal: NodeJS.Signals = 'SIGTERM') => {
-    child.kill(signal);
-    return exited;
-  };
-  onTestFinished(async () => {
-    await stop('SIGKILL');
-  });
-
-  /** Waits until stdout or stderr has shown the pattern. Fails if the process ends first. */
-  async function waitFor(pattern: RegExp) {
-    for (let ended = false; ;) {
-      const match = pattern.exec(seen.both);
-      if (match) return match;
-      if (ended) throw new Error(`The program ended without printing ${pattern}:\n${seen.both}`);
-      ended = await Promise.race([
-        once(child, 'output').then(() => false),
-        exited.then(() => true),
-      ]);
-    }
-  }
+/** The program between stand-ins for Telegram and Gemini. `env` can unset a key with undefined. */
+export async function createRunnable({ files, ...options }: ProgramOptions = {}) {
+  const gemini = new GeminiStandIn();
+  const server = await gemini.listen();
+  onTestFinished(() => server.close());
+  const env = { ...server.env, ...options.env };
+  const bot = await Bot.prepare(await createHarness(), { ...options, env });
 
   return {
-    pid: child.pid as number,
-    exited,
-    stop,
-    waitFor,
-    output: () => seen.both,
-    write: (text: string) => void child.stdin.write(text),
-    endInput: (text?: string) => void child.stdin.end(text),
+    ...forTests(bot.jeeves, files),
+    gemini,
+    telegram: bot.telegram,
+    owner: bot.owner.person,
+    startBot: bot.start.bind(bot),
+    readConfig: () => JSON.parse(bot.jeeves.read('config.json')),
+    refusals: () => [...gemini.refusals, ...bot.telegram.refusals],
   };
+}
+
+/** Any other program. */
+export function startProcess(...args: Parameters<typeof running.startProcess>) {
+  const started = running.startProcess(...args);
+  onTestFinished(async () => void (await started.stop('SIGKILL')));
+  return started;
+}
+
+async function createHarness(): Promise<Harness> {
+  await (built ??= setUp());
+  return {
+    folder: temporaryFolder(),
+    env: { ...GIT_ENV, TZ: 'UTC', JEEVES_ENV_FILE: '', HABITAT_ENV_FILE: '' },
+    onEnd: (cleanUp) => onTestFinished(async () => void (await cleanUp())),
+  };
+}
+
+/** Tests take these apart, and judge each exit code themselves. */
+function forTests(jeeves: Installation, files: ProgramOptions['files'] = {}) {
+  const { home, workDir, sessionsDir, file, env } = jeeves;
+  writeFiles(home, files);
+  const [start, run] = [jeeves.start.bind(jeeves), jeeves.try.bind(jeeves)];
+  return { home, workDir, sessionsDir, file, env, start, run };
 }

@@ -1,6 +1,6 @@
 /** A stand-in for GitHub's REST API, for one repository: its check runs and its pull requests. */
 import { hash } from 'node:crypto';
-
+import { Hono } from 'hono';
 import { asFetch, serveOnLoopback, type LoopbackServer } from './loopback.ts';
 
 const GITHUB_TOKEN = 'github_pat_stand_in_0123456789';
@@ -12,7 +12,7 @@ export interface GitHubOptions {
   /** `owner/name`. */
   repository: string;
   /** The repository's branches and their commits right now, such as those of a real bare remote. */
-  branches(): Record<string, string>;
+  branches: () => Record<string, string>;
   now?: () => number;
   /** Requests to the hour. An answer of 304 does not count. */
   rateLimit?: number;
@@ -54,6 +54,7 @@ export class GitHubStandIn {
   readonly #options: GitHubOptions;
   readonly #now: () => number;
   readonly #runs: (CheckReport & { id: number; at: string })[] = [];
+  readonly #routes = new Hono();
   #used = 0;
   #resetAt = 0;
   #retryAfter: { seconds: number; until?: number } | undefined;
@@ -61,6 +62,7 @@ export class GitHubStandIn {
   constructor(options: GitHubOptions) {
     this.#options = options;
     this.#now = options.now ?? Date.now;
+    this.#addRoutes();
   }
 
   /** Adds a check run, or completes its namesake if that is still running. */
@@ -84,7 +86,7 @@ export class GitHubStandIn {
 
   async handle(request: Request): Promise<Response> {
     const url = new URL(request.url);
-    const response = this.#turnAway(request) ?? (await this.#route(request, url));
+    const response = this.#turnAway(request) ?? (await this.#routes.fetch(request));
     this.requests.push({ method: request.method, path: url.pathname, status: response.status });
 
     if (response.status !== 304 && response.status !== 401) this.#used++;
@@ -118,25 +120,25 @@ export class GitHubStandIn {
     return this.failWith ? failure(this.failWith, 'Server Error') : undefined;
   }
 
-  async #route(request: Request, url: URL): Promise<Response> {
-    const [, name, path] = /^\/repos\/([^/]+\/[^/]+)(.*)$/.exec(url.pathname) ?? [];
-    if (name !== this.#options.repository) return failure(404, 'Not Found');
-
-    const route = decodeURIComponent(`${request.method} ${path}`);
-    const [, commit] = /^GET \/commits\/(.+)\/check-runs$/.exec(route) ?? [];
-    const [, branch] = /^GET \/branches\/(.+)$/.exec(route) ?? [];
-
-    if (commit) return this.#checkRuns(request, url, commit);
-    if (route === 'GET /actions/runs') return this.#workflowRuns(url.searchParams.get('head_sha'));
-    if (branch && this.#options.branches()[branch]) return Response.json({ name: branch });
-    if (branch) return failure(404, 'Branch not found');
-    if (route === 'GET ') return Response.json({ full_name: name, default_branch: 'main' });
-    if (route === 'GET /pulls') return this.#listPulls(url.searchParams.get('head'));
-    if (route === 'POST /pulls') return this.#openPull((await request.json()) as PullRequest);
-    return this.#refuse(404, `Not Found: ${route}`);
+  #addRoutes(): void {
+    const { repository, branches } = this.#options;
+    this.#routes
+      .basePath(`/repos/${repository}`)
+      .get('/', () => Response.json({ full_name: repository, default_branch: 'main' }))
+      .get('/branches/:name{.+}', ({ req }) => {
+        const name = req.param('name');
+        return branches()[name] ? Response.json({ name }) : failure(404, 'Branch not found');
+      })
+      .get('/commits/:id/check-runs', ({ req }) => this.#checkRuns(req.raw, req.param('id')))
+      .get('/actions/runs', ({ req }) => this.#workflowRuns(req.query('head_sha')))
+      .get('/pulls', ({ req }) => this.#listPulls(req.query('head')))
+      .post('/pulls', async ({ req }) => this.#openPull(await req.json()))
+      .all('*', ({ req }) => this.#refuse(404, `Not Found: ${req.method} ${req.path}`));
+    this.#routes.notFound(() => failure(404, 'Not Found'));
   }
 
-  #checkRuns(request: Request, url: URL, commit: string): Response {
+  #checkRuns(request: Request, commit: string): Response {
+    const url = new URL(request.url);
     const all = this.#runs.filter((run) => run.commit === commit).toReversed();
     if (all.length === 0 && !Object.values(this.#options.branches()).includes(commit)) {
       return failure(422, `No commit found for SHA: ${commit}`);
@@ -171,7 +173,7 @@ export class GitHubStandIn {
     return Response.json(body, { headers });
   }
 
-  #workflowRuns(commit: string | null): Response {
+  #workflowRuns(commit?: string): Response {
     if (this.hidesActions) return failure(403, 'Resource not accessible by personal access token');
 
     const suites = new Map(
@@ -186,7 +188,7 @@ export class GitHubStandIn {
   }
 
   /** As on GitHub, a `head` that lacks its `owner:` filters nothing. */
-  #listPulls(head: string | null): Response {
+  #listPulls(head?: string): Response {
     const branch = head?.split(':')[1];
     return Response.json(this.pulls.filter((pull) => !branch || pull.head === branch));
   }

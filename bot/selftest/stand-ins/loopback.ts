@@ -1,7 +1,8 @@
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { buffer } from 'node:stream/consumers';
+import { getRequestListener } from '@hono/node-server';
+import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 
 /**
  * The core of a stand-in. To act out a broken network, throw (the connection is reset) or let the
@@ -19,9 +20,14 @@ export interface LoopbackServer {
 
 /** Serves a handler on 127.0.0.1. With no port given, the system picks a free one. */
 export async function serveOnLoopback(handler: Handler, port = 0): Promise<LoopbackServer> {
-  const server = createServer({ noDelay: true }, (incoming, outgoing) => {
-    relay(handler, incoming, outgoing).catch(() => outgoing.destroy());
-  });
+  const answer = getRequestListener(
+    async (request, { outgoing }) => {
+      await relay(handler, request, outgoing as ServerResponse).catch(() => outgoing.destroy());
+      return RESPONSE_ALREADY_SENT;
+    },
+    { overrideGlobalObjects: false },
+  );
+  const server = createServer({ noDelay: true }, answer);
 
   // Node closes idle connections after 5 s, which races with a client on a busy machine.
   server.keepAliveTimeout = 0;
@@ -51,22 +57,9 @@ export function asFetch(handler: Handler): typeof fetch {
   };
 }
 
-async function relay(
-  handler: Handler,
-  incoming: IncomingMessage,
-  outgoing: ServerResponse,
-): Promise<void> {
-  const gone = new AbortController();
-  outgoing.once('close', () => outgoing.writableFinished || gone.abort());
-
-  const body = await buffer(incoming);
-  const response = await asFetch(handler)(`http://${incoming.headers.host}${incoming.url}`, {
-    method: incoming.method,
-    headers: Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]),
-    body: body.length > 0 ? body : undefined,
-    signal: gone.signal,
-  });
-
+/** The library would answer a failure with a 500, where a stand-in has to break the connection. */
+async function relay(handler: Handler, request: Request, outgoing: ServerResponse): Promise<void> {
+  const response = await handler(request);
   outgoing.writeHead(response.status, [...response.headers].flat());
 
   // Each chunk leaves before the next is read, so a body that fails is seen as cut, not as absent.

@@ -6,7 +6,7 @@ import { BOT } from './telegram-state.ts';
 import type { Chat, ChatMessage, Draft, SharedFile, TelegramState } from './telegram-state.ts';
 import type { WireUpdate } from './telegram-updates.ts';
 
-export interface Seat {
+export interface Sender {
   user: number;
   name?: string;
   /** A negative id, for a group. Default: the person's private chat with the bot. */
@@ -36,7 +36,7 @@ export class Person {
   /** The date of each of their messages, and what came along with its text. */
   readonly #sentWith = new WeakMap<ChatMessage, object>();
 
-  constructor(state: TelegramState, { user, name = `User ${user}`, group, topic }: Seat) {
+  constructor(state: TelegramState, { user, name = `User ${user}`, group, topic }: Sender) {
     this.#state = state;
     this.#from = { id: user, is_bot: false, first_name: name };
     this.#chat = state.chat(group ?? user);

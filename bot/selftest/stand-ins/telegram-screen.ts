@@ -1,4 +1,5 @@
 // A chat drawn as plain text, for reading it as someone with a phone would.
+import wrapAnsi from 'wrap-ansi';
 import type { ChatMessage } from './telegram-state.ts';
 
 const MARGINS: Record<string, string> = { pre: '│ ', blockquote: '▎ ' };
@@ -18,14 +19,10 @@ function renderMessage(message: ChatMessage, width: number): string[] {
       ({ type, offset, length }) => type in MARGINS && offset <= start && start < offset + length,
     );
     const margin = MARGINS[block?.type ?? ''] ?? '';
-    lines.push(...wrap(line, width - margin.length).map((row) => margin + row));
+    const rows = wrapAnsi(line, width - margin.length, { hard: true, trim: false }).split('\n');
+    lines.push(...rows.map((row) => margin + row.trimEnd()));
     start += line.length + 1;
   }
 
   return [...lines, ...buttons.map((row) => row.map((button) => `[${button.text}]`).join(' '))];
-}
-
-function wrap(line: string, width: number): string[] {
-  const rows = line.match(new RegExp(`.{1,${width}}(?: |$)|.{${width}}`, 'gu'));
-  return rows?.map((row) => row.trimEnd()) ?? [''];
 }

@@ -4,7 +4,7 @@ import type { Clock } from '../../../habitat/internal.ts';
 import { asFetch, serveOnLoopback } from './loopback.ts';
 import { readParams } from './telegram-params.ts';
 import { METHODS, type Params } from './telegram-methods.ts';
-import { Person, type Seat } from './telegram-person.ts';
+import { Person, type Sender } from './telegram-person.ts';
 import { badRequest, RateLimits, Refusal, tooManyRequests } from './telegram-rules.ts';
 import { BOT, TelegramState } from './telegram-state.ts';
 import { pollConflict } from './telegram-updates.ts';
@@ -80,8 +80,8 @@ export class TelegramStandIn {
   }
 
   /** Someone in a chat. By default the owner, in private. */
-  person(seat: Partial<Seat> = {}): Person {
-    return new Person(this.state, { user: OWNER_ID, ...seat });
+  person(sender: Partial<Sender> = {}): Person {
+    return new Person(this.state, { user: OWNER_ID, ...sender });
   }
 
   /** Scripts a fault. Returns a function that ends it early. */

@@ -5,7 +5,7 @@ import { checkHostCommands, checkRemote } from './bridges/hosts.ts';
 import { checkSandbox, checkServedBridge } from './bridges/sandbox.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  const shop = createShop(suite.plan.folder);
+  const shop = createShop(suite.folder);
   await checkServedBridge(suite, shop);
   await checkSandbox(suite, shop);
   await checkHostCommands(suite, shop);

@@ -1,14 +1,15 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { coverSlashCommand, Installation } from '../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../expect.ts';
 import { createShop, GREETING_SKILL, SHOP, SHOUT_TOOL, type Shop } from '../fixture.ts';
-import { coverSlashCommand, Installation } from '../installation.ts';
 import { Model } from '../model.ts';
+import { callTool } from '../stand-ins/gemini.ts';
 import type { Suite } from '../suite.ts';
 import { checkUpkeep } from './cli/upkeep.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  const shop = createShop(suite.plan.folder);
+  const shop = createShop(suite.folder);
   await checkFirstRun(suite);
   await checkProjects(suite, shop);
   await checkTalking(suite, shop);
@@ -24,9 +25,17 @@ async function checkFirstRun(suite: Suite): Promise<void> {
     expectText(jeeves.read('STIMULUS.md'), 'Jeeves');
     expectShape({ mode: statSync(jeeves.workDir).mode & 0o777 }, { mode: 0o700 });
 
-    jeeves.write({ 'AGENT.md': 'Call me Ada.' });
+    const edited = { 'STIMULUS.md': 'Call me Ada.', 'config.json': '{ /* mine */ }' };
+    const { workDir } = jeeves;
+    jeeves.write(edited);
+    rmSync(join(workDir, 'AGENT.md'));
+    const said = await jeeves.run(['onboard', '--yes']);
+    expectShape(said, `Wrote ${workDir}/AGENT.md\n${workDir} is ready.\n`);
+
+    jeeves.write({ 'AGENT.md': 'Be brief.' });
     await jeeves.run(['onboard', '--yes']);
-    expectShape(jeeves.read('AGENT.md'), 'Call me Ada.');
+    expectShape(jeeves.read('AGENT.md'), 'Be brief.');
+    for (const [path, text] of Object.entries(edited)) expectShape(jeeves.read(path), text);
   });
 
   await suite.check('with no key, commands work and free text says how to add one', async () => {
@@ -45,15 +54,18 @@ async function checkFirstRun(suite: Suite): Promise<void> {
   });
 
   await suite.check('a broken config is explained by its line, and left as it is', async () => {
-    const broken = '{\n  "agents": [\n    oops\n}\n';
+    const broken = '{\n"agents": []\n"name": "x"\n}';
     jeeves.write({ 'config.json': broken });
 
-    expectShape(await jeeves.try(['agent', 'list']), { exitCode: 1, stderr: /line 3/i });
+    expectShape(await jeeves.try(['agent', 'list']), {
+      exitCode: 1,
+      stderr: /^jeeves: .*config\.json, line 3: comma expected.*\n$/,
+    });
     expectShape(jeeves.read('config.json'), broken);
   });
 
   await suite.check('a mistyped command gets a suggestion and exit code 2', async () => {
-    expectShape(await jeeves.try(['docter']), { exitCode: 2, stderr: /doctor/ });
+    expectShape(await jeeves.try(['docter']), { exitCode: 2, stderr: /Did you mean doctor\?/ });
   });
 }
 
@@ -88,10 +100,13 @@ async function checkProjects(suite: Suite, shop: Shop): Promise<void> {
   });
 
   await suite.check('verify-skills names a broken skill, which stops nothing else', async () => {
-    expectText(await jeeves.run(['verify-skills']), 'greeting', 'shout');
+    expectText(await jeeves.run(['verify-skills']), /ok +skill +greeting/, 'shout');
 
     jeeves.write({ 'skills/torn/SKILL.md': 'No front matter.' });
-    expectShape(await jeeves.try(['verify-skills']), { exitCode: 1, stdout: /FAIL.*torn/ });
+    jeeves.write({ 'tools/broken/TOOL.md': '---\ndescription: Has no handler\n---' });
+    const { exitCode, stdout } = await jeeves.try(['verify-skills']);
+    expectShape(exitCode, 1);
+    expectText(stdout, /FAIL.*torn/, /FAIL +tool +broken/);
     expectText(await jeeves.run(['tools']), 'shout', 'agent_logs');
   });
 }
@@ -101,10 +116,14 @@ async function checkTalking(suite: Suite, shop: Shop): Promise<void> {
   const jeeves = new Installation(suite, { config: { agents: [shop.entry] }, env: model.env });
 
   await suite.check('ask prints the answer alone, and a named session remembers', async () => {
-    model.play('Noted.', 'Lapsang.');
-    expectShape(await jeeves.ask('I drink Lapsang.', '--session', 'tea'), 'Noted.\n');
-    expectShape(await jeeves.ask('What do I drink?', '--session', 'tea'), 'Lapsang.\n');
-    expectText(model.lastRequest.historyText, 'I drink Lapsang.');
+    model.play({ text: 'One moment.', ...callTool('current_time') }, 'Noted.', 'Lapsang.', 'Tea?');
+    const piped = await jeeves.try(['ask', '--session', 'tea', '-'], { input: 'I drink Lapsang.' });
+    expectShape(piped, { exitCode: 0, stdout: 'Noted.\n', stderr: '' });
+
+    expectShape(await jeeves.ask('What', 'do I drink?', '--session', 'tea'), 'Lapsang.\n');
+    expectText(model.lastRequest.historyText, 'I drink Lapsang.', 'What do I drink?');
+    await jeeves.ask('What do I drink?');
+    expectNoText(model.lastRequest.historyText, 'Lapsang');
   });
 
   await suite.check(
@@ -117,7 +136,7 @@ async function checkTalking(suite: Suite, shop: Shop): Promise<void> {
       chat.write('/exit\n');
 
       expectShape(await chat.exited, { exitCode: 0 });
-      expectText(chat.output, SHOP.lastLogLine);
+      expectText(chat.output(), SHOP.lastLogLine);
       coverSlashCommand(suite, '/exit');
     },
   );

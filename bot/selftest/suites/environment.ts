@@ -2,8 +2,8 @@ import { globSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { PACKAGE_ROOT, runProcess } from '../../../habitat/internal.ts';
+import { Installation } from '../driver/installation.ts';
 import { expectNone, expectShape, expectText } from '../expect.ts';
-import { Installation } from '../installation.ts';
 import { IS_CHECKOUT, requireBridgeServer, requireProgram, requireSandbox } from '../machine.ts';
 import { folderOfDependency, readManifest } from '../manifest.ts';
 import type { Suite } from '../suite.ts';
@@ -26,7 +26,7 @@ export async function run(suite: Suite): Promise<void> {
   await suite.check(
     'git runs',
     async () => {
-      const { stdout } = await runProcess('git', ['--version'], { env: process.env });
+      const { stdout } = await runProcess('git', ['--version'], { env: suite.env });
       expectText(stdout, /^git version \d/);
       return stdout.trim();
     },
@@ -34,7 +34,7 @@ export async function run(suite: Suite): Promise<void> {
   );
 
   await suite.check('ripgrep runs', () =>
-    requireProgram('rg', 'Install ripgrep. Until then Jeeves uses the copy that it brings.'),
+    requireProgram(suite, 'rg', 'Install ripgrep. Until then Jeeves uses the copy that it brings.'),
   );
 
   await suite.check(
@@ -48,8 +48,8 @@ export async function run(suite: Suite): Promise<void> {
   );
 
   await suite.check('bubblewrap makes a sandbox', async () => {
-    await requireSandbox();
-    return requireProgram('bwrap', 'Install bubblewrap.');
+    await requireSandbox(suite);
+    return requireProgram(suite, 'bwrap', 'Install bubblewrap.');
   });
 
   await suite.check(

@@ -28,7 +28,7 @@ export async function run(suite: Suite): Promise<void> {
   const { folder } = suite.plan;
   const shop = createShop(folder);
   const model = await Model.start(suite);
-  const options = { workDir: join(folder, 'work'), env: { ...process.env, ...model.env } };
+  const options = { workDir: join(folder, 'work'), env: { ...suite.env, ...model.env } };
 
   let habitat = await exported.Habitat.create(options);
   suite.onEnd(() => habitat.close());
@@ -92,7 +92,7 @@ export async function run(suite: Suite): Promise<void> {
   });
 
   await suite.check('a BridgeAgent serves the project to a HabitatBridgeClient', async () => {
-    await requireSandbox({ export: ['BridgeAgent', 'HabitatBridgeClient'] });
+    await requireSandbox(suite, { export: ['BridgeAgent', 'HabitatBridgeClient'] });
     const bridge = await habitat.startBridge(SHOP.id);
     suite.onEnd(() => bridge.stop());
     expectShape({ isAgent: bridge instanceof use('BridgeAgent') }, { isAgent: true });

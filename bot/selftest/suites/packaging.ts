@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import * as tar from 'tar';
 import { formatBytes, PACKAGE_ROOT, runProcess } from '../../../habitat/internal.ts';
-import { Bot } from '../bot.ts';
+import { Bot } from '../driver/bot.ts';
+import { Installation } from '../driver/installation.ts';
 import { expectNone, expectShape, expectText } from '../expect.ts';
 import { createShop, SHOP, SHOUT_TOOL, writeFiles } from '../fixture.ts';
-import { Installation } from '../installation.ts';
 import { IS_CHECKOUT, requireProgram } from '../machine.ts';
 import { folderOfDependency, readManifest } from '../manifest.ts';
 import { Model } from '../model.ts';
@@ -27,9 +27,9 @@ interface Packed {
 }
 
 export async function run(suite: Suite): Promise<void> {
-  const { folder } = suite.plan;
+  const { folder } = suite;
   const root = join(folder, 'node_modules', readManifest().name);
-  const unpack = once(() => packAndUnpack(folder, root));
+  const unpack = once(() => packAndUnpack(suite, root));
 
   await suite.check('the tarball has the program and prompts, and nothing private', async () => {
     const { files, size } = await unpack();
@@ -103,14 +103,15 @@ export async function run(suite: Suite): Promise<void> {
  * Lays the tarball out as an install would. No registry is asked: each declared dependency is a link
  * to the copy that is here already, so one that is used and not declared is missed, as it would be.
  */
-async function packAndUnpack(folder: string, root: string): Promise<Packed> {
+async function packAndUnpack(suite: Suite, root: string): Promise<Packed> {
+  const { folder, env } = suite;
   // Before version 11, npm runs `prepare` whatever it is told, and that may download Go.
   const remedy = 'Install npm 11 or later, which comes with Node 24.';
-  const version = await requireProgram('npm', remedy);
+  const version = await requireProgram(suite, 'npm', remedy);
   if (Number.parseInt(version) < 11) throw new Unavailable(`This npm is ${version}.`, remedy);
 
   const flags = ['--ignore-scripts', '--offline', '--no-update-notifier', '--json'];
-  const options = { env: process.env, cwd: folder, timeoutMs: 4 * 60_000 };
+  const options = { env, cwd: folder, timeoutMs: 4 * 60_000 };
   const result = await runProcess('npm', ['pack', PACKAGE_ROOT, ...flags], options);
   expectShape({ exitCode: result.exitCode, stderr: result.stderr }, { exitCode: 0 });
   const [packed] = Object.values(JSON.parse(result.stdout) as Packed[]) as [Packed];

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
+import { Installation } from '../driver/installation.ts';
 import { expectNone, expectShape, expectText } from '../expect.ts';
 import { createShop, SHOP, writeFiles, type Shop } from '../fixture.ts';
-import { Installation } from '../installation.ts';
 import { Model } from '../model.ts';
 import { AnthropicStandIn } from '../stand-ins/anthropic.ts';
 import type { ChatService } from '../stand-ins/chat-service.ts';
@@ -12,7 +12,7 @@ const READ_LOG = { calls: [{ name: 'agent_logs', args: { agentId: SHOP.id, tail:
 const LOG_RESULT = { logs: [{ lines: [SHOP.lastLogLine] }] };
 
 export async function run(suite: Suite): Promise<void> {
-  const shop = createShop(suite.plan.folder);
+  const shop = createShop(suite.folder);
   await checkEachProvider(suite, shop);
   await checkOutages(suite);
   await checkCost(suite);

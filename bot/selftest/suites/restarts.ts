@@ -1,10 +1,10 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Bot } from '../bot.ts';
+import { Bot } from '../driver/bot.ts';
+import { eventually } from '../driver/running.ts';
 import { expectShape, expectText } from '../expect.ts';
 import { createShop, SHOP, type Files } from '../fixture.ts';
 import { Model } from '../model.ts';
-import { eventually } from '../running.ts';
 import { callTool } from '../stand-ins/gemini.ts';
 import { OWNER_ID } from '../stand-ins/telegram.ts';
 import type { Suite } from '../suite.ts';
@@ -27,7 +27,7 @@ export default (habitat) => ({
 };
 
 export async function run(suite: Suite): Promise<void> {
-  const shop = createShop(suite.plan.folder);
+  const shop = createShop(suite.folder);
   const model = await Model.start(suite);
   const config = { agents: [shop.entry] };
   const bot = await Bot.prepare(suite, { config, files: CHARGE_TOOL, env: model.env });
@@ -104,7 +104,12 @@ export async function run(suite: Suite): Promise<void> {
   });
 
   await suite.check('a second bot on the same work dir refuses to start', async () => {
-    expectShape(await jeeves.try(['telegram']), { exitCode: 1, stderr: /Another .*bot .*running/ });
+    const logIns = telegram.callsTo('getMe').length;
+    const { exitCode, stderr } = await jeeves.try(['telegram']);
+
+    expectShape({ exitCode, logIns: telegram.callsTo('getMe').length }, { exitCode: 1, logIns });
+    expectText(stderr, `Another Jeeves bot is running on ${jeeves.workDir}`);
+    await owner.say('/help', '/status');
   });
 
   await suite.check('SIGTERM ends the bot cleanly, and a torn transcript is mended', async () => {

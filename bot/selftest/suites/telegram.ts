@@ -1,4 +1,4 @@
-import { Bot } from '../bot.ts';
+import { Bot } from '../driver/bot.ts';
 import { createShop, GREETING_SKILL } from '../fixture.ts';
 import { Model } from '../model.ts';
 import type { Suite } from '../suite.ts';
@@ -12,7 +12,7 @@ import { checkLiveTelegram } from './telegram/live.ts';
 import { checkMessages } from './telegram/messages.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  const shop = createShop(suite.plan.folder);
+  const shop = createShop(suite.folder);
   const model = await Model.start(suite);
   const config = { agents: [shop.entry] };
   const bot = await Bot.prepare(suite, { config, files: GREETING_SKILL, env: model.env });
@@ -28,6 +28,6 @@ export async function run(suite: Suite): Promise<void> {
   await suite.check('every call was one that Telegram accepts', () => bot.expectNoRefusals());
   await suite.check('every request was one that Gemini accepts', () => model.expectNoRefusals());
 
-  await checkPairing(suite);
+  await checkPairing(suite, model);
   await checkLiveTelegram(suite);
 }

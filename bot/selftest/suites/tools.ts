@@ -7,7 +7,7 @@ import { checkTrust } from './tools/trust.ts';
 import { checkWeb } from './tools/web.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  const shop = createShop(suite.plan.folder);
+  const shop = createShop(suite.folder);
   await checkProjects(suite, shop);
   await checkWeb(suite);
   await checkHistory(suite, shop);

@@ -4,8 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { createRepository, git } from '../../support/git.ts';
-import { createProgram } from '../../support/program.ts';
-import { createRunnable } from '../../support/running.ts';
+import { createProgram, createRunnable } from '../../support/program.ts';
 
 describe('flags and folders', () => {
   it('prints help and its version, and creates nothing', async () => {
@@ -17,7 +16,6 @@ describe('flags and folders', () => {
   });
 
   it.each([
-    [['doctr'], 'Did you mean doctor?'],
     [['--modle', 'x'], 'Did you mean --model?'],
     [['telegram', '--port', '80x'], 'whole number'],
     [['agent', 'remove'], "missing required argument 'id'"],
@@ -80,47 +78,10 @@ describe('flags and folders', () => {
     expect((await run(['ask', '/help', '--skip-onboard'])).stdout).toContain('/status');
     expect(fs.readdirSync(workDir)).toEqual(['state']);
   });
-
-  it('never overwrites what the owner edited', async () => {
-    const files = { '.jeeves/STIMULUS.md': 'Mine', '.jeeves/config.json': '{ /* mine */ }' };
-    const { run, home, workDir } = await createProgram({ files });
-
-    const { stdout } = await run(['onboard', '--yes']);
-
-    expect(stdout).toBe(`Wrote ${workDir}/AGENT.md\n${workDir} is ready.\n`);
-    for (const [path, text] of Object.entries(files)) {
-      expect(fs.readFileSync(join(home, path), 'utf8')).toBe(text);
-    }
-  });
-
-  it('names the line of a broken config, without a stack trace', async () => {
-    const files = { '.jeeves/config.json': '{\n"agents": []\n"name": "x"\n}' };
-    const { run } = await createProgram({ files });
-
-    const { exitCode, stderr } = await run(['agent', 'list']);
-
-    expect(exitCode).toBe(1);
-    expect(stderr).toMatch(/^jeeves: .*config\.json, line 3: comma expected.*\n$/);
-  });
 });
 
 describe('ask', () => {
   const WRITE = callTool('write_file', { path: 'AGENT.md', content: 'Changed' });
-
-  it('prints the answer alone, and remembers only within a named session', async () => {
-    const { run, gemini } = await createRunnable();
-    gemini.script({ text: 'One moment.', ...callTool('current_time') }, 'Noted.');
-    gemini.respond = ({ historyText }) =>
-      historyText.includes('banana') ? 'I recall.' : 'I do not.';
-
-    const first = await run(['ask', '--session', 'fruit', '-'], { input: 'Think of a banana' });
-
-    expect(first).toMatchObject({ exitCode: 0, stdout: 'Noted.\n', stderr: '' });
-    expect((await run(['ask', 'Which', 'fruit?', '--session', 'fruit'])).stdout).toBe(
-      'I recall.\n',
-    );
-    expect((await run(['ask', 'Which fruit?'])).stdout).toBe('I do not.\n');
-  });
 
   it.each([
     ['no key', ['hi'], /no Gemini key/],
@@ -194,8 +155,6 @@ describe('tools', () => {
   });
 
   it.each([
-    [['current_time', '{"timezone": "Asia/Tokyo"}'], 0, { timezone: 'Asia/Tokyo' }],
-    [['agent_status', '{"agentId": "none"}'], 1, { error: 'AGENT_NOT_FOUND' }],
     [['agent_status', '{agentId: none}'], 1, { error: 'INVALID_INPUT' }],
     [['agent_staus'], 1, { error: 'TOOL_NOT_FOUND' }],
   ])('runs %j, and prints JSON', async (args, exitCode, result) => {
@@ -205,22 +164,6 @@ describe('tools', () => {
 
     expect(ran.exitCode).toBe(exitCode);
     expect(JSON.parse(ran.stdout)).toMatchObject(result);
-  });
-
-  it('verifies skills, and fails on one that does not load', async () => {
-    const files = { '.jeeves/skills/deploy/SKILL.md': '---\ndescription: Deploys\n---\nDo it.' };
-    const { run, workDir } = await createProgram({ files });
-    const sound = await run(['verify-skills']);
-    writeFiles(workDir, { 'tools/broken/TOOL.md': '---\ndescription: Has no handler\n---' });
-
-    expect(sound).toMatchObject({
-      exitCode: 0,
-      stdout: expect.stringMatching(/ok +skill +deploy/),
-    });
-    expect(await run(['verify-skills'])).toMatchObject({
-      exitCode: 1,
-      stdout: expect.stringMatching(/FAIL +tool +broken/),
-    });
   });
 });
 

@@ -4,7 +4,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { serveOnLoopback } from '../../../bot/selftest/stand-ins/loopback.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { createRepository } from '../../support/git.ts';
-import { createRunnable } from '../../support/running.ts';
+import { createRunnable } from '../../support/program.ts';
 
 async function examine({ run }, env) {
   const { stdout, exitCode } = await run(['doctor', '--json'], { env });

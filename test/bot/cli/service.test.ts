@@ -5,8 +5,7 @@ import { DOMParser } from 'linkedom';
 import { describe, expect, it } from 'vitest';
 import { launchd } from '../../../bot/cli/service/launchd.ts';
 import { temporaryFolder } from '../../support/folders.ts';
-import { startProcess } from '../../support/program.ts';
-import { createRunnable } from '../../support/running.ts';
+import { createRunnable, startProcess } from '../../support/program.ts';
 
 const hasSystemd = spawnSync('systemd-analyze', ['--version']).status === 0;
 

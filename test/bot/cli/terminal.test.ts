@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { createRepository } from '../../support/git.ts';
-import { createRunnable } from '../../support/running.ts';
+import { createRunnable } from '../../support/program.ts';
 import { hasTmux, openTerminal } from '../../support/terminal.ts';
 
 const AT_PROMPT = /\n>$/;

@@ -5,7 +5,7 @@ import { Suite, Unavailable } from '../../../bot/selftest/suite.ts';
 
 async function resultOf(work) {
   const messages = [];
-  const suite = new Suite({ name: 'demo', folder: '' }, (message) => messages.push(message));
+  const suite = new Suite({ name: 'demo', folder: '' }, {}, (message) => messages.push(message));
   await suite.check('a check', () => work(suite));
   return messages[0].result;
 }

@@ -77,7 +77,7 @@ describe('the check for leftovers', () => {
     const [root, elsewhere] = [temporaryFolder(), temporaryFolder()];
     const [leftover, bystander] = [await startIdler('', root), await startIdler('', elsewhere)];
     let now = 0;
-    const hastyClock = { now: () => (now += HOUR) };
+    const hastyClock = { monotonic: () => (now += HOUR) };
 
     expect(await checkLeftovers(root, hastyClock)).toMatchObject({ status: 'fail' });
     expect(await leftover.exited).toMatchObject({ signal: 'SIGKILL' });

@@ -1,8 +1,8 @@
 import type { Environment } from '../../../../habitat/internal.ts';
-import { Bot } from '../../bot.ts';
+import { Bot } from '../../driver/bot.ts';
+import { Installation } from '../../driver/installation.ts';
 import { expectShape } from '../../expect.ts';
 import { SHOP, type Shop } from '../../fixture.ts';
-import { Installation } from '../../installation.ts';
 import { requireSandbox } from '../../machine.ts';
 import { Model } from '../../model.ts';
 import type { Surface } from '../../results.ts';
@@ -64,7 +64,7 @@ async function startDagger(
   suite: Suite,
   covers?: Surface,
 ): Promise<{ dagger: DaggerStandIn; env: Environment }> {
-  await requireSandbox(covers);
+  await requireSandbox(suite, covers);
   const dagger = new DaggerStandIn();
   const session = await dagger.listen();
   suite.onEnd(() => session.close());

@@ -1,11 +1,11 @@
 // Commands and reads where a project lives: on this machine, or behind a remote bridge.
-import { Bot } from '../../bot.ts';
+import { Bot } from '../../driver/bot.ts';
+import { Installation } from '../../driver/installation.ts';
+import { startProcess } from '../../driver/running.ts';
 import { expectShape, expectText } from '../../expect.ts';
 import { SHOP, type Shop } from '../../fixture.ts';
-import { Installation } from '../../installation.ts';
 import { requireBridgeServer } from '../../machine.ts';
 import { Model } from '../../model.ts';
-import { Running } from '../../running.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import { once, type Suite } from '../../suite.ts';
 
@@ -35,8 +35,8 @@ export async function checkRemote(suite: Suite, shop: Shop): Promise<void> {
   const serve = once(async () => {
     const BRIDGE_TOKEN = 'remote-bridge-token-0123456789';
     const args = ['--port', '0', '--workspace', shop.path];
-    const env = { PATH: process.env.PATH, BRIDGE_TOKEN };
-    const server = new Running(await requireBridgeServer(), args, { cwd: shop.path, env });
+    const env = { PATH: suite.env.PATH, BRIDGE_TOKEN };
+    const server = startProcess(await requireBridgeServer(), args, { cwd: shop.path, env });
     suite.onEnd(() => server.stop());
 
     const [, port] = await server.waitFor(/listening on \S+:(\d+)/);

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Bot } from '../../bot.ts';
+import { Bot } from '../../driver/bot.ts';
+import { Installation } from '../../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { GREETING_SKILL, SHOP, type Shop } from '../../fixture.ts';
-import { Installation } from '../../installation.ts';
 import { requireSandbox } from '../../machine.ts';
 import { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
@@ -21,7 +21,7 @@ export async function checkServedBridge(suite: Suite, shop: Shop): Promise<void>
   await suite.check(
     'agent start serves MCP behind a token, and agent stop frees the port',
     async () => {
-      await requireSandbox({
+      await requireSandbox(suite, {
         'CLI command': ['start', 'status', 'stop'].map((word) => `jeeves agent ${word}`),
       });
       await stopAtEnd();
@@ -41,7 +41,7 @@ export async function checkServedBridge(suite: Suite, shop: Shop): Promise<void>
 
   await suite.check('the terminal chat starts, probes and stops a bridge', async () => {
     const commands = ['/agent-start', '/agent-status', '/agent-stop'];
-    await requireSandbox({ 'slash command': commands });
+    await requireSandbox(suite, { 'slash command': commands });
     await stopAtEnd();
 
     const input = commands.map((name) => `${name} ${agentId}\n`).join('');
@@ -51,7 +51,7 @@ export async function checkServedBridge(suite: Suite, shop: Shop): Promise<void>
 
   await suite.check('the bridge tools start, probe, use and stop a bridge', async () => {
     const tools = ['start', 'list', 'monitor', 'ls', 'read', 'exec', 'stop'];
-    await requireSandbox({ tool: tools.map((name) => `bridge_${name}`) });
+    await requireSandbox(suite, { tool: tools.map((name) => `bridge_${name}`) });
     await stopAtEnd();
     const tool = (name: string, input = {}): Promise<unknown> =>
       jeeves.tool(`bridge_${name}`, { agentId, ...input });
@@ -84,7 +84,7 @@ export async function checkSandbox(suite: Suite, shop: Shop): Promise<void> {
   const bot = await Bot.prepare(suite, { config, files: GREETING_SKILL, env: model.env });
   const start = once(() => bot.start());
   const needing = async (...tool: string[]): Promise<void> => {
-    await requireSandbox({ tool });
+    await requireSandbox(suite, { tool });
     await start();
   };
 

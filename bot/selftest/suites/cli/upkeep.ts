@@ -1,10 +1,10 @@
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runProcess } from '../../../../habitat/internal.ts';
-import { Bot } from '../../bot.ts';
+import { Bot } from '../../driver/bot.ts';
+import { Installation } from '../../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { SHOP, type Shop } from '../../fixture.ts';
-import { Installation } from '../../installation.ts';
 import { requireProgram } from '../../machine.ts';
 import { Model } from '../../model.ts';
 import type { Suite } from '../../suite.ts';
@@ -58,7 +58,11 @@ async function checkBesideBot(suite: Suite, shop: Shop): Promise<void> {
       await restored.run(['restore', archive]);
       expectShape(await restored.json(['agent', 'list', '--json']), [{ id: SHOP.id }]);
       expectShape(await restored.tool('session_search', { query: 'blue book' }), { count: 1 });
-      expectShape(await restored.try(['restore', archive]), { exitCode: 1 });
+      expectShape(await restored.try(['restore', archive]), {
+        exitCode: 1,
+        stderr: /overwrites nothing/,
+      });
+      expectShape(await jeeves.try(['backup', archive]), { exitCode: 1, stderr: /exists already/ });
     },
   );
   await bot.stop();
@@ -68,7 +72,7 @@ async function checkBesideBot(suite: Suite, shop: Shop): Promise<void> {
 async function checkService(suite: Suite): Promise<void> {
   const token = '123456:never-sent-anywhere-0123456789';
   const files = { '.env': `TELEGRAM_BOT_TOKEN=${token}\n` };
-  const jeeves = new Installation(suite, { config: {}, files, env: { PATH: suite.plan.folder } });
+  const jeeves = new Installation(suite, { config: {}, files, env: { PATH: suite.folder } });
   const definitions = (): string[] =>
     globSync(['.config/systemd/user/*', 'Library/LaunchAgents/*'], { cwd: jeeves.home }).map(
       (path) => join(jeeves.home, path),
@@ -90,9 +94,9 @@ async function checkService(suite: Suite): Promise<void> {
   );
 
   await suite.check('systemd-analyze finds no fault in the unit', async () => {
-    await requireProgram('systemd-analyze', 'It comes with systemd, on Linux.');
+    await requireProgram(suite, 'systemd-analyze', 'It comes with systemd, on Linux.');
     const verify = ['verify', definitions()[0] ?? 'a unit'];
-    const { exitCode, stderr } = await runProcess('systemd-analyze', verify, { env: process.env });
+    const { exitCode, stderr } = await runProcess('systemd-analyze', verify, { env: suite.env });
     expectShape({ exitCode, stderr }, { exitCode: 0 });
     expectNoText(stderr, /jeeves\S*\.service/);
   });

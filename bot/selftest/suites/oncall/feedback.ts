@@ -1,7 +1,7 @@
 import { expectShape, expectText } from '../../expect.ts';
 import { SHOP, writeFiles } from '../../fixture.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
-import type { Scene } from '../oncall.ts';
+import type { Scene } from './scene.ts';
 
 const NEXT_ACTION = 'Round the total to whole pence';
 

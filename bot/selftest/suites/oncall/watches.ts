@@ -2,7 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expectShape, expectText } from '../../expect.ts';
 import { SHOP } from '../../fixture.ts';
-import type { Scene } from '../oncall.ts';
+import type { Scene } from './scene.ts';
 
 const NEW_ERROR = 'Basket total is wrong';
 

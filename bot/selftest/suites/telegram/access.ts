@@ -1,12 +1,13 @@
-import { Bot } from '../../bot.ts';
+import { join } from 'node:path';
+import { Bot } from '../../driver/bot.ts';
 import { expectNoText, expectShape } from '../../expect.ts';
-import { SHOP } from '../../fixture.ts';
+import { SHOP, writeFiles } from '../../fixture.ts';
 import type { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
-import { serveOnLoopback } from '../../stand-ins/loopback.ts';
 import type { Suite } from '../../suite.ts';
 
 const GUEST = 2002;
+const STRANGER = 3003;
 
 export async function checkAccess(suite: Suite, bot: Bot, model: Model): Promise<void> {
   const { owner } = bot;
@@ -49,6 +50,17 @@ export async function checkAccess(suite: Suite, bot: Bot, model: Model): Promise
     await owner.say(`/alerts ${SHOP.id}`, 'land here');
   });
 
+  await suite.check('/approvals lists what a tap allowed for good, and revokes it', async () => {
+    writeFiles(suite.folder, { 'proxy.log': 'Started\n' });
+    const pattern = join(suite.folder, 'proxy.log');
+    model.play(callTool('agent_logs', { agentId: SHOP.id, pattern }), 'It has started.');
+    await owner.say("Read the proxy's log.", 'May I?');
+    await owner.tap('Approve', 'It has started.');
+
+    await owner.tap(/^Revoke #/, 'Revoked', await owner.say('/approvals', 'proxy.log'));
+    await owner.say('/approvals', 'no standing approval');
+  });
+
   await suite.check('/stop names a waiting approval, and Cancel withdraws it', async () => {
     model.play(callTool('agents_remove', { agentId: SHOP.id }));
     await owner.say('Remove it.', 'May I?');
@@ -59,39 +71,40 @@ export async function checkAccess(suite: Suite, bot: Bot, model: Model): Promise
 
 export async function checkWebhook(suite: Suite, bot: Bot): Promise<void> {
   await suite.check('a webhook takes updates with the secret header, and no others', async () => {
-    const free = await serveOnLoopback(() => new Response());
-    await free.close();
-    await bot.start([
-      'telegram',
-      '--webhook',
-      'https://bot.example/hook',
-      '--port',
-      `${free.port}`,
-    ]);
+    const args = ['telegram', '--webhook', 'https://bot.example/hook', '--port', '0'];
+    const [url, port] = await (await bot.start(args)).waitFor(/http:\/\/127\.0\.0\.1:(\d+)(?=\n)/);
 
-    const forged = await fetch(`${free.url}/hook`, { method: 'POST', body: '{"update_id":1}' });
+    const forged = await fetch(`${url}/hook`, { method: 'POST', body: '{"update_id":1}' });
     expectShape(forged.status, 401);
 
-    await bot.owner.after(() => {
+    await bot.owner.after(async () => {
       bot.owner.person.send(`/status ${SHOP.id}`);
-      return bot.telegram.state.updates.postTo(free.port);
+      expectShape(await bot.telegram.state.updates.postTo(Number(port)), [200]);
     }, SHOP.status);
     await bot.stop();
   });
 }
 
-export async function checkPairing(suite: Suite): Promise<void> {
+export async function checkPairing(suite: Suite, model: Model): Promise<void> {
   await suite.check(
     'the pairing link makes its first user the owner, and nobody else',
     async () => {
-      const bot = await Bot.prepare(suite, { env: { TELEGRAM_ALLOWED_USERS: '' } });
-      const running = await bot.start();
-      const [, code] = await running.waitFor(/t\.me\/\w+\?start=(\w+)/);
+      const bot = await Bot.prepare(suite, {
+        env: { ...model.env, TELEGRAM_ALLOWED_USERS: undefined },
+      });
+      const running = await bot.start([]);
+      const [, code] = await running.waitFor(/https:\/\/t\.me\/\w+\?start=(\w+)\n/);
+      model.play('Good evening.');
 
+      await bot.chat({ user: STRANGER }).say('Hello', String(STRANGER));
       await bot.owner.say(`/start ${code}`, /owner|at your service/i);
       await bot.chat({ user: GUEST }).say(`/start ${code}`, String(GUEST));
       await bot.owner.say('/agents', 'no projects');
-      expectNoText(running.output, bot.telegram.token);
+      await bot.owner.say('Hello', 'Good evening.');
+
+      expectShape({ requests: model.requests.length }, { requests: 1 });
+      expectShape(Object.entries(JSON.parse(bot.jeeves.read('config.json'))), [['agents', []]]);
+      expectNoText(running.output(), bot.telegram.token);
       await bot.stop();
     },
   );

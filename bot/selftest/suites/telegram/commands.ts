@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import type { Bot } from '../../bot.ts';
+import type { Bot } from '../../driver/bot.ts';
+import { eventually } from '../../driver/running.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { commit, git, SHOP, type Shop } from '../../fixture.ts';
 import type { Model } from '../../model.ts';
-import { eventually } from '../../running.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import type { Suite } from '../../suite.ts';
 
@@ -124,12 +124,12 @@ export async function checkExtensionCommands(suite: Suite, bot: Bot, model: Mode
   });
 
   await suite.check('a skill from git is updated with a tap', async () => {
-    const repository = join(suite.plan.folder, 'skills');
+    const repository = join(suite.folder, 'skills');
     const publish = (description: string): void => {
       const skill = `---\nname: wrapping\ndescription: ${description}\n---\nWrap it.\n`;
       commit(repository, { 'wrapping/SKILL.md': skill }, description);
     };
-    git(suite.plan.folder, 'init', repository);
+    git(suite.folder, 'init', repository);
     publish('Wraps in paper');
 
     const config = JSON.parse(jeeves.read('config.json')) as object;

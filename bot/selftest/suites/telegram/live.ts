@@ -3,8 +3,8 @@
 import { systemClock } from '../../../../habitat/internal.ts';
 import { BotApi } from '../../../telegram/api.ts';
 import { formatText } from '../../../telegram/format/format.ts';
+import { Installation } from '../../driver/installation.ts';
 import { expectShape } from '../../expect.ts';
-import { Installation } from '../../installation.ts';
 import { Unavailable, type Suite } from '../../suite.ts';
 
 const SAMPLE = '**Self-test.** This message has `a < b`, and is deleted at once.\n\n```sh\nls\n```';

@@ -1,8 +1,8 @@
-import type { Bot } from '../../bot.ts';
+import type { Bot } from '../../driver/bot.ts';
+import { eventually } from '../../driver/running.ts';
 import { expectShape, expectText } from '../../expect.ts';
 import { SHOP } from '../../fixture.ts';
 import type { Model } from '../../model.ts';
-import { eventually } from '../../running.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import type { Suite } from '../../suite.ts';
 

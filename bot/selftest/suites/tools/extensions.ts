@@ -1,6 +1,6 @@
+import { Installation } from '../../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { GREETING_SKILL, SHOUT_TOOL } from '../../fixture.ts';
-import { Installation } from '../../installation.ts';
 import { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import type { Suite } from '../../suite.ts';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { Installation } from '../../driver/installation.ts';
 import { expectShape, expectText } from '../../expect.ts';
 import { SHOP, type Shop } from '../../fixture.ts';
-import { Installation } from '../../installation.ts';
 import type { Suite } from '../../suite.ts';
 
 const agentId = SHOP.id;

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { Installation } from '../../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { SHOP, writeFiles, type Shop } from '../../fixture.ts';
-import { Installation } from '../../installation.ts';
 import { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../stand-ins/loopback.ts';
@@ -38,8 +38,8 @@ export async function checkTrust(suite: Suite, shop: Shop): Promise<void> {
   });
 
   await suite.check('a model cannot leave a project by .. or by a link', async () => {
-    writeFiles(suite.plan.folder, { 'diary.txt': 'Private.' });
-    symlinkSync(join(suite.plan.folder, 'diary.txt'), join(shop.path, 'link.txt'));
+    writeFiles(suite.folder, { 'diary.txt': 'Private.' });
+    symlinkSync(join(suite.folder, 'diary.txt'), join(shop.path, 'link.txt'));
 
     const outside = { error: 'OUTSIDE_ALLOWED_PATH' };
     expectShape(

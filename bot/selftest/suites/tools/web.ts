@@ -1,5 +1,5 @@
+import { Installation } from '../../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
-import { Installation } from '../../installation.ts';
 import { serveOnLoopback } from '../../stand-ins/loopback.ts';
 import { TavilyStandIn } from '../../stand-ins/tavily.ts';
 import type { Suite } from '../../suite.ts';

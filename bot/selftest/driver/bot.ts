@@ -1,11 +1,11 @@
-import { systemClock, type Environment } from '../../habitat/internal.ts';
-import { expectNone } from './expect.ts';
+import { systemClock, type Environment } from '../../../habitat/internal.ts';
+import { expectNone } from '../expect.ts';
+import type { Person, Sender } from '../stand-ins/telegram-person.ts';
+import type { ChatMessage } from '../stand-ins/telegram-state.ts';
+import { TelegramStandIn } from '../stand-ins/telegram.ts';
+import type { Harness } from './harness.ts';
 import { coverSlashCommand, Installation, type HomeOptions } from './installation.ts';
 import { eventually, type Exit, type Running } from './running.ts';
-import type { Person, Seat } from './stand-ins/telegram-person.ts';
-import type { ChatMessage } from './stand-ins/telegram-state.ts';
-import { TelegramStandIn } from './stand-ins/telegram.ts';
-import type { Suite } from './suite.ts';
 
 type Wanted = string | RegExp;
 
@@ -15,25 +15,25 @@ export class Bot {
   readonly telegram: TelegramStandIn;
   readonly owner: Chat;
 
-  readonly #suite: Suite;
+  readonly #harness: Harness;
   #process: Running | undefined;
   #verdicts = 0;
 
   /** Sets up a home for it, and does not start it yet. */
-  static async prepare(suite: Suite, options: HomeOptions): Promise<Bot> {
-    // With Telegram's one message a second, the suites would mostly wait.
+  static async prepare(harness: Harness, options: HomeOptions): Promise<Bot> {
+    // With Telegram's one message a second, most of the time would go on waiting.
     const telegram = new TelegramStandIn({ clock: systemClock, rateLimits: false });
     const env = { ...(await telegram.listen()), ...options.env };
-    suite.onEnd(() => telegram.close());
-    return new Bot(suite, telegram, new Installation(suite, { ...options, env }));
+    harness.onEnd(() => telegram.close());
+    return new Bot(harness, telegram, new Installation(harness, { ...options, env }));
   }
 
-  constructor(suite: Suite, telegram: TelegramStandIn, jeeves: Installation) {
-    this.#suite = suite;
+  constructor(harness: Harness, telegram: TelegramStandIn, jeeves: Installation) {
+    this.#harness = harness;
     this.telegram = telegram;
     this.jeeves = jeeves;
     this.owner = this.chat();
-    suite.addStandIn('Telegram', () => telegram.calls.length + this.#verdicts);
+    harness.addStandIn?.('Telegram', () => telegram.calls.length + this.#verdicts);
   }
 
   async start(args = ['telegram'], env?: Environment): Promise<Running> {
@@ -48,8 +48,8 @@ export class Bot {
   }
 
   /** Someone in a chat. By default the owner, in private. */
-  chat(seat?: Partial<Seat>): Chat {
-    return new Chat(this.#suite, this.telegram.person(seat));
+  chat(sender?: Partial<Sender>): Chat {
+    return new Chat(this.#harness, this.telegram.person(sender));
   }
 
   expectNoRefusals(): string {
@@ -62,16 +62,16 @@ export class Bot {
 /** What one person does in one chat. Each action waits for the message that it should bring. */
 export class Chat {
   readonly person: Person;
-  readonly #suite: Suite;
+  readonly #harness: Harness;
 
-  constructor(suite: Suite, person: Person) {
-    this.#suite = suite;
+  constructor(harness: Harness, person: Person) {
+    this.#harness = harness;
     this.person = person;
   }
 
   async say(text: string, wanted: Wanted): Promise<ChatMessage> {
     const answer = await this.after(() => this.person.send(text), wanted);
-    coverSlashCommand(this.#suite, text);
+    coverSlashCommand(this.#harness, text);
     return answer;
   }
 
@@ -79,7 +79,7 @@ export class Chat {
   async tap(label: Wanted, wanted: Wanted, on?: ChatMessage): Promise<ChatMessage> {
     const answer = await this.after(() => this.person.tap(label, on), wanted);
     const tap = this.person.lastUpdate?.callback_query as { data: string };
-    coverSlashCommand(this.#suite, tap.data);
+    coverSlashCommand(this.#harness, tap.data);
     return answer;
   }
 

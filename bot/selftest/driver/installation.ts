@@ -1,26 +1,25 @@
 import { mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { clipMiddle, PACKAGE_ROOT, type Environment } from '../../habitat/internal.ts';
-import { listCliCommands } from '../cli/program.ts';
-import { writeFiles, type Files } from './fixture.ts';
-import { readManifest } from './manifest.ts';
-import { Running, type Exit } from './running.ts';
-import type { Suite } from './suite.ts';
+import { clipMiddle, PACKAGE_ROOT, type Environment } from '../../../habitat/internal.ts';
+import { listCliCommands } from '../../cli/program.ts';
+import { writeFiles, type Files } from '../fixture.ts';
+import { readManifest } from '../manifest.ts';
+import type { Harness } from './harness.ts';
+import { startProcess, type Exit, type Running, type StartOptions } from './running.ts';
 
 export interface HomeOptions {
   /** config.json. Without it, the work dir does not exist yet. */
   config?: object;
   /** Written under the work dir. */
   files?: Files;
-  /** Added to a bare environment. */
+  /** Added to the harness's environment. */
   env?: Environment;
   bin?: 'jeeves' | 'habitat';
-  /** The package to run. Default: the one that is running the self-test. */
+  /** The package to run. Default: the one that is running. */
   root?: string;
 }
 
-interface RunOptions {
-  env?: Environment;
+interface RunOptions extends StartOptions {
   input?: string;
 }
 
@@ -30,27 +29,28 @@ export class Installation {
   readonly workDir: string;
   readonly sessionsDir: string;
   readonly env: Environment;
+  /** The bin's script. */
+  readonly file: string;
 
-  readonly #suite: Suite;
-  readonly #script: string;
+  readonly #harness: Harness;
 
-  constructor(suite: Suite, options: HomeOptions = {}) {
+  constructor(harness: Harness, options: HomeOptions = {}) {
     const { bin = 'jeeves', root = PACKAGE_ROOT, config, files = {} } = options;
-    this.#suite = suite;
-    this.#script = join(root, readManifest(root).bin[bin] ?? '');
-    this.home = mkdtempSync(join(suite.plan.folder, 'h'));
+    this.#harness = harness;
+    this.file = join(root, readManifest(root).bin[bin] ?? '');
+    this.home = mkdtempSync(join(harness.folder, 'h'));
     this.workDir = join(this.home, bin === 'jeeves' ? '.jeeves' : 'habitats');
     this.sessionsDir = `${this.workDir}-sessions`;
-    this.env = { ...process.env, HOME: this.home, ...options.env };
+    this.env = { ...harness.env, HOME: this.home, ...options.env };
 
     if (config) this.write({ 'config.json': JSON.stringify(config, null, 2) });
     this.write(files);
   }
 
-  /** Starts a command and leaves it running, until the suite ends at the latest. */
-  start(args: string[], { env }: RunOptions = {}): Running {
+  /** Starts a command and leaves it running, until the harness ends at the latest. */
+  start(args: string[], options?: StartOptions): Running {
     this.#cover(args);
-    return this.node([this.#script, ...args], env);
+    return this.node([this.file, ...args], options);
   }
 
   /** Runs a command to its end, whatever its exit code. */
@@ -73,22 +73,22 @@ export class Installation {
   /** Calls a tool as the owner. It has to succeed. */
   async tool<T = Record<string, unknown>>(name: string, input: object = {}): Promise<T> {
     const result = await this.json<T>(['tool', name, JSON.stringify(input)]);
-    this.#suite.cover('tool', name);
+    this.#harness.cover?.('tool', name);
     return result;
   }
 
   /** One turn or one slash command. */
   async ask(text: string, ...flags: string[]): Promise<string> {
     const answer = await this.run(['ask', text, ...flags]);
-    coverSlashCommand(this.#suite, text);
+    coverSlashCommand(this.#harness, text);
     return answer;
   }
 
   /** Another Node program, in the same home and environment. */
-  node(args: string[], env?: Environment): Running {
-    const options = { cwd: this.home, env: { ...this.env, ...env } };
-    const running = new Running(process.execPath, args, options);
-    this.#suite.onEnd(() => running.stop());
+  node(args: string[], { cwd = this.home, env, detached }: StartOptions = {}): Running {
+    const options = { cwd, env: { ...this.env, ...env }, detached };
+    const running = startProcess(process.execPath, args, options);
+    this.#harness.onEnd(() => running.stop());
     return running;
   }
 
@@ -107,11 +107,11 @@ export class Installation {
     const typed = `${args.join(' ')} `;
     const isTyped = (name: string): boolean => (name ? typed.startsWith(`${name} `) : !args[0]);
     const command = listCliCommands().find(({ name }) => isTyped(name));
-    if (command) this.#suite.cover('CLI command', `jeeves ${command.name}`.trim());
+    if (command) this.#harness.cover?.('CLI command', `jeeves ${command.name}`.trim());
   }
 }
 
-export function coverSlashCommand(suite: Suite, text: string): void {
+export function coverSlashCommand(harness: Harness, text: string): void {
   const [name] = /^\/[\w-]+/.exec(text) ?? [];
-  if (name) suite.cover('slash command', name);
+  if (name) harness.cover?.('slash command', name);
 }
