@@ -48,7 +48,7 @@ export const GEMINI_KEY: Credential = {
         const detail = `That server lists no models (${status}), so the key is unchecked.`;
         return { result: 'uncheckable', detail };
       }
-      // A hotel's log-in page answers 200 as well.
+      // A captive portal answers 200 too, so the body is checked.
       if (!text.includes('"models"')) throw new Error(`HTTP ${status}`);
       return { result: 'accepted', detail: 'Google accepts the key.' };
     } catch (error) {

@@ -53,7 +53,7 @@ export function accessCommands(context: BotContext): Command[] {
         access.setRole({ id }, 'stranger');
         const word = closeChats(context, chatsOf(context, id), { opening, by });
 
-        // The whole word is for the owner alone. In their own chat, its key makes it the answer.
+        // Only the owner gets the full report. In their own chat, its key makes it the answer.
         const home = sharedChatOf({ scope }) && conversations.home();
         if (home) conversations.post(home, word);
         else conversations.post(conversation, word, scope.turnId);

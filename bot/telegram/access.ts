@@ -42,7 +42,7 @@ export class Access {
       const value = this.#services.workspace.env('TELEGRAM_ALLOWED_USERS');
       this.#listed = value?.split(/[\s,;]+/).filter(Boolean) ?? [];
     } catch {
-      // A broken secrets.json must not lock out the one who has to hear of it.
+      // A broken secrets.json must not lock out the owner, who has to be told of it.
     }
     return this.#listed.map((entry) => (USER_ID.test(entry) ? Number(entry) : 0));
   }
@@ -141,7 +141,7 @@ export class Access {
   }
 }
 
-/** All that a stranger ever hears. */
+/** The only message that a stranger is ever sent. */
 export function refusalFor(id: number): string {
   return `${REFUSAL} ${id}.`;
 }
@@ -150,7 +150,7 @@ export function isRefusalOfStranger({ text }: Reply): boolean {
   return text === refusalFor(Number.parseInt(text.slice(REFUSAL.length)));
 }
 
-/** Takes as long wherever the two differ, so that timing gives nothing away. */
+/** Compares in constant time, so that timing gives nothing away. */
 export function isSameSecret(given: string, expected: string): boolean {
   return timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', expected, 'buffer'));
 }

@@ -68,7 +68,7 @@ export class Audience {
     });
   }
 
-  /** The start of the paste or album that this message goes on with, if it does. */
+  /** The first message of the paste or album that this one continues, if there is one. */
   pieceBefore(message: Message): Taken | undefined {
     const before = this.#justBefore(message);
     return before?.expectsMore ? before : undefined;

@@ -151,7 +151,7 @@ export class TelegramBot {
     const me = await untilAnswered(this.#context, this.#health, ask).catch((error: unknown) => {
       throw asTokenError(error) ?? error;
     });
-    // Not before the server has answered, or an outage could pass for a missing method.
+    // The menu waits for the server's first answer, or an outage would look like a missing method.
     void this.#publishMenu();
     return {
       intake: new Intake(this.#context, this.#previews, me),

@@ -120,7 +120,7 @@ export class Edits {
     return database.transaction(store, { flush: true });
   }
 
-  /** A secret cannot wait behind a button, and nor can what follows an unknown command, which may be one. */
+  /** A secret is never stored behind a button. The text after an unknown command may be a secret. */
   #isAnsweredAtOnce(text: string): boolean {
     const commands = this.#context.conversations.commands();
     const name = parseCommand(text)?.name;

@@ -37,7 +37,7 @@ export class TelegramError extends Error {
   }
 }
 
-/** The Bot API's own "no". */
+/** A refusal that came from the Bot API itself. */
 export function refusal(text: string, status: number, parameters?: ResponseParameters): Error {
   const isUnknownMethod =
     NO_SUCH_METHOD.has(status) || /method not found|unknown method/i.test(text);

@@ -1,4 +1,4 @@
-// Whether updates are getting through. A bot that is deaf must not look healthy, to its owner, to
+// Whether updates are getting through. A bot that gets none must not look healthy, to its owner, to
 // `jeeves doctor` or to a heartbeat monitor.
 import { MINUTE, SECOND, withDeadline, type Database } from '../../habitat/internal.ts';
 import type { BotContext } from './context.ts';
@@ -54,7 +54,7 @@ export class HealthMonitor {
     try {
       this.#context.database.saveSetting(SETTING, this.#health);
     } catch (error) {
-      // The time that is on disk grows old, which tells the same story.
+      // The last success on disk then grows old, so `jeeves doctor` still reports a fault.
       this.#context.logger.warn('Could not record the health of the Telegram bot', { error });
     }
   }

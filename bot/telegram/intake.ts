@@ -93,7 +93,7 @@ export class Intake {
     else this.#refuse(arrival, person);
   }
 
-  /** Nobody is refused for an edit, and one with nothing to read, as of a live location, is passed over. */
+  /** A stranger's edit gets no refusal. One with no text, such as a live location's, is ignored. */
   #onEdit(arrival: Arrival): void {
     const { message } = arrival;
     const from = senderOf(message);
@@ -112,7 +112,7 @@ export class Intake {
   #refuse(arrival: Arrival, person: Person): void {
     const { access, notify } = this.#context;
     const isFirst = access.refuseOnce(person, () => this.#answer(arrival, refusalFor(person.id)));
-    // Most often it is the owner, who found the bot before they saw its link.
+    // The sender is most likely the owner-to-be, who found the bot before seeing its pairing link.
     if (isFirst && access.owner() === undefined) {
       notify(`User ${person.id} was turned away. If that is you, open the pairing link.`);
     }
@@ -153,7 +153,7 @@ export class Intake {
     const line = parseCommand(text);
     const isCommand = this.#audience.isKnownCommand(text);
 
-    // What follows /start is a pairing code, which has no business in the inbox.
+    // What follows /start is a pairing code, which must not be stored in the inbox.
     if (line?.name === 'start') return { text: '/start' };
     // A paste can be cut before a line such as "/health 200", which is no command.
     if (text.startsWith('/') && !isCommand && this.#audience.pieceBefore(message)) {
@@ -185,7 +185,7 @@ export class Intake {
     try {
       await api.call('deleteMessage', params, { signal: stopping });
     } catch (error) {
-      // After a restart the update comes again, when its message is gone already.
+      // The update can come again after a restart, when its message has already been deleted.
       if (/message to delete not found/i.test(messageOf(error))) return;
       try {
         this.#answer(arrival, SECRET_LEFT, 'undeleted');
@@ -195,7 +195,7 @@ export class Intake {
     }
   }
 
-  /** Throws the error again, unless the update is past hope and would leave the bot deaf. */
+  /** Rethrows the error, unless the update can never be stored and would block all later ones. */
   #onFailure(update: Update, error: unknown): void {
     const { access, api, conversations, logger, workspace, stopping } = this.#context;
     const tries = this.#stuck?.updateId === update.update_id ? this.#stuck.tries + 1 : 1;
@@ -210,7 +210,7 @@ export class Intake {
     const cause = workspace.masker.text(messageOf(error));
 
     if (codeOf(error) === 'STORAGE_FAILED') {
-      // The outbox is on the same disk, so this is the one message that goes round it.
+      // The outbox is on the same disk, so this one message is sent without it.
       const text = `I cannot store your message. ${cause} I will answer once that is mended.`;
       if (address && tries === 1) {
         api.call('sendMessage', { ...address, text }, { signal: stopping }).catch(() => {});

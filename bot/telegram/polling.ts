@@ -20,7 +20,7 @@ const POLL_TIMEOUT_MS = (LONG_POLL_SECONDS + 15) * SECOND;
 const SHORTEST_REST_MS = 10;
 const LONGEST_REST_MS = 250;
 const MOST_REMEMBERED = 1000;
-/** A restart that overlaps the old process gives a conflict or two, which need trouble nobody. */
+/** A restart that overlaps the old process gives a conflict or two, which are not worth reporting. */
 const CONFLICTS_BEFORE_TELLING = 3;
 
 const OTHER_POLLER =
@@ -82,7 +82,7 @@ export class Poller {
     return updates;
   }
 
-  /** A short poll shows at once that all is well. Not so in a conflict, which the latest poll wins. */
+  /** A short poll confirms health at once. In a conflict it proves nothing: the latest poll wins. */
   #isLong(): boolean {
     return this.#conflicts > 0 || (this.#hasPolled && this.#failures === 0);
   }
@@ -123,7 +123,7 @@ export class Poller {
     if (fatal) throw fatal;
 
     const isWebhook = isRefusal(error, 409) && /webhook/i.test(error.message);
-    // One that is there at the start is left over from webhook mode.
+    // A webhook that is set at the start is left over from webhook mode.
     if (isWebhook && !this.#hasPolled && (await this.#deleteWebhook())) return;
 
     this.#failures++;

@@ -30,7 +30,7 @@ export function chatsOf({ conversations, records, sessions }: BotContext, id: nu
 }
 
 /**
- * Closes chats, and returns the word for the owner, which starts with `opening`. Call it in the
+ * Closes chats, and returns the report for the owner, which starts with `opening`. Call it in the
  * transaction that posts that. `by` is the inbox item that asked for it.
  */
 export function closeChats(
@@ -94,7 +94,7 @@ export function withhold({ conversations, database }: BotContext, { id, reply }:
   });
 }
 
-/** Not left to the delivery, which may be waiting out a flood limit while the chat opens again. */
+/** This is done at once, since the delivery may wait out a flood limit until the chat reopens. */
 function withholdWaiting(context: BotContext, conversation: string): void {
   for (const item of context.conversations.outbox.waiting(conversation)) {
     if (isWithheld(context, item)) withhold(context, item);

@@ -62,7 +62,7 @@ export function takeStop(
 function acknowledge({ api, logger, stopping }: BotContext, id: string, text?: string): void {
   const params = { callback_query_id: id, text, show_alert: text !== undefined };
   api.call('answerCallbackQuery', params, { signal: stopping }).catch((error: unknown) => {
-    // The tap has counted all the same.
+    // The tap is already stored, so a failure here loses nothing.
     logger.info('Could not acknowledge a tap', { error });
   });
 }

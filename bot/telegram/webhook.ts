@@ -32,7 +32,7 @@ export class Webhook {
     this.#context = context;
     this.#health = health;
     this.#options = options;
-    // Derived, so that it is the same after a restart and updates on their way still pass.
+    // It is derived from the token, so that updates on their way still pass after a restart.
     this.#secret =
       context.workspace.env('TELEGRAM_WEBHOOK_SECRET') ??
       createHmac('sha256', token).update('webhook').digest('hex');
@@ -117,7 +117,7 @@ export class Webhook {
     }
   }
 
-  /** Silence proves nothing here, so Telegram is asked how its deliveries are going. */
+  /** A quiet chat and a broken proxy look alike, so Telegram is asked how its deliveries are going. */
   async #check(): Promise<void> {
     const { api, stopping } = this.#context;
     try {

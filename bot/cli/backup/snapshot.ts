@@ -19,7 +19,7 @@ import {
 } from '../../../habitat/internal.ts';
 import { SESSIONS, WORK, writeManifest } from './archive.ts';
 
-/** It belongs to running processes, or is made again. The queue's database is copied its own way. */
+/** These belong to running processes, or are made again. The database is copied by SQLite itself. */
 const UNSAVED_STATE = /^(locks|logs|bridges|sandboxes)$|\.db(-wal|-shm|-journal)?$/;
 
 export async function takeSnapshot(
@@ -34,7 +34,7 @@ export async function takeSnapshot(
   const copier = new Copier(folder, new Set(roots), realPathOf(stateDir), signal);
   await copier.copyFolder(realPathOf(workDir), WORK);
   await copier.copyFolder(realPathOf(sessionsDir), SESSIONS);
-  // It can be kept anywhere.
+  // The config file may lie outside the work dir.
   await fs.copyFile(config.path, join(folder, WORK, 'config.json'));
 
   writeManifest(folder, { created, workDir, links: copier.links });
@@ -87,7 +87,7 @@ class Copier {
 
   async #copyFile(path: string, name: string): Promise<void> {
     if (isBackupFile(path)) return;
-    // A file's age is data too: the newest log and a stale status file are known by it.
+    // A file's time is kept, because it tells which log is newest and whether a status is stale.
     const options = { preserveTimestamps: true };
     await unlessGone(fs.cp(path, join(this.#destination, name), options));
   }

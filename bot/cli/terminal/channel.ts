@@ -91,7 +91,7 @@ export function isApprovalCard({ card }: Reply): boolean {
 /** A reply with its file. A terminal has room for a text, and can open any other by its path. */
 export function markdownOf(reply: Reply): string {
   const { text, file, buttons } = reply;
-  // Telegram rewrites a settled request in place. Here it is still above, so the verdict will do.
+  // Telegram rewrites a settled request in place. A terminal adds only the verdict below it.
   if (isApprovalCard(reply) && !buttons) return text.split('\n')[0] ?? '';
   if (!file) return text;
   return `${text}\n\n${'content' in file ? codeBlock(file.content) : inlineCode(file.path)}`;

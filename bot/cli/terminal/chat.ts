@@ -20,7 +20,7 @@ export class Chat {
     }
     services.conversations.addCommands([...bridgeCommands(services), EXIT]);
 
-    // An approval outlives the chat that showed it. The caller needs a moment to get its screen.
+    // Approvals still open from an earlier chat are shown again, once the caller has its screen.
     for (const reply of services.conversations.approvalCards.openCards(this.channel.conversation)) {
       queueMicrotask(() => listener.onReply({ reply, inboxId: undefined }));
     }

@@ -14,7 +14,7 @@ const APPROVAL_WORDS = /^(?:y(?:es)?|no?|a(?:lways)?)$/;
 
 export class Choices {
   #numbered: Choice[] = [];
-  /** The open cards. Only the first takes an answer, so that a "y" never meets one that is unread. */
+  /** The open cards. Only the first takes an answer, so that a "y" never approves an unread one. */
   #approvals: Reply[] = [];
   /** The command that takes the next line, as a reply to a message does in Telegram. */
   #asking: string | undefined;

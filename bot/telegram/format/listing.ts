@@ -22,7 +22,7 @@ export function withoutLongListing(markdown: string): { text: string; file?: Rep
     const content = `${listing.join('\n')}\n`;
     if (!name || content.length <= LONGEST_MESSAGE) continue;
 
-    // A log has its news at the end.
+    // A log's newest lines are at its end.
     const isLog = language === 'log';
     const shown = isLog ? firstLines(listing.toReversed()).reverse() : firstLines(listing);
     const note = `_The ${isLog ? 'end' : 'start'} of ${plural(listing.length, 'line')}. The file has all._`;
