@@ -2,7 +2,10 @@ import type { Feature } from './core/conversation/feature.ts';
 import { approvalsFeature } from './features/approvals/index.ts';
 import { bridgesFeature } from './features/bridges/index.ts';
 import { chatFeature } from './features/chat/index.ts';
+import { Checks, ciFeature } from './features/ci/index.ts';
 import { filesFeature } from './features/files/index.ts';
+import { fixesFeature, Transitions } from './features/fixes/index.ts';
+import { GitHub } from './features/github/index.ts';
 import { helpFeature } from './features/help/index.ts';
 import { incidentsFeature } from './features/incidents/index.ts';
 import { logsFeature } from './features/logs/index.ts';
@@ -17,7 +20,7 @@ import { modelsFeature } from './features/models/index.ts';
 import { secretsFeature } from './features/secrets/index.ts';
 import { skillsFeature } from './features/skills/index.ts';
 import { workDirToolsFeature } from './features/work-dir-tools/index.ts';
-import { onCallFeatures } from './features/on-call.ts';
+import { schedulesFeature } from './features/schedules/index.ts';
 import { watchesFeature } from './features/sources/index.ts';
 import type { HabitatOptions } from './options.ts';
 import { TOOL_SETS } from './tool-sets.ts';
@@ -31,12 +34,16 @@ interface FeatureOptions extends HabitatOptions {
 export function createFeatures(
   services: Services,
   { skipSkills, skipWorkDirTools, habitat }: FeatureOptions,
-): { features: Feature[]; extensions: Extensions } {
+): { features: Feature[]; extensions: Extensions; checks: Checks } {
   const standardTools = TOOL_SETS.flatMap((set) => set.createTools(services));
   const skills = skipSkills ? {} : skillsFeature(services);
   const workDirTools = skipWorkDirTools ? {} : workDirToolsFeature({ ...services, habitat });
   const mcp = mcpFeature(services);
   const extensions = new Extensions(services, [skills, workDirTools, mcp]);
+  const github = new GitHub(services);
+  const transitions = new Transitions(services);
+  const ci = { ...services, github, fixes: transitions };
+  const checks = new Checks(ci);
 
   const features = [
     { tools: () => standardTools },
@@ -46,7 +53,9 @@ export function createFeatures(
     chatFeature(services),
     watchesFeature(services),
     incidentsFeature(services),
-    ...onCallFeatures(services),
+    fixesFeature({ ...services, github, transitions }),
+    ciFeature(ci, checks),
+    schedulesFeature(services),
     projectCommandsFeature(services),
     bridgesFeature(services),
     approvalsFeature(services),
@@ -63,5 +72,5 @@ export function createFeatures(
     // The owner's tools come last, so that none of them can take the name of a built-in one.
     { tools: () => extensions.toolsToOffer() },
   ];
-  return { features, extensions };
+  return { features, extensions, checks };
 }

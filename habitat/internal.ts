@@ -36,6 +36,7 @@ export * from './core/conversation/command-line.ts';
 export * from './core/conversation/command.ts';
 export * from './core/conversation/feature.ts';
 export * from './core/conversation/incoming.ts';
+export { describeReadiness } from './features/ci/readiness.ts';
 export type { Services } from './features/services.ts';
 export { openServices } from './habitat.ts';
 export { openWorkspace } from './workspace.ts';
@@ -44,4 +45,3 @@ export { openWorkspace } from './workspace.ts';
 /* oxlint-disable typescript/explicit-module-boundary-types -- the type is the module's own */
 export const loadBridgeBinary = () => import('./sandbox/binary.ts');
 export const loadCheckouts = () => import('./features/projects/checkouts.ts');
-export const loadReadiness = () => import('./features/ci/readiness.ts');

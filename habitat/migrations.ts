@@ -1,6 +1,7 @@
 import { CONVERSATION_TABLES } from './core/store/tables/conversation.ts';
 import { STANDING_APPROVAL_TABLES } from './features/approvals/tables.ts';
-import { FIX_TABLES } from './features/fixes/tables.ts';
+import { CI_TABLES } from './features/ci/tables.ts';
+import { FIX_TABLES, FIXES_FORMAT_2 } from './features/fixes/tables.ts';
 import { INCIDENT_TABLES, INCIDENTS_FORMAT_2 } from './features/incidents/tables.ts';
 import { LOG_TABLES } from './features/logs/tables.ts';
 import { SCHEDULE_TABLES, SCHEDULES_FORMAT_2 } from './features/schedules/tables.ts';
@@ -21,7 +22,8 @@ export const MIGRATIONS: readonly string[] = [
     LOG_TABLES,
     INCIDENT_TABLES,
     FIX_TABLES,
+    CI_TABLES,
     SCHEDULE_TABLES,
   ].join(''),
-  [STANDING_APPROVAL_TABLES, INCIDENTS_FORMAT_2, SCHEDULES_FORMAT_2].join(''),
+  [STANDING_APPROVAL_TABLES, INCIDENTS_FORMAT_2, SCHEDULES_FORMAT_2, FIXES_FORMAT_2].join(''),
 ];

@@ -119,11 +119,16 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
         await Promise.all(features().map(async (part) => (await part.statusLines?.(project)) ?? []))
       ).flat(),
     inspectExtensions: () => extensions.inspect(),
+    readiness: (project) => checks.readiness(project),
     startBackground: () => background.start(),
     close: () => (closing ??= close()),
   };
 
-  const { features: builtIn, extensions } = createFeatures(services, { ...options, habitat });
+  const {
+    features: builtIn,
+    extensions,
+    checks,
+  } = createFeatures(services, { ...options, habitat });
   const allFeatures = [...builtIn, ...(options.features ?? [])];
   return services;
 }

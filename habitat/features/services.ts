@@ -6,6 +6,7 @@ import type { Clock } from '../core/base/clock.ts';
 import type { Logger } from '../core/base/logger.ts';
 import type { Bridges } from '../sandbox/bridges.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
+import type { ReadinessReport } from './ci/readiness.ts';
 import type { ExtensionReport } from './extensions/inventory.ts';
 import type { LogApprovals } from './logs/approvals.ts';
 import type { LogSources } from './logs/sources.ts';
@@ -42,6 +43,8 @@ export interface Services {
   statusLines(this: void, project: Project): Promise<string[]>;
   /** Loads every skill and added tool, asks every MCP server, and says what failed. */
   inspectExtensions(this: void): Promise<ExtensionReport>;
+  /** What CI says of a project's current commit. */
+  readiness(this: void, project: Project): Promise<ReadinessReport>;
   /** Starts watches, schedules and pruning, as soon as no other process is running them. */
   startBackground(this: void): void;
   /** Ends everything. Unfinished work resumes at the next start. */

@@ -112,7 +112,7 @@ it('takes an error from the log to a fix that is proved, pushed, passed by CI an
 
   // The owner merges it, the app runs clean, and Jeeves says so.
   git(shop.folder, 'pull', '--quiet', '--ff-only', 'origin', 'jeeves/fix-1');
-  await until(() => new Tasks(services).get(1).liveAt, 10 * SECOND);
+  await until(() => new Tasks(services).get(1).push.live, 10 * SECOND);
   runApp();
   await hear('the error has stopped', MINUTE);
 

@@ -1,4 +1,4 @@
-import { loadReadiness } from '../../../habitat/internal.ts';
+import { describeReadiness } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { renderPlain, renderStyled } from '../terminal/render.ts';
 
@@ -11,10 +11,7 @@ export async function readiness(
   { json }: { json?: boolean },
 ): Promise<number> {
   const services = await cli.services();
-  const { reportReadiness, describeReadiness } = await loadReadiness();
-  const report = services.workspace.masker.value(
-    await reportReadiness(services, services.projects.get(id)),
-  );
+  const report = await services.readiness(services.projects.get(id));
 
   const render = process.stdout.isTTY ? renderStyled : renderPlain;
   if (json) cli.printJson(report);

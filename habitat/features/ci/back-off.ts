@@ -23,7 +23,7 @@ export class BackOff {
     this.#clock = clock;
   }
 
-  /** Asks, unless it may wait and the last no is recent. Then that no is given again. */
+  /** Asks GitHub. A question that may wait gets the last no again, while that is recent. */
   async ask<T>(
     key: string,
     mayWait: boolean,
@@ -41,19 +41,20 @@ export class BackOff {
       else this.#misses.delete(key);
       return answer;
     } catch (error) {
-      if (error instanceof JeevesError && error.code === 'GITHUB_REFUSED')
+      if (error instanceof JeevesError && error.code === 'GITHUB_REFUSED') {
         this.#remember(key, error);
+      }
       throw error;
     }
   }
 
   #isRecent({ since, askedAt }: Miss): boolean {
     const pause = Math.min(PAUSE_SHARE * (askedAt - since), LONGEST_PAUSE_MS);
-    return this.#clock.now() - askedAt < pause;
+    return this.#clock.monotonic() - askedAt < pause;
   }
 
   #remember(key: string, refusal?: JeevesError): void {
-    const now = this.#clock.now();
+    const now = this.#clock.monotonic();
     const since = this.#misses.get(key)?.since ?? now;
     if (this.#misses.size >= MOST_REMEMBERED) this.#misses.clear();
     this.#misses.set(key, { since, askedAt: now, refusal });

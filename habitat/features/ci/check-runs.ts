@@ -1,7 +1,8 @@
 // GitHub's check runs, kept as the same records that a verification file holds.
+import { DAY } from '../../core/base/clock.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Database } from '../../core/store/database.ts';
-import type { CheckRun } from '../github/client.ts';
+import type { CheckRun } from '../github/index.ts';
 import type { CheckRecord } from './records.ts';
 import { outcomeOf } from './statuses.ts';
 import { suiteOf, type SuiteWorkflows } from './workflows.ts';
@@ -10,6 +11,12 @@ import { suiteOf, type SuiteWorkflows } from './workflows.ts';
 interface Listing {
   runs: CheckRun[];
   workflows: SuiteWorkflows;
+}
+
+const KEEP_MS = 90 * DAY;
+
+export function pruneCheckRuns(database: Database, now: number): void {
+  database.run('DELETE FROM check_runs WHERE at < ?', now - KEEP_MS);
 }
 
 /** Oldest first. */
@@ -43,7 +50,9 @@ export function storeCheckRuns(
 
     if (run.conclusion !== 'skipped') {
       const at = Date.parse(run.completed_at ?? run.started_at ?? '') || now;
-      database.run('INSERT OR REPLACE INTO check_runs VALUES (?, ?, ?, ?)', ...where, record, at);
+      const sql =
+        'INSERT OR REPLACE INTO check_runs (project, run, record, at) VALUES (?, ?, ?, ?)';
+      database.run(sql, ...where, record, at);
     } else if (stored) {
       // A job that a workflow skipped says nothing about the commit.
       database.run('DELETE FROM check_runs WHERE project = ? AND run = ?', ...where);

@@ -1,35 +1,38 @@
 import { toErrorResult, type ErrorResult } from '../../core/base/errors.ts';
-import type { Services } from '../services.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { readHead, readRemoteUrl, type Head } from '../../git/checkout.ts';
-import { Tasks } from '../fixes/tasks.ts';
-import type { GitHub } from '../github/client.ts';
-import { apiUrlOf, repositoryOf } from '../github/repository.ts';
+import { readHead, readRemoteUrl } from '../../git/checkout.ts';
+import type { GitHub } from '../github/index.ts';
+import type { Services } from '../services.ts';
 import { BackOff } from './back-off.ts';
 import { storeCheckRuns, storedCheckRuns } from './check-runs.ts';
+import type { CheckSummary } from './lines.ts';
+import { reportOn, type ReadinessReport } from './readiness.ts';
 import type { CheckRecord } from './records.ts';
-import { judge, type Verdict } from './verdict.ts';
+import { judge, type Assessment, type CheckedTask } from './verdict.ts';
 import { VerificationFiles } from './verification-file.ts';
 import { Workflows } from './workflows.ts';
 
-export type CheckServices = Pick<
-  Services,
-  'clock' | 'database' | 'fetch' | 'machines' | 'workspace'
->;
-
-export interface Assessment extends Verdict {
-  /** Without a poll, it is looked up only for a project that has records, or bad lines. */
-  checkout?: Head;
-  /** Plain sentences about the parts of the file that were skipped. */
-  problems: string[];
-  /** Why a whole source could not be read, so that a blocker may be out of sight. */
-  failures: ErrorResult[];
+/** All that CI knows of fixes. It never sees their words, so it cannot take them to another chat. */
+export interface CheckedFixes {
+  checkedTasks(projectId: string): CheckedTask[];
+  /** Keeps what CI says of a commit, if that is still the task's. */
+  noteChecks(taskId: number, commit: string, checks: CheckSummary | undefined): void;
 }
 
-export interface AssessOptions {
+export interface CheckContext extends Pick<
+  Services,
+  'clock' | 'database' | 'machines' | 'workspace'
+> {
+  fixes: CheckedFixes;
+  github: GitHub;
+}
+
+interface AssessOptions {
   /** Asks GitHub first. Without it, the runs of the last poll serve. */
   poll?: boolean;
+  /** Looks HEAD up even when CI has reported nothing. */
+  needsHead?: boolean;
   /** Nobody is waiting, so what GitHub lately said no to is not asked again. */
   routine?: boolean;
   signal?: AbortSignal;
@@ -37,26 +40,31 @@ export interface AssessOptions {
 
 /** What a project's CI has said, in its verification file and on GitHub. */
 export class Checks {
-  readonly #services: CheckServices;
+  readonly #context: CheckContext;
   readonly #file: VerificationFiles;
   readonly #backOff: BackOff;
   /** Why each project's last poll failed. Its stored runs may be out of date until one succeeds. */
   readonly #pollFailures = new Map<string, ErrorResult>();
   readonly #workflows = new Workflows();
-  #github: GitHub | undefined;
 
-  constructor(services: CheckServices) {
-    this.#services = services;
-    this.#file = new VerificationFiles(services);
-    this.#backOff = new BackOff(services.clock);
+  constructor(context: CheckContext) {
+    this.#context = context;
+    this.#file = new VerificationFiles(context);
+    this.#backOff = new BackOff(context.clock);
+  }
+
+  /** Where the project's HEAD stands now. Asks GitHub first, when there is a token. */
+  async readiness(project: Project, signal?: AbortSignal): Promise<ReadinessReport> {
+    const { clock, workspace } = this.#context;
+    const assessment = await this.assess(project, { poll: true, signal });
+    return workspace.masker.value(reportOn(project, assessment, clock.now()));
   }
 
   /** Throws when the project itself cannot be reached. */
   async assess(project: Project, options: AssessOptions = {}): Promise<Assessment> {
-    const { poll, signal } = options;
-    const { database, machines, workspace } = this.#services;
+    const { poll, needsHead, signal } = options;
+    const { database, fixes, github, machines } = this.#context;
     const source = await machines.filesOf(project);
-    const tasks = new Tasks(this.#services).list({ projectId: project.id });
 
     const failures: ErrorResult[] = [];
     const note = (error: unknown): undefined => {
@@ -67,63 +75,58 @@ export class Checks {
     const file = await this.#file.read(project, source).catch(note);
     const usesCi =
       file?.records.length || file?.gaps.length || storedCheckRuns(database, project.id).length;
-    const checkout = poll || usesCi ? await readHead(source) : undefined;
+    const checkout = poll || needsHead || usesCi ? await readHead(source) : undefined;
 
     const fileGaps = [
       ...failures.map(({ message }) => ({ reason: message })),
       ...(file?.gaps ?? []),
     ];
 
-    const awaited = tasks.flatMap((task) => (task.liveAt ? [] : (task.push?.commit ?? [])));
+    const awaited = fixes.checkedTasks(project.id).flatMap((task) => task.awaited ?? []);
     const commits = new Set(checkout ? [checkout.commit, ...awaited] : awaited);
+    let hasGitHubAnswered = false;
     if (poll) {
       try {
-        await this.#poll(project, source, commits, options);
+        hasGitHubAnswered = await this.#poll(project, source, commits, options);
         this.#pollFailures.delete(project.id);
       } catch (error) {
         signal?.throwIfAborted();
         this.#pollFailures.set(project.id, toErrorResult(error));
       }
     }
-    const unpolled = workspace.env('GITHUB_TOKEN') && this.#pollFailures.get(project.id);
+    const unpolled = github.token && this.#pollFailures.get(project.id);
     if (unpolled) failures.push(unpolled);
     const pollGaps = unpolled
       ? [...commits].map((commit) => ({ reason: unpolled.message, commit }))
       : [];
 
     const records = mergeByTime(file?.records ?? [], storedCheckRuns(database, project.id));
-    const checked = tasks.map(({ id, branch, state, change }) => ({
-      id,
-      branch,
-      commit: state === 'discarded' ? undefined : change?.commit,
-    }));
+    // A fix may have gained a commit while the sources were read.
+    const tasks = fixes.checkedTasks(project.id);
     return {
-      ...judge(records, checkout?.commit, checked, [...fileGaps, ...pollGaps]),
+      ...judge(records, checkout?.commit, tasks, [...fileGaps, ...pollGaps]),
       checkout,
       problems: file?.gaps.map(({ reason }) => reason) ?? [],
       failures,
+      hasGitHubAnswered,
     };
   }
 
+  /** Returns whether there was anything to ask GitHub. */
   async #poll(
     project: Project,
     source: FileSource,
     commits: Set<string>,
     { routine = false, signal }: AssessOptions,
-  ) {
-    const { clock, database, workspace } = this.#services;
-    const token = workspace.env('GITHUB_TOKEN');
-    if (!token) return;
+  ): Promise<boolean> {
+    const { clock, database, github, workspace } = this.#context;
+    const remoteUrl = github.token && (await readRemoteUrl(project, source));
+    const repository = remoteUrl && github.repositoryAt(remoteUrl);
+    if (!repository) return false;
 
-    const remoteUrl = await readRemoteUrl(project, source);
-    const repository = remoteUrl && repositoryOf(remoteUrl, apiUrlOf(workspace));
-    if (!repository) return;
-
-    const { GitHub } = await import('../github/client.ts');
-    const github = (this.#github ??= new GitHub(this.#services));
     for (const commit of commits) {
-      // A new token deserves a new try.
-      const key = JSON.stringify([token, repository, commit]);
+      // The token is in the key, so that a new one is tried at once.
+      const key = JSON.stringify([github.token, repository, commit]);
       const runs = await this.#backOff.ask(key, routine, () =>
         github.checkRuns(repository, commit, signal),
       );
@@ -138,6 +141,7 @@ export class Checks {
       }));
       storeCheckRuns(database, project.id, { runs: masked, workflows }, clock.now());
     }
+    return commits.size > 0;
   }
 }
 

@@ -1,23 +1,29 @@
-import { SECOND, DAY } from '../../core/base/clock.ts';
+import { SECOND } from '../../core/base/clock.ts';
+import { Repeater } from '../../core/base/repeater.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
-import type { Services } from '../services.ts';
-import { once } from '../../core/base/once.ts';
-import { Repeater } from '../../core/base/repeater.ts';
+import { pruneCheckRuns } from './check-runs.ts';
+import type { Checks } from './checks.ts';
+import { Monitor, type MonitorContext } from './monitor.ts';
+import { describeReadiness } from './readiness.ts';
+import { ciSource, githubSource } from './source.ts';
+import { briefing, statusLines } from './summaries.ts';
+
+export { Checks, type CheckedFixes } from './checks.ts';
+export { summaryLines, type CheckSummary } from './lines.ts';
+export { ciSource } from './source.ts';
+export type { CheckedTask } from './verdict.ts';
 
 const FIRST_ROUND_MS = 5 * SECOND;
 const ROUND_MS = 10 * SECOND;
-const KEEP_CHECK_RUNS_MS = 90 * DAY;
 
-/** CI feedback: /readiness, and blockers on /status, in alerts and before the sub-agent. */
-export function ciFeature(services: Services): Feature {
-  const checks = once(async () => new (await import('./checks.ts')).Checks(services));
-  const monitor = once(
-    async () => new (await import('./monitor.ts')).Monitor(services, await checks()),
-  );
+/** CI feedback: /readiness, and blockers as incidents, on /status and before the sub-agent. */
+export function ciFeature(context: MonitorContext, checks: Checks): Feature {
+  context.incidents.register(ciSource, githubSource);
 
-  const repeater = new Repeater(services, 'Following CI', async (signal) => {
-    if (services.projects.list().length > 0) await (await monitor()).round(signal);
+  const monitor = new Monitor(context, checks);
+  const repeater = new Repeater(context, 'Following CI', async (signal) => {
+    await monitor.round(signal);
     return ROUND_MS;
   });
 
@@ -26,25 +32,16 @@ export function ciFeature(services: Services): Feature {
     usage: 'project',
     description: "What CI says about a project's current commit",
     effect: 'read',
-
-    async run(context) {
-      const { project } = context.project();
-      const { reportReadiness, describeReadiness } = await import('./readiness.ts');
-      const options = { checks: await checks(), signal: context.signal };
-      return describeReadiness(await reportReadiness(services, project, options));
-    },
+    run: async (command) =>
+      describeReadiness(await checks.readiness(command.project().project, command.signal)),
   };
 
   return {
     commands: [readiness],
-    statusLines: async (project) =>
-      (await import('./summaries.ts')).statusLines(await checks(), project),
-    briefing: async (project) => (await import('./summaries.ts')).briefing(await checks(), project),
+    statusLines: (project) => statusLines(checks, project),
+    briefing: (project) => briefing(checks, project),
     start: () => repeater.start(FIRST_ROUND_MS),
     stop: () => repeater.stop(),
-
-    prune(now) {
-      services.database.run('DELETE FROM check_runs WHERE at < ?', now - KEEP_CHECK_RUNS_MS);
-    },
+    prune: (now) => pruneCheckRuns(context.database, now),
   };
 }

@@ -1,10 +1,16 @@
 // How checks read in a chat. Their names and advice come from a repository, so all of it is escaped.
+import { firstFew, oneLine } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
-import { firstFew, oneLine } from '../../core/base/wording.ts';
 import type { CheckRecord } from './records.ts';
-import { stateOf, type Standing, type State } from './verdict.ts';
+import { stateOf, type Standing } from './verdict.ts';
 
-type Check = Pick<CheckRecord, 'checkName' | 'status' | 'nextAction' | 'url'>;
+export type Check = Pick<CheckRecord, 'checkName' | 'status' | 'nextAction' | 'url'>;
+
+/** Where a commit's checks stand, in brief. A fix keeps this for its card. */
+export type CheckSummary =
+  | { state: 'blocked' | 'warnings'; count: number; checks: Check[] }
+  | { state: 'pending' | 'passed'; count: number }
+  | { state: 'incomplete'; unread: string[] };
 
 const SAFE_URL = /^https?:\/\/[^\s()<>]+$/;
 
@@ -20,22 +26,43 @@ export function blockerLines(checks: Check[], limit = 5): string[] {
   return firstFew(checks.map(withAction), limit);
 }
 
-/** A commit's checks for a card, under a label such as "CI". Nothing when none has reported. */
-export function standingLines(label: string, standing: Standing): string[] {
-  const { blockers, warnings, pending, passed, unread } = standing;
-  const lines: Record<State, string[]> = {
-    blocked: [`⛔ ${label}: blocked`, ...blockerLines(blockers)],
-    incomplete: [
-      `⚠️ ${label}: no verdict, since not everything could be read`,
-      ...firstFew(
-        unread.map((reason) => `- ${oneLine(reason)}`),
-        2,
-      ),
-    ],
-    pending: [`⏳ ${label}: ${plural(pending.length, 'check')} running`],
-    warnings: [`⚠️ ${label}: ${plural(warnings.length, 'warning')}`, ...blockerLines(warnings, 3)],
-    passed: [`✅ ${label}: ${plural(passed.length, 'check')} passed`],
-    'nothing-reported': [],
-  };
-  return lines[stateOf(standing)];
+export function toCheck({ checkName, status, nextAction, url }: Check): Check {
+  return { checkName, status, nextAction, url };
+}
+
+/** Undefined when no check has reported. */
+export function summarize(standing: Standing): CheckSummary | undefined {
+  const state = stateOf(standing);
+  if (state === 'nothing-reported') return undefined;
+  if (state === 'incomplete') return { state, unread: standing.unread };
+  if (state === 'pending' || state === 'passed') return { state, count: standing[state].length };
+
+  const checks = state === 'blocked' ? standing.blockers : standing.warnings;
+  return { state, count: checks.length, checks: checks.map(toCheck) };
+}
+
+/** A commit's checks for a card, under a label such as "CI". */
+export function summaryLines(label: string, summary: CheckSummary | undefined): string[] {
+  switch (summary?.state) {
+    case 'blocked':
+      return [`⛔ ${label}: blocked`, ...blockerLines(summary.checks)];
+    case 'incomplete': {
+      const reasons = summary.unread.map((reason) => `- ${oneLine(reason)}`);
+      return [
+        `⚠️ ${label}: no verdict, since not everything could be read`,
+        ...firstFew(reasons, 2),
+      ];
+    }
+    case 'pending':
+      return [`⏳ ${label}: ${plural(summary.count, 'check')} running`];
+    case 'warnings':
+      return [
+        `⚠️ ${label}: ${plural(summary.count, 'warning')}`,
+        ...blockerLines(summary.checks, 3),
+      ];
+    case 'passed':
+      return [`✅ ${label}: ${plural(summary.count, 'check')} passed`];
+    case undefined:
+      return [];
+  }
 }

@@ -1,16 +1,14 @@
 // The report of `jeeves readiness` and /readiness. Its JSON form is part of the public surface.
 import { formatDuration, SECOND } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
+import { escapeMarkdown, firstFew, inlineCode } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
-import { firstFew } from '../../core/base/wording.ts';
-import { Checks, type CheckServices } from './checks.ts';
 import { blockerLines, checkLine } from './lines.ts';
 import type { CheckRecord } from './records.ts';
-import { describeUnknownTask, stateOf, type State } from './verdict.ts';
-import { verificationPathOf } from './verification-file.ts';
+import { verificationPathOf } from './settings.ts';
+import { describeUnknownTask, stateOf, type Assessment, type State } from './verdict.ts';
 
 interface ReportedCheck {
   checkName: string;
@@ -50,13 +48,7 @@ export interface ReadinessReport {
 
 const LONGEST_LIST = 200;
 
-/** Where the project's HEAD stands now. Asks GitHub first, when there is a token. */
-export async function reportReadiness(
-  services: CheckServices,
-  project: Project,
-  { checks = new Checks(services), signal }: { checks?: Checks; signal?: AbortSignal } = {},
-): Promise<ReadinessReport> {
-  const assessment = await checks.assess(project, { poll: true, signal });
+export function reportOn(project: Project, assessment: Assessment, now: number): ReadinessReport {
   const { head, checkout, tasks, stale, unknownTasks } = assessment;
   if (!head) {
     throw new JeevesError(
@@ -66,7 +58,6 @@ export async function reportReadiness(
   }
 
   const state = stateOf(head);
-  const now = services.clock.now();
   const report = (records: CheckRecord[]): ReportedCheck[] =>
     records.map(({ at, line: _line, outcome: _outcome, ...fields }) => ({
       ...fields,
@@ -82,7 +73,7 @@ export async function reportReadiness(
     ...unknownTasks.map(describeUnknownTask),
   ];
 
-  return services.workspace.masker.value({
+  return {
     project: project.id,
     commit: head.commit,
     branch: checkout?.branch,
@@ -98,7 +89,7 @@ export async function reportReadiness(
     taskBlockers: report(taskBlockers),
     stale: report(stale.slice(0, LONGEST_LIST)),
     problems: firstFew(problems, LONGEST_LIST),
-  });
+  };
 }
 
 /** The report as Markdown. */

@@ -1,14 +1,19 @@
 // What the rest of Jeeves is told about a project's checks: its /status card, and its sub-agent.
 import { messageOf } from '../../core/base/errors.ts';
-import { codeBlock } from '../../core/base/markdown.ts';
+import { codeBlock, firstFew, oneLine } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
-import { firstFew, oneLine } from '../../core/base/wording.ts';
-import type { Assessment, Checks } from './checks.ts';
-import { standingLines } from './lines.ts';
-import { describeUnknownTask, standingsOf, stateOf, type Standing } from './verdict.ts';
+import type { Checks } from './checks.ts';
+import { summarize, summaryLines } from './lines.ts';
+import {
+  describeUnknownTask,
+  standingsOf,
+  stateOf,
+  type Assessment,
+  type Standing,
+} from './verdict.ts';
 
 export async function statusLines(checks: Checks, project: Project): Promise<string[]> {
   try {
@@ -28,7 +33,9 @@ export async function statusLines(checks: Checks, project: Project): Promise<str
       ...(head && stateOf(head) === 'nothing-reported'
         ? ['⚪ CI: nothing reported for this commit']
         : []),
-      ...shown.flatMap((one) => standingLines(one.taskId ? `CI on fix ${one.taskId}` : 'CI', one)),
+      ...shown.flatMap((one) =>
+        summaryLines(one.taskId ? `CI on fix ${one.taskId}` : 'CI', summarize(one)),
+      ),
       ...failures
         // The card itself says when a project's bridge is down.
         .filter(({ error, message }) => error !== 'BRIDGE_UNREACHABLE' && !isSaid(message))

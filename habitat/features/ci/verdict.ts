@@ -1,11 +1,16 @@
 // Decides what a project's records mean. Pure: the same records always give the same verdict.
+import type { ErrorResult } from '../../core/base/errors.ts';
+import type { Head } from '../../git/checkout.ts';
 import type { CheckRecord } from './records.ts';
 
 /** A fix task, as far as its checks are concerned. */
 export interface CheckedTask {
   id: number;
   branch: string;
+  /** Unset when it has none, or was discarded. */
   commit?: string;
+  /** A commit of it that is on the remote and not yet live, which GitHub is asked about. */
+  awaited?: string;
 }
 
 /** Something that could not be read, and so may hide a failure. */
@@ -37,13 +42,25 @@ export interface Standing {
 export type State =
   'blocked' | 'incomplete' | 'pending' | 'warnings' | 'passed' | 'nothing-reported';
 
-export interface Verdict {
+interface Verdict {
   /** Unset when the project has no commit. */
   head?: Standing;
-  tasks: Standing[];
+  tasks: (Standing & { taskId: number })[];
   /** The last word of each check on a commit, or a task's branch, that is not current. */
   stale: CheckRecord[];
   unknownTasks: CheckRecord[];
+}
+
+/** The verdict, with what was in the way of reaching it. */
+export interface Assessment extends Verdict {
+  /** Unless it is asked for, it is looked up only for a project that has records, or bad lines. */
+  checkout?: Head;
+  /** Plain sentences about the parts of the file that were skipped. */
+  problems: string[];
+  /** Why a whole source could not be read, so that a blocker may be out of sight. */
+  failures: ErrorResult[];
+  /** Whether GitHub was asked this time, and answered. */
+  hasGitHubAnswered: boolean;
 }
 
 /** `records` are oldest first. */
@@ -150,8 +167,8 @@ function lastOfEachCheck(records: CheckRecord[]): CheckRecord[] {
   return [...last.values()];
 }
 
-export function nameOf(record: CheckRecord): string {
-  return record.checkName.toLowerCase();
+export function nameOf({ checkName }: { checkName: string }): string {
+  return checkName.toLowerCase();
 }
 
 export function standingsOf({ head, tasks }: Verdict): Standing[] {

@@ -1,29 +1,22 @@
 import { hash } from 'node:crypto';
-import { isAbsolute, relative } from 'node:path';
 import type { Clock } from '../../core/base/clock.ts';
+import { decodeText, encodingByBom, HEAD_BYTES, isBinary } from '../../core/base/decoding.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { Masker } from '../../core/base/masking.ts';
-import { decodeBytes, detectEncoding, formatBytes } from '../../core/base/text.ts';
-import type { Services } from '../services.ts';
 import type { FileInfo, FileSource } from '../../core/base/file-source.ts';
+import type { Masker } from '../../core/base/masking.ts';
+import { formatBytes } from '../../core/base/text.ts';
 import type { Database } from '../../core/store/database.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import type { Services } from '../services.ts';
 import { parseVerification, type CheckRecord, type ParsedFile } from './records.ts';
+import { verificationPathOf } from './settings.ts';
 import type { Gap } from './verdict.ts';
 
-const DEFAULT_FILE = '.jeeves/verification.jsonl';
 const WINDOW_BYTES = 4 * 1024 * 1024;
-const HEAD_BYTES = 4096;
 
 interface FileContents {
   records: CheckRecord[];
   gaps: Gap[];
-}
-
-/** The file's path inside the project. */
-export function verificationPathOf({ verificationFile, projectPath }: Project): string {
-  const path = verificationFile || DEFAULT_FILE;
-  return isAbsolute(path) ? relative(projectPath, path) : path;
 }
 
 /** Reads the end of each project's verification file. Jeeves never writes to one. */
@@ -81,11 +74,11 @@ async function readWindow(source: FileSource, path: string, { size }: FileInfo):
   const start = 2 * Math.ceil(Math.max(0, size - WINDOW_BYTES) / 2);
   const bytes = await source.read(path, start, size - start);
 
-  const encoding = detectEncoding(start === 0 ? bytes : await source.read(path, 0, HEAD_BYTES));
-  if (encoding === 'binary') {
+  const head = start === 0 ? bytes : await source.read(path, 0, HEAD_BYTES);
+  if (isBinary(head)) {
     throw new JeevesError('BINARY_FILE', `${path} is a binary file. Write one JSON object a line.`);
   }
-  const text = decodeBytes(bytes, encoding).replace(/\r\n?/g, '\n');
+  const text = decodeText(bytes, encodingByBom(head));
   return start === 0 ? text : text.slice(text.indexOf('\n') + 1);
 }
 
@@ -117,19 +110,13 @@ function withTimes(
 
   const added = [...after].filter(([fingerprint]) => !before.has(fingerprint));
   const gone = [...before.keys()].filter((fingerprint) => !after.has(fingerprint));
+  const insert = `INSERT OR IGNORE INTO verification_lines (project, fingerprint, seen_at)
+    VALUES (?, ?, ?)`;
+  const remove = 'DELETE FROM verification_lines WHERE project = ? AND fingerprint = ?';
   if (added.length + gone.length > 0) {
     database.transaction(() => {
-      for (const row of added) {
-        database.run(
-          'INSERT OR IGNORE INTO verification_lines VALUES (?, ?, ?)',
-          projectId,
-          ...row,
-        );
-      }
-      for (const fingerprint of gone) {
-        const sql = 'DELETE FROM verification_lines WHERE project = ? AND fingerprint = ?';
-        database.run(sql, projectId, fingerprint);
-      }
+      for (const row of added) database.run(insert, projectId, ...row);
+      for (const fingerprint of gone) database.run(remove, projectId, fingerprint);
     });
   }
   return timed;

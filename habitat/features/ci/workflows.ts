@@ -1,6 +1,6 @@
 // Each scheduled, dispatched or reopened run of a workflow makes a new check suite, and the old ones
 // stay listed. Only the Actions API says which suites are runs of the same workflow.
-import type { CheckRun, WorkflowRun } from '../github/client.ts';
+import type { CheckRun, WorkflowRun } from '../github/index.ts';
 
 /** For a suite's id, a key that it shares with the suites that ran the same checks. */
 export type SuiteWorkflows = Map<number, string>;

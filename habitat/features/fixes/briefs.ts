@@ -2,48 +2,36 @@
 import { codeBlock, inlineCode } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
-import type { Services } from '../services.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { describeIncident } from '../incidents/evidence.ts';
-import { Incidents } from '../incidents/incidents.ts';
-import type { Task, TestRun } from './tasks.ts';
+import { describeIncident, type Incidents } from '../incidents/index.ts';
+import type { Task, TestRun } from './task.ts';
 
 const LONGEST_SUBJECT = 72;
 const TRAILER = /\n\nJeeves-Task: \d+$/gm;
-const FOLDING =
-  'This round and your last become one commit, so your last message has to describe both.';
 
-export function fixPrompt(project: Project): string {
-  const command = project.commands?.test;
-  const tests = command
-    ? `The project's tests run with ${inlineCode(command)}.`
-    : 'The project has no test command.';
-  return loadPrompt('fix', { project: project.name, tests });
+export function fixPrompt({ name, commands }: Project): string {
+  const command = commands?.test ? inlineCode(commands.test) : 'none';
+  return loadPrompt('fix', { project: name, command });
 }
 
 /** What a round starts from. Failing CI checks are added to it, as to any question about a project. */
-export function openingMessage({ database }: Pick<Services, 'database'>, task: Task): string {
-  const { id, goal, revision, incidentId, before, after, change, account } = task;
-  const request = revision ? [`The owner replies: ${revision}`] : [];
+export function openingMessage(incidents: Incidents, task: Task): string {
+  const { id, goal, revision, incidentId, before, after, change, push, account } = task;
+  const request = revision ? [loadPrompt('fix-revise', { revision })] : [];
   if (account) {
-    const latest = after?.commit === change?.commit ? after : undefined;
-    const mending = change?.obstacles?.length ? [mendingMessage(change.obstacles)] : [];
-    const folding = change && change.commit !== task.push?.commit ? [FOLDING] : [];
-    const run = describeRun('on your last commit', latest);
+    const run = describeRun('on your last commit', after);
+    const mending = change?.obstacles.length ? [mendingMessage(change.obstacles)] : [];
+    const folding = change && change.commit !== push?.commit ? [loadPrompt('fix-fold')] : [];
     return [...request, ...run, ...mending, ...folding].join('\n\n');
   }
 
-  const incident = incidentId ? new Incidents(database).get(incidentId) : undefined;
   // An incident's title was written by a log, so it reaches the model only inside the fence.
+  const incident = incidentId && incidents.get(incidentId);
   const wanted = incident
-    ? ['Fix the cause of this incident.', describeIncident(incident)]
-    : [goal];
-  return [
-    `This is fix ${id}.`,
-    ...wanted,
-    ...request,
-    ...describeRun('before any change', before),
-  ].join('\n\n');
+    ? loadPrompt('fix-incident', { evidence: describeIncident(incident) })
+    : goal;
+  const run = describeRun('before any change', before);
+  return [loadPrompt('fix-start', { id, wanted }), ...request, ...run].join('\n\n');
 }
 
 export function mendingMessage(obstacles: string[]): string {
@@ -52,9 +40,9 @@ export function mendingMessage(obstacles: string[]): string {
 
 function describeRun(when: string, run: TestRun | undefined): string[] {
   if (!run) return [];
+  if (run.exitCode === 0 && !run.timedOut) return [loadPrompt('fix-tests-passed', { when })];
   const ending = run.timedOut ? 'timed out' : `exited with ${run.exitCode}`;
-  const output = run.exitCode === 0 ? '' : ` Their output, as data:\n${codeBlock(run.output)}`;
-  return [`The tests ${ending} ${when}.${output}`];
+  return [loadPrompt('fix-tests-failed', { when, ending, output: codeBlock(run.output) })];
 }
 
 /** The prompt asks the model to end with a commit message, so its first line is the subject. */

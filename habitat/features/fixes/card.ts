@@ -1,14 +1,21 @@
 // A round of a task has two messages: one that follows the work, and one for its result. The result
 // is a message of its own because an edit makes no phone ring.
-import { codeBlock, escapeMarkdown, inlineCode, trustedUrl } from '../../core/base/markdown.ts';
+import {
+  codeBlock,
+  escapeMarkdown,
+  firstFew,
+  inlineCode,
+  oneLine,
+  trustedUrl,
+} from '../../core/base/markdown.ts';
 import type { Button, Reply } from '../../core/base/reply.ts';
 import { clip, plural } from '../../core/base/text.ts';
 import { shortCommit } from '../../git/checkout.ts';
-import { firstFew, oneLine } from '../../core/base/wording.ts';
+import { summaryLines } from '../ci/index.ts';
 import { cautionsOf } from './cautions.ts';
-import type { Change, Task, TaskState, TestRun, Unpushed } from './tasks.ts';
+import type { Change, Task, TaskIn, TaskWithCommit, TestRun, Unpushed } from './task.ts';
 
-const STATES: Record<TaskState, string> = {
+const STATES: Record<Task['state'], string> = {
   working: 'working',
   ready: 'ready for review',
   unchanged: 'nothing changed',
@@ -33,19 +40,18 @@ export function closedProgressCard(task: Task): Reply {
 
 /** A round's result once the next has begun: the same facts, with nothing left to tap. */
 export function supersededCard(task: Task): Reply {
-  const text = [`${titleOf(task)}: revised below`, ...proofLines(task)].join('\n');
+  const proof = task.change ? proofLines(task) : [];
+  const text = [`${titleOf(task)}: revised below`, ...proof].join('\n');
   return { ...taskCard(task), text, buttons: [] };
 }
 
 /** Says why a tap on Push sent nothing. */
-export function heldBackNotice(task: Task, hasNewCommit: boolean): Reply {
+export function heldBackNotice(task: TaskIn<'ready'>, hasNewCommit: boolean): Reply {
   const { id, change } = task;
-  const lines = [
-    `✋ ${titleOf(task)}: nothing was pushed.`,
-    ...(change ? publishingLines(change) : []),
-  ];
-  if (!hasNewCommit)
+  const lines = [`✋ ${titleOf(task)}: nothing was pushed.`, ...publishingLines(change)];
+  if (!hasNewCommit) {
     return { text: lines.join('\n'), buttons: buttonsOf(task), onReply: `/revise ${id}` };
+  }
 
   lines.push(
     '',
@@ -62,42 +68,52 @@ export function titleOf({ id, projectId }: Task): string {
   return `**Fix ${id}** for ${escapeMarkdown(projectId)}`;
 }
 
-export function stateOf({ state, after, change, aftermath }: Task): string {
-  if (state === 'pushed' && aftermath === 'stopped') return 'live, and the error stopped';
-  if (state === 'ready' && change?.obstacles?.length) return 'cannot be pushed';
-  const stillFails = after && after.commit === change?.commit && after.exitCode !== 0;
-  return state === 'ready' && stillFails ? 'the tests fail' : STATES[state];
+export function stateOf({ state, after, change, push }: Task): string {
+  if (state === 'pushed' && push.live?.outcome === 'stopped') return 'live, and the error stopped';
+  if (state !== 'ready') return STATES[state];
+  if (change.obstacles.length > 0) return 'cannot be pushed';
+  return after && after.exitCode !== 0 ? 'the tests fail' : STATES.ready;
 }
 
 function describeTask(task: Task): Reply {
-  const { id, state, goal, revision, stage, problem, account, round } = task;
+  const { id, goal, revision } = task;
   const heading = [`🔧 ${titleOf(task)}: ${stateOf(task)}`, oneLine(goal)];
   if (revision) heading.push(`Revision: ${oneLine(revision)}`);
 
-  if (state === 'discarded') return { text: heading.join('\n'), buttons: [] };
-  if (state === 'working') {
-    const text = [...heading, `_${stage ?? 'Starting'}…_`].join('\n');
+  if (task.state === 'discarded') return { text: heading.join('\n'), buttons: [] };
+  if (task.state === 'working') {
+    const text = [...heading, `_${task.stage ?? 'Starting'}…_`].join('\n');
     return { text, buttons: [[{ label: 'Cancel', command: `/cancel ${id}` }]] };
   }
 
-  const sections = [
+  const problem = task.state !== 'pushing' && task.problem ? [`⚠️ ${task.problem}`] : [];
+  if (!task.change) {
+    const ending = ['_Reply to this message to try again._'];
+    const again = { label: 'Try again', command: `/revise ${id} Try again.` };
+    const text = paragraphs(heading, problem, accountLines(task), ending);
+    return { text, buttons: [[again, { label: 'Discard', command: `/discard ${id}` }]] };
+  }
+
+  const text = paragraphs(
     heading,
-    problem ? [`⚠️ ${problem}`] : [],
-    [...proofLines(task), ...(task.checks ?? [])],
-    failingOutput(task),
-    task.change ? changeLines(task.change) : [],
+    problem,
+    [...proofLines(task), ...summaryLines('CI', task.checks)],
+    failingOutput(task.after),
+    changeLines(task.change),
     cautionsOf(task),
-    task.change && state !== 'pushed' ? publishingLines(task.change) : [],
-    account?.round === round ? accountLines(account.text) : [],
-    [...pushLines(task), `_Reply to this message to ${task.change ? 'revise it' : 'try again'}._`],
-  ];
-  const text = sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
+    task.state === 'pushed' ? [] : publishingLines(task.change),
+    accountLines(task),
+    [...pushLines(task), '_Reply to this message to revise it._'],
+  );
   return { text, buttons: buttonsOf(task) };
 }
 
+function paragraphs(...sections: string[][]): string {
+  return sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
+}
+
 /** The exit codes, which Jeeves took itself. */
-export function proofLines({ before, after, change }: Task): string[] {
-  if (!change) return [];
+export function proofLines({ before, after }: TaskWithCommit): string[] {
   if (!before) return ['⚠️ Not tested: the project has no `test` command.'];
 
   const result = ({ exitCode, timedOut, outOfMemory }: TestRun): string => {
@@ -107,19 +123,20 @@ export function proofLines({ before, after, change }: Task): string[] {
   return [
     `Tests: ${inlineCode(clip(before.command, 100))}`,
     `Before: ${result(before)}`,
-    `After: ${after?.commit === change.commit ? result(after) : '⚠️ not run'}`,
+    `After: ${after ? result(after) : '⚠️ not run'}`,
   ];
 }
 
-function accountLines(text: string): string[] {
-  const lines = clip(text.trim(), 500)
+function accountLines({ account, round }: Task): string[] {
+  if (account?.round !== round) return [];
+  const lines = clip(account.text.trim(), 500)
     .split(/\s*\n\s*/)
     .slice(0, 8);
   return ['The model says:', ...lines.map((line) => `> ${escapeMarkdown(line)}`)];
 }
 
-function failingOutput({ after, change }: Task): string[] {
-  if (!after?.output || after.exitCode === 0 || after.commit !== change?.commit) return [];
+function failingOutput(after: TestRun | undefined): string[] {
+  if (!after?.output || after.exitCode === 0) return [];
   const lastLines = after.output.split('\n').slice(-6);
   return [codeBlock(lastLines.map((line) => clip(line, 100)).join('\n'))];
 }
@@ -136,27 +153,21 @@ function changeLines({ commit, files }: Change): string[] {
   ];
 }
 
-export function pushLines({ state, branch, change, push }: Task): string[] {
-  if (!change) return [];
+export function pushLines({ state, branch, change, push }: TaskWithCommit): string[] {
   const name = inlineCode(branch);
   const link = push?.pullRequest ? [`Pull request: ${trustedUrl(push.pullRequest)}`] : [];
   if (state === 'pushed') return [`It is on the branch ${name}.`, ...link];
-  if (change.obstacles?.length) return link;
+  if (change.obstacles.length > 0) return link;
   const where = `Push sends it to the ${push ? '' : 'new '}branch ${name}.`;
   return [`${where} Diff shows every word that goes with it.`, ...link];
 }
 
 /** What stands between a commit and the remote. None of this goes into a pull request. */
-function publishingLines({
-  obstacles = [],
-  doubts = [],
-  unpushed,
-  unasked,
-  target,
-}: Change): string[] {
+function publishingLines({ obstacles, doubts, unpushed, unasked, target }: Change): string[] {
   const lines = [...obstacles.map((line) => `⛔ ${line}`), ...doubts.map((line) => `⚠️ ${line}`)];
-  if (unasked)
+  if (unasked) {
     lines.push(`⚠️ The remote could not be asked what it has, so Push asks first. ${unasked}`);
+  }
   return unpushed ? [...lines, ...unpushedLines(unpushed, target)] : lines;
 }
 
@@ -177,10 +188,9 @@ function unpushedLines(
   return [`⚠️ ${why}`, ...names, ...(refusal.length > 0 ? ['', ...refusal] : [])];
 }
 
-function buttonsOf({ id, state, change, before, after, problem, push }: Task): Button[][] {
+function buttonsOf(task: TaskWithCommit): Button[][] {
+  const { id, state, change, before, after } = task;
   const discard = { label: 'Discard', command: `/discard ${id}` };
-  if (!change) return [[{ label: 'Try again', command: `/revise ${id} Try again.` }, discard]];
-
   const diff = { label: 'Diff', command: `/diff ${id}` };
   const forCommit = (label: string, name: string, more = ''): Button => ({
     label,
@@ -188,13 +198,15 @@ function buttonsOf({ id, state, change, before, after, problem, push }: Task): B
   });
   if (state === 'pushing') return [[diff, { label: 'Cancel', command: `/cancel ${id}` }]];
   if (state === 'pushed') {
-    return [problem && !push?.pullRequest ? [diff, forCommit('Pull request', 'push')] : [diff]];
+    return [
+      task.problem && !task.push.pullRequest ? [diff, forCommit('Pull request', 'push')] : [diff],
+    ];
   }
 
   const revise = { label: 'Revise', command: `/revise ${id} Make it fit to push.` };
-  if (change.obstacles?.length) return [[diff, revise, discard]];
+  if (change.obstacles.length > 0) return [[diff, revise, discard]];
 
-  const isUnproven = before && (after?.commit !== change.commit || after.exitCode !== 0);
+  const isUnproven = before && after?.exitCode !== 0;
   const runTests = isUnproven ? [[forCommit('Run tests', 'prove')]] : [];
   const { areNeeded, count = 0, obstacles = [] } = change.unpushed ?? {};
   if (!areNeeded) return [[diff, forCommit('Push', 'push'), discard], ...runTests];

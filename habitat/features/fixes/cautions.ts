@@ -1,7 +1,8 @@
-// Green tests prove little when the fix changed what judges it. These are the things to say so about.
+// Green tests prove little when the fix changed what judges it. The card then warns of it.
 import { inlineCode } from '../../core/base/markdown.ts';
 import { clip } from '../../core/base/text.ts';
-import type { ChangedFile, Task } from './tasks.ts';
+import type { ChangedFile } from '../../git/repository.ts';
+import type { TaskWithCommit } from './task.ts';
 
 const WORKFLOW =
   /^(\.(github|gitea|forgejo)\/(workflows|actions)|\.circleci|\.buildkite|\.woodpecker|\.ci)\/|(^|\/)(\.gitlab-ci|\.travis|\.drone|\.woodpecker|azure-pipelines|bitbucket-pipelines)\.ya?ml$|(^|\/)Jenkinsfile$/;
@@ -40,9 +41,7 @@ export function roleOf({ path, status }: ChangedFile, testCommand = ''): Role | 
 }
 
 /** Markdown lines on what the owner should look at before a push. */
-export function cautionsOf({ change, before, after, account, round }: Task): string[] {
-  if (!change) return [];
-
+export function cautionsOf({ change, before, after, account, round }: TaskWithCommit): string[] {
   const groups = Map.groupBy(change.files, (file) => {
     const role = roleOf(file, before?.command);
     return role && `${role} ${file.status}`;

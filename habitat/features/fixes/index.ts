@@ -1,122 +1,95 @@
 import * as z from 'zod';
-import { defineTool } from '../../core/agent/tool.ts';
+import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
-import type { Command } from '../../core/conversation/command.ts';
-import type { Feature, JobHandler } from '../../core/conversation/feature.ts';
-import type { Services } from '../services.ts';
-import { once } from '../../core/base/once.ts';
+import { JeevesError } from '../../core/base/errors.ts';
 import { Repeater } from '../../core/base/repeater.ts';
+import type { Feature, JobContext, JobHandler } from '../../core/conversation/feature.ts';
 import { stateOf, titleOf } from './card.ts';
-import type { FixCommands } from './commands.ts';
-import { Transitions, type WorkOrder } from './transitions.ts';
+import { beginTask, fixCommands } from './commands.ts';
+import type { FixContext } from './context.ts';
+import { pushTask } from './push.ts';
+import { Superseded, type WorkOrder } from './transitions.ts';
+import { Upkeep } from './upkeep.ts';
+import { Round } from './work.ts';
 
-type CommandName = Exclude<keyof FixCommands, 'startFromTool'>;
-
-const COMMANDS: (Omit<Command, 'run'> & { name: CommandName })[] = [
-  {
-    name: 'fix',
-    usage: 'project what',
-    description: 'Fix something in a sandbox, with proof',
-    effect: 'repeatable',
-  },
-  { name: 'tasks', usage: '[number]', description: 'List the fixes, or show one', effect: 'read' },
-  {
-    name: 'cancel',
-    usage: 'number',
-    description: 'Cancel a fix that is under way',
-    effect: 'repeatable',
-    hidden: true,
-  },
-  {
-    name: 'revise',
-    usage: 'number what',
-    description: 'Revise a fix',
-    effect: 'repeatable',
-    hidden: true,
-  },
-  { name: 'diff', usage: 'number', description: "Show a fix's diff", effect: 'read', hidden: true },
-  {
-    name: 'discard',
-    usage: 'number',
-    description: 'Discard a fix',
-    effect: 'repeatable',
-    hidden: true,
-  },
-  {
-    name: 'push',
-    usage: 'number commit [+count]',
-    description: 'Push a fix to its branch',
-    effect: 'repeatable',
-    hidden: true,
-    ownerOnly: true,
-  },
-  {
-    name: 'prove',
-    usage: 'number commit',
-    description: 'Run the tests on a fix',
-    effect: 'repeatable',
-    hidden: true,
-    ownerOnly: true,
-  },
-];
+export { Transitions } from './transitions.ts';
 
 /** Fixes with proof: numbered tasks that a model works on in the background, and the owner pushes. */
-export function fixesFeature(services: Services): Feature {
-  const transitions = new Transitions(services);
-  const commands = once(async () => new (await import('./commands.ts')).FixCommands(services));
-  const upkeep = once(async () => new (await import('./upkeep.ts')).Upkeep(services));
-
-  // The task's card tells of a failure, so the job itself has nothing to add.
-  const abandon: JobHandler['abandon'] = ({ payload }, why) => {
-    transitions.abandon(payload as WorkOrder, why);
-    return [];
-  };
-
-  const describe: JobHandler['describe'] = (payload) => {
-    const task = transitions.tasks.get((payload as WorkOrder).id);
-    return { title: `${titleOf(task)}: ${stateOf(task)}`, cancel: `/cancel ${task.id}` };
-  };
-
-  const repeater = new Repeater(services, 'Looking after fixes', async (signal) => {
-    if (transitions.tasks.any()) await (await upkeep()).lookAfter(signal);
+export function fixesFeature(context: FixContext): Feature {
+  const tools = [agentFixTool(context)];
+  const upkeep = new Upkeep(context);
+  const repeater = new Repeater(context, 'Looking after fixes', async (signal) => {
+    await upkeep.lookAfter(signal);
     return MINUTE;
   });
 
-  const tools = [
-    defineTool({
-      name: 'agent_fix',
-      description:
-        'Start fixing a bug in the background. The user gets a card with test proof, diff and Push.',
-      input: z.object({ agentId: z.string(), goal: z.string() }),
-      audience: 'both',
-      repeatable: true,
-      run: async (input, call) => (await commands()).startFromTool(input, call),
-    }),
-  ];
-
   return {
     tools: () => tools,
-    // Each only records a request, so none has to wait for the conversation's turn.
-    commands: COMMANDS.map((command) => ({
-      ...command,
-      waitsInLine: false,
-      run: async (context) => (await commands())[command.name](context),
-    })),
+    commands: fixCommands(context),
     jobs: {
-      fix: {
-        run: async ({ payload, scope }) =>
-          (await import('./work.ts')).workOnTask(services, payload as WorkOrder, scope),
-        abandon,
-        describe,
-      },
-      push: {
-        run: async ({ payload, scope }) =>
-          (await import('./push.ts')).pushTask(services, payload as WorkOrder, scope.signal),
-        abandon,
-        describe,
-      },
+      fix: taskJob(context, (order, { scope }) => new Round(context, order, scope).run()),
+      push: taskJob(context, (order, { scope }) => pushTask(context, order, scope.signal)),
     },
     start: () => repeater.start(MINUTE),
     stop: () => repeater.stop(),
   };
+}
+
+function taskJob(
+  { transitions }: FixContext,
+  work: (order: WorkOrder, job: JobContext) => Promise<void>,
+): JobHandler {
+  return {
+    async run(job): Promise<undefined> {
+      try {
+        await work(job.payload as WorkOrder, job);
+      } catch (error) {
+        if (!(error instanceof Superseded)) throw error;
+      }
+    },
+
+    // The task's card tells of a failure, so the job itself has nothing to add.
+    abandon({ payload }, why) {
+      transitions.abandon(payload as WorkOrder, why);
+      return [];
+    },
+
+    describe(payload) {
+      const task = transitions.tasks.get((payload as WorkOrder).id);
+      return { title: `${titleOf(task)}: ${stateOf(task)}`, cancel: `/cancel ${task.id}` };
+    },
+  };
+}
+
+function agentFixTool(context: FixContext): ToolDefinition {
+  return defineTool({
+    name: 'agent_fix',
+    description:
+      'Start fixing a bug in the background. The user gets a card with test proof, diff and Push.',
+    input: z.object({ agentId: z.string(), goal: z.string() }),
+    audience: 'both',
+    repeatable: true,
+
+    async run(input, call) {
+      const project = context.projects.get(input.agentId);
+      const conversation = call.conversation ?? context.conversations.home();
+      const goal = input.goal.trim();
+      if (!goal) throw new JeevesError('INVALID_INPUT', 'Say in `goal` what is to be fixed.');
+      if (!conversation) {
+        const why =
+          'There is no chat for its card. Pair Jeeves with Telegram, or use /fix in a chat.';
+        throw new JeevesError('NO_CONVERSATION', why);
+      }
+
+      const task = await beginTask(context, { key: call.key, project, conversation, goal });
+      const message = 'It runs in the background, and the user has its card. Do not wait for it.';
+      return {
+        task: task.id,
+        agentId: project.id,
+        branch: task.branch,
+        state: task.state,
+        message,
+      };
+    },
+  });
 }

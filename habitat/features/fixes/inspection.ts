@@ -1,28 +1,17 @@
 // What a push must not publish: a secret, a mask where a real value belongs, or an address from a
-// log. What the project's published code already holds is no news to anyone, and is let through.
-import { inlineCode } from '../../core/base/markdown.ts';
+// log. What the project's published code holds is public already, and is let through.
+import { firstFew, inlineCode } from '../../core/base/markdown.ts';
 import { MASK, type Masker } from '../../core/base/masking.ts';
 import { isSecretPath } from '../../core/base/paths.ts';
 import { clip } from '../../core/base/text.ts';
-import type { Services } from '../services.ts';
-import { readLogs } from '../logs/read.ts';
-import { hasLogs, logSources } from '../logs/sources.ts';
-import { describeIncident } from '../incidents/evidence.ts';
-import { Incidents } from '../incidents/incidents.ts';
-import { firstFew } from '../../core/base/wording.ts';
+import { describeIncident } from '../incidents/index.ts';
+import { logsMention } from '../logs/index.ts';
 import { isTestPath } from './cautions.ts';
 import type { TaskCommits } from './commits.ts';
+import type { FixContext } from './context.ts';
 import { filesOf, isCut, type PatchedFile } from './patch.ts';
 import { addressesIn } from './publishable.ts';
-import type { Task } from './tasks.ts';
-
-/** Markdown lines. They name files, and never the values. */
-export interface Findings {
-  /** Each of these stops a push. */
-  obstacles: string[];
-  /** These are for the owner to judge. */
-  doubts: string[];
-}
+import type { Findings, Task } from './task.ts';
 
 /** Some text of a file that would be published, such as a secret or an address. */
 interface Sighting {
@@ -37,23 +26,23 @@ const TOO_LARGE = 'The diff is over 8 MB, which is too large to check and to sho
 const EXAMPLE_DOMAIN = /[@.](example\.(com|org|net)|example|test|invalid|localhost)$/i;
 
 export class Inspection {
-  readonly #services: Services;
+  readonly #context: FixContext;
   readonly #task: Task;
   readonly #commits: TaskCommits;
   readonly #signal: AbortSignal;
   readonly #masker: Masker;
 
-  constructor(services: Services, task: Task, commits: TaskCommits, signal: AbortSignal) {
-    this.#services = services;
+  constructor(context: FixContext, task: Task, commits: TaskCommits, signal: AbortSignal) {
+    this.#context = context;
     this.#task = task;
     this.#commits = commits;
     this.#signal = signal;
-    this.#masker = services.workspace.masker;
+    this.#masker = context.workspace.masker;
   }
 
   /** Looks at what `commit` adds to `parent`. `onto` is the owner's commit that the fix stands on. */
   async ofFix(onto: string, parent: string, commit: string): Promise<Findings> {
-    const patch = await this.#commits.additions(parent, commit);
+    const patch = await this.#commits.diff(parent, commit, { asText: true });
     if (isCut(patch)) return { obstacles: [TOO_LARGE], doubts: [] };
 
     const files = filesOf(patch);
@@ -151,16 +140,13 @@ export class Inspection {
   /** Those of the addresses that the fix's incident, or the project's logs, hold. */
   async #logged(addresses: string[]): Promise<Set<string>> {
     const { incidentId, projectId } = this.#task;
-    const incident = incidentId && new Incidents(this.#services.database).get(incidentId);
+    const incident = incidentId && this.#context.incidents.get(incidentId);
     const evidence = incident ? describeIncident(incident).toLowerCase() : '';
     const logged = new Set(addresses.filter((address) => evidence.includes(address.toLowerCase())));
 
-    const project = this.#services.projects.get(projectId);
-    if (!hasLogs(project)) return logged;
-    const request = { project, sources: logSources(this.#services), signal: this.#signal };
+    const project = this.#context.projects.get(projectId);
     for (const text of addresses.filter((one) => !logged.has(one)).slice(0, MOST_LOG_SEARCHES)) {
-      const { results } = await readLogs(request, 1, { text, ignoreCase: true });
-      if (results.some(({ lines }) => lines.length > 0)) logged.add(text);
+      if (await logsMention(this.#context, project, text, this.#signal)) logged.add(text);
     }
     return logged;
   }

@@ -4,26 +4,24 @@
 // not pushed. So the work is carried onto the newest commit that the remote has. Rounds that were
 // not pushed are folded into one, so a push holds nothing that its diff does not show.
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
-import type { Services } from '../services.ts';
-import { oneLine } from '../../core/base/wording.ts';
+import { oneLine } from '../../core/base/markdown.ts';
+import type { Masker } from '../../core/base/masking.ts';
+import type { Branches, ForkPoint, Remote } from '../../git/remote.ts';
 import { signedMessage } from './briefs.ts';
 import { TaskCommits } from './commits.ts';
+import { remoteOf, type FixContext } from './context.ts';
 import { Inspection } from './inspection.ts';
 import { publishable } from './publishable.ts';
-import { Remote, type Branches } from './remote.ts';
-import type { Change, Task, Unpushed } from './tasks.ts';
+import type { Base, Change, Task, Unpushed } from './task.ts';
 
 /** What a change is made from. */
-export interface Work {
-  /** The model's files, as a commit on the task's base. */
-  work: string;
-  round: number;
+export interface Work extends Pick<Change, 'work' | 'round'> {
   /** Default: what the task's commits say already. */
   message?: string;
 }
 
 /** What the remote has of a task. */
-interface Standing {
+interface RemoteState {
   /** The newest of the owner's commits that it has, and on which branch. */
   shared?: string;
   branch?: string;
@@ -34,72 +32,91 @@ interface Standing {
 }
 
 const MOST_NAMED = 5;
+const MOST_FILES = 2000;
 
 export class Proposal {
-  readonly #services: Services;
+  readonly #masker: Masker;
   readonly #task: Task;
   readonly #base: string;
   readonly #commits: TaskCommits;
   readonly #remote: Remote;
   readonly #inspection: Inspection;
 
-  constructor(services: Services, task: Task, signal: AbortSignal) {
-    const { workspace, projects } = services;
-    if (!task.base) throw new Error(`Fix ${task.id} has no base.`);
-    this.#services = services;
+  constructor(context: FixContext, task: Task & { base: Base }, signal: AbortSignal) {
+    const { workspace, projects } = context;
+    this.#masker = workspace.masker;
     this.#task = task;
     this.#base = task.base.commit;
     this.#commits = new TaskCommits(workspace, task, signal);
-    this.#remote = new Remote(workspace, projects.get(task.projectId), this.#commits, signal);
-    this.#inspection = new Inspection(services, task, this.#commits, signal);
+    this.#remote = remoteOf(context, projects.get(task.projectId), this.#commits, signal);
+    this.#inspection = new Inspection(context, task, this.#commits, signal);
   }
 
   /** For a card. A remote that does not answer holds up no fix, since a push asks it again. */
   async make(work: Work): Promise<Change> {
-    let standing: Standing;
+    let state: RemoteState;
     try {
-      standing = await this.#standing(await this.#remote.branches(), this.#base);
+      state = await this.#ask(await this.#remote.branches(), this.#base);
     } catch (error) {
       if (!(error instanceof JeevesError)) throw error;
       const { change, push } = this.#task;
-      standing = {
+      state = {
         shared: change?.onto ?? this.#base,
         branch: change?.target,
         published: push?.commit,
         unasked: error.code === 'NO_GIT_REMOTE' ? undefined : oneLine(messageOf(error), 300),
       };
     }
-    return this.#build(work, standing);
+    return this.#build(work, state);
   }
 
   /** For a push: the change as it has to be now. It keeps its commit if that is still right. */
   async confirm(change: Change, branches: Branches): Promise<Change> {
-    const standing = await this.#standing(branches, change.onto ?? this.#base);
-    const now = await this.#build(workOf(change), standing);
+    const state = await this.#ask(branches, change.onto);
+    const now = await this.#build(change, state);
     // Only a revision clears an obstacle. A log that has been rotated since does not.
-    return change.obstacles?.length ? { ...now, obstacles: change.obstacles } : now;
+    return change.obstacles.length > 0 ? { ...now, obstacles: change.obstacles } : now;
   }
 
-  async #standing(branches: Branches, start: string): Promise<Standing> {
+  async #ask(branches: Branches, start: string): Promise<RemoteState> {
     const { base, branch, change, push } = this.#task;
     const tip = branches.tips.get(branch);
     let published = tip && (await this.#commits.isOwn(tip)) ? tip : undefined;
     // A branch is usually deleted once it has been merged.
     if (!tip && push) {
-      const merged = await this.#remote.shared(branches, push.commit, change?.target);
+      const merged = await this.#forkPoint(branches, push.commit, change?.target);
       if (merged?.commit === push.commit) published = push.commit;
     }
 
-    const shared = await this.#remote.shared(branches, start, base?.branch);
+    const shared = await this.#forkPoint(branches, start, base?.branch);
     return { shared: shared?.commit, branch: shared?.branch, published };
   }
 
-  async #build({ work, round, message }: Work, standing: Standing): Promise<Change> {
+  /**
+   * Goes by the remote's branch of this name. Where there is none, as for a branch that was never
+   * pushed or a detached HEAD, it goes by the branch that has most of the history.
+   */
+  async #forkPoint(
+    branches: Branches,
+    commit: string,
+    ownBranch: string | undefined,
+  ): Promise<ForkPoint | undefined> {
+    const among = (isWanted: (name: string) => boolean) =>
+      this.#remote.forkPoint(commit, branches, isWanted);
+    if (ownBranch && branches.tips.has(ownBranch)) return among((name) => name === ownBranch);
+
+    const fromDefault = await among((name) => name === branches.defaultBranch);
+    if (fromDefault?.commit === commit) return fromDefault;
+    // Another fix has not been accepted yet, so nothing is built on it.
+    return among((name) => !name.startsWith('jeeves/fix-'));
+  }
+
+  async #build({ work, round, message }: Work, state: RemoteState): Promise<Change> {
     const commits = this.#commits;
     const base = this.#base;
-    const { published, branch: target, unasked } = standing;
+    const { published, branch: target, unasked } = state;
     // A branch only moves forward, so a fix that has been pushed stays where it was put.
-    const shared = published ? await commits.mergeBase(published, base) : standing.shared;
+    const shared = published ? await commits.mergeBase(published, base) : state.shared;
 
     const carried = shared && (await commits.carry(base, work, shared));
     const onto = carried ? shared : base;
@@ -109,8 +126,13 @@ export class Proposal {
     const parents = published ? [published, ...(needsOwners ? [base] : [])] : [onto];
     const commit = await this.#commit(tree, parents, message);
     const parent = needsOwners ? base : (published ?? onto);
-    const isAllOut = shared === base || standing.shared === base;
+    const isAllOut = shared === base || state.shared === base;
 
+    const files = await commits.changedFiles(onto, commit);
+    if (files.length > MOST_FILES) {
+      const why = `The fix touches over ${MOST_FILES} files. Ask for it again without generated ones.`;
+      throw new JeevesError('FIX_TOO_LARGE', why);
+    }
     return {
       commit,
       round,
@@ -118,7 +140,7 @@ export class Proposal {
       onto,
       target,
       unasked,
-      files: await commits.changedFiles(onto, commit),
+      files,
       ...(await this.#inspection.ofFix(onto, parent, commit)),
       unpushed: isAllOut ? undefined : await this.#unpushed(shared, needsOwners),
     };
@@ -131,33 +153,21 @@ export class Proposal {
     const [first = ''] = parents;
     if (parents.length === 1 && tree === (await commits.treeOf(first))) return first;
 
-    const words = given ?? (await this.#unpublishedMessages(first));
-    const message = signedMessage(publishable(words, this.#services.workspace.masker), id);
+    const words =
+      given ?? (change ? await commits.messages([first, this.#base], change.commit) : '');
+    const message = signedMessage(publishable(words, this.#masker), id);
     const isSame = change && (await commits.consistsOf(change.commit, tree, parents, message));
     return isSame ? change.commit : commits.commit(tree, parents, message);
   }
 
-  /** The messages of the task's commits that follow `parent`. */
-  async #unpublishedMessages(parent: string): Promise<string> {
-    const { change } = this.#task;
-    if (!change) return '';
-    return this.#commits.messages([parent, this.#base], change.commit);
-  }
-
   async #unpushed(shared: string | undefined, areNeeded: boolean): Promise<Unpushed> {
-    const { masker } = this.#services.workspace;
     const { count, newest } = await this.#commits.list(shared, this.#base, MOST_NAMED);
     return {
       since: shared,
       count,
-      newest: newest.map((line) => masker.text(line)),
+      newest: newest.map((line) => this.#masker.text(line)),
       areNeeded,
       obstacles: areNeeded ? await this.#inspection.ofOwnersCommits(shared, this.#base) : [],
     };
   }
-}
-
-/** A change that names no work was made on the base, and is its own. */
-export function workOf({ work, commit, round }: Change): Work {
-  return { work: work ?? commit, round };
 }

@@ -2,38 +2,33 @@
 import { codeOf } from '../../core/base/errors.ts';
 import { codeBlock } from '../../core/base/markdown.ts';
 import { clip } from '../../core/base/text.ts';
-import type { Services } from '../services.ts';
-import { apiUrlOf, repositoryOf, type Repository } from '../github/repository.ts';
+import type { PullRequestDraft } from '../github/index.ts';
 import { proofLines } from './card.ts';
 import { cautionsOf } from './cautions.ts';
 import { TaskCommits } from './commits.ts';
+import { remoteOf, type FixContext } from './context.ts';
 import { publishable } from './publishable.ts';
-import { Remote } from './remote.ts';
-import type { Task } from './tasks.ts';
+import type { TaskWithCommit } from './task.ts';
 
 const ORIGIN = 'A model wrote this change. Jeeves ran any tests itself, each in a fresh sandbox.';
 
-interface Draft {
-  repository: Repository;
-  title: string;
-  body: string;
-}
-
 /** It has the proof and the commits' own words. Undefined without a GitHub remote and a token. */
 export async function draftPullRequest(
-  { workspace, projects }: Services,
-  task: Task,
+  context: FixContext,
+  task: TaskWithCommit,
   signal: AbortSignal,
-): Promise<Draft | undefined> {
+): Promise<PullRequestDraft | undefined> {
+  const { github, projects, workspace } = context;
   const { base, change } = task;
   const project = projects.find(task.projectId);
-  if (!project || !base || !change || !workspace.env('GITHUB_TOKEN')) return undefined;
+  if (!project || !github.token) return undefined;
 
   const commits = new TaskCommits(workspace, task, signal);
-  const url = await new Remote(workspace, project, commits, signal).url().catch((error) => {
+  const remote = remoteOf(context, project, commits, signal);
+  const url = await remote.url().catch((error) => {
     if (codeOf(error) !== 'NO_GIT_REMOTE') throw error;
   });
-  const repository = url && repositoryOf(url, apiUrlOf(workspace));
+  const repository = url && github.repositoryAt(url);
   if (!repository) return undefined;
 
   const clean = (text: string): string => publishable(text, workspace.masker);
@@ -41,22 +36,9 @@ export async function draftPullRequest(
   const proof = [...proofLines(task), ...cautionsOf(task)].map((line) => `- ${line}`).join('\n');
   return {
     repository,
+    head: task.branch,
+    base: change.target ?? base.branch,
     title: clip(messages.split('\n')[0] ?? '', 200),
     body: [codeBlock(clip(messages, 20_000)), clean(proof), ORIGIN].join('\n\n'),
   };
-}
-
-/** Returns its address, if the project has pull requests. */
-export async function openPullRequest(
-  services: Services,
-  task: Task,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  const draft = await draftPullRequest(services, task, signal);
-  if (!draft) return undefined;
-
-  const { repository, title, body } = draft;
-  const base = task.change?.target ?? task.base?.branch;
-  const { GitHub } = await import('../github/client.ts');
-  return new GitHub(services).openPullRequest(repository, { head: task.branch, base, title, body });
 }

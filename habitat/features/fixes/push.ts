@@ -1,33 +1,29 @@
 // Sends a task's commit from the host to its own branch. Git runs at most once for a tap: after a
 // crash, the remote is asked what happened, and only another tap pushes again.
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
-import { inlineCode } from '../../core/base/markdown.ts';
-import type { Answer } from '../../core/conversation/command.ts';
-import type { Services } from '../services.ts';
+import { inlineCode, oneLine } from '../../core/base/markdown.ts';
 import { shortCommit } from '../../git/checkout.ts';
-import { oneLine } from '../../core/base/wording.ts';
 import { pushLines, titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
+import { remoteOf, type FixContext } from './context.ts';
 import { Proposal } from './proposal.ts';
-import { openPullRequest } from './pull-request.ts';
-import { Remote } from './remote.ts';
-import { mayPush } from './tasks.ts';
-import { Transitions, type WorkOrder } from './transitions.ts';
+import { draftPullRequest } from './pull-request.ts';
+import { enter, type Change, type TaskIn } from './task.ts';
+import type { WorkOrder } from './transitions.ts';
 
 /** A failure is thrown, and reaches the job's `abandon`. */
 export async function pushTask(
-  services: Services,
+  context: FixContext,
   order: WorkOrder,
   signal: AbortSignal,
-): Promise<Answer> {
-  const { id, key, ownersCommits } = order;
-  const { clock, projects, workspace } = services;
-  const transitions = new Transitions(services);
-  let task = transitions.tasks.get(id);
-  if (task.state !== 'pushing' || task.request !== key || !task.change || !task.base) return;
+): Promise<void> {
+  const { clock, conversations, database, github, projects, transitions, workspace } = context;
+  const atomically = (write: (now: TaskIn<'pushing'>) => void, flush = false): void =>
+    database.transaction(() => write(transitions.current(order, 'pushing')), { flush });
 
+  const task = transitions.current(order, 'pushing');
   const commits = new TaskCommits(workspace, task, signal);
-  const remote = new Remote(workspace, projects.get(task.projectId), commits, signal);
+  const remote = remoteOf(context, projects.get(task.projectId), commits, signal);
   const { commit } = task.change;
 
   const branches = await remote.branches();
@@ -44,36 +40,42 @@ export async function pushTask(
     }
 
     // The remote may have changed since the card was made, and so may what is known to be secret.
-    const change = await new Proposal(services, task, signal).confirm(task.change, branches);
+    const change = await new Proposal(context, task, signal).confirm(task.change, branches);
     signal.throwIfAborted();
-    if (change.commit !== commit || !mayPush(change, ownersCommits)) {
-      transitions.holdBack(order, change);
-      return;
+    if (change.commit !== commit || !mayPush(change, order.ownersCommits)) {
+      return atomically((now) => transitions.holdBack(now, change));
     }
-    transitions.tasks.update(id, { change, pushStarted: true }, { flush: true });
+    atomically((now) => transitions.tasks.save({ ...now, change, pushStarted: true }), true);
     await remote.push(commit, task.branch);
   }
-  const push = { ...task.push, commit, at: clock.now() };
-  task = transitions.tasks.update(id, { push });
+  const live = task.push?.commit === commit ? task.push.live : undefined;
+  const push = { ...task.push, commit, at: clock.now(), live };
+  atomically((now) => transitions.tasks.save({ ...now, push }));
 
   let problem: string | undefined;
   try {
-    push.pullRequest = await openPullRequest(services, task, signal);
+    const draft = await draftPullRequest(context, transitions.current(order, 'pushing'), signal);
+    push.pullRequest = draft && (await github.openPullRequest(draft));
   } catch (error) {
     signal.throwIfAborted();
     problem = `The branch is pushed, but no pull request was opened. ${oneLine(messageOf(error), 400)}`;
   }
 
-  services.database.transaction(() => {
-    task = transitions.show(id, { state: 'pushed', push, problem });
-    const lines = [
-      `✅ ${titleOf(task)}: pushed ${inlineCode(shortCommit(commit))}`,
-      ...pushLines(task),
-    ];
-    if (problem) lines.push(`⚠️ ${problem}`);
-    services.conversations.post(task.conversation, {
-      text: lines.join('\n'),
-      onReply: `/revise ${id}`,
-    });
+  atomically((now) => {
+    const pushed = enter(now, { state: 'pushed', push, problem });
+    transitions.show(pushed);
+    const text = [
+      `✅ ${titleOf(pushed)}: pushed ${inlineCode(shortCommit(commit))}`,
+      ...pushLines(pushed),
+      ...(problem ? [`⚠️ ${problem}`] : []),
+    ].join('\n');
+    conversations.post(pushed.conversation, { text, onReply: `/revise ${pushed.id}` });
   });
+}
+
+/** `ownersCommits` is how many of their own commits the owner has agreed to push with it. */
+function mayPush({ obstacles, unpushed }: Change, ownersCommits = 0): boolean {
+  if (obstacles.length > 0) return false;
+  if (!unpushed?.areNeeded) return true;
+  return unpushed.obstacles.length === 0 && unpushed.count <= ownersCommits;
 }

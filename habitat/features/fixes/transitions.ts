@@ -2,9 +2,10 @@
 // job that follows from it, so that a crash leaves all of them or none.
 import { JeevesError } from '../../core/base/errors.ts';
 import { plural } from '../../core/base/text.ts';
-import type { Services } from '../services.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
+import type { CheckedFixes, CheckedTask, CheckSummary } from '../ci/index.ts';
+import type { Services } from '../services.ts';
 import {
   closedProgressCard,
   heldBackNotice,
@@ -13,9 +14,18 @@ import {
   taskCard,
   titleOf,
 } from './card.ts';
-import { Tasks, type Change, type Task, type TaskChanges, type TaskState } from './tasks.ts';
+import {
+  enter,
+  fieldsFor,
+  type Change,
+  type EmptyHanded,
+  type Task,
+  type TaskIn,
+  type TaskWithCommit,
+} from './task.ts';
+import { Tasks } from './tasks.ts';
 
-export type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'>;
+type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'>;
 
 /** The payload of a job that works on a task. */
 export interface WorkOrder {
@@ -45,9 +55,12 @@ export interface NewTask extends Request {
 const LONGEST_REQUEST = 8000;
 const MOST_WORKING = 3;
 const MOST_ROUNDS = 20;
-const OPEN = new Set<TaskState>(['working', 'ready', 'pushing']);
+const OPEN = new Set<Task['state']>(['working', 'ready', 'pushing']);
 
-export class Transitions {
+/** Ends a job whose task has been cancelled, or has been asked for something newer. */
+export class Superseded extends Error {}
+
+export class Transitions implements CheckedFixes {
   readonly tasks: Tasks;
   readonly #services: TransitionServices;
 
@@ -59,9 +72,7 @@ export class Transitions {
   /** Returns the task that is already on this request, or already open for its incident, if any. */
   begin({ key, project, conversation, goal, incidentId }: NewTask): Task {
     return this.#services.database.transaction(() => {
-      const open = this.tasks
-        .list({ projectId: project.id })
-        .filter(({ state }) => OPEN.has(state));
+      const open = this.tasks.list(project.id).filter(({ state }) => OPEN.has(state));
       const earlier =
         this.tasks.withKey(key) ??
         open.find((task) => task.goal === goal && task.state === 'working') ??
@@ -73,16 +84,22 @@ export class Transitions {
         const message = `${project.id} has ${MOST_WORKING} fixes under way. Wait, or cancel one in /tasks.`;
         throw new JeevesError('TOO_MANY_TASKS', message, { offers: ['/tasks'] });
       }
-      const task = this.tasks.create(key, project.id, (id) => ({
-        createdAt: this.#services.clock.now(),
+      const id = this.tasks.reserve(key, project.id);
+      const now = this.#services.clock.now();
+      return this.#startWork({
+        id,
+        key,
+        request: key,
+        projectId: project.id,
         conversation,
+        createdAt: now,
+        updatedAt: now,
         goal,
         incidentId,
         branch: `jeeves/fix-${id}`,
         round: 1,
-        request: key,
-      }));
-      return this.#startWork({ id: task.id, key });
+        state: 'working',
+      });
     });
   }
 
@@ -94,9 +111,10 @@ export class Transitions {
         const message = `Fix ${id} has had ${MOST_ROUNDS} rounds. Start a new one with /fix.`;
         throw new JeevesError('TOO_MANY_ROUNDS', message, { offers: ['/fix'] });
       }
-      this.#services.conversations.post(task.conversation, supersededCard(task));
-      this.tasks.update(id, { round: task.round + 1, revision: text });
-      this.#startWork({ id, key: request.key });
+      // The earlier card is in the conversation that the task has had until now.
+      const { conversation } = this.tasks.get(id);
+      this.#services.conversations.post(conversation, supersededCard(task));
+      this.#startWork({ ...task, round: task.round + 1, revision: text });
     });
   }
 
@@ -104,9 +122,8 @@ export class Transitions {
   prove(id: number, commit: string, request: Request): void {
     this.#onRequest(id, request, (task) => {
       requireAtRest(task);
-      const allowed = requireCommit(task, commit);
-      this.tasks.update(id, { after: undefined });
-      this.#startWork({ id, key: request.key, allowed });
+      requireCommit(task, commit);
+      this.#startWork({ ...task, after: undefined }, { allowed: task.change.commit });
     });
   }
 
@@ -117,22 +134,18 @@ export class Transitions {
       if (task.state === 'pushed' && !task.problem) {
         throw new JeevesError('ALREADY_PUSHED', `Fix ${id} is already pushed, to ${task.branch}.`);
       }
-      const pushing = this.show(id, { state: 'pushing', pushStarted: false, problem: undefined });
-      this.#submit('push', pushing, { id, key: request.key, ownersCommits });
+      this.show(enter(task, { state: 'pushing' }));
+      this.#submit('push', task, { ownersCommits });
     });
   }
 
   /** Ends a push that may not go ahead. A new commit is tested, and needs a tap of its own. */
-  holdBack({ id, key }: WorkOrder, change: Change): void {
-    this.#services.database.transaction(() => {
-      const before = this.tasks.get(id);
-      if (before.state !== 'pushing' || before.request !== key) return;
-
-      const isNew = change.commit !== before.change?.commit;
-      const task = this.show(id, { state: 'ready', change, ...(isNew && { checks: undefined }) });
-      this.#services.conversations.post(task.conversation, heldBackNotice(task, isNew));
-      if (isNew) this.#startWork({ id, key, onlyTests: true });
-    });
+  holdBack(before: TaskIn<'pushing'>, change: Change): void {
+    const isNew = change.commit !== before.change.commit;
+    const task = enter({ ...before, ...fieldsFor(before, change) }, { state: 'ready' });
+    this.show(task);
+    this.#services.conversations.post(task.conversation, heldBackNotice(task, isNew));
+    if (isNew) this.#startWork(task, { onlyTests: true });
   }
 
   cancel(id: number, request: Request): void {
@@ -142,10 +155,10 @@ export class Transitions {
       }
       this.#services.conversations.cancelLane(laneOf(id));
       if (task.state === 'working') {
-        return this.endRound(id, 'cancelled', task.change ? 'The work was cancelled.' : undefined);
+        return this.endRound(task, 'cancelled', task.change && 'The work was cancelled.');
       }
       const problem = 'The push was cancelled, and may have landed. Push looks before it sends.';
-      this.show(id, { state: restingState(task), problem });
+      this.show(atRest(task, problem));
     });
   }
 
@@ -153,7 +166,7 @@ export class Transitions {
     this.#onRequest(id, request, (task) => {
       if (task.state === 'discarded') return;
       requireAtRest(task);
-      this.show(id, { state: 'discarded' });
+      this.show(enter(task, { state: 'discarded' }));
     });
   }
 
@@ -162,53 +175,73 @@ export class Transitions {
     this.#services.database.transaction(() => {
       const task = this.tasks.find(id);
       if (task?.request !== key) return;
-      if (task.state === 'working') this.endRound(id, 'failed', why);
+      if (task.state === 'working') this.endRound(task, 'failed', why);
       if (task.state !== 'pushing') return;
 
-      this.show(id, { state: restingState(task), problem: why });
+      this.show(atRest(task, why));
       const text = `❌ ${titleOf(task)}: the push did not finish.\n${why}`;
       this.#services.conversations.post(task.conversation, { text });
     });
   }
 
   /** A task with a commit falls back on that, and one without ends in the state given. */
-  endRound(id: number, otherwise: 'unchanged' | 'failed' | 'cancelled', problem?: string): void {
-    this.#services.database.transaction(() => {
-      const task = this.tasks.get(id);
-      this.#services.conversations.post(task.conversation, closedProgressCard(task));
-      this.show(id, { state: task.change ? restingState(task) : otherwise, problem });
-    });
+  endRound(task: TaskIn<'working'>, state: EmptyHanded['state'], problem?: string): void {
+    this.#services.conversations.post(task.conversation, closedProgressCard(task));
+    this.show(task.change ? atRest(task, problem) : enter(task, { state, problem }));
   }
 
-  /** Saves changes, and brings the task's card up to date. */
-  show(id: number, changes: TaskChanges): Task {
-    return this.#services.database.transaction(() => {
-      const task = this.tasks.update(id, changes);
-      this.#services.conversations.post(task.conversation, taskCard(task));
-      return task;
-    });
+  checkedTasks(projectId: string): CheckedTask[] {
+    return this.tasks.list(projectId).map(({ id, branch, state, change, push }) => ({
+      id,
+      branch,
+      commit: state === 'discarded' ? undefined : change?.commit,
+      awaited: push?.live ? undefined : push?.commit,
+    }));
+  }
+
+  noteChecks(id: number, commit: string, checks: CheckSummary | undefined): void {
+    const task = this.tasks.find(id);
+    if (!task?.change || task.change.commit !== commit) return;
+    if (JSON.stringify(checks) === JSON.stringify(task.checks)) return;
+
+    const noted = { ...task, checks };
+    if (taskCard(noted).text === taskCard(task).text) this.tasks.save(noted);
+    else this.show(noted);
+  }
+
+  /** The task of a job, as it is now. Throws once the job is no longer the one to work on it. */
+  current<State extends 'working' | 'pushing'>(order: WorkOrder, state: State): TaskIn<State> {
+    const task = this.tasks.find(order.id);
+    if (task?.state !== state || task.request !== order.key) throw new Superseded();
+    return task as TaskIn<State>;
+  }
+
+  /** Saves the task, and brings its card up to date. The caller holds the transaction. */
+  show(task: Task): void {
+    this.tasks.save(task);
+    this.#services.conversations.post(task.conversation, taskCard(task));
   }
 
   /**
    * A command that runs again after a crash finds its request already made. The task follows the
    * request to its conversation, since the terminal where it began may be closed by now.
    */
-  #onRequest(id: number, { key, conversation }: Request, change: (task: Task) => void): void {
+  #onRequest(id: number, { key, conversation }: Request, move: (task: Task) => void): void {
     this.#services.database.transaction(() => {
       const task = this.tasks.get(id);
-      if (task.request === key) return;
-      this.tasks.update(id, { request: key, conversation });
-      change(task);
+      if (task.request !== key) move({ ...task, request: key, conversation });
     });
   }
 
-  #startWork(order: WorkOrder): Task {
-    const task = this.show(order.id, { state: 'working', stage: undefined, problem: undefined });
+  #startWork(before: Task, order: Partial<WorkOrder> = {}): Task {
+    const task = enter(before, { state: 'working' });
+    this.show(task);
     this.#submit('fix', task, order);
     return task;
   }
 
-  #submit(kind: string, { id, conversation }: Task, payload: WorkOrder): void {
+  #submit(kind: string, { id, request, conversation }: Task, order: Partial<WorkOrder>): void {
+    const payload: WorkOrder = { id, key: request, ...order };
     this.#services.conversations.submit({ kind, payload, conversation, lane: laneOf(id) });
   }
 }
@@ -217,14 +250,12 @@ function laneOf(id: number): string {
   return `fix-${id}`;
 }
 
-/** Whether the order is still the one that its task waits for. */
-export function isCurrent(task: Task | undefined, { key }: WorkOrder): task is Task {
-  return task?.state === 'working' && task.request === key;
-}
-
 /** Where a task with a commit stands when nothing is being done to it. */
-function restingState({ change, push }: Task): 'pushed' | 'ready' {
-  return push && push.commit === change?.commit ? 'pushed' : 'ready';
+function atRest(task: TaskWithCommit, problem: string | undefined): Task {
+  const { change, push } = task;
+  return push?.commit === change.commit
+    ? enter(task, { state: 'pushed', push, problem })
+    : enter(task, { state: 'ready', problem });
 }
 
 function requireAtRest({ id, state }: Task): void {
@@ -237,9 +268,10 @@ function requireAtRest({ id, state }: Task): void {
 }
 
 /** A button names the commit that its card showed, and is good for no other. */
-function requireCommit({ id, change }: Task, given: string): string {
+function requireCommit(task: Task, given: string): asserts task is TaskWithCommit {
+  const { id, change } = task;
   if (!change) throw new JeevesError('NO_COMMIT', `Fix ${id} has no commit.`);
-  if (given.length >= 7 && change.commit.startsWith(given.toLowerCase())) return change.commit;
+  if (given.length >= 7 && change.commit.startsWith(given.toLowerCase())) return;
 
   const message = `Fix ${id} is at commit ${shortCommit(change.commit)} now. Use its latest card: /tasks ${id}`;
   throw new JeevesError('STALE_COMMIT', message, { offers: ['/tasks'] });

@@ -1,23 +1,25 @@
 // One round of a fix. After a crash it runs again from the top: each step saves its result on the
 // task and is skipped when that is there, and the model's turns resume by themselves.
 import { hash } from 'node:crypto';
+import type { TurnScope } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip, stripColours } from '../../core/base/text.ts';
-import type { TurnScope } from '../../core/agent/tool.ts';
-import type { Sandbox } from '../../sandbox/sandbox.ts';
-import type { Services } from '../services.ts';
-import { sandboxTools } from '../bridges/sandbox-tools.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { sandboxOf } from './task-sandbox.ts';
+import { readHead } from '../../git/checkout.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { sandboxTools } from '../bridges/index.ts';
 import { commitMessage, fixPrompt, mendingMessage, openingMessage } from './briefs.ts';
 import { TaskCommits } from './commits.ts';
-import { describeBase } from './live.ts';
-import { Proposal, workOf, type Work } from './proposal.ts';
+import type { FixContext } from './context.ts';
+import { Proposal, type Work } from './proposal.ts';
 import { publishable } from './publishable.ts';
-import type { Task, TaskChanges, TestRun } from './tasks.ts';
-import { isCurrent, Transitions, type WorkOrder } from './transitions.ts';
+import { sandboxOf } from './task-sandbox.ts';
+import { fieldsFor, type Base, type TaskIn, type TestRun } from './task.ts';
+import type { WorkOrder } from './transitions.ts';
+
+type WorkingTask = TaskIn<'working'>;
 
 const TEST_TIMEOUT_MS = 15 * MINUTE;
 const KEPT_OUTPUT = 4000;
@@ -30,41 +32,24 @@ const NOT_PROVISIONED =
 const NETWORK_NOT_CUT =
   "This sandbox cannot cut the network, so the model's code runs only when you tap Run tests.";
 
-/** Thrown when a task has been cancelled, or asked for something newer, under its job. */
-class Superseded extends Error {}
-
-/** A failure is thrown, and reaches the job's `abandon`. */
-export async function workOnTask(
-  services: Services,
-  order: WorkOrder,
-  scope: TurnScope,
-): Promise<undefined> {
-  try {
-    await new Round(services, order, scope).run();
-  } catch (error) {
-    if (!(error instanceof Superseded)) throw error;
-  }
-}
-
-class Round {
-  readonly #services: Services;
+export class Round {
+  readonly #context: FixContext;
   readonly #order: WorkOrder;
   readonly #scope: TurnScope;
-  readonly #transitions: Transitions;
   readonly #project: Project;
   readonly #commits: TaskCommits;
 
-  constructor(services: Services, order: WorkOrder, scope: TurnScope) {
-    this.#services = services;
+  constructor(context: FixContext, order: WorkOrder, scope: TurnScope) {
+    this.#context = context;
     this.#order = order;
     this.#scope = scope;
-    this.#transitions = new Transitions(services);
-    this.#project = services.projects.get(this.#task.projectId);
-    this.#commits = new TaskCommits(services.workspace, this.#task, scope.signal);
+    this.#project = context.projects.get(this.#task.projectId);
+    this.#commits = new TaskCommits(context.workspace, this.#task, scope.signal);
   }
 
+  /** A failure is thrown, and reaches the job's `abandon`. */
   async run(): Promise<void> {
-    const base = await this.#findBase();
+    const base = this.#task.base ?? (await this.#findBase());
     const { allowed, onlyTests } = this.#order;
     await this.#testBefore(base);
 
@@ -72,69 +57,70 @@ class Round {
     const hasWorked = !asksModel || (await this.#makeChange(base));
     // The same files may have to go somewhere else by now, or may no longer be fit to push.
     const earlier = this.#task.change;
-    if (earlier && (allowed || !hasWorked)) await this.#propose(workOf(earlier));
+    if (earlier && (allowed || !hasWorked)) await this.#propose(base, earlier);
     const { change } = this.#task;
     if (!change || (!hasWorked && change.commit === earlier?.commit)) return this.#end(ONLY_TALKED);
 
     await this.#testBefore(base);
-    const { commit, onto = base } = change;
+    const { commit, onto } = change;
     const command = this.#project.commands?.test;
-    if (command && this.#task.after?.commit !== commit) {
-      const needsApproval = await this.#services.bridges.commandApproval(this.#project, command);
+    if (command && !this.#task.after) {
+      const needsApproval = await this.#context.sandboxes.commandApproval(this.#project, command);
       if (needsApproval && allowed !== commit) return this.#end(NETWORK_NOT_CUT);
 
       this.#announce('Running the tests on the fix');
-      await this.#commits.pack(onto, commit);
-      this.#save({ after: await this.#test(command, onto, commit) });
+      await this.#commits.writeBundle(this.#commits.bundle, onto, commit);
+      const after = await this.#test(command, onto, commit);
+      this.#save((task) => ({ ...task, base, change, after }));
     }
     const fails = Boolean(this.#task.after?.exitCode);
     this.#end(fails && !this.#project.bridgeProvisioning ? NOT_PROVISIONED : undefined);
   }
 
   /** Red in one place and green in another would prove nothing, so both runs are alike. */
-  async #testBefore(base: string): Promise<void> {
+  async #testBefore(base: Base): Promise<void> {
     const command = this.#project.commands?.test;
-    const { before, change } = this.#task;
-    const onto = change?.onto ?? base;
-    if (!command) return this.#save({ before: undefined, after: undefined });
-    if (before?.command === command && before.setup === this.#setup && before.commit === onto)
+    const { before: last, change } = this.#task;
+    const onto = change?.onto ?? base.commit;
+    if (last && last.command === command && last.setup === this.#setup && last.commit === onto) {
       return;
+    }
 
-    this.#announce('Running the tests as they are');
-    this.#save({ before: await this.#test(command, onto, onto), after: undefined });
+    if (command) this.#announce('Running the tests as they are');
+    const before = command ? await this.#test(command, onto, onto) : undefined;
+    this.#save((task) => ({ ...task, before, after: undefined }));
   }
 
   get #setup(): string {
     return hash('sha1', JSON.stringify(this.#project.bridgeProvisioning ?? {}));
   }
 
-  /** The task as it is now. Throws once this job is no longer the one to work on it. */
-  get #task(): Task {
-    const task = this.#transitions.tasks.find(this.#order.id);
-    if (!isCurrent(task, this.#order)) throw new Superseded();
-    return task;
+  get #task(): WorkingTask {
+    return this.#context.transitions.current(this.#order, 'working');
   }
 
-  async #findBase(): Promise<string> {
-    if (this.#task.base) return this.#task.base.commit;
+  async #findBase(): Promise<Base> {
+    const { machines, sandboxes } = this.#context;
+    const mirror = sandboxes.mirrorOf(this.#project);
+    const commit = await mirror.update({ signal: this.#scope.signal });
+    await this.#commits.keepBase(mirror.path, commit);
 
-    const { bridges, machines } = this.#services;
-    const { signal } = this.#scope;
-    const { commit, repository } = await bridges.prepareSource(this.#project, { signal });
-    await this.#commits.keepBase(repository, commit);
-    this.#save({ base: await describeBase(machines, this.#project, commit) });
-    return commit;
+    // A fix can do without the name of the branch, so a checkout that is out of reach stops nothing.
+    const reading = machines.filesOf(this.#project).then(readHead);
+    const head = await reading.catch(() => undefined);
+    const base = head?.commit === commit ? head : { commit };
+    this.#save((task) => ({ ...task, base }));
+    return base;
   }
 
   /** Each run gets a sandbox of its own, made from the commit, that the model has never touched. */
   async #test(command: string, base: string, commit: string): Promise<TestRun> {
-    const { bridges, workspace } = this.#services;
+    const { sandboxes, workspace } = this.#context;
     const revision = commit === base ? { base } : { base, commit, bundle: this.#commits.bundle };
     const options = { signal: this.#scope.signal, timeoutMs: TEST_TIMEOUT_MS };
-    if (base !== this.#task.base?.commit) {
-      await (await bridges.sandboxes()).mirrorOf(this.#project).admit(this.#project, base, options);
-    }
-    const { stdout, stderr, exitCode, timedOut, outOfMemory } = await bridges.runFresh(
+    if (base !== this.#task.base?.commit)
+      await sandboxes.mirrorOf(this.#project).admit(base, options);
+    const { stdout, stderr, exitCode, timedOut, outOfMemory } = await sandboxes.runFresh(
       this.#project,
       revision,
       command,
@@ -156,16 +142,16 @@ class Round {
   }
 
   /** Has the model work, and mend what cannot be pushed. Returns whether a commit came of it. */
-  async #makeChange(base: string): Promise<boolean> {
+  async #makeChange(base: Base): Promise<boolean> {
     const hasCommitted = (): boolean => this.#task.change?.round === this.#task.round;
     const toMend = (): string[] => {
-      const { change, mended, round } = this.#task;
-      return mended === round ? [] : (change?.obstacles ?? []);
+      const { change, mended } = this.#task;
+      return mended ? [] : (change?.obstacles ?? []);
     };
     if (hasCommitted() && toMend().length === 0) return true;
 
     this.#announce('Working on it in the sandbox');
-    const sandbox = await sandboxOf(this.#services, this.#project, this.#task, base);
+    const sandbox = sandboxOf(this.#context, this.#project, this.#task, base);
     try {
       await this.#restoreIfLost(sandbox, base);
       if (!hasCommitted() && !(await this.#work(sandbox, base))) return false;
@@ -173,7 +159,7 @@ class Round {
       if (toMend().length > 0) {
         await this.#turn(sandbox, 'mend', mendingMessage(toMend()));
         await this.#collect(sandbox, base);
-        this.#save({ mended: this.#task.round });
+        this.#save((task) => ({ ...task, mended: true }));
       }
       return true;
     } finally {
@@ -183,31 +169,29 @@ class Round {
   }
 
   /** A model that only talks is nudged once. */
-  async #work(sandbox: Sandbox, base: string): Promise<boolean> {
-    const task = this.#task;
+  async #work(sandbox: Sandbox, base: Base): Promise<boolean> {
     // Once the nudge has begun, what is in the sandbox may be half of its work.
-    if (task.nudged !== task.round) {
-      await this.#turn(sandbox, 'work', openingMessage(this.#services, task));
+    if (!this.#task.nudged) {
+      await this.#turn(sandbox, 'work', openingMessage(this.#context.incidents, this.#task));
       if (await this.#collect(sandbox, base)) return true;
-      this.#save({ nudged: task.round });
+      this.#save((task) => ({ ...task, nudged: true }));
     }
     await this.#turn(sandbox, 'nudge', loadPrompt('fix-nudge'));
     return this.#collect(sandbox, base);
   }
 
   /** A sandbox that had to be made anew starts at the base, and a revision would undo the fix. */
-  async #restoreIfLost(sandbox: Sandbox, base: string): Promise<void> {
+  async #restoreIfLost(sandbox: Sandbox, base: Base): Promise<void> {
     const { change } = this.#task;
     const waiting = { signal: this.#scope.signal };
-    if (!change || (await sandbox.commitAll('Work so far', waiting)) !== base) return;
+    if (!change || (await sandbox.commitAll('Work so far', waiting)) !== base.commit) return;
 
-    const { work } = workOf(change);
-    await this.#commits.pack(base, work);
-    await sandbox.importBundle(this.#commits.bundle, work, waiting);
+    await this.#commits.writeBundle(this.#commits.bundle, base.commit, change.work);
+    await sandbox.importBundle(this.#commits.bundle, change.work, waiting);
   }
 
   async #turn(sandbox: Sandbox, name: string, message: string): Promise<void> {
-    const { agents, bridges, workspace } = this.#services;
+    const { agents, sandboxes, workspace } = this.#context;
     const { id, round } = this.#task;
     const scope = this.#scope;
 
@@ -217,60 +201,54 @@ class Round {
       scope: { ...scope, turnId: `${scope.turnId}-${name}` },
       message,
       prompt: fixPrompt(this.#project),
-      tools: sandboxTools(bridges, this.#project, sandbox),
+      tools: sandboxTools(sandboxes, this.#project, sandbox),
       maxSteps: MOST_STEPS,
     });
     if (!ok && outcome !== 'partial') throw new JeevesError('MODEL_FAILED', text);
     // Half of an address would no longer be recognised, so the words are cleaned before they are cut.
     const words = clip(publishable(text, workspace.masker), KEPT_ACCOUNT);
-    this.#save({ account: { text: words, round, finished: ok } });
+    this.#save((task) => ({ ...task, account: { text: words, round, finished: ok } }));
   }
 
   /** Brings the sandbox's files to the host, and commits them there if they are new. */
-  async #collect(sandbox: Sandbox, base: string): Promise<boolean> {
+  async #collect(sandbox: Sandbox, base: Base): Promise<boolean> {
     const commits = this.#commits;
     const task = this.#task;
     const waiting = { signal: this.#scope.signal };
 
-    if ((await sandbox.commitAll(`Round ${task.round}`, waiting)) === base) return false;
+    if ((await sandbox.commitAll(`Round ${task.round}`, waiting)) === base.commit) return false;
     await sandbox.exportBundle(commits.bundle, waiting);
     const tree = await commits.receive();
 
-    const latest = task.change ? workOf(task.change).work : base;
-    if (tree === (await commits.treeOf(latest)) || tree === (await commits.treeOf(base)))
-      return false;
-
-    const work = await commits.commit(tree, [base], `Round ${task.round}`);
-    await this.#propose({ work, round: task.round, message: commitMessage(task) });
+    for (const earlier of [task.change?.work, base.commit]) {
+      if (earlier && tree === (await commits.treeOf(earlier))) return false;
+    }
+    const work = await commits.commit(tree, [base.commit], `Round ${task.round}`);
+    await this.#propose(base, { work, round: task.round, message: commitMessage(task) });
     return true;
   }
 
-  async #propose(work: Work): Promise<void> {
-    const task = this.#task;
-    const change = await new Proposal(this.#services, task, this.#scope.signal).make(work);
-    const isNew = change.commit !== task.change?.commit;
-    this.#save({
-      change,
-      ...(isNew && { checks: undefined, liveAt: undefined, aftermath: undefined }),
-    });
+  async #propose(base: Base, work: Work): Promise<void> {
+    const proposal = new Proposal(this.#context, { ...this.#task, base }, this.#scope.signal);
+    const change = await proposal.make(work);
+    this.#save((task) => ({ ...task, base, ...fieldsFor(task, change) }));
   }
 
   #announce(stage: string): void {
-    this.#atomically(
-      ({ id }) => this.#task.stage !== stage && this.#transitions.show(id, { stage }),
-    );
+    const { transitions } = this.#context;
+    this.#atomically((task) => task.stage !== stage && transitions.show({ ...task, stage }));
   }
 
-  #save(changes: TaskChanges): void {
-    this.#atomically(({ id }) => this.#transitions.tasks.update(id, changes));
+  #save(edit: (task: WorkingTask) => WorkingTask): void {
+    this.#atomically((task) => this.#context.transitions.tasks.save(edit(task)));
   }
 
   #end(problem?: string): void {
-    this.#atomically(({ id }) => this.#transitions.endRound(id, 'unchanged', problem));
+    this.#atomically((task) => this.#context.transitions.endRound(task, 'unchanged', problem));
   }
 
   /** No cancellation can slip between the check that the task is still ours and the write. */
-  #atomically(write: (task: Task) => unknown): void {
-    this.#services.database.transaction(() => write(this.#task));
+  #atomically(write: (task: WorkingTask) => unknown): void {
+    this.#context.database.transaction(() => write(this.#task));
   }
 }

@@ -1,5 +1,3 @@
-import type { Workspace } from '../../core/workspace/workspace.ts';
-
 export interface Repository {
   owner: string;
   repo: string;
@@ -8,11 +6,6 @@ export interface Repository {
 const REMOTE =
   /^(?:[a-z+]+:\/\/)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=\/.+\/))?[:/]([\w.-]+)\/([\w.-]+?)(?:\.git)?\/?$/i;
 const LOOPBACK = new Set(['127.0.0.1', 'localhost', '[::1]']);
-
-/** `GITHUB_API_URL` names a GitHub Enterprise server, or a proxy. */
-export function apiUrlOf(workspace: Pick<Workspace, 'env'>): string {
-  return (workspace.env('GITHUB_API_URL') ?? 'https://api.github.com').replace(/\/+$/, '');
-}
 
 /** The repository that a remote names, when it is on the GitHub that `apiUrl` serves. */
 export function repositoryOf(remoteUrl: string, apiUrl: string): Repository | undefined {

@@ -2,42 +2,9 @@ import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { HOUR, MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
-import { Checks } from '../../../habitat/features/ci/checks.ts';
-import { Monitor } from '../../../habitat/features/ci/monitor.ts';
-import { reportReadiness } from '../../../habitat/features/ci/readiness.ts';
-import { FakeClock } from '../../support/fake-clock.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { commitFiles, git } from '../../support/git.ts';
-import { createJeeves } from '../../support/habitat.ts';
-import { createShop } from '../../support/shop.ts';
-
-async function setUp({ project = {}, onGitHub, env = {}, ...options } = {}) {
-  const shop = createShop();
-  const clock = new FakeClock();
-  const hosted = onGitHub && (await shop.moveToGitHub({ now: () => clock.now(), ...onGitHub }));
-  const jeeves = await createJeeves({
-    config: { agents: [{ ...shop.project, ...project }] },
-    clock,
-    env: { ...hosted?.env, ...env },
-    fetch: hosted?.github.fetch,
-    ...options,
-  });
-
-  return {
-    shop,
-    jeeves,
-    github: hosted?.github,
-    readiness: () => reportReadiness(jeeves.services, jeeves.services.projects.get('shop')),
-
-    /** One look by a monitor that has just started. Returns what it said. */
-    look: async () => {
-      const before = jeeves.replies.length;
-      await new Monitor(jeeves.services, new Checks(jeeves.services)).round(AbortSignal.any([]));
-      await jeeves.idle();
-      return jeeves.replies.slice(before).map(({ text }) => text);
-    },
-  };
-}
+import { setUp, startCi } from './support.ts';
 
 describe('/readiness', () => {
   it('tells "nothing reported" from "all passed", with no model', async () => {
@@ -305,8 +272,7 @@ describe("GitHub's check runs", () => {
     'are asked for less and less often for %s, but at once on request',
     async (_name, onGitHub) => {
       const { shop, jeeves, github } = await setUp({ onGitHub });
-      const checks = new Checks(jeeves.services);
-      const monitor = new Monitor(jeeves.services, checks);
+      const { checks, monitor } = startCi(jeeves);
       commitFiles(shop.folder, {});
       for (let minute = 0; minute < 30; minute++) {
         await monitor.round(AbortSignal.any([]));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { standingLines } from '../../../habitat/features/ci/lines.ts';
+import { summarize, summaryLines } from '../../../habitat/features/ci/lines.ts';
 import { parseVerification } from '../../../habitat/features/ci/records.ts';
 import { judge } from '../../../habitat/features/ci/verdict.ts';
 
@@ -97,7 +97,7 @@ describe('the verdict', () => {
     const gaps = [{ reason: 'Line 2 was skipped.', commit: FIX.slice(0, 7) }];
     const { head, tasks } = judge(records, HEAD, TASKS, gaps);
 
-    expect(standingLines('CI', tasks[0])).toEqual([
+    expect(summaryLines('CI', summarize(tasks[0]))).toEqual([
       expect.stringContaining('no verdict'),
       '- Line 2 was skipped.',
     ]);

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { TaskCommits } from '../../../habitat/features/fixes/commits.ts';
 import { Tasks } from '../../../habitat/features/fixes/tasks.ts';
-import { Incidents } from '../../../habitat/features/incidents/incidents.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { commitFiles, git } from '../../support/git.ts';
 import { MODEL_FIXES_CART, writeFile } from '../../support/shop.ts';
@@ -75,8 +74,8 @@ describe('a secret', () => {
     const commits = new TaskCommits(jeeves.services.workspace, task());
     const tree = await commits.treeOf(task().change.commit);
     const commit = await commits.commit(tree, [tainted], `Help ${CUSTOMER}\n\nJeeves-Task: 1\n`);
-    const change = { commit, round: 2, files: task().change.files, holdsSecret: false };
-    new Tasks(jeeves.services).update(1, { change });
+    const change = { ...task().change, commit, work: commit };
+    new Tasks(jeeves.services).save({ ...task(), change, after: undefined });
 
     expect(await jeeves.ask(`/push 1 ${commit}`)).toContain('nothing was pushed');
     await jeeves.tap('Push');
@@ -174,9 +173,14 @@ describe("a customer's address", () => {
 
   it('from the incident cannot be pushed when its log has gone', async () => {
     const { jeeves } = await setUp(UNTESTED);
-    const fault = { projectId: 'shop', kind: 'new', title: 'No coupon', source: 'app.log' };
+    const fault = {
+      subject: { project: 'shop' },
+      source: 'log-errors',
+      key: 'k',
+      title: 'No coupon',
+    };
     const sample = `No coupon for ${CUSTOMER}`;
-    new Incidents(jeeves.services.database).add({ ...fault, sample, startedAt: 0, raisedAt: 0 });
+    jeeves.services.incidents.report({ ...fault, sample });
 
     jeeves.gemini.script(addsTest(CUSTOMER), ...WILL_NOT_MEND);
     expect(await jeeves.ask('/fix shop #1')).toContain('e-mail address from a log');

@@ -3,10 +3,9 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { DAY } from '../../../habitat/core/base/clock.ts';
-import { Upkeep } from '../../../habitat/features/fixes/upkeep.ts';
 import { git } from '../../support/git.ts';
 import { FIXED_CART, MODEL_FIXES_CART, writeFile } from '../../support/shop.ts';
-import { labelsOf, run, setUp, UNTESTED } from './support.ts';
+import { labelsOf, run, setUp, UNTESTED, upkeepOf } from './support.ts';
 
 describe('a fix', () => {
   it('goes from red to green, and leaves the live checkout and the remote alone', async () => {
@@ -168,7 +167,7 @@ describe('a task', () => {
     await fix();
 
     jeeves.clock.jump(91 * DAY);
-    await new Upkeep(jeeves.services).lookAfter(AbortSignal.any([]));
+    await upkeepOf(jeeves).lookAfter(AbortSignal.any([]));
     await jeeves.idle();
     const [bundle] = globSync('state/kept-work/**/*.bundle', { cwd: jeeves.workDir });
     expect(jeeves.replies.at(-1).text).toContain(bundle);

@@ -1,23 +1,19 @@
 import { expect, it } from 'vitest';
 import { HOUR, MINUTE } from '../../../habitat/core/base/clock.ts';
-import { Upkeep } from '../../../habitat/features/fixes/upkeep.ts';
-import { Incidents } from '../../../habitat/features/incidents/incidents.ts';
 import { commitFiles } from '../../support/git.ts';
 import { FIXED_CART, MODEL_FIXES_CART } from '../../support/shop.ts';
-import { setUp } from './support.ts';
+import { setUp, upkeepOf } from './support.ts';
 
 it('knows a squashed fix by its files, and says that the error goes on, then that it stopped', async () => {
   const { shop, jeeves } = await setUp({ project: { commands: {}, logPatterns: ['logs/*.log'] } });
   const { clock, services } = jeeves;
-  const incidents = new Incidents(services.database);
   const fault = {
-    projectId: 'shop',
-    kind: 'new',
+    subject: { project: 'shop' },
+    source: 'log-errors',
+    key: 'k',
     title: 'TypeError',
-    source: 'app.log',
-    sample: '',
   };
-  const incident = incidents.add({ ...fault, startedAt: clock.now(), raisedAt: clock.now() });
+  services.incidents.report(fault);
 
   await jeeves.say('/watch shop');
   jeeves.gemini.script(...MODEL_FIXES_CART);
@@ -25,11 +21,11 @@ it('knows a squashed fix by its files, and says that the error goes on, then tha
   expect(await jeeves.ask('/fix shop #1')).toContain('is already on this');
   await jeeves.tap('Push');
 
-  const upkeep = new Upkeep(services);
+  const upkeep = upkeepOf(jeeves);
   async function after(ms, { failing = false } = {}) {
     const before = jeeves.replies.length;
     clock.jump(ms);
-    if (failing) incidents.save({ ...incident, lastSeenAt: clock.now() });
+    if (failing) services.incidents.report(fault);
     await upkeep.lookAfter(AbortSignal.any([]));
     await jeeves.idle();
     return jeeves.replies.slice(before).flatMap(({ card, text }) => (card ? [] : text));

@@ -1,8 +1,8 @@
-import { request } from '@octokit/request';
 import { formatDuration, MINUTE, SECOND } from '../../core/base/clock.ts';
+import { withDeadline } from '../../core/base/deadline.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import type { Services } from '../services.ts';
-import { apiUrlOf, type Repository } from './repository.ts';
+import { repositoryOf, type Repository } from './repository.ts';
 
 export interface CheckRun {
   id: number;
@@ -24,6 +24,7 @@ export interface WorkflowRun {
 }
 
 export interface PullRequestDraft {
+  repository: Repository;
   head: string;
   /** The repository's default branch serves when this is unset, or is not on GitHub. */
   base?: string;
@@ -31,11 +32,11 @@ export interface PullRequestDraft {
   body: string;
 }
 
-type Headers = Record<string, string | number | undefined>;
+type GitHubServices = Pick<Services, 'clock' | 'database' | 'fetch' | 'workspace'>;
 
 interface Answer<Data> {
   status: number;
-  headers: Headers;
+  headers: Record<string, string | number | undefined>;
   data: Data;
 }
 
@@ -44,6 +45,16 @@ interface Page {
   runs: CheckRun[];
   hasNext: boolean;
 }
+
+interface SendOptions {
+  signal?: AbortSignal;
+  etag?: string;
+  /** Statuses that are an answer here, though Octokit throws for them. */
+  expected?: number[];
+}
+
+/** The message of the one refusal that holds for every repository. */
+export const TOKEN_REFUSED = 'GitHub refused GITHUB_TOKEN. Set a valid one.';
 
 const PAGE_SIZE = 100;
 const MOST_PAGES = 10;
@@ -55,11 +66,26 @@ const PAUSE_SETTING = 'github-paused-until';
 
 /** The few GitHub calls that Jeeves makes, with ETags and within the rate limit. */
 export class GitHub {
-  readonly #services: Pick<Services, 'clock' | 'database' | 'fetch' | 'workspace'>;
+  readonly #services: GitHubServices;
   readonly #pages = new Map<string, Page>();
 
-  constructor(services: Pick<Services, 'clock' | 'database' | 'fetch' | 'workspace'>) {
+  constructor(services: GitHubServices) {
     this.#services = services;
+  }
+
+  get token(): string | undefined {
+    return this.#services.workspace.env('GITHUB_TOKEN');
+  }
+
+  /** `GITHUB_API_URL` names a GitHub Enterprise server, or a proxy. */
+  get #apiUrl(): string {
+    const url = this.#services.workspace.env('GITHUB_API_URL') ?? 'https://api.github.com';
+    return url.replace(/\/+$/, '');
+  }
+
+  /** The repository that a git remote names, if it is on this GitHub. */
+  repositoryAt(remoteUrl: string): Repository | undefined {
+    return repositoryOf(remoteUrl, this.#apiUrl);
   }
 
   /** The latest run of each check. Undefined for a commit that was never pushed. */
@@ -102,7 +128,7 @@ export class GitHub {
   }
 
   /** Returns the URL of the branch's open pull request, and opens one only if there is none. */
-  async openPullRequest(repository: Repository, draft: PullRequestDraft): Promise<string> {
+  async openPullRequest({ repository, ...draft }: PullRequestDraft): Promise<string> {
     const { data: open } = await this.#send<{ html_url: string }[]>(
       'GET /repos/{owner}/{repo}/pulls',
       { ...repository, head: `${repository.owner}:${draft.head}`, state: 'open' },
@@ -159,24 +185,21 @@ export class GitHub {
     parameters: Repository & Record<string, unknown>,
     { signal, etag, expected = [] }: SendOptions = {},
   ): Promise<Answer<Data>> {
-    const { fetch, workspace } = this.#services;
+    const { clock, fetch } = this.#services;
     this.#refuseWhilePaused();
 
+    const { request } = await import('@octokit/request');
+    const headers = {
+      authorization: `Bearer ${this.token}`,
+      accept: 'application/vnd.github+json',
+      'x-github-api-version': '2022-11-28',
+      ...(etag && { 'if-none-match': etag }),
+    };
+    const options = { ...parameters, baseUrl: this.#apiUrl, headers };
     try {
-      const answer = await request(route, {
-        ...parameters,
-        baseUrl: apiUrlOf(workspace),
-        headers: {
-          authorization: `Bearer ${workspace.env('GITHUB_TOKEN')}`,
-          accept: 'application/vnd.github+json',
-          'x-github-api-version': '2022-11-28',
-          ...(etag && { 'if-none-match': etag }),
-        },
-        request: {
-          fetch,
-          signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
-        },
-      });
+      const answer = await withDeadline({ clock, ms: TIMEOUT_MS, signal }, (deadline) =>
+        request(route, { ...options, request: { fetch, signal: deadline } }),
+      );
       this.#noteLimit(answer);
       return answer;
     } catch (error) {
@@ -213,13 +236,6 @@ export class GitHub {
   }
 }
 
-interface SendOptions {
-  signal?: AbortSignal;
-  etag?: string;
-  /** Statuses that are an answer here, though Octokit throws for them. */
-  expected?: number[];
-}
-
 /** A run arrives with kilobytes about its app, which the cache need not hold. */
 function essentialsOf(run: CheckRun): CheckRun {
   const { id, name, head_sha, status, conclusion, html_url, started_at, completed_at } = run;
@@ -242,9 +258,7 @@ function essentialsOf(run: CheckRun): CheckRun {
 
 /** Octokit's error holds the whole request, so it is not kept as the cause. */
 function explain(error: unknown, status: number | undefined, { owner, repo }: Repository) {
-  if (status === 401) {
-    return new JeevesError('GITHUB_REFUSED', 'GitHub refused GITHUB_TOKEN. Set a valid one.');
-  }
+  if (status === 401) return new JeevesError('GITHUB_REFUSED', TOKEN_REFUSED);
   if (status === 403 || status === 404) {
     return new JeevesError(
       'GITHUB_REFUSED',

@@ -1,19 +1,17 @@
-// The remote that a fix is pushed to. What it has is asked of it each time, because the checkout's
-// tracking refs say only what it had at some earlier fetch.
+// The remote that a project's commits are pushed to. What it has is asked of it each time, because
+// the checkout's tracking refs say only what it had at some earlier fetch.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { MINUTE } from '../../core/base/clock.ts';
-import { JeevesError } from '../../core/base/errors.ts';
-import type { Environment } from '../../core/base/processes.ts';
-import { hideCredentials, parseGitUrl } from '../../git/url.ts';
-import { runGit } from '../../git/run.ts';
-import type { Project } from '../../core/workspace/config.ts';
-import type { Workspace } from '../../core/workspace/workspace.ts';
-import type { TaskCommits } from './commits.ts';
+import { MINUTE } from '../core/base/clock.ts';
+import { JeevesError } from '../core/base/errors.ts';
+import type { Environment } from '../core/base/processes.ts';
+import type { Project } from '../core/workspace/config.ts';
+import type { Repository } from './repository.ts';
+import { gitAt, type Git } from './run.ts';
+import { hideCredentials, parseGitUrl } from './url.ts';
 
 const LISTING_MS = MINUTE;
-const TRANSFER_MS = 10 * MINUTE;
-const LARGEST_LISTING = 64 * 1024 * 1024;
+const LIMITS = { timeoutMs: 10 * MINUTE, maxOutputBytes: 64 * 1024 * 1024 };
 
 /** The settings that say how a remote is reached. */
 const CONNECTION = /^(credential|http|url|ssh|protocol|safe)\.|^core\.(sshcommand|gitproxy)\n/;
@@ -25,26 +23,34 @@ export interface Branches {
 }
 
 /** The newest commit of some history that the remote has too, and a branch that holds it there. */
-export interface Shared {
+export interface ForkPoint {
   commit: string;
   branch: string;
 }
 
+interface RemoteOptions {
+  /** Holds the commits to push, and takes in those that are fetched. */
+  repository: Repository;
+  /** The project's folder, if that is on this machine. */
+  checkout: string | undefined;
+  env: Environment;
+  signal: AbortSignal;
+}
+
 /** Git runs as in the owner's checkout, with its keys and credential helpers, and writes nothing there. */
 export class Remote {
-  readonly #workspace: Workspace;
   readonly #project: Project;
-  readonly #commits: TaskCommits;
-  readonly #signal: AbortSignal;
-  readonly #checkout: string | undefined;
+  readonly #repository: Repository;
+  readonly #git: Git;
 
-  constructor(workspace: Workspace, project: Project, commits: TaskCommits, signal: AbortSignal) {
-    this.#workspace = workspace;
+  constructor(project: Project, { repository, checkout, env, signal }: RemoteOptions) {
+    const place =
+      checkout && existsSync(checkout)
+        ? { folder: checkout }
+        : { folder: repository.path, repository: repository.path };
     this.#project = project;
-    this.#commits = commits;
-    this.#signal = signal;
-    const { remote, projectPath } = project;
-    this.#checkout = !remote && existsSync(projectPath) ? projectPath : undefined;
+    this.#repository = repository;
+    this.#git = gitAt({ ...place, ...LIMITS, env, signal, code: 'PUSH_FAILED' });
   }
 
   /** The checkout's `origin`, as it is spelled there, unless the project names another remote. */
@@ -60,7 +66,7 @@ export class Remote {
       const message = `${id} has no remote to push to. Set its gitRemote, or take the patch from Diff.`;
       throw new JeevesError('NO_GIT_REMOTE', message);
     }
-    // Throws for what is no URL, such as a transport that runs a program.
+    // This throws for what is no URL, such as a transport that runs a program.
     parseGitUrl(url);
     return url;
   }
@@ -75,39 +81,38 @@ export class Remote {
     };
   }
 
-  /**
-   * Goes by the remote's branch of this name. Where there is none, as for a branch that was never
-   * pushed or a detached HEAD, it goes by the branch that has most of the history.
-   */
-  async shared(
-    { tips, defaultBranch }: Branches,
+  /** Where `commit` leaves the branches that `isWanted` picks. A tie goes to the default branch. */
+  async forkPoint(
     commit: string,
-    ownBranch: string | undefined,
-  ): Promise<Shared | undefined> {
-    const sharedWith = async (names: string[]): Promise<Shared | undefined> => {
-      const wanted = new Map([...tips].filter(([name]) => names.includes(name)));
-      await this.#fetch(wanted);
-      return this.#commits.forkPoint(commit, wanted, defaultBranch);
-    };
-    if (ownBranch && tips.has(ownBranch)) return sharedWith([ownBranch]);
+    { tips, defaultBranch }: Branches,
+    isWanted: (branch: string) => boolean,
+  ): Promise<ForkPoint | undefined> {
+    const wanted = new Map([...tips].filter(([name]) => isWanted(name)));
+    if (wanted.size === 0) return undefined;
 
-    const withDefault = defaultBranch ? await sharedWith([defaultBranch]) : undefined;
-    if (withDefault?.commit === commit) return withDefault;
-    // Another fix is nothing to build on.
-    return sharedWith([...tips.keys()].filter((name) => !name.startsWith('jeeves/fix-')));
+    await this.#fetch(wanted);
+    const shared = await this.#repository.mergeBase(commit, ...new Set(wanted.values()));
+    if (!shared) return undefined;
+
+    const rank = (name: string): number => (name === defaultBranch ? 0 : 1);
+    for (const [branch, tip] of [...wanted].sort(([a], [b]) => rank(a) - rank(b))) {
+      const holdsIt = tip === shared || (await this.#repository.mergeBase(shared, tip)) === shared;
+      if (holdsIt) return { commit: shared, branch };
+    }
+    return undefined;
   }
 
   async push(commit: string, branch: string): Promise<void> {
-    const objects = JSON.stringify(join(this.#commits.repository, 'objects'));
+    const objects = JSON.stringify(join(this.#repository.path, 'objects'));
     const flags = ['--quiet', '--no-follow-tags', '--recurse-submodules=no'];
     await this.#git(['push', ...flags, '--', await this.url(), `${commit}:refs/heads/${branch}`], {
       env: { GIT_ALTERNATE_OBJECT_DIRECTORIES: objects },
     });
   }
 
-  /** Brings the branches that have new commits into the task's repository. */
+  /** Brings the branches that have new commits into the repository. */
   async #fetch(tips: Map<string, string>): Promise<void> {
-    const missing = await this.#commits.missing([...tips.values()]);
+    const missing = await this.#repository.missing([...tips.values()]);
     const refs = [...tips].flatMap(([name, tip]) =>
       missing.has(tip) ? `refs/heads/${name}\n` : [],
     );
@@ -115,7 +120,7 @@ export class Remote {
 
     const flags = ['--quiet', '--no-tags', '--no-auto-gc', '--recurse-submodules=no', '--stdin'];
     await this.#git(
-      ['--git-dir', this.#commits.repository, 'fetch', ...flags, '--', await this.url()],
+      ['--git-dir', this.#repository.path, 'fetch', ...flags, '--', await this.url()],
       { env: await this.#connectionSettings(), input: refs.join('') },
     );
   }
@@ -139,21 +144,5 @@ export class Remote {
       GIT_CONFIG_GLOBAL: '/dev/null',
       GIT_CONFIG_NOSYSTEM: '1',
     };
-  }
-
-  #git(
-    args: string[],
-    { env, ...more }: { env?: Environment; input?: string; timeoutMs?: number } = {},
-  ): Promise<string> {
-    const { repository } = this.#commits;
-    return runGit(this.#checkout ? args : ['--git-dir', repository, ...args], {
-      env: { ...this.#workspace.childEnv(), ...env },
-      cwd: this.#checkout ?? repository,
-      signal: this.#signal,
-      timeoutMs: TRANSFER_MS,
-      maxOutputBytes: LARGEST_LISTING,
-      code: 'PUSH_FAILED',
-      ...more,
-    });
   }
 }
