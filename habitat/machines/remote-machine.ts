@@ -27,11 +27,7 @@ export class RemoteMachine implements Machine {
   constructor(projectId: string, remote: Remote, workspace: Workspace, secrets: RemoteSecrets) {
     const { url, tokenSecret } = remote;
     this.id = this.name = new URL(url).host;
-    this.bridge = {
-      url,
-      tokenSecret,
-      endpoint: () => endpointOf(projectId, remote, workspace),
-    };
+    this.bridge = { url, tokenSecret, endpoint: () => endpointOf(projectId, remote, workspace) };
     this.#projectId = projectId;
     this.#secrets = secrets;
   }

@@ -50,6 +50,6 @@ export function projectsFeature(services: CommandServices): Feature {
 
 /** /run and `agent_run`. They stand apart so that /help lists /run after the on-call commands. */
 export function projectCommandsFeature(services: CommandServices): Feature {
-  const tools = [agentRunTool(services.projects, services.machines)];
+  const tools = [agentRunTool(services)];
   return { tools: () => tools, commands: [runCommand(services)] };
 }

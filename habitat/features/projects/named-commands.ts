@@ -9,10 +9,9 @@ import { clip } from '../../core/base/text.ts';
 import { findNamed } from '../../core/base/typing.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { Projects } from '../../core/workspace/projects.ts';
 import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
 import type { Machines } from '../../machines/machines.ts';
-import type { Services } from '../services.ts';
+import type { CommandServices } from './services.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
 const MOST_BUTTONS = 20;
@@ -37,7 +36,7 @@ async function runProjectCommand(
   return runInSource(await machines.filesOf(project), { command, timeout: TIMEOUT_MS }, call);
 }
 
-export function agentRunTool(projects: Projects, machines: Machines): ToolDefinition {
+export function agentRunTool({ projects, machines }: CommandServices): ToolDefinition {
   const resolve = ({ agentId, name }: { agentId: string; name: string }) => {
     const project = projects.get(agentId);
     const found = findCommand(project, name);
@@ -65,20 +64,13 @@ export function agentRunTool(projects: Projects, machines: Machines): ToolDefini
     },
     async run(input, call) {
       const { project, name, command } = resolve(input);
-      return {
-        agentId: project.id,
-        name,
-        ...(await runProjectCommand(machines, project, command, call)),
-      };
+      const outcome = await runProjectCommand(machines, project, command, call);
+      return { agentId: project.id, name, ...outcome };
     },
   });
 }
 
-export function runCommand({
-  clock,
-  machines,
-  workspace,
-}: Pick<Services, 'clock' | 'machines' | 'workspace'>): Command {
+export function runCommand({ clock, machines, workspace }: CommandServices): Command {
   return {
     name: 'run',
     usage: 'project name',
@@ -93,17 +85,13 @@ export function runCommand({
       if (!found) return offerCommands(project, rest);
 
       context.progress(`Running ${found.name} of ${project.id}`);
-      const startedAt = clock.now();
-      const { stdout, stderr, exitCode, note } = await runProjectCommand(
-        machines,
-        project,
-        found.command,
-        context,
-      );
+      const startedAt = clock.monotonic();
+      const outcome = await runProjectCommand(machines, project, found.command, context);
+      const { stdout, stderr, exitCode, note } = outcome;
 
+      const took = formatDuration(clock.monotonic() - startedAt);
       const title = `${exitCode === 0 ? '✅' : '❌'} ${escapeMarkdown(`${project.id} ${found.name}`)}`;
-      const ending =
-        note ?? `exit code ${exitCode} after ${formatDuration(clock.now() - startedAt)}`;
+      const ending = note ?? `exit code ${exitCode} after ${took}`;
       const output = [stdout, stderr]
         .map((text) => text.trimEnd())
         .filter(Boolean)
