@@ -1,7 +1,6 @@
 // Builds the running parts of Jeeves, and hands each the others that it needs.
 import { join } from 'node:path';
 import { Agents } from './core/agent/agents.ts';
-import { AllowedHosts } from './core/agent/allowed-hosts.ts';
 import { Models } from './core/agent/models.ts';
 import { StandingApprovals } from './core/agent/standing-approvals.ts';
 import { systemClock, type Clock } from './core/base/clock.ts';
@@ -25,7 +24,7 @@ import { Sessions } from './core/store/sessions.ts';
 import { openWorkspace } from './workspace.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { createMachines } from './machines/machines.ts';
-import { buildProjectStimulus } from './features/projects/stimulus.ts';
+import { buildProjectStimulus } from './features/projects/index.ts';
 
 export interface ServiceOptions extends HabitatOptions {
   clock?: Clock;
@@ -65,7 +64,6 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     chosen: { provider: options.provider, model: options.model },
   });
   const standingApprovals = new StandingApprovals(base);
-  const allowedHosts = new AllowedHosts(standingApprovals);
   const journal = new CallJournal(database, clock);
   const approvals = new Approvals(database, clock);
 
@@ -73,7 +71,6 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   const core = {
     ...base,
     models,
-    allowedHosts,
     standingApprovals,
     journal,
     approvals,
@@ -104,7 +101,6 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     bridges,
     models,
     agents,
-    allowedHosts,
     standingApprovals,
     conversations,
     incidents: new Incidents({ ...base, agents, conversations }),

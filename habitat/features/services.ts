@@ -1,5 +1,4 @@
 import type { Agents } from '../core/agent/agents.ts';
-import type { AllowedHosts } from '../core/agent/allowed-hosts.ts';
 import type { Models } from '../core/agent/models.ts';
 import type { StandingApprovals } from '../core/agent/standing-approvals.ts';
 import type { Clock } from '../core/base/clock.ts';
@@ -35,7 +34,6 @@ export interface Services {
   bridges: Bridges;
   models: Models;
   agents: Agents;
-  allowedHosts: AllowedHosts;
   standingApprovals: StandingApprovals;
   conversations: Conversations;
   incidents: Incidents;
