@@ -74,5 +74,3 @@ export function parseDuration(text: string): number | undefined {
   const ms = DURATION.test(text) && !MAYBE_MONTHS.test(text) ? parse(text) : null;
   return ms && Number.isFinite(ms) ? ms : undefined;
 }
-
-export const parseAge = parseDuration;

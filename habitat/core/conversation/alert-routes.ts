@@ -73,5 +73,3 @@ function offerBack(routes: AlertRoute[]): Reply {
     ]),
   };
 }
-
-export { describeChat };
