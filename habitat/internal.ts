@@ -2,6 +2,7 @@
 export * from './core/base/backups.ts';
 export * from './core/base/clock.ts';
 export * from './core/base/deadline.ts';
+export { decodeText, isBinary } from './core/base/decoding.ts';
 export * from './core/base/errors.ts';
 export * from './core/base/files.ts';
 export * from './core/base/locks.ts';
@@ -24,24 +25,25 @@ export * from './core/workspace/typed-secrets.ts';
 export { liveUnreadSettings } from './features/settings/index.ts';
 export * from './core/workspace/work-dir.ts';
 export * from './core/workspace/workspace.ts';
-export type { Detected } from './features/projects/detect.ts';
 export { repositoryName } from './git/url.ts';
-export { shellQuote } from './core/base/processes.ts';
 export { projectIdFor } from './core/workspace/project-id.ts';
 export { providerOf } from './core/agent/models.ts';
 export { declarationOf } from './core/agent/schemas.ts';
 export * from './core/agent/tool.ts';
+export { architectureOf, binaryPath, needsBuild } from './sandbox/binary.ts';
 export type { BridgeSummary } from './sandbox/bridges/project-bridge.ts';
 export * from './core/conversation/command-line.ts';
 export * from './core/conversation/command.ts';
 export * from './core/conversation/feature.ts';
 export * from './core/conversation/incoming.ts';
 export { describeReadiness } from './features/ci/readiness.ts';
+export {
+  adoptDetected,
+  describeDetected,
+  findCheckouts,
+  registerCheckout,
+  type Detected,
+} from './features/projects/index.ts';
 export type { Services } from './features/services.ts';
 export { openServices } from './habitat.ts';
 export { openWorkspace } from './workspace.ts';
-
-// All of the above loads at start-up. What is heavy or rare loads on first use.
-/* oxlint-disable typescript/explicit-module-boundary-types -- the type is the module's own */
-export const loadBridgeBinary = () => import('./sandbox/binary.ts');
-export const loadCheckouts = () => import('./features/projects/checkouts.ts');

@@ -4,19 +4,26 @@ import { join } from 'node:path';
 import { Command, CommanderError, InvalidArgumentError } from 'commander';
 import { nearestName, PACKAGE_ROOT } from '../../habitat/internal.ts';
 import type { Bin, Cli, GlobalFlags, Outcome } from './cli.ts';
+import { onboard } from './commands/onboard.ts';
+import { start } from './commands/start.ts';
 
-/** Calls a command with the `Cli` and the arguments that commander has parsed. */
-type Runner = (work: (cli: Cli) => Promise<Outcome>) => Promise<void>;
+/** A command's code. It gets the `Cli`, then its arguments in order, and then its flags. */
+type Action = (cli: Cli, ...parsed: never[]) => Promise<Outcome> | Outcome;
+
+/** Turns a way to load a command's code into what commander calls. */
+type Runner = (load: () => Promise<Action>) => () => Promise<void>;
 
 const BAD_USAGE = 2;
 
 /** Runs the command that `args` name, and gives its exit code. */
 export async function runProgram(cli: Cli, args: string[], fallback?: 'chat'): Promise<number> {
   let exitCode = 0;
-  const run: Runner = async (work) => {
-    cli.flags = program.opts<GlobalFlags>();
-    exitCode = (await work(cli)) ?? 0;
-  };
+  const run: Runner =
+    (load) =>
+    async (...parsed: never[]) => {
+      cli.flags = program.opts<GlobalFlags>();
+      exitCode = (await (await load())(cli, ...parsed)) ?? 0;
+    };
   const program = defineProgram(cli.bin, run, fallback);
 
   try {
@@ -36,7 +43,7 @@ export function listCliCommands(): { name: string; flags: string[] }[] {
     const nested = command.commands.flatMap((child) => list(child, [...path, child.name()]));
     return path.length > 0 && nested.length > 0 ? nested : [own, ...nested];
   };
-  const program = defineProgram('jeeves', async () => {});
+  const program = defineProgram('jeeves', () => async () => {});
   return list(program, []);
 }
 
@@ -67,7 +74,7 @@ function defineProgram(bin: Bin, run: Runner, fallback?: 'chat'): Command {
   // This comes last, so that the commands above do not inherit it.
   return program.allowExcessArguments().action(() => {
     refuseUnknownCommand(program);
-    return run(async (cli) => (await import('./commands/start.ts')).start(cli, fallback));
+    return run(async () => (cli) => start(cli, fallback))();
   });
 }
 
@@ -79,32 +86,28 @@ function defineTalking(program: Command, run: Runner): void {
     .option('--webhook <url>', 'have Telegram post updates to this public URL, and do not poll')
     .option('--port <number>', 'the local port for the webhook', wholeNumber(0, 65_535))
     .option('--host <address>', 'the local address for the webhook, if not 127.0.0.1')
-    .action((flags) =>
-      run(async (cli) => (await import('./commands/telegram.ts')).telegram(cli, flags)),
-    );
+    .action(run(async () => (await import('./commands/telegram.ts')).telegram));
   program
     .command('chat')
     .description('chat in the terminal')
     .option('--session <name>', 'the conversation to go on with')
-    .action((flags) => run(async (cli) => (await import('./commands/chat.ts')).chat(cli, flags)));
+    .action(run(async () => (await import('./commands/chat.ts')).chat));
   program
     .command('ask <text...>')
     .description('run one turn or slash command, and print the answer')
     .option('--session <name>', 'the conversation to go on with')
-    .action((words, flags) =>
-      run(async (cli) => (await import('./commands/ask.ts')).ask(cli, words.join(' '), flags)),
-    );
+    .action(run(async () => (await import('./commands/ask.ts')).ask));
 
   const tools = () => import('./commands/tools.ts');
   program
     .command('tools')
     .description('list the tools')
     .option('--json', 'print JSON, with the input schemas')
-    .action((flags) => run(async (cli) => (await tools()).list(cli, flags)));
+    .action(run(async () => (await tools()).list));
   program
     .command('tool <name> [json]')
     .description('run one tool as the owner, and print its result')
-    .action((name, json) => run(async (cli) => (await tools()).call(cli, name, json)));
+    .action(run(async () => (await tools()).call));
 }
 
 function defineProjects(program: Command, run: Runner): void {
@@ -116,64 +119,58 @@ function defineProjects(program: Command, run: Runner): void {
     .option('--id <id>', 'its id, if not the one made from its name')
     .option('--remote <url>', 'the bridge of the other machine that has the folder')
     .option('--token-secret <name>', "the secret that holds that bridge's token")
-    .action((path, name, flags) =>
-      run(async (cli) => (await projects()).add(cli, path, { name, ...flags })),
-    );
+    .action(run(async () => (await projects()).add));
   agent
     .command('clone <url> [name]')
     .description('clone a git repository and register it')
     .option('--id <id>', 'its id, if not the one made from its name')
-    .action((url, name, flags) =>
-      run(async (cli) => (await projects()).clone(cli, url, { name, ...flags })),
-    );
+    .action(run(async () => (await projects()).clone));
   agent
     .command('list')
     .description('list the projects')
     .option('--json', 'print JSON')
-    .action((flags) => run(async (cli) => (await projects()).list(cli, flags)));
+    .action(run(async () => (await projects()).list));
   agent
     .command('remove <id>')
     .description('forget a project, and leave its files')
-    .action((id) => run(async (cli) => (await projects()).remove(cli, id)));
+    .action(run(async () => (await projects()).remove));
 
   const bridge = () => import('./commands/bridge.ts');
   agent
     .command('start <id>')
     .description("start a project's bridge, and leave it running")
     .option('--no-auth', 'ask for no token on its loopback port')
-    .action((id, flags) => run(async (cli) => (await bridge()).start(cli, id, flags)));
+    .action(run(async () => (await bridge()).start));
   agent
     .command('stop <id>')
     .description("stop a project's bridge")
-    .action((id) => run(async (cli) => (await bridge()).stop(cli, id)));
+    .action(run(async () => (await bridge()).stop));
   agent
     .command('status [id]')
     .description('probe one bridge, or all of them')
     .option('--json', 'print JSON')
-    .action((id, flags) => run(async (cli) => (await bridge()).status(cli, id, flags)));
+    .action(run(async () => (await bridge()).status));
 
   program
     .command('readiness <project>')
     .description("report what CI says of a project's HEAD; exit 1 when it is blocked")
     .option('--json', 'print JSON')
-    .action((id, flags) =>
-      run(async (cli) => (await import('./commands/readiness.ts')).readiness(cli, id, flags)),
-    );
+    .action(run(async () => (await import('./commands/readiness.ts')).readiness));
 
   const secret = program.command('secrets').description('manage keys and other secrets');
   const secrets = () => import('./commands/secrets.ts');
   secret
     .command('set <name> [value]')
     .description('save a secret; without a value it is asked for, or read from stdin')
-    .action((name, value) => run(async (cli) => (await secrets()).set(cli, name, value)));
+    .action(run(async () => (await secrets()).set));
   secret
     .command('list')
     .description('list the names of the secrets')
-    .action(() => run(async (cli) => (await secrets()).list(cli)));
+    .action(run(async () => (await secrets()).list));
   secret
     .command('remove <name>')
     .description('delete a secret')
-    .action((name) => run(async (cli) => (await secrets()).remove(cli, name)));
+    .action(run(async () => (await secrets()).remove));
 }
 
 function defineUpkeep(program: Command, run: Runner): void {
@@ -181,22 +178,16 @@ function defineUpkeep(program: Command, run: Runner): void {
     .command('onboard')
     .description('run the guided set-up')
     .option('-y, --yes', 'ask nothing, and write the starting files')
-    .action((flags) =>
-      run(async (cli) => (await import('./commands/onboard.ts')).onboard(cli, flags)),
-    );
+    .action(run(async () => onboard));
   program
     .command('doctor')
     .description('check this set-up, and say how to mend it')
     .option('--json', 'print JSON')
-    .action((flags) =>
-      run(async (cli) => (await import('./commands/doctor.ts')).doctor(cli, flags)),
-    );
+    .action(run(async () => (await import('./commands/doctor.ts')).doctor));
   program
     .command('verify-skills')
     .description("load the skills and the work dir's tools, and report any fault")
-    .action(() =>
-      run(async (cli) => (await import('./commands/verify-skills.ts')).verifySkills(cli)),
-    );
+    .action(run(async () => (await import('./commands/verify-skills.ts')).verifySkills));
   program
     .command('selftest')
     .description('test the installed program from end to end')
@@ -208,35 +199,31 @@ function defineUpkeep(program: Command, run: Runner): void {
     .option('--sequential', 'run one suite at a time')
     .option('--list-suites', 'list the suites')
     .option('--out <dir>', 'where to write the reports')
-    .action((flags) =>
-      run(async (cli) => (await import('../selftest/run.ts')).runSelftest(flags, cli)),
-    );
+    .action(run(async () => (await import('../selftest/run.ts')).runSelftest));
 
   const service = program.command('service').description('keep the bot running in the background');
   const services = () => import('./commands/service.ts');
   service
     .command('install')
     .description('write and start a systemd user unit or a launchd agent')
-    .action(() => run(async (cli) => (await services()).install(cli)));
+    .action(run(async () => (await services()).install));
   service
     .command('status')
     .description('say whether it runs; exit 1 when it does not')
-    .action(() => run(async (cli) => (await services()).status(cli)));
+    .action(run(async () => (await services()).status));
   service
     .command('uninstall')
     .description('stop and remove it, and keep your data')
-    .action(() => run(async (cli) => (await services()).uninstall(cli)));
+    .action(run(async () => (await services()).uninstall));
 
   program
     .command('backup [file]')
     .description('save the work dir and the sessions in one archive, even while the bot runs')
-    .action((file) => run(async (cli) => (await import('./commands/backup.ts')).backup(cli, file)));
+    .action(run(async () => (await import('./commands/backup.ts')).backup));
   program
     .command('restore <file>')
     .description('bring a backup back into an empty home')
-    .action((file) =>
-      run(async (cli) => (await import('./commands/restore.ts')).restore(cli, file)),
-    );
+    .action(run(async () => (await import('./commands/restore.ts')).restore));
 }
 
 function refuseUnknownCommand(program: Command): void {

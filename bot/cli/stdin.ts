@@ -1,4 +1,10 @@
-import { decodeText, formatBytes, JeevesError, unlessAborted } from '../../habitat/internal.ts';
+import {
+  decodeText,
+  formatBytes,
+  isBinary,
+  JeevesError,
+  unlessAborted,
+} from '../../habitat/internal.ts';
 
 const LARGEST_INPUT = 16 * 1024 * 1024;
 
@@ -19,8 +25,7 @@ async function read(): Promise<string> {
     }
   }
 
-  const text = decodeText(Buffer.concat(chunks));
-  if (text === undefined)
-    throw new JeevesError('INVALID_INPUT', 'The input is binary. Pipe in text.');
-  return text;
+  const bytes = Buffer.concat(chunks);
+  if (isBinary(bytes)) throw new JeevesError('INVALID_INPUT', 'The input is binary. Pipe in text.');
+  return decodeText(bytes);
 }

@@ -1,7 +1,13 @@
 // What this machine has. A check that needs what is missing is unavailable, never passed.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { loadBridgeBinary, PACKAGE_ROOT, runProcess } from '../../habitat/internal.ts';
+import {
+  architectureOf,
+  binaryPath,
+  needsBuild,
+  PACKAGE_ROOT,
+  runProcess,
+} from '../../habitat/internal.ts';
 import type { Surface } from './results.ts';
 import { Unavailable, type Suite } from './suite.ts';
 
@@ -20,12 +26,11 @@ export async function requireProgram(
 }
 
 /** Gives the server's path. Building it here could download Go, so that is left to the owner. */
-export async function requireBridgeServer(covers?: Surface): Promise<string> {
+export function requireBridgeServer(covers?: Surface): string {
   if (process.platform !== 'linux') {
     throw new Unavailable('The bridge server runs on Linux.', 'Run the self-test there.', covers);
   }
 
-  const { architectureOf, binaryPath, needsBuild } = await loadBridgeBinary();
   const architecture = architectureOf(process.arch);
   if (needsBuild(architecture)) {
     const reason = 'The bridge server has not been built from the present source.';
@@ -36,7 +41,7 @@ export async function requireBridgeServer(covers?: Surface): Promise<string> {
 
 /** The trial is not Jeeves's own probe, so that a fault in that one fails and is not excused. */
 export async function requireSandbox({ env }: Suite, covers?: Surface): Promise<void> {
-  await requireBridgeServer(covers);
+  requireBridgeServer(covers);
 
   const trial = ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true'];
   const result = await runProcess('bwrap', trial, { env }).catch(() => {});

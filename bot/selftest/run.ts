@@ -33,7 +33,7 @@ export interface SelftestOptions {
 const MOST_JOBS_BY_DEFAULT = 4;
 
 /** `jeeves selftest`. Gives the exit code. */
-export async function runSelftest(options: SelftestOptions, cli: Cli): Promise<number> {
+export async function runSelftest(cli: Cli, options: SelftestOptions): Promise<number> {
   if (options.listSuites) {
     for (const [name, about] of Object.entries(SUITES)) cli.print(`${name.padEnd(13)}${about}`);
     return 0;

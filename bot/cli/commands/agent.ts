@@ -1,14 +1,16 @@
 import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import {
+  adoptDetected,
+  describeDetected,
   expandHome,
   isErrorResult,
   JeevesError,
-  loadCheckouts,
   projectIdFor,
+  registerCheckout,
   repositoryName,
-  type Project,
   type Detected,
+  type Project,
 } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { columns } from '../terminal/columns.ts';
@@ -20,25 +22,36 @@ interface Naming {
   id?: string;
 }
 
-interface AddFlags extends Naming {
+interface AddFlags {
+  id?: string;
   remote?: string;
   tokenSecret?: string;
 }
 
-export async function add(cli: Cli, path: string, flags: AddFlags): Promise<void> {
-  const { remote, tokenSecret, ...naming } = flags;
+export async function add(
+  cli: Cli,
+  path: string,
+  name: string | undefined,
+  flags: AddFlags,
+): Promise<void> {
+  const { id, remote, tokenSecret } = flags;
+  const naming = { name, id };
   if (remote) return addRemote(cli, path, naming, { url: remote, tokenSecret });
   if (tokenSecret) throw new JeevesError('INVALID_INPUT', '--token-secret goes with --remote URL.');
 
-  const { registerCheckout } = await loadCheckouts();
   const folder = resolve(expandHome(path, cli.workspace.home));
   const { project, detected } = await registerCheckout(await cli.services(), folder, naming);
   cli.print(`Added ${project.id}, in ${project.projectPath}`);
   await offer(cli, project.id, detected);
 }
 
-export async function clone(cli: Cli, gitUrl: string, naming: Naming): Promise<void> {
-  const { name = naming.id ?? repositoryName(gitUrl), id } = naming;
+export async function clone(
+  cli: Cli,
+  gitUrl: string,
+  given: string | undefined,
+  { id }: Naming,
+): Promise<void> {
+  const name = given ?? id ?? repositoryName(gitUrl);
   // A relative path means where the person stands, and a tool would start it at the work dir.
   const url = existsSync(gitUrl) ? resolve(gitUrl) : gitUrl;
 
@@ -79,7 +92,6 @@ async function addRemote(
 
 /** Nothing that was found in a repository is used until the owner agrees. */
 async function offer(cli: Cli, id: string, detected: Detected): Promise<void> {
-  const { describeDetected, adoptDetected } = await loadCheckouts();
   const findings = describeDetected(detected);
   if (findings.length === 0) return;
 

@@ -12,9 +12,10 @@ import { harmless, renderPlain, renderStyled } from '../terminal/render.ts';
 /** One turn or slash command. Exits with 1 when it fails, or needs an approval that nobody gives. */
 export async function ask(
   cli: Cli,
-  typed: string,
+  words: string[],
   { session }: { session?: string },
 ): Promise<number> {
+  const typed = words.join(' ');
   const text = typed === '-' ? await readStdin(cli.signal) : typed;
   if (!text.trim())
     throw new JeevesError('INVALID_INPUT', 'There is nothing to ask. Add some text.');
@@ -23,9 +24,9 @@ export async function ask(
   const printer = new Printer(cli);
   const channel = new TerminalChannel(services, session, printer);
   try {
-    const reception = channel.send(text);
-    printer.answersOnTheSpot = reception === 'answered';
-    printer.failed = reception === 'refused';
+    const receipt = channel.send(text);
+    printer.answersOnTheSpot = receipt === 'answered';
+    printer.failed = receipt === 'refused';
     for (;;) {
       await unlessAborted(channel.settled(), cli.signal);
       const card = printer.approvals.shift();

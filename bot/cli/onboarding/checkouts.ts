@@ -1,11 +1,14 @@
 import { resolve } from 'node:path';
 import { log } from '@clack/prompts';
 import {
+  adoptDetected,
+  describeDetected,
   expandHome,
+  findCheckouts,
   isFolder,
-  loadCheckouts,
   messageOf,
   realPathOf,
+  registerCheckout,
 } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { askText, askWhich, askYesOrNo, ON_STDERR } from '../questions.ts';
@@ -19,7 +22,6 @@ export async function offerCheckouts(cli: Cli): Promise<void> {
   if (!typed) return log.info('Skipped. Add a project later with /clone.', ON_STDERR);
 
   const { projects } = await cli.services();
-  const { findCheckouts } = await loadCheckouts();
   const known = new Set(projects.list().map(({ projectPath }) => realPathOf(projectPath)));
   const found = await findCheckouts(absolute(typed));
   const fresh = found.filter((path) => !known.has(realPathOf(path)));
@@ -30,7 +32,6 @@ export async function offerCheckouts(cli: Cli): Promise<void> {
 
 async function register(cli: Cli, paths: string[]): Promise<void> {
   const services = await cli.services();
-  const { registerCheckout, describeDetected, adoptDetected } = await loadCheckouts();
   const adoptions: (() => void)[] = [];
 
   for (const path of paths) {

@@ -40,7 +40,7 @@ export async function run(suite: Suite): Promise<void> {
   await suite.check(
     'the bridge server runs',
     async () => {
-      const server = await requireBridgeServer();
+      const server = requireBridgeServer();
       const { stdout, stderr } = await runProcess(server, ['--help'], { env: {} });
       expectText(stdout + stderr, 'port');
     },

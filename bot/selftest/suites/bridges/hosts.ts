@@ -36,7 +36,7 @@ export async function checkRemote(suite: Suite, shop: Shop): Promise<void> {
     const BRIDGE_TOKEN = 'remote-bridge-token-0123456789';
     const args = ['--port', '0', '--workspace', shop.path];
     const env = { PATH: suite.env.PATH, BRIDGE_TOKEN };
-    const server = startProcess(await requireBridgeServer(), args, { cwd: shop.path, env });
+    const server = startProcess(requireBridgeServer(), args, { cwd: shop.path, env });
     suite.onEnd(() => server.stop());
 
     const [, port] = await server.waitFor(/listening on \S+:(\d+)/);
