@@ -39,8 +39,10 @@ export async function checkProject(
   { workspace, machines }: Services,
   project: Project,
 ): Promise<Verdict> {
-  const { id, projectPath, remote, secrets = [] } = project;
-  if (!remote && !existsSync(projectPath)) {
+  const { id, projectPath, secrets = [] } = project;
+  const machine = machines.of(project);
+  const localPath = machine.localPathOf(projectPath);
+  if (localPath && !existsSync(localPath)) {
     const remedy = `Correct its projectPath in config.json, or: ${cli.command(`agent remove ${id}`)}`;
     return fail(`${projectPath} does not exist.`, remedy);
   }
@@ -50,12 +52,12 @@ export async function checkProject(
   const missing = secrets.find((name) => !workspace.env(name));
   if (missing)
     return warn(`It needs the secret ${missing}.`, cli.command(`secrets set ${missing}`));
-  return ok(remote ? `Its bridge answers at ${remote.url}` : projectPath);
+  return ok(machine.bridge ? `Its bridge answers at ${machine.bridge.url}` : projectPath);
 }
 
-export async function checkSandbox({ bridges }: Services): Promise<Verdict> {
+export async function checkSandbox({ sandboxes }: Services): Promise<Verdict> {
   try {
-    return ok(await bridges.runtimeName());
+    return ok((await sandboxes.runtime()).name);
   } catch (error) {
     return warn('None, so Jeeves can neither run commands nor fix anything.', messageOf(error));
   }

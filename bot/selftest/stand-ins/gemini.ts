@@ -3,7 +3,7 @@
  * Hand `fetch` to a provider in this process, or `listen()` for one in another.
  */
 import { setTimeout as delay } from 'node:timers/promises';
-
+import { unlessAborted } from '../../../habitat/internal.ts';
 import { bodyOf, eventsOf, failureResponse, socketError, type Answer } from './gemini-answers.ts';
 import { describeRequest, type GeminiRequest } from './gemini-request.ts';
 import { BYPASS_SIGNATURE, findFault } from './gemini-rules.ts';
@@ -141,7 +141,10 @@ export class GeminiStandIn {
     const seen = describeRequest(model, body, Buffer.byteLength(text));
     this.#record(seen, text);
 
-    const given = typeof step === 'function' ? await orAbort(step(seen), request.signal) : step;
+    const given =
+      typeof step === 'function'
+        ? await unlessAborted(Promise.resolve(step(seen)), request.signal)
+        : step;
     const answer = typeof given === 'string' ? { text: given } : given;
     await this.#wait(answer.delayMs, request.signal);
 
@@ -163,7 +166,7 @@ export class GeminiStandIn {
     }
 
     if (answer.cut === 'drop') throw new TypeError('terminated', { cause: socketError() });
-    if (answer.cut === 'stall') await orAbort(new Promise(() => {}), signal);
+    if (answer.cut === 'stall') await unlessAborted(new Promise(() => {}), signal);
   }
 
   #record(request: GeminiRequest, text: string): void {
@@ -174,7 +177,10 @@ export class GeminiStandIn {
 
   async #wait(ms: number | undefined, signal: AbortSignal): Promise<void> {
     if (!ms) return;
-    await orAbort(this.#options.sleep?.(ms, signal) ?? delay(ms, undefined, { signal }), signal);
+    await unlessAborted(
+      this.#options.sleep?.(ms, signal) ?? delay(ms, undefined, { signal }),
+      signal,
+    );
   }
 
   #refuse(status: number, message: string, details?: object[]): Response {
@@ -198,17 +204,4 @@ function parseBody(text: string): RequestBody | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** Fails as `fetch` does when its caller gives up. */
-function orAbort<T>(work: T | Promise<T>, signal: AbortSignal): Promise<T> {
-  const { promise, resolve, reject } = Promise.withResolvers<T>();
-  const abort = (): void => reject(signal.reason);
-
-  if (signal.aborted) abort();
-  signal.addEventListener('abort', abort, { once: true });
-  Promise.resolve(work)
-    .then(resolve, reject)
-    .finally(() => signal.removeEventListener('abort', abort));
-  return promise;
 }

@@ -1,5 +1,5 @@
 // A person with Telegram open on one chat or topic: what they can do there, and what they see.
-import { setTimeout as pause } from 'node:timers/promises';
+import { eventually } from '../driver/running.ts';
 import { detectEntities, tappableIn } from './telegram-entities.ts';
 import { renderChat } from './telegram-screen.ts';
 import { BOT } from './telegram-state.ts';
@@ -166,19 +166,14 @@ export class Person {
   }
 
   /** Waits in real time for a message of the bot's that holds the text, and comes after `after`. */
-  async waitFor(
+  waitFor(
     text: string | RegExp = '',
-    { after, timeoutMs = 60_000 }: { after?: ChatMessage; timeoutMs?: number } = {},
+    { after }: { after?: ChatMessage } = {},
   ): Promise<ChatMessage> {
-    const deadline = performance.now() + timeoutMs;
-    while (performance.now() < deadline) {
-      const found = this.replies.find(
-        (reply) => reply.id > (after?.id ?? 0) && matches(reply.text, text),
-      );
-      if (found) return found;
-      await pause(5);
-    }
-    throw new Error(`The bot never said "${text}". The chat:\n${this.screen(100)}`);
+    return eventually(
+      () => `the bot to say "${text}". The chat:\n${this.screen(100)}`,
+      () => this.replies.find((reply) => reply.id > (after?.id ?? 0) && matches(reply.text, text)),
+    );
   }
 
   /** Sends a message and waits in real time for the next reply, or the next that holds `expected`. */
