@@ -5,13 +5,12 @@ import type { Reply } from '../../core/base/reply.ts';
 import { clip } from '../../core/base/text.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import { TOKEN_REFUSED } from '../github/index.ts';
-import type { Incident, Source } from '../incidents/index.ts';
-import type { Services } from '../services.ts';
+import type { Incident, Incidents, Source } from '../incidents/index.ts';
 import type { CheckContext } from './checks.ts';
 import { blockerLines, checkLine, toCheck, type Check } from './lines.ts';
 import { nameOf, standingsOf, stateOf, type Assessment, type Standing } from './verdict.ts';
 
-export type SourceContext = CheckContext & Pick<Services, 'incidents'>;
+export type SourceContext = CheckContext & { incidents: Incidents };
 
 /** The data of a blocked commit's incident, whose key is the commit. */
 interface Blocked {

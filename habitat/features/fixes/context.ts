@@ -1,6 +1,7 @@
 import type { Project } from '../../core/workspace/config.ts';
 import { Remote } from '../../git/remote.ts';
 import type { GitHub } from '../github/index.ts';
+import type { Incidents } from '../incidents/index.ts';
 import type { Services } from '../services.ts';
 import type { TaskCommits } from './commits.ts';
 import type { Transitions } from './transitions.ts';
@@ -12,7 +13,6 @@ export interface FixContext extends Pick<
   | 'clock'
   | 'conversations'
   | 'database'
-  | 'incidents'
   | 'logger'
   | 'machines'
   | 'projects'
@@ -20,6 +20,7 @@ export interface FixContext extends Pick<
   | 'workspace'
 > {
   github: GitHub;
+  incidents: Incidents;
   transitions: Transitions;
 }
 
