@@ -12,6 +12,7 @@ const TASKS: Record<string, (args: string[]) => Promise<void>> = {
   build: (args) => setUp({ force: !args.includes('--if-needed') }),
   prepare,
   test,
+  'test:quick': (args) => tool('vitest', ['run', '--mode', 'quick', ...args]),
   check,
 
   fuzz: (args) => tool('vitest', ['run', 'test/fuzz', ...args], { FUZZ_RUNS: '2000' }),

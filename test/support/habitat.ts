@@ -10,7 +10,7 @@ import type { ServiceOptions } from '../../habitat/services.ts';
 import { prepareWorkDir } from '../../habitat/core/workspace/work-dir.ts';
 import { FakeClock } from './fake-clock.ts';
 import { temporaryFolder, writeFiles } from './folders.ts';
-import { GIT_ENV } from './git.ts';
+import { GIT_ENV } from './environment.ts';
 
 export const CHAT = 'telegram-1';
 

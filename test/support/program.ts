@@ -6,8 +6,8 @@ import { Installation, type HomeOptions } from '../../bot/selftest/driver/instal
 import * as running from '../../bot/selftest/driver/running.ts';
 import { GeminiStandIn } from '../../bot/selftest/stand-ins/gemini.ts';
 import { setUp } from '../../scripts/set-up.ts';
+import { GIT_ENV } from './environment.ts';
 import { temporaryFolder, writeFiles } from './folders.ts';
-import { GIT_ENV } from './git.ts';
 
 interface ProgramOptions extends Pick<HomeOptions, 'bin' | 'env'> {
   /** Written under the home folder, such as `.jeeves/config.json`. */

@@ -6,7 +6,7 @@ import { startTelegram } from '../../../bot/telegram/bot.ts';
 import { openServices } from '../../../habitat/habitat.ts';
 import { prepareWorkDir } from '../../../habitat/core/workspace/work-dir.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
-import { GIT_ENV } from '../../support/git.ts';
+import { GIT_ENV } from '../../support/environment.ts';
 
 const TOKEN = '666:emulator-token';
 const USER = 42;

@@ -9,7 +9,7 @@ import { openServices } from '../../../habitat/habitat.ts';
 import { prepareWorkDir } from '../../../habitat/core/workspace/work-dir.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
-import { GIT_ENV } from '../../support/git.ts';
+import { GIT_ENV } from '../../support/environment.ts';
 
 export const GROUP = -500;
 export const API_ROOT = 'http://telegram.invalid';
