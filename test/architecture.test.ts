@@ -19,6 +19,19 @@ const CONFINED = {
   '@dagger.io/dagger': /^habitat\/sandbox\/.*dagger/,
 };
 
+/** What the library is handed, each with the only files that may reach for the real thing. */
+const PASSED_IN = [
+  [
+    'the clock',
+    /\b(Date|performance)\.now\(|new Date\(\)|AbortSignal\.timeout\(|\bset(Timeout|Interval)\(/,
+    /core\/base\/clock\.ts$/,
+  ],
+  ['the environment', /\bprocess\.env\b/, /core\/workspace\/locations\.ts$/],
+  ['fetch', /\bglobalThis\.fetch\b/, /^habitat\/services\.ts$|agent\/providers\.ts$/],
+] as const;
+/** These run as processes of their own, so nobody can hand them anything. */
+const PROGRAMS = /^habitat\/supervisor\.ts$|dagger\/worker\.ts$/;
+
 /** The folders that are still being brought under the rules. */
 const NOT_YET = /^(habitat|bot)\//;
 
@@ -73,6 +86,8 @@ function packageFault(file, specifier) {
 }
 
 function codeFaults(file, source) {
+  const code = source.replace(/^\s*(\/\/|\/?\*).*/gm, '');
+  const isLibrary = file.startsWith('habitat/') && !PROGRAMS.test(file);
   const isAboveMachines = /^(bot\/(?!selftest)|habitat\/(features|sandbox)\/)/.test(file);
   return [
     isAboveMachines && /\??\.remote\b(?!\.)|\.remote\.(url|token|allow)/.test(source)
@@ -81,6 +96,10 @@ function codeFaults(file, source) {
     featureOf(file) && /(?<!Pick<\s*)\bServices\b(?! \}|,\s*'|\[)/.test(source)
       ? 'a feature picks the few services that it needs'
       : [],
+    PASSED_IN.filter(([, use, home]) => isLibrary && use.test(code) && !home.test(file)).map(
+      ([what]) => `${what} is passed in`,
+    ),
+    isLibrary && /(?<!\w)(prompt|system): *['`]\w/.test(code) ? 'a prompt is a file' : [],
   ].flat();
 }
 
@@ -116,6 +135,16 @@ describe('the source', () => {
     expect(files.flatMap((file) => faultsIn(file, sources[file])).filter(isHeld)).toEqual([]);
   });
 
+  it('has a file for each prompt that it loads', () => {
+    const names = files.flatMap((file) => [...sources[file].matchAll(/loadPrompt\(\s*'([^']+)'/g)]);
+    const prompts = globSync('**/*.md', { cwd: join(PACKAGE_ROOT, 'prompts') });
+
+    expect(names.length).toBeGreaterThan(10);
+    expect(names.map(([, name]) => `${name}.md`).filter((one) => !prompts.includes(one))).toEqual(
+      [],
+    );
+  });
+
   it('has no circle of imports', () => {
     expect(circlesIn(sources).filter(isHeld)).toEqual([]);
   });
@@ -133,6 +162,9 @@ describe('the rules', () => {
     ["another feature's insides", 'habitat/features/a/a.ts', "import { b } from '../b/b.ts';"],
     ['all of the services', 'habitat/features/a/a.ts', 'function a(services: Services) {}'],
     ["a look at a machine's kind", 'habitat/features/a/a.ts', 'if (project.remote) a();'],
+    ['the real clock', 'habitat/git/a.ts', 'const now = Date.now();'],
+    ['the real environment', 'habitat/git/a.ts', 'const { HOME } = process.env;'],
+    ['a prompt in the code', 'habitat/git/a.ts', "run({ prompt: 'You are a butler.' });"],
     ['grammY outside its folder', 'bot/cli/a.ts', "import type { Update } from 'grammy/types';"],
     ['Dagger outside its runtime', 'habitat/git/a.ts', "await import('@dagger.io/dagger');"],
     ['a dev dependency', 'bot/selftest/a.ts', "import { expect } from 'vitest';"],
