@@ -93,7 +93,7 @@ async function download(url: string, folder: string, options: CloneOptions): Pro
   });
 }
 
-/** An ssh older than 8.4 would still ask on the terminal. The owner's own ssh command is kept. */
+/** An ssh older than 8.4 would still ask on the terminal. The owner's ssh command is kept. */
 async function withBatchSsh(env: Environment): Promise<Environment> {
   const query = ['config', '--default', '', '--get', 'core.sshCommand'];
   // If git cannot even do this, the clone will say why.

@@ -1,4 +1,4 @@
-// What changed in a checkout. Secret files are named at most: their content never leaves git.
+// What changed in a checkout. A secret file may be named, but its content is never shown.
 import { posix } from 'node:path';
 import { MINUTE } from '../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../core/base/errors.ts';
@@ -178,7 +178,7 @@ function startOf(since: string): string {
   throw new JeevesError('INVALID_INPUT', message);
 }
 
-/** Asking the checkout first refuses a path that is secret or outside the project. */
+/** The stat refuses a path that is secret or outside the project. */
 async function pathspecOf(checkout: FileSource, path = '.'): Promise<string> {
   await checkout.stat(path);
   return `:(literal)${posix.normalize(path)}`;

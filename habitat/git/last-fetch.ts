@@ -1,4 +1,4 @@
-// When a checkout last heard of its upstream, which is how old its "ahead" and "behind" are.
+// When a checkout last fetched its upstream. Its "ahead" and "behind" are only as fresh as that.
 import { SECOND } from '../core/base/clock.ts';
 import { codeOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';

@@ -4,6 +4,7 @@ import { codeOf, JeevesError } from '../core/base/errors.ts';
 import type { FileSource, RunOptions } from '../core/base/file-source.ts';
 import {
   runProcess,
+  shellQuote,
   type CommandResult,
   type Environment,
   type ProcessOptions,
@@ -167,11 +168,6 @@ function commandLine(args: string[], variables: Record<string, string>): string 
 
 function asFlags(settings: string[]): string[] {
   return settings.flatMap((setting) => ['-c', setting]);
-}
-
-export function shellQuote(word: string): string {
-  if (word.includes('\0')) throw new JeevesError('INVALID_INPUT', 'An argument cannot hold a NUL.');
-  return /^[\w./:@-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
 function outputOf(result: CommandResult, code = 'GIT_FAILED'): string {

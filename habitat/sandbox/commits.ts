@@ -6,14 +6,22 @@ import { shellQuote } from '../core/base/processes.ts';
 import { clipMiddle, formatBytes } from '../core/base/text.ts';
 import { narrowBundle, widenBundle, type Host } from '../git/excerpt.ts';
 import type { HabitatBridgeClient } from '../machines/bridge-client.ts';
-import type { Session } from './sandbox.ts';
+import type { SandboxSpec } from './runtimes/runtime.ts';
 import { GIT_FUNCTIONS, LONGEST_SCRIPT_MS } from './working-copy.ts';
 
 const BUNDLE = '.git/jeeves/transfer.bundle';
 const LARGEST_BUNDLE = 256 * 1024 * 1024;
 
+/** A sandbox's clone, while its bridge is running. */
+export interface WorkingCopy {
+  client: HabitatBridgeClient;
+  spec: SandboxSpec;
+  /** The owner's commit that it has caught up with. */
+  commit?: string;
+}
+
 /** Returns the id of HEAD, which is that of the owner's commit for as long as nothing has changed. */
-export async function commitAll({ client, spec }: Session, message: string): Promise<string> {
+export async function commitAll({ client, spec }: WorkingCopy, message: string): Promise<string> {
   const head = await runSteps(client, [
     'git add --all',
     `git diff --cached --quiet || git commit -q --no-gpg-sign -m ${shellQuote(message)}`,
@@ -23,7 +31,7 @@ export async function commitAll({ client, spec }: Session, message: string): Pro
 }
 
 export async function exportBundle(
-  { client, spec, commit: base }: Session,
+  { client, spec, commit: base }: WorkingCopy,
   hostPath: string,
   host: Host,
 ): Promise<string> {
@@ -39,7 +47,7 @@ export async function exportBundle(
 }
 
 export async function importBundle(
-  { client, spec }: Session,
+  { client, spec }: WorkingCopy,
   { bundle, commit }: { bundle: string; commit: string },
   host: Host,
 ): Promise<void> {
@@ -67,7 +75,7 @@ async function moveTo(client: HabitatBridgeClient, bundle: string, commit: strin
   ]);
 }
 
-/** Returns the id of HEAD after them. */
+/** Runs shell commands until one fails. Returns the id of HEAD after them. */
 async function runSteps(client: HabitatBridgeClient, steps: string[]): Promise<string> {
   const script = [GIT_FUNCTIONS, ...steps, 'git rev-parse HEAD'].join('\n');
   const { exitCode, stdout, stderr } = await client.execute(script, { timeout: LONGEST_SCRIPT_MS });

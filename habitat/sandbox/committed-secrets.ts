@@ -6,9 +6,9 @@ import { isPublicName, secretsAmong } from '../core/base/masking/settings.ts';
 const MOST_LINES = 2000;
 /** `NAME=`, `export NAME=`, `"name": `, `name: ` and `//registry/:_authToken=`. */
 const SETTING = /^(.{0,100}?([\w.-]{1,100})["']? ?(=|: ) *)([^=].*)$/;
-/** Comments, headings and brackets, which other files have too. */
+/** Comments, headings and brackets are not masked, since other files have them too. */
 const STRUCTURE = /^(?:#|\[|---|[^A-Za-z\d]*$)|[:{[]$/;
-/** A shorter value under a name that says nothing is likely one that other output needs. */
+/** A shorter value is masked only if its name sounds secret, as it may be an ordinary word. */
 const SHORTEST_LONE_VALUE = 16;
 
 /** Returns a function that hides what `secretText` holds, and keeps the name of each setting. */

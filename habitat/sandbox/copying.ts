@@ -19,7 +19,7 @@ export async function listFiles(folder: string): Promise<Map<string, string>> {
   return files;
 }
 
-/** Copies a skill's files through a bridge, but for its repository and any secret. */
+/** Copies a skill's files through a bridge, without its .git folder or any secret file. */
 export async function copySkill(
   client: HabitatBridgeClient,
   folder: string,

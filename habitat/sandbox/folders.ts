@@ -7,7 +7,7 @@ import { makePrivateFolder } from '../core/base/files.ts';
 import { holdingLock } from '../core/base/locks.ts';
 import { runProcess } from '../core/base/processes.ts';
 
-/** Fills a folder unless it exists. It appears whole or not at all, and its time is its last use. */
+/** Fills a folder unless it exists. It appears complete or not at all, and is touched at each use. */
 export async function buildOnce(
   folder: string,
   signal: AbortSignal | undefined,
@@ -30,13 +30,13 @@ export async function buildOnce(
   });
 }
 
-/** Removes read-only folders too. Neither program follows links. */
+/** Removes read-only folders too. Neither rm nor chmod follows a link that a sandbox has left. */
 const REMOVE_SCRIPT = 'rm -rf -- "$@" 2>/dev/null || { chmod -R u+rwX -- "$@"; rm -rf -- "$@"; }';
 const SYSTEM_ENV = { PATH: '/usr/bin:/bin' };
 
 /**
- * Returns a function that removes folders. A shell does it when its pipe closes, so that also
- * happens should this process be killed first.
+ * Returns a function that removes folders. A waiting shell does it when its pipe closes, so the
+ * folders also go if this process is killed first.
  */
 export function removeAtTheLatestOnExit(folders: string[]): () => Promise<void> {
   const janitor = spawn('/bin/sh', ['-c', `read -r _; ${REMOVE_SCRIPT}`, 'sh', ...folders], {

@@ -85,7 +85,7 @@ export async function keepWork(
     const other = makers.find((maker) => maker !== runtime)?.name;
     if (other) throw new Error(`It was made on ${other}, and sandboxes now use ${runtime.name}.`);
 
-    // It needs neither the checkout nor the provisioning, either of which may be gone or broken.
+    // Bundling needs neither the checkout nor the provisioning, either of which may be gone or broken.
     const bare = { provisioning: {}, imageKey: '', skills: [], secrets: {}, persistent: true };
     const spec = { ...bare, folder, sharedFolder, network: 'none' as const };
     const bridge = await runtime.start(context, spec, { log: () => {} });
@@ -114,7 +114,7 @@ async function makeBundles(client: HabitatBridgeClient): Promise<string[]> {
   return result.stdout.split('\n').filter(Boolean);
 }
 
-/** Returns the words that tell the owner how to use them. */
+/** Copies the bundles to the host, and returns the owner's instructions for using them. */
 async function fetchBundles(
   client: HabitatBridgeClient,
   paths: string[],

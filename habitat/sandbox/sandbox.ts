@@ -8,7 +8,7 @@ import type { Masker } from '../core/base/masking.ts';
 import { shellQuote } from '../core/base/processes.ts';
 import type { Host } from '../git/excerpt.ts';
 import { clientOf, type HabitatBridgeClient } from '../machines/bridge-client.ts';
-import { commitAll, exportBundle, importBundle } from './commits.ts';
+import { commitAll, exportBundle, importBundle, type WorkingCopy } from './commits.ts';
 import type { SandboxContext, Waiting } from './context.ts';
 import { copySkill } from './copying.ts';
 import { removeFolder } from './folders.ts';
@@ -36,29 +36,25 @@ export interface RunOptions extends Waiting {
   timeoutMs?: number;
   maxOutputBytes?: number;
   cwd?: string;
-  /** The caller sees to its approval. */
+  /** Gives this one command the network. The caller sees to its approval. */
   network?: boolean;
 }
 
-export interface SandboxPlan {
-  /** Names its log files. */
+interface SandboxPlan {
+  /** The project's id, which names the log files. */
   id: string;
   folder: string;
   branch: string;
   runtime(): Promise<Runtime>;
-  /** What it should be made of, as things stand. */
+  /** What the sandbox should be made of now. */
   spec(waiting: Waiting): Promise<SandboxSpec>;
 }
 
 /** One run of a sandbox's bridge. */
-export interface Session {
+interface Run extends WorkingCopy {
   runtime: Runtime;
-  spec: SandboxSpec;
   bridge: RunningBridge;
-  client: HabitatBridgeClient;
   log: LogFile;
-  /** The commit that its clone has caught up with. */
-  commit?: string;
 }
 
 /** A working copy in a sandbox. Its bridge starts on use and stops when idle. Its files stay. */
@@ -67,7 +63,7 @@ export class Sandbox {
   readonly #plan: SandboxPlan;
   readonly #queue = new KeyedQueue();
   #stopping = new AbortController();
-  #session: Session | undefined;
+  #currentRun: Run | undefined;
   #users = 0;
   #pins = 0;
   #cancelIdleStop = (): void => {};
@@ -82,34 +78,34 @@ export class Sandbox {
   }
 
   /** The running bridge, if there is one. */
-  get session(): Session | undefined {
-    return this.#session;
+  get currentRun(): Run | undefined {
+    return this.#currentRun;
   }
 
   /** Set while the sandbox's own work keeps it from the project's latest commit. */
   get warning(): string | undefined {
-    const session = this.#session;
-    return session && session.commit !== session.spec.source?.commit ? BEHIND_NOTE : undefined;
+    const run = this.#currentRun;
+    return run && run.commit !== run.spec.source?.commit ? BEHIND_NOTE : undefined;
   }
 
   /** Does work with the bridge, which is first started and brought up to date. */
   async use<T>(
-    work: (client: HabitatBridgeClient, session: Session) => Promise<T>,
+    work: (client: HabitatBridgeClient, run: Run) => Promise<T>,
     waiting: Waiting = {},
   ): Promise<T> {
     const signal = this.#untilStopped(waiting.signal);
-    const enter = async (): Promise<Session> => {
-      const session = await this.#ready({ ...waiting, signal });
+    const enter = async (): Promise<Run> => {
+      const run = await this.#ready({ ...waiting, signal });
       this.#users++;
-      return session;
+      return run;
     };
 
-    const session = await this.#queue.run('', enter, signal).finally(() => this.#stopWhenIdle());
+    const run = await this.#queue.run('', enter, signal).finally(() => this.#stopWhenIdle());
     try {
-      return await work(session.client, session);
+      return await work(run.client, run);
     } catch (error) {
       // The bridge has died, and is cleared away so that the next use starts a new one.
-      if (codeOf(error) === 'BRIDGE_UNREACHABLE') await this.#end(session);
+      if (codeOf(error) === 'BRIDGE_UNREACHABLE') await this.#end(run);
       throw error;
     } finally {
       this.#users--;
@@ -151,18 +147,18 @@ export class Sandbox {
 
   /** Commits whatever has changed. Returns the id of HEAD. */
   commitAll(message: string, waiting?: Waiting): Promise<string> {
-    return this.use((_, session) => commitAll(session, message), waiting);
+    return this.use((_, run) => commitAll(run, message), waiting);
   }
 
   /** Writes the commits since the owner's to a bundle, whose ref is HEAD. Returns the id of HEAD. */
   exportBundle(hostPath: string, waiting?: Waiting): Promise<string> {
-    return this.use((_, session) => exportBundle(session, hostPath, this.#host(waiting)), waiting);
+    return this.use((_, run) => exportBundle(run, hostPath, this.#host(waiting)), waiting);
   }
 
   /** Moves the working copy to a commit from a bundle, and drops its edits. */
   importBundle(bundle: string, commit: string, waiting?: Waiting): Promise<void> {
     const host = this.#host(waiting);
-    return this.use((_, session) => importBundle(session, { bundle, commit }, host), waiting);
+    return this.use((_, run) => importBundle(run, { bundle, commit }, host), waiting);
   }
 
   /** Keeps the bridge from stopping when idle, until the returned function is called. */
@@ -178,7 +174,7 @@ export class Sandbox {
   async stop(): Promise<void> {
     this.#stopping.abort(new JeevesError('BRIDGE_STOPPED', 'The sandbox was stopped.'));
     this.#stopping = new AbortController();
-    await this.#queue.run('', () => this.#end(this.#session));
+    await this.#queue.run('', () => this.#end(this.#currentRun));
   }
 
   /** Stops the bridge and deletes the sandbox's files. */
@@ -203,27 +199,27 @@ export class Sandbox {
     return signal ? AbortSignal.any([signal, this.#stopping.signal]) : this.#stopping.signal;
   }
 
-  async #ready(waiting: Waiting): Promise<Session> {
+  async #ready(waiting: Waiting): Promise<Run> {
     // Nothing changes under a command that is running.
-    if (this.#session && this.#users > 0) return this.#session;
+    if (this.#currentRun && this.#users > 0) return this.#currentRun;
 
     const runtime = await this.#plan.runtime();
     const spec = await this.#plan.spec(waiting);
-    const running = this.#session;
-    const isStale = running && (running.runtime !== runtime || !isSameBuild(running.spec, spec));
-    if (isStale || !existsSync(spec.folder)) await this.#end(running);
+    const last = this.#currentRun;
+    const isStale = last && (last.runtime !== runtime || !isSameBuild(last.spec, spec));
+    if (isStale || !existsSync(spec.folder)) await this.#end(last);
 
-    const session = this.#session ?? (await this.#start(runtime, spec, waiting));
+    const run = this.#currentRun ?? (await this.#start(runtime, spec, waiting));
     try {
-      await this.#catchUp(session, spec, waiting);
+      await this.#catchUp(run, spec, waiting);
     } catch (error) {
-      await this.#end(session);
+      await this.#end(run);
       throw error;
     }
-    return session;
+    return run;
   }
 
-  async #start(runtime: Runtime, spec: SandboxSpec, waiting: Waiting): Promise<Session> {
+  async #start(runtime: Runtime, spec: SandboxSpec, waiting: Waiting): Promise<Run> {
     const log = openLogFile(this.#context, this.#plan.id);
     const report: Report = {
       signal: waiting.signal,
@@ -241,46 +237,46 @@ export class Sandbox {
     });
     bridge.notes.forEach(log.write);
 
-    const session = { runtime, spec, bridge, log, client: clientOf(bridge) };
-    void bridge.ended.then(() => this.#end(session));
-    return (this.#session = session);
+    const run = { runtime, spec, bridge, log, client: clientOf(bridge) };
+    void bridge.ended.then(() => this.#end(run));
+    return (this.#currentRun = run);
   }
 
-  async #catchUp(session: Session, spec: SandboxSpec, { signal }: Waiting): Promise<void> {
+  async #catchUp(run: Run, spec: SandboxSpec, { signal }: Waiting): Promise<void> {
     const { source } = spec;
-    const isNew = source?.commit !== session.spec.source?.commit;
-    session.spec = spec;
-    if (!source || session.commit === source.commit) return;
-    if (isNew) await session.bridge.showNewCommits?.();
+    const isNew = source?.commit !== run.spec.source?.commit;
+    run.spec = spec;
+    if (!source || run.commit === source.commit) return;
+    if (isNew) await run.bridge.showNewCommits?.();
 
-    // It takes no signal, because git should not be cut off halfway through moving someone's work.
+    // The script takes no signal, because git must not stop halfway through moving someone's work.
     const script = prepareScript(spec.imageKey, source.commit, this.#plan.branch);
     const result = await holdingLock(join(spec.folder, 'lock'), signal, () =>
-      session.client.execute(script, { timeout: LONGEST_SCRIPT_MS }),
+      run.client.execute(script, { timeout: LONGEST_SCRIPT_MS }),
     );
-    session.log.write(result.stderr);
-    if (result.exitCode === 0) session.commit = source.commit;
+    run.log.write(result.stderr);
+    if (result.exitCode === 0) run.commit = source.commit;
     else if (result.exitCode !== LEFT_BEHIND) {
       const remedy = `To start afresh, move ${spec.folder} away. Its work is in it.`;
       throw stepFailed("Updating the sandbox's clone", result, remedy);
     }
   }
 
-  async #end(session: Session | undefined): Promise<void> {
-    if (this.#session === session) {
-      this.#session = undefined;
+  async #end(run: Run | undefined): Promise<void> {
+    if (this.#currentRun === run) {
+      this.#currentRun = undefined;
       this.#cancelIdleStop();
     }
-    await session?.bridge.stop();
+    await run?.bridge.stop();
   }
 
   #stopWhenIdle(): void {
     this.#cancelIdleStop();
     const isIdle = (): boolean => this.#users === 0 && this.#pins === 0;
-    if (!this.#session || !isIdle()) return;
+    if (!this.#currentRun || !isIdle()) return;
 
     this.#cancelIdleStop = this.#context.clock.after(IDLE_MS, () => {
-      void this.#queue.run('', async () => (isIdle() ? this.#end(this.#session) : undefined));
+      void this.#queue.run('', async () => (isIdle() ? this.#end(this.#currentRun) : undefined));
     });
   }
 }

@@ -19,7 +19,7 @@ import { Sandbox, type RunOptions } from './sandbox.ts';
 import { bytesOf } from './settings.ts';
 import { fetchSkills } from './skill-repos.ts';
 
-/** No project can have this id. */
+/** Stands for the scratch sandbox where a project's id would, and cannot be one. */
 const SCRATCH = '.scratch';
 
 export interface Task {
@@ -158,7 +158,7 @@ export class Sandboxes {
     return mirror;
   }
 
-  /** Deletes the project's sandboxes, once their work is kept. Says where, unless there was none. */
+  /** Deletes the project's sandboxes, once their work is kept. Says where it is, if there was any. */
   async retireAll({ id }: Project): Promise<string | undefined> {
     const shared = this.#sharedFolderOf(id);
     for (const [folder, sandbox] of this.#sandboxes) {

@@ -50,7 +50,7 @@ describe('the Dagger pipeline', () => {
     ]);
     expect(JSON.stringify(pipeline)).not.toContain('app-key-value');
 
-    const { url } = sandbox().session.bridge.endpoint;
+    const { url } = sandbox().currentRun.bridge.endpoint;
     expect((await fetch(url, { method: 'POST' })).status).toBe(401);
 
     commitFiles(checkout, { 'README.md': 'new' });

@@ -74,7 +74,7 @@ function lifecycleTools({ bridges, projects }: BridgeToolContext): ToolDefinitio
   ];
 }
 
-/** Each of these works in the sandbox if the bridge leads to one, and else on the project's machine. */
+/** These work in the sandbox if the bridge leads to one, and else on the project's machine. */
 function accessTools(context: BridgeToolContext): ToolDefinition[] {
   const { bridges, machines, projects, sandboxes, workspace } = context;
   const find = (id: string) => {

@@ -32,7 +32,7 @@ const proposalSchema = provisioningSchema.omit({ analyzedAt: true }).extend({
 });
 type Proposal = z.infer<typeof proposalSchema>;
 
-/** Kept on disk, because each approval starts the diagnosis again from the top. */
+/** This is kept on disk, because the diagnosis runs again from its start after each approval. */
 interface Progress {
   builds: string[];
   saved?: Provisioning;

@@ -1,11 +1,13 @@
 import { posix } from 'node:path';
 import { codeBlock } from '../../core/base/markdown.ts';
+import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { isManifest, LOCKFILES } from '../../sandbox/provisioning.ts';
 import type { Services } from '../services.ts';
 
 const MOST_FILES_NAMED = 80;
+const MOST_LOCKFILES = 20;
 const MOST_MANIFESTS = 8;
 const MANIFEST_CHARACTERS = 3000;
 const DEEPEST_MANIFEST = 3;
@@ -32,21 +34,21 @@ export async function surveyProject(
   const found = files.filter(({ path }) => isManifest(posix.basename(path)));
   for (const file of found.slice(0, MOST_MANIFESTS)) {
     const text = workspace.masker.text(await mirror.readFiles([file], { signal })).trim();
-    manifests.push(`## ${file.path}\n${codeBlock(clip(text, MANIFEST_CHARACTERS))}`);
+    manifests.push(`### ${file.path}\n${codeBlock(clip(text, MANIFEST_CHARACTERS))}`);
   }
 
   const { bridgeProvisioning: saved, commands } = project;
   const names = files.slice(0, MOST_FILES_NAMED).map(({ path }) => path);
-  return [
-    `Work out the provisioning of ${project.id}.`,
-    `## Committed files, ${names.length} of ${tree.length}\n${names.join('\n')}`,
-    `## Lockfiles, and what installs each in its folder\n${installs.slice(0, 20).join('\n') || 'None.'}`,
-    ...manifests,
-    commands && `## Its commands\n${JSON.stringify(commands)}`,
-    saved && `## Saved now\n${JSON.stringify(saved)}`,
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+  return loadPrompt('bridge-survey', {
+    project: project.id,
+    shown: names.length,
+    total: tree.length,
+    files: names.join('\n'),
+    installs: installs.slice(0, MOST_LOCKFILES).join('\n') || 'None.',
+    manifests: manifests.join('\n\n') || 'None.',
+    commands: commands ? JSON.stringify(commands) : 'None.',
+    saved: saved ? JSON.stringify(saved) : 'Nothing.',
+  });
 }
 
 function depthOf(path: string): number {

@@ -1,6 +1,6 @@
 // The loopback port of a bridge that has been started by name. A sandbox has no network of its
 // own, so this passes each request on to it, under the same rules as the bridge's own listener.
-import { createHash, timingSafeEqual } from 'node:crypto';
+import { hash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server } from 'node:http';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
@@ -13,10 +13,10 @@ const LOOPBACK_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/i;
 
 export interface FrontDoorOptions {
   preferredPort?: number;
-  /** What /mcp asks for. Without one it is open to every program on this machine. */
+  /** The token that /mcp asks for. Without one it is open to every program on this machine. */
   token?: string;
   forward(body: Buffer, signal: AbortSignal): Promise<HttpAnswer>;
-  /** What /control asks for. There, GET checks the bridge and DELETE stops it. */
+  /** The token that /control asks for. There, GET checks the bridge and DELETE stops it. */
   controlToken: string;
   check(): Promise<void>;
   stop(): void;
@@ -85,8 +85,7 @@ async function answer(
 }
 
 function isSame(given: string, wanted: string): boolean {
-  const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
-  return timingSafeEqual(digest(given), digest(wanted));
+  return timingSafeEqual(hash('sha256', given, 'buffer'), hash('sha256', wanted, 'buffer'));
 }
 
 async function listen(server: Server, preferred: number | undefined): Promise<number> {

@@ -58,14 +58,14 @@ export class SandboxBridge implements ProjectBridge {
       const { port, mcpUrl, runtime, logFile } = record;
       return { ...summary, runtime, port, mcpUrl, logFile };
     }
-    if (!this.sandbox.session) return summary;
-    const { runtime, log } = this.sandbox.session;
+    if (!this.sandbox.currentRun) return summary;
+    const { runtime, log } = this.sandbox.currentRun;
     return { ...summary, status: 'running', runtime: runtime.name, logFile: log.path };
   }
 
   client(): HabitatBridgeClient | undefined {
     const record = this.#registration.read();
-    return record ? this.#describe(record).client : this.sandbox.session?.client;
+    return record ? this.#describe(record).client : this.sandbox.currentRun?.client;
   }
 
   serve(options: ServeOptions = {}): Promise<ServedBridge> {
@@ -90,7 +90,7 @@ export class SandboxBridge implements ProjectBridge {
   /** Returns whether it was running. */
   async stop(): Promise<boolean> {
     const record = this.#registration.read();
-    const wasRunning = Boolean(record ?? this.sandbox.session);
+    const wasRunning = Boolean(record ?? this.sandbox.currentRun);
 
     if (record) await this.#registration.evict();
     await this.sandbox.stop();
@@ -121,7 +121,7 @@ export class SandboxBridge implements ProjectBridge {
     this.#stops.add(stop);
 
     try {
-      const { runtime, bridge, log } = await sandbox.use(async (_, session) => session, waiting);
+      const { runtime, bridge, log } = await sandbox.use(async (_, run) => run, waiting);
       const token = auth ? randomBytes(24).toString('hex') : undefined;
       const controlToken = randomBytes(24).toString('hex');
       door = await openFrontDoor({
@@ -129,12 +129,12 @@ export class SandboxBridge implements ProjectBridge {
         token,
         controlToken,
         forward: (body, signal) =>
-          sandbox.use((_, now) =>
-            sendRequest(now.bridge.endpoint, body, { timeoutMs: 3 * HOUR, signal }),
+          sandbox.use((_, run) =>
+            sendRequest(run.bridge.endpoint, body, { timeoutMs: 3 * HOUR, signal }),
           ),
         check: async () => {
-          if (!sandbox.session) throw new Error('Its sandbox has ended.');
-          await sandbox.session.client.health();
+          if (!sandbox.currentRun) throw new Error('Its sandbox has ended.');
+          await sandbox.currentRun.client.health();
         },
         stop: () => void stop(),
       });

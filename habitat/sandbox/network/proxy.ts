@@ -43,14 +43,14 @@ export class SandboxProxy {
     return this.#serve(server, address);
   }
 
-  /** What it has refused since the last call. Most clients hide a proxy's own words. */
+  /** What it has refused since the last call. Most clients do not show a proxy's reason. */
   takeRefusals(): string[] {
     const refusals = [...this.#refusals];
     this.#refusals.clear();
     return refusals;
   }
 
-  /** Also ends every connection. */
+  /** Stops listening, and ends every connection. */
   close(): void {
     this.#closing.abort();
   }
@@ -116,7 +116,7 @@ export class SandboxProxy {
   }
 
   #explain(error: unknown, target: URL | null): { status: number; text: string } {
-    // It goes into a status line.
+    // The text goes into a status line, which takes only printable ASCII.
     const text = (messageOf(error) || (codeOf(error) ?? '')).replace(/[^ -~]/g, ' ');
     if (!target) return { status: 400, text };
     if (codeOf(error) !== 'PRIVATE_ADDRESS') {

@@ -28,7 +28,7 @@ export interface Registries {
   mirrors: URL[];
   /** Variables that name mirrors. */
   variables: Record<string, string>;
-  /** The text of the sandbox's own settings, where no variable would do. */
+  /** The text of two settings files for the sandbox, which hold what no variable can say. */
   npmrc: string;
   cargoConfig: string;
   /** Variables that name certificates, each with its path on the host. */
@@ -39,7 +39,7 @@ export interface Registries {
 
 type Settings = Record<string, string>;
 
-/** `etc` is the machine's /etc. */
+/** `etc` stands for /etc, so that tests can give a folder of their own. */
 export function findRegistries(env: Environment, home: string, etc = '/etc'): Registries {
   const config = env.XDG_CONFIG_HOME || join(home, '.config');
   const cargoHome = env.CARGO_HOME || join(home, '.cargo');
@@ -169,7 +169,7 @@ function readSettings(paths: string[]): Settings {
   return settings;
 }
 
-/** A file that the owner's package manager could not read either sets nothing. */
+/** A file that cannot be read counts as empty, since the package manager cannot read it either. */
 export function textOf(path: string): string {
   try {
     return readTextFile(path) ?? '';

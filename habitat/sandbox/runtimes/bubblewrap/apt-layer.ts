@@ -44,7 +44,7 @@ for folder in bin sbin lib lib64; do
 done
 
 # Names such as convert and libblas.so.3 are links that an install script makes. Here all but the
-# layer is read-only, so whatever else a script tries fails, and is let go.
+# layer is read-only, so whatever else a script tries fails, and is ignored.
 mkdir /tmp/bin
 printf '%s\n' ${shellQuote(LINK_ALTERNATIVES)} >/tmp/bin/update-alternatives
 chmod +x /tmp/bin/update-alternatives

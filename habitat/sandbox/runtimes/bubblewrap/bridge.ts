@@ -1,5 +1,5 @@
 // Starting the bridge in a jail. All of a sandbox's commands run under it, setup commands too, so
-// that one place gives them their limits and their way out.
+// that one place gives them their limits and their network.
 import { spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -64,9 +64,9 @@ export async function startBridge(launch: Launch, report: Report): Promise<Jaile
     stdio: ['ignore', 'pipe', 'pipe'],
   });
 
-  let lastWords = '';
-  child.on('error', (error) => (lastWords = error.message));
-  child.stderr.setEncoding('utf8').on('data', (text: string) => report.log((lastWords = text)));
+  let lastError = '';
+  child.on('error', (error) => (lastError = error.message));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => report.log((lastError = text)));
   const removeFolders = removeAtTheLatestOnExit(ownFolders);
   const ended = new Promise((resolve) => child.on('close', resolve)).then(() => {
     network.proxy?.close();
@@ -82,7 +82,7 @@ export async function startBridge(launch: Launch, report: Report): Promise<Jaile
   try {
     const listening = new Promise((resolve) => child.stdout.on('data', resolve));
     if (!(await unlessAborted(Promise.race([listening, ended]), report.signal))) {
-      const message = `The sandbox did not start: ${lastWords.trim()}`;
+      const message = `The sandbox did not start: ${lastError.trim()}`;
       throw new JeevesError('BRIDGE_START_FAILED', message);
     }
     // The socket leaves the sandbox's reach before any command runs there. Otherwise one could
@@ -98,7 +98,7 @@ export async function startBridge(launch: Launch, report: Report): Promise<Jaile
   }
 }
 
-/** Returns a function that adds to a result what the proxy and the kernel have done since the last. */
+/** Each result is told of the proxy's refusals and the kernel's kills since the result before it. */
 function explainer(
   proxy: SandboxProxy | undefined,
   cgroup: { pid?: number; cap: number } | undefined,
@@ -123,7 +123,7 @@ function explainer(
   };
 }
 
-/** It is on disk, so that two jails can share it, and so that it takes no memory. */
+/** A jail's /tmp is on disk, so that two jails can share it and it takes no memory. */
 function makeTmp(sharedFolder: string): string {
   makePrivateFolder(join(sharedFolder, 'tmp'));
   return mkdtempSync(join(sharedFolder, 'tmp/'));

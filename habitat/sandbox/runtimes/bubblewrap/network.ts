@@ -1,4 +1,4 @@
-// A jail's way out. With the public network it still has a network namespace of its own: the bridge
+// A jail's network. With the public network it still has a network namespace of its own: the bridge
 // relays a loopback port to the proxy's socket, which is mounted in that one jail and in no other.
 import { globSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

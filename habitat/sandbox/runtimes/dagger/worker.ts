@@ -1,5 +1,5 @@
 // The process that holds one Dagger session. It builds what its parent asks for, and keeps the
-// bridge up until the parent lets go or dies.
+// bridge up until the parent disconnects or dies.
 import { once } from 'node:events';
 import { connect } from '@dagger.io/dagger';
 import { SECOND, systemClock, unlessAborted } from '../../../core/base/clock.ts';
