@@ -134,14 +134,6 @@ async function runInCheckout(
   return checkout.run(commandLine([...asFlags(settings), ...args], READ_ONLY), options);
 }
 
-export function runGit(args: string[], options: ProcessOptions & GitOptions): Promise<string> {
-  return gitAt({ env: options.env, folder: options.cwd })(args, options);
-}
-
-export function readGit(source: FileSource, args: string[], options?: RunOptions): Promise<string> {
-  return gitAt({ checkout: source })(args, options);
-}
-
 /** Git passes working files through filters, which are programs. Only the owner's own may run. */
 async function withoutOwnFilters(source: FileSource, signal?: AbortSignal): Promise<string[]> {
   const query = ['config', '--show-scope', '--name-only', '--get-regexp', '^filter[.]'];

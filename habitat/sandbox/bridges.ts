@@ -58,48 +58,4 @@ export class Bridges {
     const sandbox = this.#sandboxes.of(project);
     return new SandboxBridge(this.#context.workspace, project, sandbox, this.#stops);
   }
-
-  // OLD-NAMES
-  async runtimeName() {
-    return (await this.#sandboxes.runtime()).name;
-  }
-  async sandboxOf(project: Project | undefined) {
-    return this.#sandboxes.of(project);
-  }
-  async taskSandbox(...args: Parameters<Sandboxes['forTask']>) {
-    return this.#sandboxes.forTask(...args);
-  }
-  runFresh(...args: Parameters<Sandboxes['runFresh']>) {
-    return this.#sandboxes.runFresh(...args);
-  }
-  commandApproval(...args: Parameters<Sandboxes['commandApproval']>) {
-    return this.#sandboxes.commandApproval(...args);
-  }
-  async prepareSource(project: Project, waiting: ServeOptions = {}) {
-    const mirror = this.#sandboxes.mirrorOf(project);
-    return { commit: await mirror.update(waiting), repository: mirror.path };
-  }
-  probe(project: Project) {
-    return this.of(project).probe();
-  }
-  hasSandbox(project: Project) {
-    return this.#sandboxes.has(project);
-  }
-  async sandboxes() {
-    return {
-      mirrorOf: (project: Project) => ({
-        admit: (_: Project, commit: string, waiting: ServeOptions) =>
-          this.#sandboxes.mirrorOf(project).admit(commit, waiting),
-      }),
-    };
-  }
-  async endpoints() {
-    return {
-      list: (projects: Project[]) => this.list(projects),
-      stop: (project: Project) => this.stop(project),
-      summarise: (project: Project) => this.of(project).summarise(),
-      serveDetached: (project: Project, options: ServeOptions) =>
-        this.of(project).serveDetached(options),
-    };
-  }
 }

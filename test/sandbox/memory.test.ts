@@ -24,7 +24,7 @@ describe("a sandbox's memory cap", () => {
     const { sandbox, output } = await createProject({ config });
     await output('sleep 60 >/dev/null 2>&1 &');
 
-    const result = await (await sandbox()).run(runaway);
+    const result = await sandbox().run(runaway);
     expect(result).toMatchObject({ outOfMemory: true, exitCode: -1, stdout: '' });
     expect(result.stderr).toMatch(ENDED);
     await expect.poll(() => output('pgrep -c node; pgrep -c sleep')).toBe('0\n1');

@@ -29,7 +29,7 @@ const runFields = { ...commandFields, network: z.boolean().optional() };
 
 /** The tools of an agent that works in one given sandbox, such as a task's. */
 export function sandboxTools(
-  sandboxes: Pick<Sandboxes, 'commandApproval'>,
+  sandboxes: Sandboxes,
   project: Project,
   sandbox: Sandbox,
 ): ToolDefinition[] {
