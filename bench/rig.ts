@@ -68,7 +68,7 @@ export class Rig {
   static async create(contender: Contender, options: RigOptions = {}): Promise<Rig> {
     const rig = new Rig(contender, options);
     const onEnd = (cleanUp: () => Promise<unknown>): void =>
-      rig.#cleanUps.defer(async () => void (await cleanUp()));
+      rig.#cleanUps.defer(cleanUp as () => Promise<void>);
     const folder = rig.#cleanUps.use(mkdtempDisposableSync(join(tmpdir(), 'jeeves-bench-'))).path;
     const gemini = await rig.gemini.listen();
     onEnd(() => gemini.close());

@@ -1,7 +1,7 @@
 // The one way in over HTTP. Whatever takes requests, such as Telegram's webhook, gives its routes to
 // `listen`. The routing library loads only then, so a bot that polls does without it.
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import type { Hono } from 'hono';
 import { codeOf, JeevesError, messageOf, SECOND, type Logger } from '../../habitat/internal.ts';
@@ -32,7 +32,7 @@ export async function listen(
   logger: Logger,
 ): Promise<Listener> {
   const { Hono } = await import('hono');
-  const { getRequestListener } = await import('@hono/node-server');
+  const { createAdaptorServer } = await import('@hono/node-server');
 
   const app = new Hono();
   app.use(async (context, next) => {
@@ -48,12 +48,13 @@ export async function listen(
 
   // The library's own requests work with its middleware only once it has replaced `Request` and
   // `Response` for the whole process. It may not do that, so the routes get ordinary requests.
-  const answer = getRequestListener(
-    ({ url, method, headers, body, signal }) =>
+  const server = createAdaptorServer({
+    overrideGlobalObjects: false,
+    fetch: ({ url, method, headers, body, signal }) =>
       app.fetch(new Request(url, { method, headers, body, signal, duplex: 'half' })),
-    { hostname: host, overrideGlobalObjects: false },
-  );
-  const server = createServer({ requestTimeout: REQUEST_TIMEOUT_MS }, answer);
+    hostname: host,
+    serverOptions: { requestTimeout: REQUEST_TIMEOUT_MS },
+  }) as Server;
   await once(server.listen({ port, host }), 'listening').catch((error: unknown) => {
     const cause = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
     const message = `Cannot listen on ${host}:${port} (${cause}). Choose another port.`;

@@ -43,7 +43,7 @@ export async function createRunnable({ files, ...options }: ProgramOptions = {})
 /** Any other program. */
 export function startProcess(...args: Parameters<typeof running.startProcess>) {
   const started = running.startProcess(...args);
-  onTestFinished(async () => void (await started.stop('SIGKILL')));
+  onTestFinished(() => started.stop('SIGKILL').then(() => {}));
   return started;
 }
 
@@ -52,7 +52,7 @@ async function createHarness(): Promise<Harness> {
   return {
     folder: temporaryFolder(),
     env: { ...GIT_ENV, TZ: 'UTC', JEEVES_ENV_FILE: '', HABITAT_ENV_FILE: '' },
-    onEnd: (cleanUp) => onTestFinished(async () => void (await cleanUp())),
+    onEnd: (cleanUp) => onTestFinished(() => cleanUp().then(() => {})),
   };
 }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { createServer, type ServerResponse } from 'node:http';
+import type { Server, ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
+import { createAdaptorServer } from '@hono/node-server';
 import { RESPONSE_ALREADY_SENT } from '@hono/node-server/utils/response';
 
 /**
@@ -20,14 +20,13 @@ export interface LoopbackServer {
 
 /** Serves a handler on 127.0.0.1. With no port given, the system picks a free one. */
 export async function serveOnLoopback(handler: Handler, port = 0): Promise<LoopbackServer> {
-  const answer = getRequestListener(
-    async (request, { outgoing }) => {
+  const server = createAdaptorServer({
+    overrideGlobalObjects: false,
+    async fetch(request, { outgoing }) {
       await relay(handler, request, outgoing as ServerResponse).catch(() => outgoing.destroy());
       return RESPONSE_ALREADY_SENT;
     },
-    { overrideGlobalObjects: false },
-  );
-  const server = createServer({ noDelay: true }, answer);
+  }) as Server;
 
   // Node closes idle connections after 5 s, which races with a client on a busy machine.
   server.keepAliveTimeout = 0;
