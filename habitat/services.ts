@@ -14,8 +14,6 @@ import type { Services } from './features/services.ts';
 import { Incidents } from './features/incidents/index.ts';
 import { createFeatures } from './features.ts';
 import type { HabitatOptions } from './options.ts';
-import { logApprovals } from './features/logs/approvals.ts';
-import { logSources } from './features/logs/sources.ts';
 import { Projects } from './core/workspace/projects.ts';
 import { Approvals } from './core/store/approvals.ts';
 import { CallJournal } from './core/store/calls.ts';
@@ -104,12 +102,6 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     standingApprovals,
     conversations,
     incidents: new Incidents({ ...base, agents, conversations }),
-    logSources: logSources(base),
-    logApprovals: {
-      ...logApprovals(base),
-      patterns: () => standingApprovals.subjects('logs'),
-      remember: (pattern) => standingApprovals.add('logs', pattern),
-    },
     statusLines: async (project) =>
       (
         await Promise.all(features().map(async (part) => (await part.statusLines?.(project)) ?? []))

@@ -7,8 +7,6 @@ import type { Bridges } from '../sandbox/bridges.ts';
 import type { Sandboxes } from '../sandbox/sandboxes.ts';
 import type { ReadinessReport } from './ci/readiness.ts';
 import type { ExtensionReport } from './extensions/inventory.ts';
-import type { LogApprovals } from './logs/approvals.ts';
-import type { LogSources } from './logs/sources.ts';
 import type { Incidents } from './incidents/index.ts';
 import type { Projects } from '../core/workspace/projects.ts';
 import type { Database } from '../core/store/database.ts';
@@ -28,8 +26,6 @@ export interface Services {
   sessions: Sessions;
   projects: Projects;
   machines: Machines;
-  logSources: LogSources;
-  logApprovals: LogApprovals;
   sandboxes: Sandboxes;
   bridges: Bridges;
   models: Models;

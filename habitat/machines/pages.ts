@@ -119,16 +119,6 @@ export function refuseBinary(head: Buffer, path: string, size: number): void {
   throw new JeevesError('BINARY_FILE', message);
 }
 
-// OLD
-export function textEncodingOf(
-  head: Buffer,
-  path: string,
-  size: number,
-): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  refuseBinary(head, path, size);
-  return encodingByBom(head);
-}
-
 interface Batch {
   lines: string[];
   /** How many bytes of the file have been read. */

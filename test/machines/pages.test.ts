@@ -1,5 +1,4 @@
 import { truncateSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { LocalSource } from '../../habitat/machines/local-source.ts';
 import { readPage } from '../../habitat/machines/pages.ts';
@@ -37,7 +36,7 @@ it.each(SAVED_FORMS)('pages of a long file with %s join to the whole', async (_n
 
 it('reads only the start of a huge file for its first page', async () => {
   const source = sourceWith('a line\n'.repeat(5000));
-  truncateSync(join(source.localRoot, 'file'), 2 ** 32);
+  truncateSync(source.localPathOf('file'), 2 ** 32);
 
   const page = await readPage(source, 'file', { limit: 2 });
   expect(page).toEqual({ content: 'a line\na line', startLine: 0, endLine: 2, hasMore: true });

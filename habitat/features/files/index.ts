@@ -1,8 +1,7 @@
 import type { Feature } from '../../core/conversation/feature.ts';
 import type { Services } from '../services.ts';
-import { pruneSentFiles } from './outgoing.ts';
+import { pruneSentFiles } from './send.ts';
 
-export { pruneSentFiles };
 export { within } from './places.ts';
 export { fileToolSet } from './tools.ts';
 

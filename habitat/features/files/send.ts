@@ -1,20 +1,25 @@
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { CallContext } from '../../core/agent/tool.ts';
 import { startsLikeBackup } from '../../core/base/backups.ts';
+import { DAY } from '../../core/base/clock.ts';
 import { decodeText, encodeOver, isBinary } from '../../core/base/decoding.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { writeFileAtomic } from '../../core/base/files.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { clip, formatBytes } from '../../core/base/text.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
 import { readBytes, statFile } from '../../machines/pages.ts';
-import { outgoingFolder } from './outgoing.ts';
 import { locate, type FileToolsContext, type Target } from './places.ts';
 import { maskFor } from './read.ts';
 
 /** The most that Telegram takes from a bot. */
 const LARGEST_UPLOAD = 50 * 1000 * 1000;
 const LONGEST_CAPTION = 500;
+/** In the state dir. It keeps a copy of each file until the chat has had it. */
+const COPIES_FOLDER = 'outgoing';
+const KEEP_COPIES_MS = 7 * DAY;
 
 export async function sendFile(
   context: FileToolsContext,
@@ -42,7 +47,7 @@ export async function sendFile(
   // What is sent is a copy, because the file could change, or become a link, before it is delivered.
   const name = basename(place.path);
   const folder = shortHash(call.key, 16);
-  const copy = join(outgoingFolder(context.workspace), folder, name);
+  const copy = join(context.workspace.stateDir, COPIES_FOLDER, folder, name);
   writeFileAtomic(copy, maskedCopy(bytes, maskFor(context, place), input.path));
 
   const caption = escapeMarkdown(clip(input.caption?.trim() || name, LONGEST_CAPTION));
@@ -57,8 +62,17 @@ function maskedCopy(bytes: Buffer, mask: (text: string) => string, path: string)
   const masked = mask(text);
   if (masked === text) return bytes;
 
-  // Masking the bytes themselves keeps those that are not UTF-8. It must hide just what the text's did.
+  // Masking byte for byte keeps those that are not UTF-8. It counts only if it hides the same things.
   const patched = Buffer.from(mask(bytes.toString('latin1')), 'latin1');
   if (decodeText(patched) === masked) return patched;
   return encodeOver(bytes, masked, `${path} holds a secret that has to be masked, but it`);
+}
+
+/** Deletes the copies that were made long enough ago to have been delivered. */
+export function pruneSentFiles(workspace: Workspace, now: number): void {
+  const folder = join(workspace.stateDir, COPIES_FOLDER);
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const path = join(folder, name);
+    if (now - statSync(path).mtimeMs > KEEP_COPIES_MS) rmSync(path, { recursive: true });
+  }
 }

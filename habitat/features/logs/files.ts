@@ -87,7 +87,7 @@ export function isOutsidePattern(project: Project, pattern: string, machine: Mac
 }
 
 /** The newest files that match a project's log patterns. A pattern that is refused adds none. */
-export async function newestLogFiles(
+export async function recentLogs(
   machines: Machines,
   project: Project,
   signal?: AbortSignal,
@@ -117,10 +117,3 @@ export function isBadPattern(error: unknown): error is JeevesError {
   const codes = ['OUTSIDE_ALLOWED_PATH', 'INVALID_INPUT'];
   return error instanceof JeevesError && codes.includes(error.code);
 }
-
-// OLD
-export const recentLogs = (
-  project: Project,
-  sources: { machines: Machines },
-  signal?: AbortSignal,
-) => newestLogFiles(sources.machines, project, signal);

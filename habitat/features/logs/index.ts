@@ -9,7 +9,7 @@ import { tailLogs } from './tail.ts';
 import { createAgentDigestTool, logToolsContext } from './tools.ts';
 
 export { showTemplate } from './errors-command.ts';
-export { isOutsidePattern, newestLogFiles as recentLogs, type RecentLog } from './files.ts';
+export { isOutsidePattern, recentLogs, type RecentLog } from './files.ts';
 export { forgetCursors } from './following/cursors.ts';
 export { followLogs, type LogFollower } from './following/follower.ts';
 export type { NewLines } from './following/reader.ts';
@@ -20,7 +20,7 @@ export { shapeOf, type Shape } from './patterns/shape.ts';
 export { patternsOf, sumOf, tallyEvents, type Tally } from './patterns/tally.ts';
 export { timeOf } from './patterns/times.ts';
 export { hasLogs } from './settings.ts';
-export { agentLogsTool as createAgentLogsTool, logToolsContext } from './tools.ts';
+export { createAgentLogsTool, logToolsContext } from './tools.ts';
 
 export function logsFeature(
   services: Pick<Services, 'clock' | 'machines' | 'workspace' | 'projects' | 'standingApprovals'>,

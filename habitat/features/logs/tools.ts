@@ -51,7 +51,7 @@ export function logToolsContext(
   };
 }
 
-export function agentLogsTool(context: LogToolsContext): ToolDefinition {
+export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
   return defineTool({
     name: 'agent_logs',
     description:
@@ -168,22 +168,4 @@ async function unapprovedPattern(
   const isOpen =
     local && context.openFolders?.().some((root) => isInside(realPathOf(root), realPathOf(local)));
   return isOpen ? undefined : wanted;
-}
-
-// OLD
-export function createAgentLogsTool(context: {
-  getAgent(idOrName: string): Project;
-  sources: LogContext;
-  approvals?: { openFolders(): string[]; patterns(): string[]; remember(pattern: string): void };
-}): ToolDefinition {
-  const { sources, approvals } = context;
-  return agentLogsTool({
-    ...sources,
-    getAgent: (id) => context.getAgent(id),
-    openFolders: () => approvals?.openFolders() ?? [],
-    standingApprovals: approvals && {
-      subjects: () => approvals.patterns(),
-      add: (_kind, pattern) => approvals.remember(pattern),
-    },
-  });
 }

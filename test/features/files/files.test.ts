@@ -3,7 +3,7 @@ import { chmodSync, existsSync, readFileSync, statSync, symlinkSync, truncateSyn
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { DAY } from '../../../habitat/core/base/clock.ts';
-import { pruneSentFiles } from '../../../habitat/features/files/outgoing.ts';
+import { pruneSentFiles } from '../../../habitat/features/files/send.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { createRepository } from '../../support/git.ts';
 import { createJeeves } from '../../support/habitat.ts';
