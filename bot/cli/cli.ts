@@ -1,5 +1,7 @@
+import { resolve } from 'node:path';
 import {
   clip,
+  expandHome,
   isOnboarded,
   openServices,
   openWorkspace,
@@ -69,6 +71,11 @@ export class Cli {
     const { provider, model, skipOnboard } = this.flags;
     if (!skipOnboard && !isOnboarded(this.workspace)) prepareWorkDir(this.workspace);
     return (this.#services = openServices({ ...this.#locations(), provider, model }));
+  }
+
+  /** A path that was typed, which may start with `~` or where the person stands. */
+  path(typed: string): string {
+    return resolve(expandHome(typed, this.workspace.home));
   }
 
   /** A command as this person would type it. In a checkout, the bin may not be on the PATH. */

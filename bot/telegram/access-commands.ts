@@ -51,12 +51,12 @@ export function accessCommands(context: BotContext): Command[] {
       const by = conversations.inbox.ofTurn(scope.turnId)?.id;
       database.transaction(() => {
         access.setRole({ id }, 'stranger');
-        const word = closeChats(context, chatsOf(context, id), { opening, by });
+        const report = closeChats(context, chatsOf(context, id), { opening, by });
 
         // Only the owner gets the full report. In their own chat, its key makes it the answer.
         const home = sharedChatOf({ scope }) && conversations.home();
-        if (home) conversations.post(home, word);
-        else conversations.post(conversation, word, scope.turnId);
+        if (home) conversations.post(home, report);
+        else conversations.post(conversation, report, scope.turnId);
       });
       return opening;
     },

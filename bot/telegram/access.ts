@@ -78,7 +78,7 @@ export class Access {
 
   setRole({ id, name }: Person, role: Role): void {
     this.#services.database.run(
-      `INSERT INTO telegram_users VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+      `INSERT INTO telegram_users (id, role, name, since) VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
        SET role = excluded.role, name = coalesce(excluded.name, name), since = excluded.since`,
       id,
       role,

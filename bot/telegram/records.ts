@@ -45,7 +45,9 @@ export class Records {
     // After a change of server, an old row may bear the new message's id.
     if (!card && !onReply && !isPreview) return this.forget(message);
     this.#database.run(
-      'INSERT OR REPLACE INTO telegram_messages VALUES (?, ?, ?, ?, ?, ?, ?)',
+      `INSERT OR REPLACE INTO telegram_messages
+       (bot_id, chat_id, message_id, card, on_reply, is_preview, used_at)
+       VALUES (?, ?, ?, ?, ?, ?, ?)`,
       ...this.#keyOf(message),
       card ?? null,
       onReply ?? null,
@@ -124,7 +126,7 @@ export class Records {
     if (fits && command.startsWith('/') && command.isWellFormed()) return command;
 
     const id = `#${hash('sha256', command, 'base64url').slice(0, 22)}`;
-    const sql = 'INSERT OR REPLACE INTO telegram_buttons VALUES (?, ?, ?)';
+    const sql = 'INSERT OR REPLACE INTO telegram_buttons (id, command, used_at) VALUES (?, ?, ?)';
     this.#database.run(sql, id, command, this.#clock.now());
     return id;
   }

@@ -3,7 +3,6 @@ import { basename, resolve } from 'node:path';
 import {
   adoptDetected,
   describeDetected,
-  expandHome,
   isErrorResult,
   JeevesError,
   projectIdFor,
@@ -39,8 +38,11 @@ export async function add(
   if (remote) return addRemote(cli, path, naming, { url: remote, tokenSecret });
   if (tokenSecret) throw new JeevesError('INVALID_INPUT', '--token-secret goes with --remote URL.');
 
-  const folder = resolve(expandHome(path, cli.workspace.home));
-  const { project, detected } = await registerCheckout(await cli.services(), folder, naming);
+  const { project, detected } = await registerCheckout(
+    await cli.services(),
+    cli.path(path),
+    naming,
+  );
   cli.print(`Added ${project.id}, in ${project.projectPath}`);
   await offer(cli, project.id, detected);
 }

@@ -1,11 +1,10 @@
 import * as fs from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import * as tar from 'tar';
 import {
   BACKUP_MANIFEST,
   BACKUP_PREFIX,
-  expandHome,
   explainStorageError,
   formatBytes,
   isOnboarded,
@@ -28,7 +27,7 @@ export async function backup(cli: Cli, given?: string): Promise<void> {
 
   // Beside the work dir, it is in no project and outlasts the work dir's loss.
   const wanted = given ?? `${workspace.workDir}-backups/`;
-  const path = resolve(expandHome(wanted, workspace.home));
+  const path = cli.path(wanted);
   if (wanted.endsWith('/')) makePrivateFolder(path);
   const created = new Date(cli.clock.now()).toISOString();
   const archive = archivePath(path, created);

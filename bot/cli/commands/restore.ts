@@ -3,7 +3,6 @@ import { dirname, join, relative, resolve } from 'node:path';
 import * as tar from 'tar';
 import {
   codeOf,
-  expandHome,
   explainStorageError,
   isInside,
   JeevesError,
@@ -19,7 +18,7 @@ import type { Cli } from '../cli.ts';
 
 export async function restore(cli: Cli, given: string): Promise<void> {
   const { workspace } = cli;
-  const archive = resolve(expandHome(given, workspace.home));
+  const archive = cli.path(given);
   const workDir = realPathOf(workspace.workDir);
   const sessionsDir = realPathOf(workspace.sessionsDir);
   if (!fs.statSync(archive, { throwIfNoEntry: false })?.isFile()) {

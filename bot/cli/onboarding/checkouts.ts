@@ -1,9 +1,7 @@
-import { resolve } from 'node:path';
 import { log } from '@clack/prompts';
 import {
   adoptDetected,
   describeDetected,
-  expandHome,
   findCheckouts,
   isFolder,
   messageOf,
@@ -15,15 +13,14 @@ import { askText, askWhich, askYesOrNo, ON_STDERR } from '../questions.ts';
 
 /** Offers to register the git checkouts in a folder that the owner names. */
 export async function offerCheckouts(cli: Cli): Promise<void> {
-  const absolute = (path: string): string => resolve(expandHome(path, cli.workspace.home));
   const typed = await askText(cli, 'A folder with your git checkouts, such as ~/code', (path) =>
-    isFolder(absolute(path)) ? undefined : `${absolute(path)} is not a folder.`,
+    isFolder(cli.path(path)) ? undefined : `${cli.path(path)} is not a folder.`,
   );
   if (!typed) return log.info('Skipped. Add a project later with /clone.', ON_STDERR);
 
   const { projects } = await cli.services();
   const known = new Set(projects.list().map(({ projectPath }) => realPathOf(projectPath)));
-  const found = await findCheckouts(absolute(typed));
+  const found = await findCheckouts(cli.path(typed));
   const fresh = found.filter((path) => !known.has(realPathOf(path)));
   if (fresh.length === 0) return log.info(`There is no new checkout in ${typed}.`, ON_STDERR);
 

@@ -2,7 +2,7 @@ import { codeOf, messageOf, type Command, type Services } from '../../../habitat
 import type { Cli } from '../cli.ts';
 import { interview } from '../commands/onboard.ts';
 import { Chat, isBare } from './chat.ts';
-import { InputHistory } from './history.ts';
+import { loadHistory, saveHistory } from './history.ts';
 import { LiveView } from './live-view.ts';
 import { harmless, paint } from './render.ts';
 import { Screen } from './screen.ts';
@@ -64,10 +64,9 @@ export async function chatOnScreen(
   };
   services.conversations.addCommands([ONBOARD]);
 
-  const history = new InputHistory(services);
   const screen: Screen = new Screen({
-    history: history.load(),
-    onHistory: (lines) => history.save(lines),
+    history: loadHistory(services),
+    onHistory: (lines) => saveHistory(services, lines),
     completions: (line) => completionsOf(line, services),
     onInput: (text) => (isBare(text, 'onboard') ? void onboard() : attempt(() => chat.take(text))),
     onInterrupt: () => attempt(() => chat.channel.stop() || chat.choices.cancel()),
