@@ -11,7 +11,7 @@ import { cardOf, listEntryOf } from './card.ts';
 import type { IncidentsContext } from './context.ts';
 import { describeIncident } from './evidence.ts';
 import { FOR_EVER, isCounted, type Incident } from './incident.ts';
-import type { Incidents } from './service.ts';
+import type { Incidents } from './incidents.ts';
 
 export type CommandServices = IncidentsContext & { incidents: Incidents };
 
@@ -80,7 +80,7 @@ function list(services: CommandServices, context: CommandContext): Answer {
   const { clock, incidents, projects } = services;
   const { args, scope } = context;
   if (/^#?\d+$/.test(args) && !projects.find(args)) {
-    return { ...cardOf(incidents.viewOf(named(services, context))), card: undefined };
+    return { ...cardOf(incidents.announcer.viewOf(named(services, context))), card: undefined };
   }
 
   const projectId = args ? context.project().project.id : undefined;
@@ -100,7 +100,7 @@ function list(services: CommandServices, context: CommandContext): Answer {
       ? `**${plural(open.length, 'open incident')}**`
       : `No open incidents. ${coverage}`;
 
-  const entries = listed.map((incident) => listEntryOf(incidents.viewOf(incident)));
+  const entries = listed.map((incident) => listEntryOf(incidents.announcer.viewOf(incident)));
   const more = all.length > listed.length ? [`…and ${all.length - listed.length} more.`] : [];
   const buttons = listed.map(({ id }) => ({ label: `#${id}`, command: `/incidents #${id}` }));
   return {
@@ -134,11 +134,11 @@ function setMute(
   until: number,
 ): Answer {
   const incident = incidents.mute(id, until);
-  const card = cardOf(incidents.viewOf(incident));
+  const card = cardOf(incidents.announcer.viewOf(incident));
   if (tappedCard === card.card) return card;
 
   // The card is brought up to date where it stands, which may be in another chat.
-  conversations.post(incidents.destinationOf(incident) ?? conversation, card);
+  conversations.post(incidents.announcer.destinationOf(incident) ?? conversation, card);
   return `Incident #${id} is ${until ? 'muted' : 'no longer muted'}.`;
 }
 
@@ -146,7 +146,7 @@ function setMute(
 async function diagnose(services: CommandServices, context: CommandContext): Promise<Answer> {
   const { agents, incidents, projects } = services;
   const { conversation: session, scope } = context;
-  const { incident, subjectName, wording } = incidents.viewOf(named(services, context));
+  const { incident, subjectName, wording } = incidents.announcer.viewOf(named(services, context));
   const project = incident.subject.project ? projects.get(incident.subject.project) : undefined;
   context.progress(`Looking into incident #${incident.id}`);
 

@@ -7,7 +7,7 @@ import type { Incident } from './incident.ts';
 export { describeIncident } from './evidence.ts';
 export type { Incident, Subject } from './incident.ts';
 export type { Finding, Occurred, Report } from './report.ts';
-export { Incidents } from './service.ts';
+export { Incidents } from './incidents.ts';
 export type { Round, Source, Watch, Wording } from './source.ts';
 
 const BRIEFED_INCIDENTS = 5;

@@ -26,7 +26,7 @@ interface Trouble {
 /** A state that is wrong now. Reporting it again changes nothing but its words. */
 export interface Failing extends Trouble {
   state: 'failing';
-  /** When it began. A polled failure that does not say is believed only at the second look. */
+  /** When it began. A polled failure that does not say is believed only in the second round. */
   since?: number;
   /** Its words belong to this conversation. The card goes there, and no other shared chat sees it. */
   conversation?: string;

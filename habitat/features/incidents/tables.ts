@@ -49,15 +49,6 @@ export const INCIDENTS_FORMAT_2 = `
   CREATE INDEX incidents_by_key ON incidents (subject, source, key);
   CREATE INDEX incidents_open ON incidents (subject) WHERE state = 'open';
 
-  -- The states that have failed once, and wait for a second look.
-  CREATE TABLE suspects (
-    subject TEXT NOT NULL,
-    source TEXT NOT NULL,
-    key TEXT NOT NULL,
-    since INTEGER NOT NULL,
-    PRIMARY KEY (subject, source, key)
-  ) STRICT;
-
   -- The kinds of event that have been reported, with what it takes to judge the next one.
   CREATE TABLE known_events (
     subject TEXT NOT NULL,

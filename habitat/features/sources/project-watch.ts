@@ -60,17 +60,14 @@ export class ProjectWatch implements Watch {
   }
 
   async #check(): Promise<void> {
-    const { clock, database, incidents } = this.#services;
-    const subject = { project: this.project.id };
+    const { clock, incidents } = this.#services;
     let nextAt = clock.monotonic() + CHECK_EVERY_MS;
     try {
       const found = await this.#findings();
       if (this.signal.aborted) return;
 
-      const suspects = database.transaction(() =>
-        [...found].filter(([source, its]) => incidents.reportRound({ subject, source }, its)),
-      );
-      if (suspects.length > 0) nextAt = clock.monotonic() + CONFIRM_AFTER_MS;
+      const hasSuspects = incidents.reportRound({ project: this.project.id }, found);
+      if (hasSuspects) nextAt = clock.monotonic() + CONFIRM_AFTER_MS;
     } finally {
       this.#checkAt = nextAt;
     }
@@ -80,19 +77,18 @@ export class ProjectWatch implements Watch {
   async #findings(): Promise<Map<string, Finding[]>> {
     const round = { unreachable: this.#services.machines.of(this.project).probe() };
     const failures: Finding[] = [];
+    const found = new Map([[failedChecks.name, failures]]);
 
-    const results = await Promise.all(
-      this.#sources.map(async (source) => {
-        try {
-          const findings = await source.check?.(this, round);
-          return findings ? [[source.name, findings] as const] : [];
-        } catch (error) {
-          const title = `The check "${source.name}" cannot run`;
-          failures.push({ key: source.name, state: 'failing', title, sample: messageOf(error) });
-          return [];
-        }
-      }),
-    );
-    return new Map([...results.flat(), [failedChecks.name, failures]]);
+    const check = async (source: Source): Promise<void> => {
+      try {
+        const findings = await source.check?.(this, round);
+        if (findings) found.set(source.name, findings);
+      } catch (error) {
+        const title = `The check "${source.name}" cannot run`;
+        failures.push({ key: source.name, state: 'failing', title, sample: messageOf(error) });
+      }
+    };
+    await Promise.all(this.#sources.map(check));
+    return found;
   }
 }

@@ -3,7 +3,10 @@ import type { Settings, ValuesOf } from '../../core/workspace/config.ts';
 import { parseDuration } from '../../core/base/clock.ts';
 import { credentialsInside } from '../../core/base/masking/settings.ts';
 
-const ageSchema = z.string().refine(parseDuration, 'use an age such as "30m", "26h" or "7d"');
+/** A stored config may hold "5M" for five minutes, which `parseDuration` refuses as unclear. */
+export const parseMaxAge = (text: string): number | undefined => parseDuration(text.toLowerCase());
+
+const ageSchema = z.string().refine(parseMaxAge, 'use an age such as "30m", "26h" or "7d"');
 
 const projectKeys = {
   watch: z.boolean().optional(),

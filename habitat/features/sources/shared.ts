@@ -1,7 +1,7 @@
 // What several sources have in common.
-import { parseDuration } from '../../core/base/clock.ts';
 import type { Button } from '../../core/base/reply.ts';
 import type { Finding, Incident } from '../incidents/index.ts';
+import { parseMaxAge } from './settings.ts';
 
 export function fixButton({ id, subject }: Incident): Button {
   return { label: 'Fix', command: `/fix ${subject.project} #${id}` };
@@ -12,6 +12,6 @@ export function staleness(
   { cause, ...trouble }: { key: string; title: string; place?: string; cause: string },
   { since, limit, now }: { since: number; limit: string; now: number },
 ): Finding {
-  if (now - since <= (parseDuration(limit) ?? Infinity)) return { key: trouble.key, state: 'well' };
+  if (now - since <= (parseMaxAge(limit) ?? Infinity)) return { key: trouble.key, state: 'well' };
   return { ...trouble, state: 'failing', sample: `${cause} for more than ${limit}.`, since };
 }

@@ -161,6 +161,13 @@ describe('staleness', () => {
     expect(watch.messages()).toEqual([expect.stringContaining('missing for more than 10m')]);
   });
 
+  it('reads a capital M in the config as minutes', async () => {
+    const watch = await createWatch({ project: { statusFile: 'status.md', statusMaxAge: '5M' } });
+    await watch.skip(6 * MINUTE);
+
+    expect(watch.open()).toEqual(['1 The status file is stale']);
+  });
+
   it('is neither ended nor hidden when the status file can no longer be read', async () => {
     const watch = await createWatch({ project: { statusFile: 'status.md', statusMaxAge: '10m' } });
     await watch.skip(11 * MINUTE);

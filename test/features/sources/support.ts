@@ -22,7 +22,7 @@ export async function createWatch({
   async function settle() {
     await nextTick();
     await watches.idle();
-    await jeeves.services.incidents.idle();
+    await jeeves.services.incidents.announcer.idle();
   }
 
   async function start() {

@@ -12,14 +12,12 @@ import {
   type NewLines,
 } from '../../logs/index.ts';
 import type { Services } from '../../services.ts';
+import type { WatchServices } from '../context.ts';
 import { fixButton, staleness } from '../shared.ts';
 import { recognise, type Pattern } from './patterns.ts';
 import { sightingsIn, type Sighting } from './sightings.ts';
 
-type LogServices = Pick<
-  Services,
-  'clock' | 'logger' | 'database' | 'machines' | 'workspace' | 'incidents'
->;
+type LogServices = WatchServices & Pick<Services, 'workspace'>;
 type FollowersOf = (watch: Watch) => LogFollower[];
 
 const ERRORS = 'log-errors';
