@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { scopeWithoutJob } from './core/agent/tool.ts';
 import { projectSessionName } from './core/store/sessions.ts';
 import type { Project } from './core/workspace/config.ts';
 import type { Stimulus } from './core/workspace/stimulus.ts';
@@ -23,12 +23,7 @@ export class HabitatAgent {
    */
   async ask(message: string, { signal }: { signal?: AbortSignal } = {}): Promise<string> {
     const { agents, projects } = this.#services;
-    const scope = {
-      turnId: randomUUID(),
-      resumed: false,
-      signal: signal ?? new AbortController().signal,
-    };
-    return agents.askProject(projects.get(this.agentId), message, scope);
+    return agents.askProject(projects.get(this.agentId), message, scopeWithoutJob(signal));
   }
 
   getSessionId(): string {

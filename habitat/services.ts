@@ -5,24 +5,24 @@ import { Models } from './core/agent/models.ts';
 import { StandingApprovals } from './core/agent/standing-approvals.ts';
 import { systemClock, type Clock } from './core/base/clock.ts';
 import { createFileLogger } from './core/base/logger.ts';
-import { Bridges } from './sandbox/bridges.ts';
-import { Sandboxes } from './sandbox/sandboxes.ts';
 import { Background } from './core/conversation/background.ts';
 import { Conversations } from './core/conversation/conversations.ts';
 import type { Feature } from './core/conversation/feature.ts';
-import type { Services } from './features/services.ts';
-import { Incidents } from './features/incidents/index.ts';
-import { createFeatures } from './features.ts';
-import type { HabitatOptions } from './options.ts';
-import { Projects } from './core/workspace/projects.ts';
 import { Approvals } from './core/store/approvals.ts';
 import { CallJournal } from './core/store/calls.ts';
 import { Database, DATABASE_FILE } from './core/store/database.ts';
 import { Sessions } from './core/store/sessions.ts';
-import { openWorkspace } from './workspace.ts';
-import { MIGRATIONS } from './migrations.ts';
-import { createMachines } from './machines/machines.ts';
+import { Projects } from './core/workspace/projects.ts';
+import { createFeatures } from './features.ts';
+import { Incidents } from './features/incidents/index.ts';
 import { buildProjectStimulus } from './features/projects/index.ts';
+import type { Services } from './features/services.ts';
+import { createMachines } from './machines/machines.ts';
+import { MIGRATIONS } from './migrations.ts';
+import type { HabitatOptions } from './options.ts';
+import { Bridges } from './sandbox/bridges.ts';
+import { Sandboxes } from './sandbox/sandboxes.ts';
+import { openWorkspace } from './workspace.ts';
 
 export interface ServiceOptions extends HabitatOptions {
   clock?: Clock;
@@ -76,14 +76,13 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
   };
   const agents = new Agents({
     ...core,
-    contributions: features,
     stimulusOf: async (project) => buildProjectStimulus(project, await machines.filesOf(project)),
     fateOf: (turnId) => conversations.inbox.fateOf(turnId),
   });
   const conversations: Conversations = new Conversations({ ...core, agents });
   const { inbox, outbox } = conversations;
   const stores = [inbox, outbox, journal, approvals, sessions];
-  const background = new Background({ ...core, stores });
+  const background = new Background({ ...core, agents }, stores);
 
   const close = async (): Promise<void> => {
     await conversations.close();

@@ -4,28 +4,15 @@ import { loadPrompt } from '../base/prompts.ts';
 import { nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import type { Project } from '../workspace/config.ts';
-import type { Projects } from '../workspace/projects.ts';
 import { liveStimulus, type Stimulus } from '../workspace/stimulus.ts';
 import type { Arrival, UserMessage } from './arrivals.ts';
 import { appendSummary, planCompaction, summarise } from './compaction.ts';
-import type { Contribution } from './contribution.ts';
+import type { AgentContext } from './context.ts';
 import { ModelCaller } from './model-caller.ts';
 import { callAsOwner, type OwnerCallOptions, type ToolResult } from './sdk-tools.ts';
-import {
-  subAgentSession,
-  SessionQueue,
-  type AgentSession,
-  type SessionQueueContext,
-} from './session-queue.ts';
+import { subAgentSession, SessionQueue, type AgentSession } from './session-queue.ts';
 import { sharedChatOf, type ToolDefinition, type TurnScope } from './tool.ts';
-import { answerOf, Turn, type TurnContext, type TurnPlan, type TurnResult } from './turn.ts';
-
-export interface AgentsContext extends TurnContext, SessionQueueContext {
-  projects: Projects;
-  contributions(): Contribution[];
-  /** What a project's sub-agent is told about it. */
-  stimulusOf(project: Project): Promise<Stimulus>;
-}
+import { answerOf, Turn, type TurnPlan, type TurnResult } from './turn.ts';
 
 export interface TurnRequest extends AgentSession {
   scope: TurnScope;
@@ -43,11 +30,11 @@ const DEFAULT_MAX_STEPS = 30;
 
 /** Runs turns, for the orchestrator and for each project's sub-agent. */
 export class Agents {
-  readonly #context: AgentsContext;
+  readonly #context: AgentContext;
   readonly #stimulus: () => Promise<Stimulus>;
   readonly #sessionQueue: SessionQueue;
 
-  constructor(context: AgentsContext) {
+  constructor(context: AgentContext) {
     this.#context = context;
     this.#sessionQueue = new SessionQueue(context);
     this.#stimulus = liveStimulus(context.workspace);
@@ -65,14 +52,8 @@ export class Agents {
       const setUp = await unlessAborted(this.#setUpFor(request, project), scope.signal);
       const opening = (): Promise<UserMessage> => this.#withBriefing(request.message, project);
 
-      return new Turn(this.#context, {
-        ...setUp,
-        scope,
-        session,
-        project,
-        opening,
-        moreMessages,
-      }).run();
+      const plan = { ...setUp, scope, session, project, opening, moreMessages };
+      return new Turn(this.#context, plan).run();
     });
   }
 
@@ -104,7 +85,7 @@ export class Agents {
   /** Loads what the prompt and the tools depend on, such as skills. */
   async prepare(projectId?: string, when = { startingUp: false }): Promise<void> {
     await Promise.all(
-      this.#context.contributions().map(async (part) => part.prepare?.(projectId, when)),
+      this.#context.features().map(async (part) => part.prepare?.(projectId, when)),
     );
   }
 
@@ -125,7 +106,7 @@ export class Agents {
     const sections = [stimulus.getPrompt()];
     if (!project) sections.push(listProjects(this.#context.projects.list()));
 
-    for (const part of this.#context.contributions()) {
+    for (const part of this.#context.features()) {
       sections.push(...((await part.prompt?.(project?.id, sharedChat)) ?? []));
     }
     return { text: sections.filter(Boolean).join('\n\n'), maxSteps: stimulus.maxToolSteps };
@@ -144,17 +125,15 @@ export class Agents {
     if (tool)
       return callAsOwner(tool, input, { masker: this.#context.workspace.masker, ...options });
 
-    const nearest = nearestName(
-      name,
-      tools.map((known) => known.name),
-    );
+    const names = tools.map((known) => known.name);
+    const nearest = nearestName(name, names);
     const remedy = nearest ? `Did you mean ${nearest}?` : '`jeeves tools` lists them.';
     return toErrorResult(new JeevesError('TOOL_NOT_FOUND', `There is no tool ${name}. ${remedy}`));
   }
 
   /** Every tool that exists, whether or not it can work here. */
   allTools(projectId?: string): ToolDefinition[] {
-    return this.#context.contributions().flatMap((part) => part.tools?.(projectId) ?? []);
+    return this.#context.features().flatMap((part) => part.tools?.(projectId) ?? []);
   }
 
   async #setUpFor(
@@ -179,7 +158,7 @@ export class Agents {
     if (!project) return loaded;
 
     const facts: string[] = [];
-    for (const part of this.#context.contributions()) {
+    for (const part of this.#context.features()) {
       facts.push(...((await part.briefing?.(project)) ?? []));
     }
     if (facts.length === 0) return loaded;

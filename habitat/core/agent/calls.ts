@@ -3,28 +3,19 @@
 import { unlessAborted } from '../base/clock.ts';
 import { isErrorResult, JeevesError, toErrorResult } from '../base/errors.ts';
 import { shortHash } from '../base/hash.ts';
-import type { Logger } from '../base/logger.ts';
 import { nearestName } from '../base/suggest.ts';
 import { findUrls } from '../base/text.ts';
-import type { Approvals } from '../store/approvals.ts';
-import type { CallJournal, CallResult } from '../store/calls.ts';
+import type { CallResult } from '../store/calls.ts';
 import type { CallBlock } from '../store/entries.ts';
 import type { Session } from '../store/session.ts';
 import type { Project } from '../workspace/config.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import type { AgentContext } from './context.ts';
 import { AwaitingApproval } from './interruptions.ts';
-import { CallInputs, refuseMasks, shownRequest } from './masked-calls.ts';
+import { inputAsAsked, refuseMasks, shownRequest } from './masked-calls.ts';
 import { DENIED, EXPIRED, RESTARTED, safeResult } from './results.ts';
 import { declarationOf, validateInput } from './schemas.ts';
 import { fitResult } from './spill.ts';
 import type { ApprovalRequest, CallContext, ToolDefinition, TurnScope } from './tool.ts';
-
-export interface CallRunnerContext {
-  logger: Logger;
-  workspace: Workspace;
-  journal: CallJournal;
-  approvals: Approvals;
-}
 
 /** Who makes the calls, and with what. */
 export interface Caller {
@@ -56,10 +47,10 @@ export function fingerprintOf({ name, input }: CallBlock): string {
 }
 
 export class CallRunner {
-  readonly #context: CallRunnerContext;
+  readonly #context: AgentContext;
   readonly #caller: Caller;
 
-  constructor(context: CallRunnerContext, caller: Caller) {
+  constructor(context: AgentContext, caller: Caller) {
     this.#context = context;
     this.#caller = caller;
   }
@@ -108,7 +99,7 @@ export class CallRunner {
     let request: ApprovalRequest | undefined;
     try {
       const tool = this.#require(call);
-      const asked = new CallInputs(journal, workspace.masker, scope.turnId).asAsked(call);
+      const asked = inputAsAsked(this.#context, scope.turnId, call);
       refuseMasks(tool, asked, workspace.masker);
       const input = await validateInput(tool, this.#confineToProject(tool, asked));
       cleared = { tool, input, context: this.#contextFor(key, earlier !== undefined) };
@@ -177,10 +168,8 @@ export class CallRunner {
   #require({ name, unreadable }: CallBlock): ToolDefinition {
     const tool = this.#find(name);
     if (!tool) {
-      const nearest = nearestName(
-        name,
-        this.#caller.tools.map((known) => known.name),
-      );
+      const names = this.#caller.tools.map((known) => known.name);
+      const nearest = nearestName(name, names);
       const remedy = nearest ? `Did you mean ${nearest}?` : 'Use one of those declared.';
       throw new JeevesError('TOOL_NOT_FOUND', `You have no tool named ${name}. ${remedy}`);
     }

@@ -11,15 +11,12 @@ export interface StepInfo extends ModelChoice {
   job: JobLink | undefined;
 }
 
-export interface StepHooks {
+/** What a feature adds to turns. `projectId` is unset for the orchestrator's. */
+export interface Contribution {
   /** Throws a JeevesError to refuse the request. Its message ends the turn. */
   beforeStep?(step: StepInfo): Promise<void> | void;
   /** Called when the model has answered, before the answer is stored. */
   afterStep?(step: StepInfo, usage: Usage): Promise<void> | void;
-}
-
-/** What a feature adds to turns. `projectId` is unset for the orchestrator's. */
-export interface Contribution extends StepHooks {
   /**
    * Loads what `tools` and `prompt` depend on. Awaited before each turn, and by `Habitat.create`
    * with `startingUp`, when it must not wait for anything slow.

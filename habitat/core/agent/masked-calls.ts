@@ -2,8 +2,8 @@
 // for: the journal holds the difference until the call has ended.
 import { JeevesError } from '../base/errors.ts';
 import { MASK, type Masker, type Sealed } from '../base/masking.ts';
-import type { CallJournal } from '../store/calls.ts';
 import type { CallBlock } from '../store/entries.ts';
+import type { AgentContext } from './context.ts';
 import { isForeign } from './results.ts';
 import type { ApprovalRequest, ToolDefinition } from './tool.ts';
 
@@ -14,38 +14,27 @@ const MAY_HOLD_MASKS = new Set(
   'content oldText newText filter text prompt message reason'.split(' '),
 );
 
-/** Keeps the real arguments of the calls that a transcript shows masked. */
-export class CallInputs {
-  readonly #journal: CallJournal;
-  readonly #masker: Masker;
-  readonly #turnId: string;
+/** Keeps the real arguments. Call this before the masked call goes into the transcript. */
+export function keepInput(
+  { journal, workspace: { masker } }: AgentContext,
+  turnId: string,
+  { id, input }: CallBlock,
+): void {
+  if (holdsMask(masker.value(input)))
+    journal.hold(`${turnId}.${id}`, masker.seal(JSON.stringify(input)));
+}
 
-  constructor(journal: CallJournal, masker: Masker, turnId: string) {
-    this.#journal = journal;
-    this.#masker = masker;
-    this.#turnId = turnId;
-  }
+export function inputAsAsked(
+  { journal, workspace }: AgentContext,
+  turnId: string,
+  { id, input }: CallBlock,
+): Input {
+  const sealed = holdsMask(input) && (journal.held(`${turnId}.${id}`) as Sealed | undefined);
+  return sealed ? (JSON.parse(workspace.masker.unseal(sealed)) as Input) : input;
+}
 
-  /** Call this before the masked call goes into the transcript. */
-  keep({ id, input }: CallBlock): void {
-    const masked = this.#masker.value(input);
-    if (holdsMask(masked)) {
-      this.#journal.hold(this.#keyOf(id), this.#masker.seal(JSON.stringify(input)));
-    }
-  }
-
-  asAsked({ id, input }: CallBlock): Input {
-    const sealed = holdsMask(input) && (this.#journal.held(this.#keyOf(id)) as Sealed | undefined);
-    return sealed ? (JSON.parse(this.#masker.unseal(sealed)) as Input) : input;
-  }
-
-  forget({ id, input }: CallBlock): void {
-    if (holdsMask(input)) this.#journal.release(this.#keyOf(id));
-  }
-
-  #keyOf(callId: string): string {
-    return `${this.#turnId}.${callId}`;
-  }
+export function forgetInput({ journal }: AgentContext, turnId: string, call: CallBlock): void {
+  if (holdsMask(call.input)) journal.release(`${turnId}.${call.id}`);
 }
 
 /** A mask is never turned back into its secret, so a call that would act on one cannot be right. */

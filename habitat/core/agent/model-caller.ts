@@ -1,24 +1,15 @@
 import type { LanguageModelV4CallOptions } from '@ai-sdk/provider';
-import { formatDuration, MINUTE, SECOND, sleep, unlessAborted, type Clock } from '../base/clock.ts';
-import type { Logger } from '../base/logger.ts';
+import { formatDuration, MINUTE, SECOND, sleep, unlessAborted } from '../base/clock.ts';
 import { inlineCode } from '../base/markdown.ts';
 import type { Masker } from '../base/masking.ts';
 import type { Usage } from '../store/entries.ts';
 import type { Project } from '../workspace/config.ts';
-import type { Workspace } from '../workspace/workspace.ts';
-import type { StepHooks, StepInfo } from './contribution.ts';
+import type { AgentContext } from './context.ts';
+import type { StepInfo } from './contribution.ts';
 import { ModelFault, type FaultKind } from './model-errors.ts';
 import { streamAnswer, type ModelAnswer } from './model-stream.ts';
-import { providerOf, type ModelChoice, type Models } from './models.ts';
+import { providerOf, type ModelChoice } from './models.ts';
 import type { TurnScope } from './tool.ts';
-
-export interface ModelCallerContext {
-  clock: Clock;
-  logger: Logger;
-  workspace: Workspace;
-  models: Models;
-  contributions(): StepHooks[];
-}
 
 /** Who a turn's requests are made for. */
 export interface Asker {
@@ -43,12 +34,12 @@ const LONGEST_WAIT_MS = 5 * MINUTE;
 
 /** Gets one turn's answers from a model: waits, retries, falls back, and keeps the user told. */
 export class ModelCaller {
-  readonly #context: ModelCallerContext;
+  readonly #context: AgentContext;
   readonly #asker: Asker;
   /** A model that was out of service stays out for the rest of the turn. */
   #skipped = 0;
 
-  constructor(context: ModelCallerContext, asker: Asker) {
+  constructor(context: AgentContext, asker: Asker) {
     this.#context = context;
     this.#asker = asker;
   }
@@ -139,12 +130,12 @@ export class ModelCaller {
   }
 
   async #announce(step: StepInfo): Promise<void> {
-    for (const hooks of this.#context.contributions()) await hooks.beforeStep?.(step);
+    for (const hooks of this.#context.features()) await hooks.beforeStep?.(step);
   }
 
   /** The hooks all start at once, so one that throws or hangs cannot keep the usage from another. */
   async #record(step: StepInfo, usage: Usage): Promise<void> {
-    const contributions = this.#context.contributions();
+    const contributions = this.#context.features();
     await Promise.all(contributions.map(async (hooks) => hooks.afterStep?.(step, usage)));
   }
 

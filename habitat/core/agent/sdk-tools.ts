@@ -1,11 +1,10 @@
 // Tools called directly: by `jeeves tool`, or by a program that holds them as AI SDK tools.
-import { randomUUID } from 'node:crypto';
 import type { Tool } from 'ai';
 import { toErrorResult } from '../base/errors.ts';
 import type { Masker } from '../base/masking.ts';
 import { safeResult } from './results.ts';
 import { declarationOf, validateInput } from './schemas.ts';
-import type { CallContext, ToolDefinition } from './tool.ts';
+import { scopeWithoutJob, type CallContext, type ToolDefinition } from './tool.ts';
 
 export interface OwnerCallOptions {
   signal?: AbortSignal;
@@ -25,17 +24,17 @@ export type SdkTool = Tool<unknown, ToolResult> & {
 export async function callAsOwner(
   tool: ToolDefinition,
   input: unknown,
-  { signal = new AbortController().signal, progress = () => {}, masker }: OwnerCallOptions = {},
+  { signal, progress = () => {}, masker }: OwnerCallOptions = {},
 ): Promise<ToolResult> {
-  const key = randomUUID();
+  const nested = scopeWithoutJob(signal);
   const call: CallContext = {
-    key,
+    key: nested.turnId,
     byOwner: true,
-    signal,
+    signal: nested.signal,
     knowsUrl: () => true,
     progress,
     post: ({ text }) => progress(text),
-    nested: { turnId: key, resumed: false, signal },
+    nested,
   };
 
   let result: object;

@@ -1,23 +1,12 @@
 // The rule kept here: one turn at a time writes to a session, whichever chat or process it is from.
-import { SECOND, type Clock } from '../base/clock.ts';
+import { SECOND } from '../base/clock.ts';
 import { KeyedQueue, waitForLock } from '../base/locks.ts';
-import type { CallJournal } from '../store/calls.ts';
-import type { Fate } from '../store/inbox.ts';
 import type { Session } from '../store/session.ts';
-import { projectSessionName, type Sessions } from '../store/sessions.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import { projectSessionName } from '../store/sessions.ts';
+import type { AgentContext } from './context.ts';
 import { endEarly, unendedTurns } from './early-endings.ts';
 import { sharedChatOf, type TurnScope } from './tool.ts';
 import { TurnRecord } from './turn-record.ts';
-
-export interface SessionQueueContext {
-  clock: Clock;
-  workspace: Workspace;
-  sessions: Sessions;
-  journal: CallJournal;
-  /** What became of the job that a turn belongs to. Undefined while it may still run. */
-  fateOf(turnId: string): Fate | undefined;
-}
 
 /** Whose history a turn adds to. */
 export interface AgentSession {
@@ -35,10 +24,10 @@ export function subAgentSession(projectId: string, scope: TurnScope): AgentSessi
 }
 
 export class SessionQueue {
-  readonly #context: SessionQueueContext;
+  readonly #context: AgentContext;
   readonly #queue = new KeyedQueue();
 
-  constructor(context: SessionQueueContext) {
+  constructor(context: AgentContext) {
     this.#context = context;
   }
 

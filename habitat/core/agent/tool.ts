@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { JSONSchema7 } from '@ai-sdk/provider';
 import type * as z from 'zod';
 import type { Reply } from '../base/reply.ts';
@@ -110,6 +111,11 @@ export function sharedChatOf(
 /** Whether work may read a conversation, or what belongs to one, by the trust table. */
 export function mayRead({ job }: TurnScope, conversation: string | undefined): boolean {
   return !job?.sharedChat || conversation === job.conversation || conversation === job.sharedChat;
+}
+
+/** The scope of work that no job stands behind, so that nobody can approve its calls. */
+export function scopeWithoutJob(signal = new AbortController().signal): TurnScope {
+  return { turnId: randomUUID(), resumed: false, signal };
 }
 
 /** Infers a tool's input type from its schema. */

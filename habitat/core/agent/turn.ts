@@ -8,22 +8,22 @@ import { loadPrompt } from '../base/prompts.ts';
 import { clip, plural } from '../base/text.ts';
 import { textOf, type Entry, type Outcome } from '../store/entries.ts';
 import { toEntry, type Arrival } from './arrivals.ts';
-import { CallRunner, type Caller, type CallRunnerContext } from './calls.ts';
-import { buildMessages } from './context.ts';
+import { CallRunner, type Caller } from './calls.ts';
+import { appendSummary, excerpt, planCompaction, summarise } from './compaction.ts';
+import type { AgentContext } from './context.ts';
 import { endEarly } from './early-endings.ts';
 import { AwaitingApproval, ShuttingDown } from './interruptions.ts';
-import { CallInputs } from './masked-calls.ts';
+import { forgetInput, keepInput } from './masked-calls.ts';
 import { maskBlock } from './masked-history.ts';
-import { ModelCaller, type ModelCallerContext } from './model-caller.ts';
+import { buildMessages } from './messages.ts';
+import { ModelCaller } from './model-caller.ts';
 import { ModelFault } from './model-errors.ts';
 import type { ModelAnswer } from './model-stream.ts';
 import type { ModelChoice } from './models.ts';
 import { declarationOf } from './schemas.ts';
 import { allowanceFor } from './spill.ts';
-import { TurnCompactor } from './turn-compactor.ts';
+import { historyTokens, tokensIn } from './tokens.ts';
 import { TurnRecord } from './turn-record.ts';
-
-export type TurnContext = CallRunnerContext & ModelCallerContext;
 
 export interface TurnPlan extends Caller {
   prompt: string;
@@ -50,32 +50,18 @@ const MOST_SAME_FAILURES = 3;
 const CUT_NOTICE = '\n\n_The answer was cut off at the length limit. Ask me to go on._';
 
 export class Turn {
-  readonly #context: TurnContext;
+  readonly #context: AgentContext;
   readonly #plan: TurnPlan;
   readonly #record: TurnRecord;
-  readonly #inputs: CallInputs;
   readonly #model: ModelCaller;
-  readonly #compactor: TurnCompactor;
+  #mayCompact = true;
 
-  constructor(context: TurnContext, plan: TurnPlan) {
+  constructor(context: AgentContext, plan: TurnPlan) {
     const { scope, session, project } = plan;
     this.#context = context;
     this.#plan = plan;
-    this.#inputs = new CallInputs(context.journal, context.workspace.masker, scope.turnId);
-
-    const record = (this.#record = new TurnRecord(session, scope.turnId, scope.resumed));
-    const model = (this.#model = new ModelCaller(context, {
-      scope,
-      sessionId: session.id,
-      project,
-    }));
-    this.#compactor = new TurnCompactor({
-      workspace: context.workspace,
-      scope,
-      session,
-      record,
-      model,
-    });
+    this.#record = new TurnRecord(session, scope.turnId, scope.resumed);
+    this.#model = new ModelCaller(context, { scope, sessionId: session.id, project });
   }
 
   async run(): Promise<TurnResult> {
@@ -119,7 +105,7 @@ export class Turn {
 
     for (;;) {
       for (const arrival of this.#plan.moreMessages?.() ?? []) await this.#takeIn(arrival);
-      await this.#compactor.compactIfLong();
+      await this.#compactIfLong();
 
       const limit = this.#limitReached();
       if (limit) return this.#wrapUp(limit);
@@ -130,7 +116,7 @@ export class Turn {
     }
   }
 
-  async #takeIn({ id, load }: { id: string; load: Arrival['load'] }): Promise<void> {
+  async #takeIn({ id, load }: Arrival): Promise<void> {
     if (this.#record.has(id)) return;
     const { scope, session } = this.#plan;
     const message = await unlessAborted(load(), scope.signal);
@@ -148,7 +134,7 @@ export class Turn {
 
     this.#record.appendResults(open, outcomes);
     for (const [index, { call }] of open.entries()) {
-      if (outcomes[index] !== 'pending') this.#inputs.forget(call);
+      if (outcomes[index] !== 'pending') forgetInput(this.#context, scope.turnId, call);
     }
     if (outcomes.includes('pending')) throw new AwaitingApproval();
   }
@@ -181,18 +167,48 @@ export class Turn {
         if ((kind !== 'overflow' && kind !== 'rejected') || tried.has(kind)) throw error;
 
         tried.add(kind);
-        if (kind === 'overflow') await this.#compactor.compactAtAnyCost();
+        if (kind === 'overflow') await this.#compactAtAnyCost();
       }
     }
   }
 
+  async #compactIfLong(): Promise<void> {
+    const { session, scope } = this.#plan;
+    const { config, masker } = this.#context.workspace;
+    const limit = config.current().compactAtTokens;
+    if (!this.#mayCompact || historyTokens(session) < limit) return;
+
+    const plan = planCompaction(session, limit / 4, { midTurn: true });
+    if (tokensIn(plan.covered, session) < limit / 5) return;
+
+    scope.job?.showActivity('Summarising the earlier conversation');
+    const notes = await summarise(session, plan, this.#model).catch(ignoreModelFault);
+    // A long history only costs more, so the turn goes on without a summary. The next one tries again.
+    if (notes === undefined) this.#mayCompact = false;
+    else appendSummary(session, plan, masker.text(notes), this.#record.requests);
+  }
+
+  /** For a history that the model cannot read. An excerpt serves when there is no summary. */
+  async #compactAtAnyCost(): Promise<void> {
+    const { session } = this.#plan;
+    const { masker } = this.#context.workspace;
+    const plan = planCompaction(session, 0, { midTurn: true });
+    if (plan.covered.length === 0) return;
+
+    const summary = await summarise(session, plan, this.#model).catch(ignoreModelFault);
+    const notes = summary ?? excerpt(session, plan, masker);
+    appendSummary(session, plan, masker.text(notes), this.#record.requests);
+  }
+
   #appendAnswer({ blocks, cut, usage, provider, model }: ModelAnswer & ModelChoice): Entry {
     const { masker } = this.#context.workspace;
+    const { turnId, job } = this.#plan.scope;
     const hasCalls = blocks.some(({ type }) => type === 'tool_use');
-    if (hasCalls) this.#plan.scope.job?.showText?.('');
+    if (hasCalls) job?.showText?.('');
 
     const asSaid = this.#record.withUniqueIds(blocks);
-    for (const block of asSaid) if (block.type === 'tool_use') this.#inputs.keep(block);
+    for (const block of asSaid)
+      if (block.type === 'tool_use') keepInput(this.#context, turnId, block);
     const content = asSaid.map((block) => maskBlock(block, masker));
     if (cut) content.push({ type: 'text', text: CUT_NOTICE });
     const outcome = hasCalls ? undefined : cut ? 'partial' : 'answered';
@@ -212,14 +228,8 @@ export class Turn {
   async #wrapUp(reason: string): Promise<Entry> {
     this.#note(loadPrompt('wrap-up', { reason }));
 
-    let summary = '';
-    try {
-      summary = (await this.#askModel('none')).text.trim();
-    } catch (error) {
-      if (!(error instanceof ModelFault)) throw error;
-    }
-
-    summary ||= `I had used ${this.#listCalls()}.`;
+    const answer = await this.#askModel('none').catch(ignoreModelFault);
+    const summary = answer?.text.trim() || `I had used ${this.#listCalls()}.`;
     return this.#end('partial', `I stopped, because ${reason}.\n\n${summary}`);
   }
 
@@ -236,4 +246,9 @@ export class Turn {
     const content = this.#context.workspace.masker.text(text);
     return this.#record.append({ type: 'assistant', content, outcome });
   }
+}
+
+/** For a request that the turn can do without. */
+function ignoreModelFault(error: unknown): undefined {
+  if (!(error instanceof ModelFault)) throw error;
 }

@@ -1,32 +1,17 @@
 // Everything that a person sends comes in here. When `accept` returns, it is on disk.
 import { randomUUID } from 'node:crypto';
-import type { Clock } from '../base/clock.ts';
+import { scopeWithoutJob } from '../agent/tool.ts';
 import { codeOf } from '../base/errors.ts';
-import type { Logger } from '../base/logger.ts';
 import { errorMarkdown } from '../base/markdown.ts';
-import type { Database } from '../store/database.ts';
-import type { Inbox, NewInboxItem } from '../store/inbox.ts';
-import type { Outbox } from '../store/outbox.ts';
-import type { Workspace } from '../workspace/workspace.ts';
-import type { Channels } from './channels.ts';
-import { parseCommand } from './command-line.ts';
-import { COMMAND, type CommandRunner } from './command-runner.ts';
+import type { NewInboxItem } from '../store/inbox.ts';
+import { findCommand, parseCommand } from './command-line.ts';
+import { COMMAND, invokeCommand } from './command-runner.ts';
 import type { Answer, Command } from './command.ts';
+import type { QueueContext } from './context.ts';
 import type { Incoming } from './incoming.ts';
 import { MESSAGE } from './message-job.ts';
 import type { Sent } from './message-loader.ts';
 import { channelOf } from './names.ts';
-
-export interface AcceptContext {
-  clock: Clock;
-  logger: Logger;
-  workspace: Workspace;
-  database: Database;
-  inbox: Inbox;
-  outbox: Outbox;
-  channels: Channels;
-  commandRunner: CommandRunner;
-}
 
 export interface Accepted {
   /** The inbox item. Unset when it was answered on the spot, or had been seen before. */
@@ -39,11 +24,11 @@ const LONGEST_MESSAGE = 200_000;
 const LONGEST_QUEUE = 200;
 
 /** Throws when the disk refuses, and has then stored nothing. */
-export function accept(context: AcceptContext, incoming: Incoming): Accepted {
-  const { channels, commandRunner, database, inbox, outbox } = context;
+export function accept(context: QueueContext, incoming: Incoming): Accepted {
+  const { channels, database, inbox, outbox } = context;
   const { conversation, key } = incoming;
   const name = parseCommand(incoming.text)?.name;
-  const command = name ? commandRunner.find(name) : undefined;
+  const command = name ? findCommand(context.commands(), name) : undefined;
   const sensitive = Boolean(command?.sensitive || command?.holdsSecret?.(incoming.text));
 
   const answerKey = key && `answer:${key}`;
@@ -62,7 +47,7 @@ export function accept(context: AcceptContext, incoming: Incoming): Accepted {
 }
 
 function toItem(
-  context: AcceptContext,
+  context: QueueContext,
   incoming: Incoming,
   name: string | undefined,
   command?: Command,
@@ -94,7 +79,7 @@ function toItem(
 }
 
 function refusalOf(
-  context: AcceptContext,
+  context: QueueContext,
   incoming: Incoming,
   { conversation, priority }: NewInboxItem,
   command?: Command,
@@ -122,26 +107,20 @@ function refusalOf(
 
 /** A command that holds a secret never enters the inbox. */
 function runOnTheSpot(
-  context: AcceptContext,
+  context: QueueContext,
   command: Command,
   incoming: Incoming,
   answer: (said: Answer) => void,
 ): void {
-  const { clock, commandRunner, logger } = context;
+  const { clock, logger } = context;
   const { conversation, sender, text } = incoming;
-  const scope = { turnId: randomUUID(), resumed: false, signal: new AbortController().signal };
-  const job = {
-    payload: undefined,
-    conversation,
-    sender,
-    receivedAt: clock.now(),
-    scope,
-    post() {},
-  };
+  const receivedAt = clock.now();
+  const scope = scopeWithoutJob();
+  const job = { payload: undefined, conversation, sender, receivedAt, scope, post() {} };
 
   let result: Promise<Answer> | Answer;
   try {
-    result = commandRunner.invoke(command, { text }, job);
+    result = invokeCommand(context, command, { text }, job);
   } catch (error) {
     if (codeOf(error) === 'STORAGE_FAILED') throw error;
     result = errorMarkdown(error);

@@ -1,26 +1,9 @@
 // A job that needs approval is parked: it leaves its lane, so it holds nothing up, and waits on disk.
-import type { StandingApprovals } from '../agent/standing-approvals.ts';
-import type { Clock } from '../base/clock.ts';
 import { codeBlock, escapeMarkdown } from '../base/markdown.ts';
 import type { Button, Reply } from '../base/reply.ts';
-import type { Approval, ApprovalRequest, Approvals, Verdict } from '../store/approvals.ts';
-import type { Database } from '../store/database.ts';
-import type { Inbox, InboxItem, Sender } from '../store/inbox.ts';
-import type { Outbox } from '../store/outbox.ts';
-import type { Channels } from './channels.ts';
-import type { Chats } from './chats.ts';
-
-export interface ApprovalCardsContext {
-  clock: Clock;
-  database: Database;
-  inbox: Inbox;
-  outbox: Outbox;
-  approvals: Approvals;
-  standingApprovals: StandingApprovals;
-  channels: Channels;
-  chats: Chats;
-  wake(): void;
-}
+import type { Approval, ApprovalRequest, Verdict } from '../store/approvals.ts';
+import type { InboxItem, Sender } from '../store/inbox.ts';
+import type { QueueContext } from './context.ts';
 
 const HEADINGS: Record<Verdict, string> = {
   approved: '✅ Approved',
@@ -33,9 +16,9 @@ const LONGEST_KEPT_DETAIL = 300;
 
 /** The cards that ask the owner for approval, and what a tap on one does. */
 export class ApprovalCards {
-  readonly #context: ApprovalCardsContext;
+  readonly #context: QueueContext;
 
-  constructor(context: ApprovalCardsContext) {
+  constructor(context: QueueContext) {
     this.#context = context;
   }
 

@@ -1,32 +1,25 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DAY, MINUTE, SECOND, type Clock } from '../base/clock.ts';
+import { DAY, MINUTE, SECOND } from '../base/clock.ts';
 import { tryLock, type Release } from '../base/locks.ts';
-import type { Logger } from '../base/logger.ts';
 import { Repeater } from '../base/repeater.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import type { ConversationsContext } from './context.ts';
 import type { Feature } from './feature.ts';
-
-export interface BackgroundContext {
-  clock: Clock;
-  logger: Logger;
-  workspace: Workspace;
-  features(): Feature[];
-  /** The core's own stores, which are pruned along with the features. */
-  stores: { prune(now: number): void }[];
-}
 
 const RETRY_MS = 5 * SECOND;
 const FIRST_PRUNING_MS = 10 * MINUTE;
 
 /** Work that nobody has asked for. One process on a work dir does it, and another takes over. */
 export class Background {
-  readonly #context: BackgroundContext;
+  readonly #context: ConversationsContext;
+  readonly #stores: Pick<Feature, 'prune'>[];
   readonly #repeater: Repeater;
   #release: Release | undefined;
 
-  constructor(context: BackgroundContext) {
+  /** `stores` are the core's own, which are pruned along with the features. */
+  constructor(context: ConversationsContext, stores: Pick<Feature, 'prune'>[]) {
     this.#context = context;
+    this.#stores = stores;
     const round = (): number => (this.#release ? this.#prune() : this.#takeOver());
     this.#repeater = new Repeater(context, 'Background work', round, RETRY_MS);
   }
@@ -51,8 +44,8 @@ export class Background {
   }
 
   #prune(): number {
-    const { clock, stores, workspace } = this.#context;
-    for (const part of [...stores, ...this.#context.features()]) {
+    const { clock, workspace } = this.#context;
+    for (const part of [...this.#stores, ...this.#context.features()]) {
       this.#attempt('prune', () => part.prune?.(clock.now()));
     }
     const locks = dirname(workspace.lockPath('background'));

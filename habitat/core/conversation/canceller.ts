@@ -1,26 +1,15 @@
 // The rule kept here: work is marked as stopped on disk before it is aborted, so that a crash does
 // not bring it back.
 import { plural } from '../base/text.ts';
-import type { Database } from '../store/database.ts';
-import type { Inbox, InboxItem } from '../store/inbox.ts';
+import type { InboxItem } from '../store/inbox.ts';
 import type { ApprovalCards } from './approval-cards.ts';
-import type { Channels } from './channels.ts';
 import { parseCommand } from './command-line.ts';
 import { COMMAND } from './command-runner.ts';
+import type { QueueContext } from './context.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import type { JobHandler } from './feature.ts';
 import { STOPPED } from './job-runner.ts';
 import type { Sent } from './message-loader.ts';
 import { chatOf } from './names.ts';
-
-export interface CancellerContext {
-  database: Database;
-  inbox: Inbox;
-  channels: Channels;
-  approvalCards: ApprovalCards;
-  dispatcher: Dispatcher;
-  handlerFor(kind: string): JobHandler | undefined;
-}
 
 /** Work that /stop leaves alone. */
 export interface Ongoing {
@@ -32,14 +21,16 @@ export interface Ongoing {
   cancel?: string;
 }
 
-export interface StopOptions {
+interface StopOptions {
   /** Spares this inbox item and all that came after it. */
   before?: number;
   /** The outbox key of the reply that says so. */
   key?: string;
 }
 
-/** Ends work before its time. `Conversations` says what each method promises. */
+type CancellerContext = QueueContext & { approvalCards: ApprovalCards; dispatcher: Dispatcher };
+
+/** Ends work before its time. */
 export class Canceller {
   readonly #context: CancellerContext;
 
@@ -47,6 +38,10 @@ export class Canceller {
     this.#context = context;
   }
 
+  /**
+   * Ends what runs or waits in a conversation, and says so. Background work and waiting approvals
+   * go on. Returns whether there was anything to stop.
+   */
   stop(conversation: string, { before = Infinity, key }: StopOptions = {}): boolean {
     const { inbox, channels } = this.#context;
     const items = inbox
@@ -61,6 +56,7 @@ export class Canceller {
     return true;
   }
 
+  /** The background work and the waiting approvals of a conversation. */
   ongoing(conversation: string): Ongoing[] {
     const { approvalCards, inbox } = this.#context;
     return inbox
@@ -90,10 +86,12 @@ export class Canceller {
     return items.length;
   }
 
+  /** Ends the background jobs of a lane, parked ones too. Each is tidied up by its `abandon`. */
   cancelLane(lane: string): void {
     this.#cancel(this.#context.inbox.unfinished().filter((item) => item.lane === lane));
   }
 
+  /** Takes back the approvals that a conversation's own turns wait for. */
   withdrawApprovals(conversation: string): void {
     const parked = this.#context.inbox
       .unfinished(conversation)

@@ -10,7 +10,7 @@ import type { Answer } from './command.ts';
 import type { Channel, LiveEvent } from './incoming.ts';
 import { channelOf, TELEGRAM } from './names.ts';
 
-export interface ChannelsContext {
+interface ChannelsContext {
   logger: Logger;
   workspace: Workspace;
   outbox: Outbox;

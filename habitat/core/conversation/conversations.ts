@@ -1,48 +1,26 @@
-import type { Agents } from '../agent/agents.ts';
-import type { StandingApprovals } from '../agent/standing-approvals.ts';
 import { answerOf } from '../agent/turn.ts';
-import { SECOND, type Clock } from '../base/clock.ts';
+import { SECOND } from '../base/clock.ts';
 import { JeevesError } from '../base/errors.ts';
-import type { Logger } from '../base/logger.ts';
 import { Repeater } from '../base/repeater.ts';
 import { findUrls } from '../base/text.ts';
-import type { Approvals } from '../store/approvals.ts';
-import type { CallJournal } from '../store/calls.ts';
-import type { Database } from '../store/database.ts';
 import { Inbox, type InboxItem } from '../store/inbox.ts';
 import { Outbox } from '../store/outbox.ts';
-import type { Sessions } from '../store/sessions.ts';
-import type { Projects } from '../workspace/projects.ts';
-import type { Workspace } from '../workspace/workspace.ts';
-import { accept, type AcceptContext, type Accepted } from './accepting.ts';
+import { accept, type Accepted } from './accepting.ts';
 import { AlertRoutes, type AlertRoute } from './alert-routes.ts';
 import { ApprovalCards } from './approval-cards.ts';
-import { Canceller, type Ongoing, type StopOptions } from './canceller.ts';
+import { Canceller } from './canceller.ts';
 import { Channels } from './channels.ts';
 import { Chats } from './chats.ts';
 import { parseCommand } from './command-line.ts';
-import { COMMAND, CommandRunner } from './command-runner.ts';
+import { COMMAND, invokeCommand, requireCommand, runCommand } from './command-runner.ts';
 import type { Answer, Command } from './command.ts';
+import type { ConversationsContext, QueueContext } from './context.ts';
 import { Dispatcher } from './dispatcher.ts';
-import type { Feature, JobContext, JobHandler, JobRequest } from './feature.ts';
+import type { JobContext, JobHandler, JobRequest } from './feature.ts';
 import { OWNER, type Channel, type Incoming, type Sender } from './incoming.ts';
 import { JobRunner } from './job-runner.ts';
 import { MESSAGE, messageJob } from './message-job.ts';
 import { channelOf, chatOf, TELEGRAM } from './names.ts';
-
-export interface ConversationsContext {
-  clock: Clock;
-  logger: Logger;
-  workspace: Workspace;
-  database: Database;
-  sessions: Sessions;
-  projects: Projects;
-  agents: Agents;
-  journal: CallJournal;
-  approvals: Approvals;
-  standingApprovals: StandingApprovals;
-  features(): Feature[];
-}
 
 /** How often to look for what no event announces: expiries, and the work of other processes. */
 const SWEEP_MS = 5 * SECOND;
@@ -56,54 +34,41 @@ export class Conversations {
   readonly outbox: Outbox;
   readonly approvalCards: ApprovalCards;
   readonly chats: Chats;
+  readonly canceller: Canceller;
 
-  readonly #context: ConversationsContext;
+  readonly #context: QueueContext;
   readonly #alertRoutes: AlertRoutes;
-  readonly #channels: Channels;
-  readonly #commandRunner: CommandRunner;
-  readonly #acceptContext: AcceptContext;
   readonly #dispatcher: Dispatcher;
-  readonly #canceller: Canceller;
-  readonly #addedCommands: Command[] = [];
   readonly #sweeper: Repeater;
+  readonly #addedCommands: Command[] = [];
 
-  constructor(context: ConversationsContext) {
-    const { clock, database, projects } = context;
-    this.#context = context;
-
+  constructor(given: ConversationsContext) {
+    const { clock, database, projects } = given;
     const inbox = (this.inbox = new Inbox(database, clock));
     const outbox = (this.outbox = new Outbox(database, clock));
     const chats = (this.chats = new Chats(database, projects));
-    this.#alertRoutes = new AlertRoutes(database, chats);
-    const channels = (this.#channels = new Channels({ ...context, outbox, chats }));
-    const parts = { ...context, inbox, outbox, chats, channels };
 
-    const approvalCards = (this.approvalCards = new ApprovalCards({
-      ...parts,
+    const context: QueueContext = {
+      ...given,
+      inbox,
+      outbox,
+      chats,
+      channels: new Channels({ ...given, outbox, chats }),
+      commands: () => this.commands(),
+      handlerFor: (kind) =>
+        ownJobs[kind] ?? given.features().find(({ jobs }) => jobs?.[kind])?.jobs?.[kind],
       wake: () => this.#dispatcher.wake(),
-    }));
-    const commandRunner = new CommandRunner({ ...parts, commands: () => this.commands() });
-    this.#commandRunner = commandRunner;
-    this.#acceptContext = { ...parts, commandRunner };
+    };
+    const ownJobs: Record<string, JobHandler> = {
+      [MESSAGE]: messageJob(context),
+      [COMMAND]: { run: (job) => runCommand(context, job) },
+    };
+    this.#context = context;
 
-    const ownJobs = { [MESSAGE]: messageJob(parts), [COMMAND]: commandRunner };
-    const handlerFor = (kind: string): JobHandler | undefined =>
-      [ownJobs as Feature['jobs'], ...context.features().map(({ jobs }) => jobs)]
-        .map((jobs) => jobs?.[kind])
-        .find(Boolean);
-    const runner = new JobRunner({ ...parts, approvalCards, handlerFor });
-
-    this.#dispatcher = new Dispatcher({
-      ...parts,
-      channelNames: () => channels.names(),
-      run: (item, signal) => runner.run(item, signal),
-    });
-    this.#canceller = new Canceller({
-      ...parts,
-      approvalCards,
-      handlerFor,
-      dispatcher: this.#dispatcher,
-    });
+    const approvalCards = (this.approvalCards = new ApprovalCards(context));
+    this.#alertRoutes = new AlertRoutes(database, chats);
+    this.#dispatcher = new Dispatcher(context, new JobRunner(context, approvalCards));
+    this.canceller = new Canceller({ ...context, approvalCards, dispatcher: this.#dispatcher });
     this.#sweeper = new Repeater(context, 'Sweeping the queues', () => this.#sweep());
   }
 
@@ -113,7 +78,7 @@ export class Conversations {
 
   /** Serves a channel, beginning with what it left unfinished. Throws ALREADY_RUNNING. */
   open(channel: Channel): void {
-    this.#channels.open(channel);
+    this.#context.channels.open(channel);
     this.#context.database.transaction(() => {
       this.inbox.recover(channel.name);
       const [notice, home] = [this.#alertRoutes.adoptBindings(), this.home()];
@@ -130,7 +95,7 @@ export class Conversations {
     // A message that is delivered again must not open a chat that has been closed since.
     if (!key || !this.inbox.has(key)) this.chats.noteSpeaker(conversation, sender.id);
 
-    const accepted = accept(this.#acceptContext, incoming);
+    const accepted = accept(this.#context, incoming);
     this.#dispatcher.wake();
     return accepted;
   }
@@ -146,48 +111,34 @@ export class Conversations {
 
   /** Says something that answers no message. A second post with the same key is dropped. */
   post(conversation: string, answer: Answer, key?: string): void {
-    this.#channels.post(conversation, answer, { key });
+    this.#context.channels.post(conversation, answer, { key });
   }
 
-  /**
-   * Ends what runs or waits in a conversation, and says so. Background work and waiting approvals
-   * go on. Returns whether there was anything to stop.
-   */
-  stop(conversation: string, options?: StopOptions): boolean {
-    return this.#canceller.stop(conversation, options);
+  stop(conversation: string): boolean {
+    return this.canceller.stop(conversation);
   }
 
-  /** The background work and the waiting approvals of a conversation. */
-  ongoing(conversation: string): Ongoing[] {
-    return this.#canceller.ongoing(conversation);
-  }
-
-  cancelJob(id: number): void {
-    this.#canceller.cancelJob(id);
-  }
-
-  /** Ends the background jobs of a lane, parked ones too. Each is tidied up by its `abandon`. */
   cancelLane(lane: string): void {
-    this.#canceller.cancelLane(lane);
+    this.canceller.cancelLane(lane);
   }
 
-  /** Takes back the approvals that a conversation's own turns wait for. */
   withdrawApprovals(conversation: string): void {
-    this.#canceller.withdrawApprovals(conversation);
+    this.canceller.withdrawApprovals(conversation);
   }
 
   /** Resolves when nothing runs or waits to, here or in any conversation that this process serves. */
   idle(conversation?: string): Promise<void> {
     const isBusy = ({ state, channel }: InboxItem): boolean =>
-      (state === 'running' || state === 'waiting') && this.#channels.names().includes(channel);
+      (state === 'running' || state === 'waiting') &&
+      this.#context.channels.names().includes(channel);
     return this.#dispatcher.until(() => !this.inbox.unfinished(conversation).some(isBusy));
   }
 
   /** Runs a prompt or a read-only command inside a job. Throws when it fails. */
   async runText(text: string, job: JobContext): Promise<Answer> {
     if (parseCommand(text)) {
-      const command = this.#commandRunner.require(text);
-      if (command.effect === 'read') return this.#commandRunner.invoke(command, { text }, job);
+      const command = requireCommand(this.#context, text);
+      if (command.effect === 'read') return invokeCommand(this.#context, command, { text }, job);
       throw new JeevesError(
         'PERMISSION_DENIED',
         `/${command.name} changes things, so it has to be typed.`,
@@ -214,7 +165,7 @@ export class Conversations {
 
   /** Where Jeeves speaks first: the owner's private chat, or with no such chat an open terminal. */
   home(): string | undefined {
-    return this.chats.home() ?? this.#channels.names().find((name) => name !== TELEGRAM);
+    return this.chats.home() ?? this.#context.channels.names().find((name) => name !== TELEGRAM);
   }
 
   setHome(conversation: string): void {
@@ -279,7 +230,7 @@ export class Conversations {
         this.chats.bind(conversation, undefined);
       }
       this.chats.close(chat, speakers, by);
-      return this.#canceller.cancelChat(chat, by);
+      return this.canceller.cancelChat(chat, by);
     });
   }
 
@@ -305,17 +256,17 @@ export class Conversations {
 
   async close(): Promise<void> {
     await Promise.all([this.#sweeper.stop(), this.#dispatcher.close()]);
-    this.#channels.close();
+    this.#context.channels.close();
   }
 
   /** Returns the time until the next sweep. */
   #sweep(): number {
-    if (this.#channels.names().length === 0) return SWEEP_MS;
+    if (this.#context.channels.names().length === 0) return SWEEP_MS;
     try {
       this.#dispatcher.retry();
-      this.#channels.offerWaiting();
+      this.#context.channels.offerWaiting();
       this.approvalCards.expireOverdue();
-      this.#canceller.abortMarked();
+      this.canceller.abortMarked();
     } catch (error) {
       this.#context.logger.error('Could not sweep the queues', { error });
     }

@@ -1,16 +1,7 @@
 import { ShuttingDown } from '../agent/interruptions.ts';
-import type { Clock } from '../base/clock.ts';
-import type { Logger } from '../base/logger.ts';
-import { isHeld, type Inbox, type InboxItem, type LaneHead } from '../store/inbox.ts';
-
-export interface DispatcherContext {
-  clock: Clock;
-  logger: Logger;
-  inbox: Inbox;
-  channelNames(): string[];
-  /** Takes an item as far as it can go. Rejects only when not even that could be recorded. */
-  run(item: InboxItem, signal: AbortSignal): Promise<void>;
-}
+import { isHeld, type InboxItem, type LaneHead } from '../store/inbox.ts';
+import type { QueueContext } from './context.ts';
+import type { JobRunner } from './job-runner.ts';
 
 interface Running extends LaneHead {
   controller: AbortController;
@@ -24,7 +15,8 @@ const SUSPECT_CRASHES = 2;
 
 /** Starts inbox items: one at a time in each lane, and lanes side by side. */
 export class Dispatcher {
-  readonly #context: DispatcherContext;
+  readonly #context: QueueContext;
+  readonly #runner: JobRunner;
   /** By the id of the item, whose lane can change while it runs. */
   readonly #running = new Map<number, Running>();
   /** Lanes that could not be written to, which rest until the next `retry`. */
@@ -34,8 +26,9 @@ export class Dispatcher {
   #isClosed = false;
   #cancelAlarm = (): void => {};
 
-  constructor(context: DispatcherContext) {
+  constructor(context: QueueContext, runner: JobRunner) {
     this.#context = context;
+    this.#runner = runner;
   }
 
   /** Looks for work shortly. Whatever arrives before then, such as a batch of updates, is seen together. */
@@ -88,8 +81,8 @@ export class Dispatcher {
   }
 
   #startWhatIsReady(): void {
-    const { clock, inbox } = this.#context;
-    const heads = this.#context.channelNames().flatMap((name) => inbox.heads(name));
+    const { channels, clock, inbox } = this.#context;
+    const heads = channels.names().flatMap((name) => inbox.heads(name));
     const busyLanes = new Set([...this.#running.values()].map(({ lane }) => lane));
     const now = clock.now();
     let alarmAt = Infinity;
@@ -117,7 +110,7 @@ export class Dispatcher {
 
     // The item is read only once it counts as running, so that a /stop finds it in one state or the other.
     const ended = Promise.resolve()
-      .then(() => this.#context.run(inbox.get(head.id) as InboxItem, controller.signal))
+      .then(() => this.#runner.run(inbox.get(head.id) as InboxItem, controller.signal))
       .catch((error: unknown) => {
         logger.error('Could not record the progress of an item', { item: head.id, error });
         this.#failed.add(head.lane);

@@ -4,33 +4,15 @@ import { AwaitingApproval, ShuttingDown } from '../agent/interruptions.ts';
 import type { JobLink } from '../agent/tool.ts';
 import { unlessAborted } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
-import type { Logger } from '../base/logger.ts';
 import { errorMarkdown, inlineCode } from '../base/markdown.ts';
 import { clip } from '../base/text.ts';
-import type { Approvals } from '../store/approvals.ts';
-import type { Database } from '../store/database.ts';
-import { MOST_CRASHES, type Inbox, type InboxItem } from '../store/inbox.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import { MOST_CRASHES, type InboxItem } from '../store/inbox.ts';
 import type { ApprovalCards } from './approval-cards.ts';
-import type { Channels } from './channels.ts';
-import type { Chats } from './chats.ts';
 import type { Answer } from './command.ts';
-import type { Feature, JobContext, JobHandler } from './feature.ts';
+import type { QueueContext } from './context.ts';
+import type { JobContext, JobHandler } from './feature.ts';
 import type { LiveEvent } from './incoming.ts';
 import { ChoiceNeeded } from './project-choice.ts';
-
-export interface JobRunnerContext {
-  logger: Logger;
-  workspace: Workspace;
-  database: Database;
-  inbox: Inbox;
-  approvals: Approvals;
-  approvalCards: ApprovalCards;
-  channels: Channels;
-  chats: Chats;
-  features(): Feature[];
-  handlerFor(kind: string): JobHandler | undefined;
-}
 
 /** How one run of an item ends. */
 interface Ending {
@@ -46,14 +28,17 @@ const SET_ASIDE =
   'have been done. Send it again if you still want it.';
 
 export class JobRunner {
-  readonly #context: JobRunnerContext;
+  readonly #context: QueueContext;
+  readonly #approvalCards: ApprovalCards;
   /** Endings that the disk refused. They are written when the item is next tried. */
   readonly #unsaved = new Map<number, Ending>();
 
-  constructor(context: JobRunnerContext) {
+  constructor(context: QueueContext, approvalCards: ApprovalCards) {
     this.#context = context;
+    this.#approvalCards = approvalCards;
   }
 
+  /** Takes an item as far as it can go. Rejects only when not even that could be recorded. */
   async run(item: InboxItem, signal: AbortSignal): Promise<void> {
     const place = { conversation: item.conversation, itemId: item.id };
     try {
@@ -125,9 +110,9 @@ export class JobRunner {
 
   /** Another process may have stopped it a moment ago. It then runs once more, to be dropped. */
   #park(item: InboxItem): void {
-    const { inbox, approvalCards } = this.#context;
+    const { inbox } = this.#context;
     if (inbox.get(item.id)?.stopped) inbox.release(item.id);
-    else approvalCards.park(item);
+    else this.#approvalCards.park(item);
   }
 
   #finish({ id, turnId, conversation }: InboxItem, answer: Answer): void {

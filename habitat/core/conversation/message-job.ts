@@ -1,21 +1,10 @@
-import type { Agents } from '../agent/agents.ts';
 import type { Arrival } from '../agent/arrivals.ts';
 import { subAgentSession, type AgentSession } from '../agent/session-queue.ts';
 import { answerOf } from '../agent/turn.ts';
-import type { Clock } from '../base/clock.ts';
-import { isHeld, type Inbox, type InboxItem } from '../store/inbox.ts';
-import type { Channels } from './channels.ts';
-import type { Chats } from './chats.ts';
+import { isHeld, type InboxItem } from '../store/inbox.ts';
+import type { QueueContext } from './context.ts';
 import type { JobContext, JobHandler } from './feature.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
-
-export interface MessageJobContext {
-  clock: Clock;
-  agents: Agents;
-  inbox: Inbox;
-  channels: Channels;
-  chats: Chats;
-}
 
 export const MESSAGE = 'message';
 
@@ -29,7 +18,7 @@ export function sessionFor({
 }
 
 /** Answers free text with a turn. */
-export function messageJob(context: MessageJobContext): JobHandler {
+export function messageJob(context: QueueContext): JobHandler {
   const { agents, channels } = context;
 
   return {
@@ -53,7 +42,7 @@ export function messageJob(context: MessageJobContext): JobHandler {
 }
 
 /** Joins the messages that wait right behind a turn to it, and returns all that have joined. */
-function gatherFollowers(context: MessageJobContext, job: JobContext): InboxItem[] {
+function gatherFollowers(context: QueueContext, job: JobContext): InboxItem[] {
   const { clock, chats, inbox } = context;
   const [host, ...waiting] = inbox.inLane(job.conversation);
   if (host?.turnId !== job.scope.turnId) return [];

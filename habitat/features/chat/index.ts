@@ -65,7 +65,7 @@ function reset({ agents, conversations }: ChatServices): Command {
     waitsInLine: true,
 
     async run(command) {
-      conversations.withdrawApprovals(command.conversation);
+      conversations.canceller.withdrawApprovals(command.conversation);
       await agents.reset(sessionFor(command), command.scope);
 
       const who = command.boundProject ? ` with ${escapeMarkdown(command.boundProject)}` : '';

@@ -19,9 +19,9 @@ export function stopCommand({ conversations }: StopServices): Command {
       const { conversation, scope } = context;
       // The key is that of this command's own answer, so a rerun after a crash adds no second one.
       const before = conversations.inbox.ofTurn(scope.turnId)?.id;
-      const stopped = conversations.stop(conversation, { before, key: scope.turnId });
+      const stopped = conversations.canceller.stop(conversation, { before, key: scope.turnId });
 
-      const ongoing = conversations.ongoing(conversation);
+      const ongoing = conversations.canceller.ongoing(conversation);
       if (ongoing.length === 0) return stopped ? undefined : 'Nothing is running here.';
       context.post(offerToCancel(ongoing));
       return undefined;
@@ -56,11 +56,13 @@ export function cancelJobCommand({ conversations }: StopServices): Command {
     hidden: true,
 
     run({ args, conversation, scope }) {
-      const job = conversations.ongoing(conversation).find(({ id }) => String(id) === args);
+      const job = conversations.canceller
+        .ongoing(conversation)
+        .find(({ id }) => String(id) === args);
       // After a crash, it is this very tap that ended it.
       if (!job) return scope.resumed ? 'Cancelled.' : 'That is over, or has moved on. See /stop.';
 
-      conversations.cancelJob(job.id);
+      conversations.canceller.cancelJob(job.id);
       return `Cancelled: ${job.title}`;
     },
   };
