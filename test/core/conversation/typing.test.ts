@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { Chat } from '../../../bot/cli/terminal/chat.ts';
-import { InputHistory } from '../../../bot/cli/terminal/history.ts';
+import { loadHistory, saveHistory } from '../../../bot/cli/terminal/history.ts';
 import { SECOND } from '../../../habitat/core/base/clock.ts';
 import { parseCommand } from '../../../habitat/core/conversation/command-line.ts';
 import { createBot, GROUP } from '../../bot/telegram/support.ts';
@@ -227,7 +227,6 @@ describe("a phone's quotes and dashes", () => {
 
 it("keeps a secret out of the terminal's history, however it is typed", async () => {
   const { jeeves } = await start();
-  const history = new InputHistory(jeeves.services);
 
   for (const line of [
     '/secrets set A b',
@@ -236,7 +235,7 @@ it("keeps a secret out of the terminal's history, however it is typed", async ()
     '\u200b/Secret A b',
     '/scrt. A b',
   ]) {
-    history.save([line, '/status.']);
-    expect(history.load()).toEqual(['/status.']);
+    saveHistory(jeeves.services, [line, '/status.']);
+    expect(loadHistory(jeeves.services)).toEqual(['/status.']);
   }
 });
