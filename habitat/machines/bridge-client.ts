@@ -111,8 +111,8 @@ export class HabitatBridgeClient {
   }
 
   /** Calls any tool. Throws when the tool reports an error. */
-  async callTool(name: string, args: object = {}): Promise<BridgeToolResult> {
-    const result = await this.#callTool(name, args);
+  async callTool(name: string, args: object = {}, signal?: AbortSignal): Promise<BridgeToolResult> {
+    const result = await this.#callTool(name, args, signal);
     if (result.isError) throw failureOf(result);
     return result;
   }
@@ -187,8 +187,8 @@ export class HabitatBridgeClient {
   }
 
   /** The lines that match a regular expression, as `fs_search` finds them. */
-  async search(args: object, signal?: AbortSignal): Promise<Found> {
-    const result = await this.#callTool('fs_search', args, signal).catch((error: unknown) => {
+  search(args: object, signal?: AbortSignal): Promise<Found> {
+    return this.#data<Found>('fs_search', args, signal).catch((error: unknown) => {
       if (!messageOf(error).includes('unknown tool')) throw error;
       throw new JeevesError(
         'BRIDGE_OUTDATED',
@@ -196,8 +196,6 @@ export class HabitatBridgeClient {
           "the binary from this Jeeves's dist/bridge/ over it, and start it again.",
       );
     });
-    if (result.isError) throw failureOf(result);
-    return result.structuredContent as unknown as Found;
   }
 
   /** Runs a shell command. A non-zero exit and a timeout are outcomes, and are not thrown. */
@@ -218,8 +216,8 @@ export class HabitatBridgeClient {
     return (await this.#data<{ lines: string[] }>('bridge_logs', { lines })).lines;
   }
 
-  async #data<Data>(name: string, args: object): Promise<Data> {
-    return (await this.callTool(name, args)).structuredContent as Data;
+  async #data<Data>(name: string, args: object, signal?: AbortSignal): Promise<Data> {
+    return (await this.callTool(name, args, signal)).structuredContent as Data;
   }
 
   #callTool(name: string, args: object, signal?: AbortSignal): Promise<BridgeToolResult> {

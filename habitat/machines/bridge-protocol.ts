@@ -2,6 +2,7 @@
 // the whole of the protocol, and no MCP library has to load.
 import * as http from 'node:http';
 import { formatDuration, systemClock } from '../core/base/clock.ts';
+import { withDeadline } from '../core/base/deadline.ts';
 import { JeevesError, messageOf } from '../core/base/errors.ts';
 import { clip, formatBytes } from '../core/base/text.ts';
 
@@ -72,38 +73,30 @@ export async function sendRequest(
     ...(token && { authorization: `Bearer ${token}` }),
   };
 
-  return new Promise((resolve, reject) => {
-    const fail = (error: unknown): void => {
-      const place = socketPath ? 'in the sandbox' : `at ${url.origin}`;
-      const cause = messageOf(error) || 'the connection was refused';
-      const message = `The bridge ${place} cannot be reached: ${cause}. Check that it is running.`;
-      reject(signal?.aborted ? signal.reason : new JeevesError('BRIDGE_UNREACHABLE', message));
-    };
-
-    const request = open(url, { method, socketPath, headers, signal }, (response) => {
-      const chunks: Buffer[] = [];
-      let size = 0;
-      response.on('error', fail);
-      response.on('data', (chunk: Buffer) => {
-        chunks.push(chunk);
-        size += chunk.length;
-        if (size <= LARGEST_ANSWER) return;
-        request.destroy(new Error(`its answer is over ${formatBytes(LARGEST_ANSWER)}`));
-      });
-      response.on('end', () => {
-        resolve({
-          status: response.statusCode ?? 0,
-          contentType: response.headers['content-type'],
-          body: Buffer.concat(chunks).toString(),
-        });
-      });
-    });
-
-    // The network keeps real time, whichever clock the rest of Jeeves was given.
-    const cancel = systemClock.after(timeoutMs, () =>
-      request.destroy(new Error(`no answer in ${formatDuration(timeoutMs)}`)),
-    );
-    request.on('close', cancel);
-    request.on('error', fail).end(body);
+  // The network keeps real time, whichever clock the rest of Jeeves was given.
+  const message = `no answer in ${formatDuration(timeoutMs)}`;
+  return withDeadline({ clock: systemClock, ms: timeoutMs, signal, message }, (either) =>
+    new Promise<http.IncomingMessage>((resolve, reject) => {
+      const options = { method, socketPath, headers, signal: either };
+      open(url, options, resolve).on('error', reject).end(body);
+    }).then(readAnswer),
+  ).catch((error: unknown) => {
+    signal?.throwIfAborted();
+    const place = socketPath ? 'in the sandbox' : `at ${url.origin}`;
+    const cause = messageOf(error) || 'the connection was refused';
+    const problem = `The bridge ${place} cannot be reached: ${cause}. Check that it is running.`;
+    throw new JeevesError('BRIDGE_UNREACHABLE', problem);
   });
+}
+
+async function readAnswer(response: http.IncomingMessage): Promise<HttpAnswer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of response as AsyncIterable<Buffer>) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > LARGEST_ANSWER) throw new Error(`its answer is over ${formatBytes(LARGEST_ANSWER)}`);
+  }
+  const { statusCode: status = 0, headers } = response;
+  return { status, contentType: headers['content-type'], body: Buffer.concat(chunks).toString() };
 }

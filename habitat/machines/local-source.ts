@@ -37,6 +37,7 @@ export class LocalSource implements FileSource {
 
   /** The same folder, with more of it closed. */
   without(paths: string[]): LocalSource {
+    if (paths.length === 0) return this;
     return new LocalSource(this.#root, { env: this.#env, closed: [...this.#closed, ...paths] });
   }
 

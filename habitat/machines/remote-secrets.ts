@@ -10,32 +10,14 @@ import type { HabitatBridgeClient } from './bridge-client.ts';
 const READ_EVERY_MS = MINUTE;
 const LARGEST_FILE = 256 * 1024;
 
-export class RemoteSecrets {
-  readonly #context: { clock: Clock; workspace: Workspace };
-  readonly #reads = new Map<string, { at: number; done: Promise<void> }>();
+/** Reads a project's files, unless that was done a moment ago. Throws if the bridge is down. */
+export type LearnSecrets = (projectId: string, client: HabitatBridgeClient) => Promise<void>;
 
-  constructor(context: { clock: Clock; workspace: Workspace }) {
-    this.#context = context;
-  }
+export function remoteSecrets(context: { clock: Clock; workspace: Workspace }): LearnSecrets {
+  const { clock, workspace } = context;
+  const reads = new Map<string, { at: number; done: Promise<void> }>();
 
-  /** Reads a project's files, unless that was done a moment ago. Throws if the bridge is down. */
-  async refresh(projectId: string, client: HabitatBridgeClient): Promise<void> {
-    const { workspace, clock } = this.#context;
-    const root = workspace.config.current().agents.find(({ id }) => id === projectId)?.projectPath;
-    const key = `${projectId}:${root}`;
-    const at = clock.monotonic();
-    const last = this.#reads.get(key);
-    if (!root || (last && at - last.at < READ_EVERY_MS)) return last?.done;
-
-    const done = this.#readFolder(client, root, '.').catch((error: unknown) => {
-      this.#reads.delete(key);
-      throw error;
-    });
-    this.#reads.set(key, { at, done });
-    return done;
-  }
-
-  async #readFolder(client: HabitatBridgeClient, root: string, folder: string): Promise<void> {
+  async function readFolder(client: HabitatBridgeClient, root: string, folder: string) {
     const entries = await unlessRefused(client.listDirectory(posix.join(root, folder)));
     const { files, folders } = envPlacesIn(
       folder,
@@ -44,11 +26,26 @@ export class RemoteSecrets {
     await Promise.all([
       ...files.map(async (file) => {
         const read = await unlessRefused(client.readBytes(posix.join(root, file), 0, LARGEST_FILE));
-        if (read) this.#context.workspace.projectSecrets.learn(decodeText(read.bytes));
+        if (read) workspace.projectSecrets.learn(decodeText(read.bytes));
       }),
-      ...folders.map((inner) => this.#readFolder(client, root, inner)),
+      ...folders.map((inner): Promise<void> => readFolder(client, root, inner)),
     ]);
   }
+
+  return async (projectId, client) => {
+    const root = workspace.config.current().agents.find(({ id }) => id === projectId)?.projectPath;
+    const key = `${projectId}:${root}`;
+    const at = clock.monotonic();
+    const last = reads.get(key);
+    if (!root || (last && at - last.at < READ_EVERY_MS)) return last?.done;
+
+    const done = readFolder(client, root, '.').catch((error: unknown) => {
+      reads.delete(key);
+      throw error;
+    });
+    reads.set(key, { at, done });
+    return done;
+  };
 }
 
 /** What the bridge may not read is still masked by its shape. */

@@ -24,7 +24,9 @@ export function approvalsFeature(
       if (extent && extent !== 'always') {
         throw new JeevesError('INVALID_INPUT', 'After the card, give `always` or nothing.');
       }
-      const remark = conversations.desk.decide(card, verdict, { always: extent === 'always' });
+      const remark = conversations.approvalCards.decide(card, verdict, {
+        always: extent === 'always',
+      });
       // After a crash, it is this very tap that settled the card.
       return scope.resumed ? undefined : remark;
     },

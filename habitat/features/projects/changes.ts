@@ -50,10 +50,8 @@ export async function addProject(
   call: CallContext,
 ): Promise<object> {
   const { entry, fields } = planAdd(context, input);
-  const { project, detected } = await registerCheckout(context, entry.projectPath, {
-    ...entry,
-    ...fields,
-  });
+  const settings = { ...entry, ...fields };
+  const { project, detected } = await registerCheckout(context, entry.projectPath, settings);
   if (!call.byOwner) rememberFolder(context, project.projectPath);
 
   const offer = offerDetected(project, detected, call);

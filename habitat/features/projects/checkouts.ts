@@ -13,8 +13,6 @@ import { hideCredentials } from '../../git/url.ts';
 import type { Machines } from '../../machines/machines.ts';
 import { detect, type Detected } from './detect.ts';
 
-export { describeDetected } from './detect.ts';
-
 const DEEPEST_SEARCH = 3;
 const MOST_FOLDERS = 2000;
 
@@ -48,22 +46,17 @@ async function subfoldersOf(folder: string): Promise<string[]> {
 export async function registerCheckout(
   { projects, machines }: { projects: Projects; machines: Machines },
   path: string,
-  fields: Partial<Project> = {},
+  { id: givenId, name: givenName, ...fields }: Partial<Project> = {},
 ): Promise<{ project: Project; detected: Detected }> {
-  const name = fields.name?.trim() || basename(path);
-  const id = projectIdFor(name, fields.id);
+  const name = givenName?.trim() || basename(path);
+  const id = projectIdFor(name, givenId);
   if (projects.find(id)) throw projectExists(id);
 
   const source = openCheckout(machines, path);
   // A project is worth having even where git is missing or refuses it. /status will say why.
-  const gitRemote = fields.gitRemote ?? (await originUrlOf(source).catch(() => undefined));
-  const entry = { id, name, projectPath: path, ...fields };
-  const project = projects.add({
-    ...entry,
-    id,
-    name,
-    ...(gitRemote && { gitRemote: hideCredentials(gitRemote) }),
-  });
+  const origin = fields.gitRemote ?? (await originUrlOf(source).catch(() => undefined));
+  const gitRemote = origin ? { gitRemote: hideCredentials(origin) } : {};
+  const project = projects.add({ id, name, projectPath: path, ...fields, ...gitRemote });
   return { project, detected: await detect(project, source) };
 }
 

@@ -16,13 +16,8 @@ import type { CommandServices } from './services.ts';
 const TIMEOUT_MS = 10 * MINUTE;
 const MOST_BUTTONS = 20;
 
-interface NamedCommand {
-  name: string;
-  command: string;
-}
-
 /** An exact name comes first, but case does not count, because phones capitalise words. */
-function findCommand({ commands = {} }: Project, typed: string): NamedCommand | undefined {
+function findCommand({ commands = {} }: Project, typed: string) {
   const all = Object.entries(commands).map(([name, command]) => ({ name, command }));
   return findNamed(typed, all, ({ name }) => name);
 }
@@ -80,7 +75,7 @@ export function runCommand({ clock, machines, workspace }: CommandServices): Com
     waitsInLine: true,
 
     async run(context) {
-      const { project, rest } = context.project();
+      const { project, rest } = context.project((bound) => Object.keys(bound.commands ?? {}));
       const found = findCommand(project, rest);
       if (!found) return offerCommands(project, rest);
 

@@ -1,4 +1,5 @@
 // /agents and /status: a card for each project, or all of them at a glance.
+import { Readable } from 'node:stream';
 import { SECOND } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
 import { codeOf, messageOf } from '../../core/base/errors.ts';
@@ -81,9 +82,7 @@ async function glance(
   const projects = all.slice((page - 1) * PAGE_PROJECTS, page * PAGE_PROJECTS);
 
   const reports = await reportAll(services, projects, context.signal);
-  const blocks = reports.map((report) =>
-    [titleOf(report.project), ...describeBriefly(report)].join('\n'),
-  );
+  const blocks = reports.map((one) => [titleOf(one.project), ...describeBriefly(one)].join('\n'));
   const position = pages > 1 ? `Page ${page} of ${pages}, ${plural(all.length, 'project')}. ` : '';
 
   const controls = [{ label: 'Refresh', command: `/status *${page}` }];
@@ -127,19 +126,14 @@ function stamp({ clock, workspace }: CommandServices): string {
   return `_As of ${time}_`;
 }
 
-async function reportAll(
+function reportAll(
   services: CommandServices,
   projects: Project[],
   signal: AbortSignal,
 ): Promise<Report[]> {
-  const reports: Report[] = [];
-  for (let start = 0; start < projects.length; start += AT_ONCE) {
-    const batch = projects.slice(start, start + AT_ONCE);
-    reports.push(
-      ...(await Promise.all(batch.map((project) => reportOn(services, project, signal)))),
-    );
-  }
-  return reports;
+  return Readable.from(projects)
+    .map((project: Project) => reportOn(services, project, signal), { concurrency: AT_ONCE })
+    .toArray();
 }
 
 async function reportOn(

@@ -1,7 +1,7 @@
 // How a project's status reads on a phone.
 import { formatDuration } from '../../core/base/clock.ts';
 import { codeBlock, escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
-import { clip, formatBytes, plural } from '../../core/base/text.ts';
+import { clip, collapseSpaces, formatBytes, plural } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { GitState } from '../../git/state.ts';
 import type { Machine } from '../../machines/machine.ts';
@@ -22,7 +22,7 @@ const EXCERPT_CHARACTERS = 500;
 const LISTED_LOGS = 3;
 
 export function titleOf({ id, name }: Project): string {
-  const title = `**${escapeMarkdown(clip(name.replace(/\s+/g, ' ').trim(), 60))}**`;
+  const title = `**${escapeMarkdown(clip(collapseSpaces(name), 60))}**`;
   return name === id ? title : `${title} (${escapeMarkdown(id)})`;
 }
 
