@@ -27,7 +27,7 @@ export interface Machine {
 }
 
 /** A bridge that serves a machine's live files. Jeeves neither builds nor stops it. */
-export interface MachineBridge {
+interface MachineBridge {
   /** Where an MCP client reaches it. */
   readonly url: string;
   /** The name of the secret that holds its token. */
