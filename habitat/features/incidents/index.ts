@@ -6,9 +6,9 @@ import type { Incident } from './incident.ts';
 
 export { describeIncident } from './evidence.ts';
 export type { Incident, Subject } from './incident.ts';
-export type { Finding, Occurred, Report } from './report.ts';
+export type { Finding, Occurred } from './report.ts';
 export { Incidents } from './incidents.ts';
-export type { Round, Source, Watch, Wording } from './source.ts';
+export type { Source, Watch } from './source.ts';
 
 const BRIEFED_INCIDENTS = 5;
 

@@ -22,7 +22,7 @@ export interface Source<Data = unknown> {
    * Called every 30 s. An open state that it leaves out is no longer watched. It returns undefined
    * when it cannot tell anything, which leaves its incidents as they are.
    */
-  check?(watch: Watch, round: Round): Promise<Finding[] | undefined>;
+  check?(this: void, watch: Watch, round: Round): Promise<Finding[] | undefined>;
   /** Its check lists only what is failing, so that a state which it leaves out has recovered. */
   listsOnlyTrouble?: boolean;
   /** Called every second, for what cannot wait for a check. Returns the work that it has started. */
@@ -41,7 +41,7 @@ export interface Watch {
 }
 
 /** What the checks of one round share. */
-export interface Round {
+interface Round {
   /** Why the project's machine cannot be reached. Undefined when it can. */
   unreachable: Promise<string | undefined>;
 }
