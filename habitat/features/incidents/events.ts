@@ -3,7 +3,7 @@
 import { HOUR, MINUTE, SECOND } from '../../core/base/clock.ts';
 import { plural } from '../../core/base/text.ts';
 import { isCounted, type Incident } from './incident.ts';
-import type { KnownEvent, KnownEvents } from './known-events.ts';
+import type { KnownEvent } from './known-events.ts';
 import { afterSpike, counted, freshRate, hasReturned, isSpiking, QUIET_MS } from './rate.ts';
 import type { Occurred, Origin } from './report.ts';
 import type { Source } from './source.ts';
@@ -27,142 +27,135 @@ interface Alert {
   known: KnownEvent;
 }
 
-export class Events {
-  readonly #store: IncidentStore;
-  readonly #known: KnownEvents;
+/** Takes what one source has found in one subject, all at once. */
+export function recordEvents(
+  store: IncidentStore,
+  reports: (Origin & Occurred)[],
+  source: Source,
+  now: number,
+): void {
+  const alerts: Alert[] = [];
+  const commonestFirst = [...Map.groupBy(reports, ({ key }) => key).values()]
+    .map((same) => sumOf(same, now))
+    .sort((a, b) => b.count - a.count);
 
-  constructor(store: IncidentStore, known: KnownEvents) {
-    this.#store = store;
-    this.#known = known;
-  }
+  const judged = commonestFirst.map((occurrence) => {
+    const { key, data, count, lastAt, isBacklog } = occurrence;
+    const before = store.known.find(occurrence, key);
+    const known: KnownEvent = {
+      key,
+      data,
+      rate: counted(before?.rate ?? freshRate(now), isBacklog ? 0 : count, now),
+      lastSeenAt: Math.max(lastAt, before?.lastSeenAt ?? 0),
+      incident: before?.incident ?? 0,
+    };
 
-  /** Takes what one source has found in one subject, all at once. */
-  record(reports: (Origin & Occurred)[], source: Source, now: number): void {
-    const alerts: Alert[] = [];
+    const reason = before ? judge(store, occurrence, before, known, now) : 'new';
+    if (reason) alerts.push({ reason, occurrence, known });
+    return { occurrence, known };
+  });
 
-    const judged = [...Map.groupBy(reports, ({ key }) => key).values()].map((same) => {
-      const occurrence = sumOf(same, now);
-      const { key, data, count, lastAt, isBacklog } = occurrence;
-      const before = this.#known.find(occurrence, key);
-      const known: KnownEvent = {
-        key,
-        data,
-        rate: counted(before?.rate ?? freshRate(now), isBacklog ? 0 : count, now),
-        lastSeenAt: Math.max(lastAt, before?.lastSeenAt ?? 0),
-        incident: before?.incident ?? 0,
-      };
+  const origin = alerts[0]?.occurrence;
+  if (origin) raise(store, alerts, source, now);
+  for (const { occurrence, known } of judged) store.known.save(occurrence, known);
+  if (origin) store.known.trim(origin);
+}
 
-      const reason = before ? this.#judge(occurrence, before, known, now) : 'new';
-      if (reason) alerts.push({ reason, occurrence, known });
-      return { occurrence, known };
-    });
+export function closeIfQuiet(store: IncidentStore, incident: Incident, now: number): void {
+  const { lastSeenAt, raisedAt } = incident;
+  if (now - Math.max(lastSeenAt, raisedAt) >= QUIET_MS) store.close(incident);
+}
 
-    const origin = alerts[0]?.occurrence;
-    if (origin) this.#raise(origin, alerts, source, now);
-    for (const { occurrence, known } of judged) this.#known.save(occurrence, known);
-    if (origin) this.#known.trim(origin);
-  }
+/** Counts an occurrence on its card, or says why it needs a new one. Updates `known.rate`. */
+function judge(
+  store: IncidentStore,
+  occurrence: Occurrence,
+  before: KnownEvent,
+  known: KnownEvent,
+  now: number,
+): Alert['reason'] | undefined {
+  const incident = store.get(before.incident);
+  if (!incident || (incident.details.unwatched && incident.mutedUntil <= now)) return 'returned';
 
-  closeIfQuiet(incident: Incident, now: number): void {
-    const { lastSeenAt, raisedAt } = incident;
-    if (now - Math.max(lastSeenAt, raisedAt) >= QUIET_MS) this.#store.close(incident);
-  }
+  const gap = occurrence.firstAt - before.lastSeenAt;
+  const longestGap = Math.max(gap, before.rate.longestGap);
+  known.rate = { ...known.rate, longestGap };
 
-  /**
-   * Counts an occurrence on the card that it has, or says why it needs a new one. It brings the
-   * rate in `known` up to date.
-   */
-  #judge(
-    occurrence: Occurrence,
-    before: KnownEvent,
-    known: KnownEvent,
-    now: number,
-  ): Alert['reason'] | undefined {
-    const incident = this.#store.get(before.incident);
-    if (!incident || (incident.details.unwatched && incident.mutedUntil <= now)) return 'returned';
-
-    const gap = occurrence.firstAt - before.lastSeenAt;
-    const longestGap = Math.max(gap, before.rate.longestGap);
-    known.rate = { ...known.rate, longestGap };
-
-    if (incident.mutedUntil <= now) {
-      const standsAlone = incident.reason !== 'summary' && incident.state === 'open';
-      if (hasReturned(before.rate, gap)) {
-        known.rate = counted(freshRate(now, longestGap), occurrence.count, now);
-        if (standsAlone) this.#store.close(incident);
-        return 'returned';
-      }
-      if (isSpiking(known.rate, now)) {
-        known.rate = afterSpike(known.rate, now);
-        if (standsAlone) this.#store.close(incident, { superseded: true });
-        return 'spiking';
-      }
+  if (incident.mutedUntil <= now) {
+    const standsAlone = incident.reason !== 'summary' && incident.state === 'open';
+    if (hasReturned(before.rate, gap)) {
+      known.rate = counted(freshRate(now, longestGap), occurrence.count, now);
+      if (standsAlone) store.close(incident);
+      return 'returned';
     }
-    this.#store.save(withOccurrence(incident, occurrence));
-    return undefined;
-  }
-
-  #raise({ subject }: Origin, alerts: Alert[], source: Source, now: number): void {
-    const recent = this.#store.raisedSince(subject, now - HOUR).filter(isCounted);
-    const summary = recent.find((one) => one.reason === 'summary' && one.source === source.name);
-    // The date may have been set back since, and that must not hold a summary open.
-    const ageOf = (time = -Infinity): number => Math.abs(now - time);
-    const lull = ageOf(summary?.details.grewAt);
-    const isOverBudget = recent.length + alerts.length > CARDS_AN_HOUR;
-
-    if (alerts.length > CARDS_AT_ONCE || isOverBudget || lull <= LULL_MS) {
-      // A summary that has not grown for a while is over, and the next has to be announced.
-      const isYoung = ageOf(summary?.raisedAt) < BETWEEN_SUMMARIES_MS;
-      const goesOn = lull < MINUTE || (recent.length >= CARDS_AN_HOUR && isYoung);
-      this.#summarise(alerts, goesOn ? summary : undefined, source, now);
-      return;
-    }
-
-    for (const { reason, occurrence, known } of alerts) {
-      const incident = withOccurrence(this.#open(reason, occurrence, now), occurrence);
-      if (reason === 'spiking') {
-        incident.count = known.rate.count;
-        incident.details = { usualPerMinute: known.rate.usual };
-      }
-      this.#store.save(incident);
-      known.incident = incident.id;
+    if (isSpiking(known.rate, now)) {
+      known.rate = afterSpike(known.rate, now);
+      if (standsAlone) store.close(incident, { superseded: true });
+      return 'spiking';
     }
   }
+  store.save(withOccurrence(incident, occurrence));
+  return undefined;
+}
 
-  #summarise(alerts: Alert[], ongoing: Incident | undefined, source: Source, now: number): void {
-    let summary = ongoing ?? this.#open('summary', (alerts[0] as Alert).occurrence, now);
-    for (const { occurrence, known } of alerts) {
-      summary = withOccurrence(summary, occurrence);
-      known.incident = summary.id;
-    }
+function raise(store: IncidentStore, alerts: Alert[], source: Source, now: number): void {
+  const { subject } = (alerts[0] as Alert).occurrence;
+  const recent = store.raisedSince(subject, now - HOUR).filter(isCounted);
+  const summary = recent.find((one) => one.reason === 'summary' && one.source === source.name);
+  // The date may have been set back since, and that must not hold a summary open.
+  const ageOf = (time = -Infinity): number => Math.abs(now - time);
+  const lull = ageOf(summary?.details.grewAt);
+  const isOverBudget = recent.length + alerts.length > CARDS_AN_HOUR;
 
-    const kinds = (summary.details.kinds ?? 0) + alerts.length;
-    this.#store.save({
-      ...summary,
-      title: kinds === 1 ? summary.title : plural(kinds, `different ${source.noun ?? 'event'}`),
-      details: { ...summary.details, kinds, grewAt: now },
-    });
+  if (alerts.length > CARDS_AT_ONCE || isOverBudget || lull <= LULL_MS) {
+    // A summary that has not grown for a while is over, and the next has to be announced.
+    const isYoung = ageOf(summary?.raisedAt) < BETWEEN_SUMMARIES_MS;
+    const goesOn = lull < MINUTE || (recent.length >= CARDS_AN_HOUR && isYoung);
+    summarise(store, alerts, goesOn ? summary : undefined, source, now);
+    return;
   }
 
-  #open(reason: Incident['reason'], occurrence: Occurrence, now: number): Incident {
-    return this.#store.add(occurrence, { reason, startedAt: occurrence.firstAt, raisedAt: now });
+  for (const { reason, occurrence, known } of alerts) {
+    const opened = store.add(occurrence, reason, occurrence.firstAt, now);
+    const incident = withOccurrence(opened, occurrence);
+    if (reason === 'spiking') {
+      incident.count = known.rate.count;
+      incident.details = { usualPerMinute: known.rate.usual };
+    }
+    store.save(incident);
+    known.incident = incident.id;
   }
 }
 
+function summarise(
+  store: IncidentStore,
+  alerts: Alert[],
+  ongoing: Incident | undefined,
+  source: Source,
+  now: number,
+): void {
+  const first = (alerts[0] as Alert).occurrence;
+  let summary = ongoing ?? store.add(first, 'summary', first.firstAt, now);
+  for (const { occurrence, known } of alerts) {
+    summary = withOccurrence(summary, occurrence);
+    known.incident = summary.id;
+  }
+
+  const kinds = (summary.details.kinds ?? 0) + alerts.length;
+  store.save({
+    ...summary,
+    title: kinds === 1 ? summary.title : plural(kinds, `different ${source.noun ?? 'event'}`),
+    details: { ...summary.details, kinds, grewAt: now },
+  });
+}
+
 function sumOf(reports: (Origin & Occurred)[], now: number): Occurrence {
-  return reports
-    .map(({ count = 1, firstAt = now, lastAt = now, ...rest }) => ({
-      ...rest,
-      count,
-      firstAt,
-      lastAt,
-    }))
-    .reduce((sum, { count, firstAt, lastAt }) => ({
-      ...sum,
-      count: sum.count + count,
-      firstAt: Math.min(sum.firstAt, firstAt),
-      lastAt: Math.max(sum.lastAt, lastAt),
-    }));
+  return {
+    ...(reports[0] as Origin & Occurred),
+    count: reports.reduce((sum, { count = 1 }) => sum + count, 0),
+    firstAt: reports.reduce((time, { firstAt = now }) => Math.min(time, firstAt), Infinity),
+    lastAt: reports.reduce((time, { lastAt = now }) => Math.max(time, lastAt), 0),
+  };
 }
 
 function withOccurrence(incident: Incident, { title, count, lastAt }: Occurrence): Incident {

@@ -64,3 +64,8 @@ export const FOR_EVER = Number.MAX_SAFE_INTEGER;
 export function isCounted({ reason }: Incident): boolean {
   return reason !== 'failing';
 }
+
+/** A subject as the tables hold it. */
+export function storedSubject({ project, machine }: Subject): string {
+  return project === undefined ? `machine:${machine}` : `project:${project}`;
+}

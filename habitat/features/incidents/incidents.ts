@@ -4,13 +4,13 @@ import { DAY, SECOND } from '../../core/base/clock.ts';
 import { Repeater } from '../../core/base/repeater.ts';
 import { Announcer } from './announcer.ts';
 import type { IncidentsContext } from './context.ts';
-import { Events } from './events.ts';
-import { isCounted, type Incident, type Subject } from './incident.ts';
-import { KnownEvents, type KnownEvent } from './known-events.ts';
+import { closeIfQuiet, recordEvents } from './events.ts';
+import { isCounted, storedSubject, type Incident, type Subject } from './incident.ts';
+import type { KnownEvent } from './known-events.ts';
 import type { Finding, Origin, Report } from './report.ts';
 import type { Source } from './source.ts';
 import { confirmed, mend, recordState } from './states.ts';
-import { IncidentStore, storedSubject } from './store.ts';
+import { IncidentStore } from './store.ts';
 
 /** How often to look at cards that are behind, and otherwise for what another process has left. */
 const BUSY_MS = SECOND;
@@ -23,22 +23,13 @@ export class Incidents {
   readonly #context: IncidentsContext;
   readonly #sources = new Map<string, Source>();
   readonly #store: IncidentStore;
-  readonly #known: KnownEvents;
-  readonly #events: Events;
   readonly #repeater: Repeater;
 
   constructor(context: IncidentsContext) {
     this.#context = context;
     this.#store = new IncidentStore(context.database);
-    this.#known = new KnownEvents(context.database);
-    this.#events = new Events(this.#store, this.#known);
     this.announcer = new Announcer(context, this.#store, (name) => this.#sourceNamed(name));
-    this.#repeater = new Repeater(context, 'Tending incidents', async (signal) => {
-      this.#endOverdue();
-      const behind = this.announcer.postDue();
-      this.announcer.lookUpCommits(behind, signal);
-      return behind.length > 0 ? BUSY_MS : IDLE_MS;
-    });
+    this.#repeater = new Repeater(context, 'Tending incidents', (one) => this.#tend(one), IDLE_MS);
   }
 
   register(...sources: Source[]): void {
@@ -69,9 +60,9 @@ export class Incidents {
         const findings = found.get(incident.source);
         if (!findings || findings.some(({ key }) => key === incident.key)) continue;
 
-        if (isCounted(incident)) this.#events.closeIfQuiet(incident, now);
-        else if (this.#sourceNamed(incident.source).listsOnlyTrouble)
-          mend(this.#store, incident, now);
+        const { listsOnlyTrouble } = this.#sourceNamed(incident.source);
+        if (isCounted(incident)) closeIfQuiet(this.#store, incident, now);
+        else if (listsOnlyTrouble) mend(this.#store, incident, now);
         else this.#store.close(incident, { unwatched: true });
       }
 
@@ -87,10 +78,8 @@ export class Incidents {
   /** Closes a source's incidents, or one of them, with no claim that the trouble is over. */
   abandon(subject: Subject, source: string, key?: string): void {
     this.#change(() => {
-      for (const incident of this.open(subject, source)) {
-        if ((key ?? incident.key) === incident.key)
-          this.#store.close(incident, { unwatched: true });
-      }
+      const ended = this.open(subject, source).filter((one) => one.key === (key ?? one.key));
+      for (const incident of ended) this.#store.close(incident, { unwatched: true });
     });
   }
 
@@ -120,7 +109,7 @@ export class Incidents {
 
   /** The kinds of event that a source has reported, each with the data of its last report. */
   knownEvents<Data>(origin: Origin): KnownEvent<Data>[] {
-    return this.#known.all(origin) as KnownEvent<Data>[];
+    return this.#store.known.all(origin) as KnownEvent<Data>[];
   }
 
   /**
@@ -133,7 +122,7 @@ export class Incidents {
 
     const latest = this.#store.latest(incident, incident.key) ?? incident;
     const seen = isCounted(incident)
-      ? this.#known.seenSince(incident, time)
+      ? this.#store.known.seenSince(incident, time)
       : latest.state === 'open';
     if (seen || latest.lastSeenAt > time) return true;
 
@@ -143,7 +132,7 @@ export class Incidents {
   }
 
   start(): void {
-    this.#repeater.start(0);
+    this.#repeater.start();
   }
 
   async stop(): Promise<void> {
@@ -152,10 +141,7 @@ export class Incidents {
   }
 
   prune(now: number): void {
-    this.#context.database.transaction(() => {
-      this.#store.prune(now - KEEP_MS, now);
-      this.#known.prune();
-    });
+    this.#store.prune(now - KEEP_MS, now);
   }
 
   /** A source that this version does not know has the usual wording, and counts as pushed. */
@@ -178,7 +164,7 @@ export class Incidents {
     const originOf = ({ subject, source }: Origin): string => `${storedSubject(subject)} ${source}`;
 
     for (const same of Map.groupBy(events, originOf).values()) {
-      this.#events.record(same, this.#sourceNamed((same[0] as Origin).source), now);
+      recordEvents(this.#store, same, this.#sourceNamed((same[0] as Origin).source), now);
     }
     for (const report of masked) {
       if (report.state) recordState(this.#store, report, this.#sourceNamed(report.source), now);
@@ -190,6 +176,13 @@ export class Incidents {
     const { title, sample = '', place = '' } = report;
     const { masker } = this.#context.workspace;
     return { ...report, ...masker.value({ title, sample, place }, 'output') };
+  }
+
+  #tend(signal: AbortSignal): number {
+    this.#endOverdue();
+    const behind = this.announcer.postDue();
+    this.announcer.lookUpCommits(behind, signal);
+    return behind.length > 0 ? BUSY_MS : IDLE_MS;
   }
 
   /** A pushed source has no rounds, so what only time can end is ended here. */
@@ -205,7 +198,7 @@ export class Incidents {
         const { subject, details } = incident;
         const isRemoved = subject.project !== undefined && !projects.find(subject.project);
         if (isRemoved) this.#store.close(incident, { unwatched: true });
-        else if (isCounted(incident)) this.#events.closeIfQuiet(incident, now);
+        else if (isCounted(incident)) closeIfQuiet(this.#store, incident, now);
         else if (details.wellSince !== undefined) mend(this.#store, incident, now);
       }
     });

@@ -1,8 +1,7 @@
 import type { Database } from '../../core/store/database.ts';
-import type { Incident } from './incident.ts';
+import { storedSubject, type Incident } from './incident.ts';
 import type { Rate } from './rate.ts';
 import type { Origin } from './report.ts';
-import { storedSubject } from './store.ts';
 
 /** A kind of event that has been reported before, with what it takes to judge the next report. */
 export interface KnownEvent<Data = unknown> {

@@ -2,10 +2,10 @@
 // transaction.
 import { HOUR, MINUTE } from '../../core/base/clock.ts';
 import type { Database } from '../../core/store/database.ts';
-import type { Incident, Subject } from './incident.ts';
+import { storedSubject, type Incident, type Subject } from './incident.ts';
 import type { Failing, NotFailing, Origin, Report } from './report.ts';
 import type { Source } from './source.ts';
-import { storedSubject, type IncidentStore } from './store.ts';
+import type { IncidentStore } from './store.ts';
 
 /** What fails again soon after it recovered has to stay well this long to be believed. */
 const FLAPPING_WITHIN_MS = HOUR;
@@ -63,7 +63,7 @@ export function recordState(
     store.save({ ...latest, ...words, state: 'open', details: { commits: [] } });
   } else {
     const flapping = !source.neverFlaps && latest && now - latest.lastSeenAt < FLAPPING_WITHIN_MS;
-    const incident = store.add(report, { reason: 'failing', startedAt: since, raisedAt: now });
+    const incident = store.add(report, 'failing', since, now);
     store.save({ ...incident, count: 1, details: { flapping, wasTold } });
   }
 }

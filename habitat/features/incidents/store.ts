@@ -1,5 +1,6 @@
 import type { Database } from '../../core/store/database.ts';
-import type { Incident, Subject } from './incident.ts';
+import { storedSubject, type Incident, type Subject } from './incident.ts';
+import { KnownEvents } from './known-events.ts';
 import type { Failing, Occurred, Origin } from './report.ts';
 
 type Row = Omit<Incident, 'subject' | 'data' | 'details' | 'conversation'> &
@@ -11,11 +12,6 @@ const SELECT = `
     raised_at AS raisedAt, shown_at AS shownAt
   FROM incidents`;
 
-/** A subject as the tables hold it. */
-export function storedSubject({ project, machine }: Subject): string {
-  return project === undefined ? `machine:${machine}` : `project:${project}`;
-}
-
 function subjectOf(stored: string): Subject {
   const id = stored.slice(stored.indexOf(':') + 1);
   return stored.startsWith('project:') ? { project: id } : { machine: id };
@@ -23,9 +19,11 @@ function subjectOf(stored: string): Subject {
 
 /** The table of incidents. Its lists have the newest first, unless they say otherwise. */
 export class IncidentStore {
+  readonly known: KnownEvents;
   readonly #database: Database;
 
   constructor(database: Database) {
+    this.known = new KnownEvents(database);
     this.#database = database;
   }
 
@@ -62,7 +60,9 @@ export class IncidentStore {
 
   add(
     report: Origin & (Failing | Occurred),
-    { reason, startedAt, raisedAt }: Pick<Incident, 'reason' | 'startedAt' | 'raisedAt'>,
+    reason: Incident['reason'],
+    startedAt: number,
+    raisedAt: number,
   ): Incident {
     const { id } = this.#database.run(
       `INSERT INTO incidents (subject, source, key, reason, state, title, place, sample, data,
@@ -120,6 +120,7 @@ export class IncidentStore {
       time,
       now,
     );
+    this.known.prune();
   }
 
   #select(clauses: string, ...values: (string | number)[]): Incident[] {

@@ -17,7 +17,7 @@ type Member = { shape: Shape; sighting?: Sighting; known?: Known };
 
 const MOST_SHAPES = 8;
 
-/** One event for each pattern that the sightings belong to, commonest first. */
+/** Makes each sighting an event, under the key of the pattern that it belongs to. */
 export function recognise(sightings: Sighting[], patterns: Known[]): Occurred[] {
   const byShape = new Map(patterns.flatMap((one) => one.data.shapes.map((text) => [text, one])));
   const found = new Map<Known | Member[], { template: string; sightings: Sighting[] }>();
@@ -46,27 +46,11 @@ export function recognise(sightings: Sighting[], patterns: Known[]): Occurred[] 
     for (const { sighting } of members) if (sighting) add(latest ?? members, template, sighting);
   }
 
-  return [...found]
-    .map(([family, entry]) =>
-      sum(entry.template, entry.sightings, Array.isArray(family) ? undefined : family),
-    )
-    .sort((a, b) => b.count - a.count);
-}
-
-function sum(template: string, sightings: Sighting[], known?: Known): Occurred & { count: number } {
-  const { shape, place, sample } = sightings[0] as Sighting;
-  const shapes = new Set([
-    ...(known?.data.shapes ?? []),
-    ...sightings.map((one) => one.shape.text),
-  ]);
-  return {
-    key: known?.key ?? keyOf(shape.text),
-    title: template,
-    place,
-    sample,
-    data: { template, shapes: [...shapes].slice(0, MOST_SHAPES) } satisfies Pattern,
-    count: sightings.reduce((total, { count }) => total + count, 0),
-    firstAt: sightings.reduce((time, { firstAt }) => Math.min(time, firstAt), Infinity),
-    lastAt: sightings.reduce((time, { lastAt }) => Math.max(time, lastAt), 0),
-  };
+  return [...found].flatMap(([family, { template, sightings: its }]) => {
+    const known = Array.isArray(family) ? undefined : family;
+    const shapes = new Set([...(known?.data.shapes ?? []), ...its.map(({ shape }) => shape.text)]);
+    const data: Pattern = { template, shapes: [...shapes].slice(0, MOST_SHAPES) };
+    const key = known?.key ?? keyOf(data.shapes[0]);
+    return its.map(({ shape: _shape, ...seen }) => ({ ...seen, key, title: template, data }));
+  });
 }
