@@ -18,7 +18,7 @@ func TestFileToolsAnswerInTheirDocumentedWords(t *testing.T) {
 	equal(t, f.call("fs_list", object{}).text(), "[F] README.md\n[D] docs")
 	equal(t, f.call("fs_stat", object{"path": path}).text(), path+": 3 bytes, file")
 	equal(t, f.call("fs_exists", object{"path": path}).text(), "Path exists: true ("+path+")")
-	equal(t, f.call("fs_exists", object{"path": "README.md/no"}).Meta["exists"], false)
+	equal(t, f.call("fs_exists", object{"path": "README.md/no"}).Data["exists"], false)
 }
 
 func TestNoPathLeavesTheWorkspace(t *testing.T) {

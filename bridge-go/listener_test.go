@@ -114,5 +114,5 @@ func TestAReadOnlyBridgeChangesNothing(t *testing.T) {
 		equal(t, f.call(tool, args).Meta["code"], "BRIDGE_READ_ONLY")
 	}
 	equal(t, f.call("fs_read", object{"path": "README.md"}).text(), "# App\n")
-	equal(t, f.call("bridge_health", object{}).Meta["readOnly"], true)
+	equal(t, f.call("bridge_health", object{}).Data["readOnly"], true)
 }

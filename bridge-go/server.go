@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -103,15 +102,6 @@ func successOf(out result) *mcp.CallToolResult {
 	command, isCommand := out.(commandResult)
 	answer := textResult(out.text(), isCommand && command.ExitCode != 0, nil)
 	answer.StructuredContent = out
-
-	// Clients from before structured content look for these facts in _meta.
-	switch out := out.(type) {
-	case fileContent:
-		answer.Meta = mcp.Meta{"path": out.Path, "size": out.Size}
-	case fileInfo, existence, healthReport:
-		encoded, _ := json.Marshal(out)
-		_ = json.Unmarshal(encoded, &answer.Meta)
-	}
 	return answer
 }
 
