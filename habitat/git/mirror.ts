@@ -195,7 +195,7 @@ export class Mirror {
   async #complete(commit: string, origin: Origin, options: Options): Promise<void> {
     if (this.has(commit)) return;
     await this.#git(options)(['update-ref', `refs/commits/${commit}`, commit]);
-    await this.#fetchSubmodules(commit, origin, options, 1);
+    await this.#fetchSubmodules(commit, origin, options);
     writeFileAtomic(this.#markOf(commit), '', { flush: false });
   }
 
@@ -203,7 +203,7 @@ export class Mirror {
     commit: string,
     parent: Origin,
     options: Options,
-    depth: number,
+    depth = 1,
   ): Promise<void> {
     const tree = await this.listTree(commit, options);
     if (depth > DEEPEST_SUBMODULE || !tree.some(({ path }) => path === '.gitmodules')) return;
@@ -216,27 +216,9 @@ export class Mirror {
         checkout: checkout && existsSync(join(checkout, '.git')) ? checkout : undefined,
         url: resolveSubmoduleUrl(urls.get(path) ?? '', parent.url),
       };
-      await this.#fetchSubmodule(id, path, origin, options);
+      await fetchSubmodule(this.#git(options), id, path, origin);
       await this.#fetchSubmodules(id, origin, options, depth + 1);
     }
-  }
-
-  async #fetchSubmodule(id: string, path: string, origin: Origin, options: Options): Promise<void> {
-    let problem = 'Its URL is a path on this machine, which a repository may not name.';
-    for (const from of [origin.checkout, origin.url]) {
-      if (!from) continue;
-      try {
-        return await fetchRef(this.#git(options), from, `+${id}:refs/modules/${id}`, ['--no-tags']);
-      } catch (error) {
-        options.signal?.throwIfAborted();
-        problem = messageOf(error);
-      }
-    }
-    throw new JeevesError(
-      'BRIDGE_START_FAILED',
-      `The submodule ${path} could not be fetched. ${problem} Run \`git submodule update --init ` +
-        '--recursive` in the checkout.',
-    );
   }
 
   /** The git of the mirror, or of one of the owner's folders. */
@@ -249,6 +231,24 @@ export class Mirror {
   #markOf(commit: string): string {
     return join(this.path, 'complete', commit);
   }
+}
+
+async function fetchSubmodule(git: Git, id: string, path: string, origin: Origin): Promise<void> {
+  let problem = 'Its URL is a path on this machine, which a repository may not name.';
+  for (const from of [origin.checkout, origin.url]) {
+    if (!from) continue;
+    try {
+      return await fetchRef(git, from, `+${id}:refs/modules/${id}`, ['--no-tags']);
+    } catch (error) {
+      if (codeOf(error) !== 'GIT_FAILED') throw error;
+      problem = messageOf(error);
+    }
+  }
+  throw new JeevesError(
+    'BRIDGE_START_FAILED',
+    `The submodule ${path} could not be fetched. ${problem} Run \`git submodule update --init ` +
+      '--recursive` in the checkout.',
+  );
 }
 
 async function fetchRef(git: Git, from: string, ref: string, more: string[] = []): Promise<void> {

@@ -1,9 +1,9 @@
 import { formatDuration, SECOND } from '../core/base/clock.ts';
 import { codeOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
+import { shellQuote } from '../core/base/processes.ts';
 import { clip } from '../core/base/text.ts';
 import { gitLog, type Commit } from './history.ts';
-import { lastFetch } from './last-fetch.ts';
 import { gitAt } from './run.ts';
 
 export interface GitState {
@@ -23,6 +23,7 @@ export interface GitState {
 }
 
 const LISTED_CHANGES = 10;
+const UNDATED = 'the last fetch, whose time is not known';
 const BRANCH_LINE = /^## (?:No commits yet on )?(\S+?)(?:\.\.\.(\S+))?(?: [[(](.*)[\])])?$/;
 
 /** The state of a checkout, without touching the network. Undefined when it is not one. */
@@ -60,13 +61,52 @@ export async function gitState(
         upstream,
         ahead: count('ahead'),
         behind: count('behind'),
-        asOf: describeFetch(await lastFetch(checkout, signal), now),
+        asOf: await describeLastFetch(checkout, now, signal),
       }),
   };
 }
 
-function describeFetch(time: number | 'live' | undefined, now: number): string {
-  if (time === 'live') return 'now';
-  if (time === undefined) return 'the last fetch, whose time is not known';
-  return `the last fetch, ${formatDuration(Math.max(0, now - time))} ago`;
+/** "Ahead" and "behind" are only as fresh as the last fetch of the upstream. */
+async function describeLastFetch(
+  checkout: FileSource,
+  now: number,
+  signal?: AbortSignal,
+): Promise<string> {
+  const limits = { signal, timeoutMs: 15 * SECOND };
+  const git = gitAt({ checkout, ...limits });
+  const ask = (...args: string[]): Promise<string> =>
+    git(args).catch((error: unknown) => {
+      // A ref may have no log, and a branch no commit.
+      if (codeOf(error) === 'GIT_FAILED') return '';
+      throw error;
+    });
+
+  const query = ['--git-path', 'FETCH_HEAD', '@{u}', '--symbolic-full-name', '@{u}'];
+  const names = await ask('rev-parse', ...query);
+  const [fetchHead = '', commit = '', ref = ''] = names.split('\n');
+  // A branch that follows another local one is never out of date.
+  if (ref.startsWith('refs/heads/')) return 'now';
+  const [, remote, branch] = /^refs\/remotes\/([^/]+)\/(.+)/.exec(ref) ?? [];
+  if (!remote) return UNDATED;
+
+  // A fetch that brought nothing new leaves no trace but FETCH_HEAD. One that failed, or was of
+  // another branch, rewrites that file too, so it counts only if it names the upstream.
+  const file = shellQuote(fetchHead);
+  const namesUpstream = `grep ^${commit} ${file} | grep -qF ${shellQuote(`branch '${branch}' of`)}`;
+  const log = (name: string): Promise<string> =>
+    ask('log', '--walk-reflogs', '--date=unix', '--format=%gd %gs', '-1', name, '--');
+
+  const [fetched, moved, cloned] = await Promise.all([
+    checkout.run(`${namesUpstream} && date -r ${file} +%s`, limits),
+    log(ref),
+    // A clone logs nothing for the branches that it brings, but only for the remote's HEAD.
+    log(`refs/remotes/${remote}/HEAD`),
+  ]);
+  const times = [
+    fetched.stdout,
+    /@\{(\d+)\} (?:fetch|pull|update by push)/.exec(moved)?.[1],
+    /@\{(\d+)\} clone/.exec(cloned)?.[1],
+  ];
+  const latest = Math.max(...times.map((time) => Number(time) || 0)) * SECOND;
+  return latest ? `the last fetch, ${formatDuration(Math.max(0, now - latest))} ago` : UNDATED;
 }

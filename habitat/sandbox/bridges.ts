@@ -2,7 +2,8 @@ import type { Project } from '../core/workspace/config.ts';
 import { BridgeAgent } from './bridge-agent.ts';
 import { machineBridge } from './bridges/machine-bridge.ts';
 import type { BridgeSummary, ProjectBridge, ServeOptions } from './bridges/project-bridge.ts';
-import { SandboxBridge } from './bridges/sandbox-bridge.ts';
+import { Registration } from './bridges/registration.ts';
+import { sandboxBridge, stopSandbox } from './bridges/sandbox-bridge.ts';
 import type { SandboxContext } from './context.ts';
 import type { Sandboxes } from './sandboxes.ts';
 
@@ -19,8 +20,11 @@ export class Bridges {
   }
 
   of(project: Project): ProjectBridge {
-    const machine = this.#context.machines.of(project);
-    return machineBridge(project.id, machine) ?? this.#sandboxBridge(project);
+    const { machines, workspace } = this.#context;
+    return (
+      machineBridge(project.id, machines.of(project)) ??
+      sandboxBridge(workspace, project, this.#sandboxes.of(project), this.#stops)
+    );
   }
 
   list(projects: Project[]): Promise<BridgeSummary[]> {
@@ -38,7 +42,10 @@ export class Bridges {
 
   /** Stops the project's sandbox, whichever process serves it. Returns whether it was running. */
   stop(project: Project): Promise<boolean> {
-    return this.#sandboxBridge(project).stop();
+    return stopSandbox(
+      new Registration(this.#context.workspace, project),
+      this.#sandboxes.of(project),
+    );
   }
 
   /** Deletes the sandboxes of a project that is being removed. Says where their work is kept. */
@@ -52,10 +59,5 @@ export class Bridges {
   async close(): Promise<void> {
     await Promise.all([...this.#stops].map((stop) => stop()));
     await this.#sandboxes.close();
-  }
-
-  #sandboxBridge(project: Project): SandboxBridge {
-    const sandbox = this.#sandboxes.of(project);
-    return new SandboxBridge(this.#context.workspace, project, sandbox, this.#stops);
   }
 }

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type { CallContext } from '../core/agent/tool.ts';
 import type { Clock } from '../core/base/clock.ts';
 import type { Logger } from '../core/base/logger.ts';
 import { PACKAGE_ROOT } from '../core/base/paths.ts';
@@ -15,14 +14,10 @@ export interface SandboxContext {
   machines: Machines;
 }
 
-/** For work that may have to build a sandbox first, which can take minutes. */
+/** For work that may have to build a sandbox first, which can take minutes. A tool's call is one. */
 export interface Waiting {
   signal?: AbortSignal;
   progress?: (text: string) => void;
-}
-
-export function waitingOf(call: CallContext): Waiting {
-  return { signal: call.signal, progress: (text) => call.progress(text) };
 }
 
 export function sandboxesFolder(workspace: Workspace): string {

@@ -206,7 +206,7 @@ export class Sandbox {
     const runtime = await this.#plan.runtime();
     const spec = await this.#plan.spec(waiting);
     const last = this.#currentRun;
-    const isStale = last && (last.runtime !== runtime || !isSameBuild(last.spec, spec));
+    const isStale = last && (last.runtime !== runtime || buildOf(last.spec) !== buildOf(spec));
     if (isStale || !existsSync(spec.folder)) await this.#end(last);
 
     const run = this.#currentRun ?? (await this.#start(runtime, spec, waiting));
@@ -281,12 +281,7 @@ export class Sandbox {
   }
 }
 
-function isSameBuild(a: SandboxSpec, b: SandboxSpec): boolean {
-  const buildOf = (spec: SandboxSpec) => [
-    spec.imageKey,
-    spec.secrets,
-    spec.network,
-    spec.memoryCap,
-  ];
-  return keyOf(buildOf(a)) === keyOf(buildOf(b));
+/** A running bridge is replaced when this changes. */
+function buildOf({ imageKey, secrets, network, memoryCap }: SandboxSpec): string {
+  return keyOf([imageKey, secrets, network, memoryCap]);
 }

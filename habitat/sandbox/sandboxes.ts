@@ -46,6 +46,7 @@ interface Recipe extends Partial<Revision> {
   isFresh?: boolean;
 }
 
+/** What has to be read from a commit's files, and so is worth remembering. */
 type CommitFacts = Pick<SandboxSpec, 'imageKey' | 'maskOutput'>;
 
 /** The sandboxes of this process, and what each is made of. */
@@ -205,6 +206,7 @@ export class Sandboxes {
     const { workspace, projects } = this.#context;
     const project = id === SCRATCH ? undefined : projects.get(id);
     const memory = project?.sandboxMemory ?? workspace.config.current().sandboxMemory;
+    const network = project?.sandboxNetwork;
     const bare: SandboxSpec = {
       folder: this.#folderOf(id, recipe.name),
       sharedFolder: this.#sharedFolderOf(id),
@@ -213,7 +215,7 @@ export class Sandboxes {
       imageKey: '',
       skills: [],
       secrets: {},
-      network: networkOf(project),
+      network: network === true ? 'public' : network || 'none',
       memoryCap: memory === undefined || memory === 'off' ? memory : bytesOf(memory),
     };
     if (!project) return bare;
@@ -268,9 +270,4 @@ export class Sandboxes {
     const values = secrets.map((name) => [name, this.#context.workspace.env(name)]);
     return Object.fromEntries(values.filter(([, value]) => value !== undefined));
   }
-}
-
-function networkOf(project: Project | undefined): SandboxSpec['network'] {
-  if (project?.sandboxNetwork === 'host') return 'host';
-  return project?.sandboxNetwork ? 'public' : 'none';
 }

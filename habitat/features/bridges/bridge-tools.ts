@@ -1,33 +1,29 @@
 // The orchestrator's tools for a project's bridge: its remote one if it has one, else its sandbox.
 import * as z from 'zod';
-import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
+import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
+import type { FileSource } from '../../core/base/file-source.ts';
 import { runInSource } from '../../machines/commands.ts';
 import { fileMask } from '../../machines/file-mask.ts';
 import { readPage } from '../../machines/pages.ts';
-import { waitingOf } from '../../sandbox/context.ts';
 import type { Services } from '../services.ts';
 import { diagnose, type DiagnosisContext } from './diagnosis.ts';
 import { monitor } from './monitor.ts';
-import { commandFields, describeCommand, pageFields, withFolder } from './sandbox-tools.ts';
-import { listEntries, listInSandbox, readInSandbox, runInSandbox } from './sandbox-work.ts';
+import { lineOffset, withFiles } from './sandbox-files.ts';
+import { commandFields, describeCommand, runInSandbox, withFolder } from './sandbox-tools.ts';
 
 export type BridgeToolContext = DiagnosisContext & Pick<Services, 'bridges' | 'machines'>;
+
+const MOST_ENTRIES = 1000;
 
 const agentId = z.string();
 const justProject = z.object({ agentId });
 
 export function bridgeTools(context: BridgeToolContext): ToolDefinition[] {
-  const { machines, projects, sandboxes } = context;
+  const { bridges, machines, projects, sandboxes } = context;
   const available = (): boolean =>
     sandboxes.mayBeAvailable() || projects.list().some((project) => machines.of(project).bridge);
 
-  return [...lifecycleTools(context), ...accessTools(context), ...agentTools(context)].map(
-    (tool) => ({ available, ...tool }),
-  );
-}
-
-function lifecycleTools({ bridges, projects }: BridgeToolContext): ToolDefinition[] {
   return [
     defineTool({
       name: 'bridge_start',
@@ -37,9 +33,7 @@ function lifecycleTools({ bridges, projects }: BridgeToolContext): ToolDefinitio
       activity: ({ agentId }) => `Starting the bridge of ${agentId}`,
       async run({ agentId }, call) {
         const project = projects.get(agentId);
-        const { mcpUrl, port, notes, wasRunning } = await bridges
-          .of(project)
-          .serveDetached(waitingOf(call));
+        const { mcpUrl, port, notes, wasRunning } = await bridges.of(project).serveDetached(call);
         const status = wasRunning ? 'already_running' : 'running';
         return { bridgeId: project.id, mcpUrl, port, status, ...(notes.length > 0 && { notes }) };
       },
@@ -71,7 +65,28 @@ function lifecycleTools({ bridges, projects }: BridgeToolContext): ToolDefinitio
         return { count: found.length, bridges: found };
       },
     }),
-  ];
+
+    ...accessTools(context),
+
+    defineTool({
+      name: 'bridge_diagnose',
+      description: "Work out and install what a project's sandbox lacks, such as dependencies.",
+      input: justProject,
+      repeatable: true,
+      available: () => sandboxes.mayBeAvailable(),
+      activity: ({ agentId }) => `Working out what ${agentId} needs`,
+      run: ({ agentId }, call) => diagnose(context, projects.get(agentId), call),
+    }),
+
+    defineTool({
+      name: 'bridge_monitor',
+      description: "Probe a project's bridge and explain any fault.",
+      input: justProject,
+      repeatable: true,
+      activity: ({ agentId }) => `Probing the bridge of ${agentId}`,
+      run: ({ agentId }, call) => monitor(context, projects.get(agentId), call),
+    }),
+  ].map((tool) => ({ available, ...tool }));
 }
 
 /** These work in the sandbox if the bridge leads to one, and else on the project's machine. */
@@ -81,6 +96,16 @@ function accessTools(context: BridgeToolContext): ToolDefinition[] {
     const project = projects.get(id);
     return { project, sandbox: bridges.of(project).sandbox };
   };
+  const withBridgeFiles = async (
+    id: string,
+    path: string,
+    call: CallContext,
+    work: (files: FileSource) => Promise<object>,
+  ) => {
+    const { project, sandbox } = find(id);
+    if (sandbox) return withFiles(sandbox, path, call, work);
+    return { where: 'remote', path, ...(await work(await machines.filesOf(project))) };
+  };
 
   return [
     defineTool({
@@ -88,26 +113,30 @@ function accessTools(context: BridgeToolContext): ToolDefinition[] {
       description: "List a folder through a project's bridge: remote if it has one, else sandbox.",
       input: z.object({ agentId, path: z.string().optional() }),
       repeatable: true,
-      async run({ agentId, path = '.' }, call) {
-        const { project, sandbox } = find(agentId);
-        if (sandbox) return listInSandbox(sandbox, path, call);
-        const files = await machines.filesOf(project);
-        return { where: 'remote', path, ...(await listEntries(files, path)) };
-      },
+      run: ({ agentId, path = '.' }, call) =>
+        withBridgeFiles(agentId, path, call, async (files) => {
+          const all = await files.list(path);
+          const entries = all
+            .slice(0, MOST_ENTRIES)
+            .map(({ name, isDirectory }) => ({ name, type: isDirectory ? 'directory' : 'file' }));
+          return {
+            entries,
+            ...(all.length > MOST_ENTRIES && { leftOut: all.length - MOST_ENTRIES }),
+          };
+        }),
     }),
 
     defineTool({
       name: 'bridge_read',
       description: "Read a file through a project's bridge, from line offset.",
-      input: z.object({ agentId, path: z.string(), offset: pageFields.offset }),
+      input: z.object({ agentId, path: z.string(), offset: lineOffset }),
       repeatable: true,
       activity: ({ path }) => `Reading ${path}`,
-      async run({ agentId, ...input }, call) {
+      run({ agentId, path, offset }, call) {
         const { project, sandbox } = find(agentId);
-        if (sandbox) return readInSandbox(sandbox, input, call);
-        const options = { ...input, mask: fileMask(workspace.masker, input.path, project) };
-        const page = await readPage(await machines.filesOf(project), input.path, options);
-        return { where: 'remote', path: input.path, ...page };
+        const mask = fileMask(workspace.masker, path, sandbox ? undefined : project);
+        const page = { offset, mask, signal: call.signal };
+        return withBridgeFiles(agentId, path, call, (files) => readPage(files, path, page));
       },
     }),
 
@@ -133,30 +162,6 @@ function accessTools(context: BridgeToolContext): ToolDefinition[] {
         const failure = outcome.exitCode !== 0 && { error: 'BRIDGE_COMMAND_FAILED', message };
         return { where: sandbox ? 'sandbox' : 'remote', ...outcome, ...failure };
       },
-    }),
-  ];
-}
-
-function agentTools(context: BridgeToolContext): ToolDefinition[] {
-  const { projects, sandboxes } = context;
-  return [
-    defineTool({
-      name: 'bridge_diagnose',
-      description: "Work out and install what a project's sandbox lacks, such as dependencies.",
-      input: justProject,
-      repeatable: true,
-      available: () => sandboxes.mayBeAvailable(),
-      activity: ({ agentId }) => `Working out what ${agentId} needs`,
-      run: ({ agentId }, call) => diagnose(context, projects.get(agentId), call),
-    }),
-
-    defineTool({
-      name: 'bridge_monitor',
-      description: "Probe a project's bridge and explain any fault.",
-      input: justProject,
-      repeatable: true,
-      activity: ({ agentId }) => `Probing the bridge of ${agentId}`,
-      run: ({ agentId }, call) => monitor(context, projects.get(agentId), call),
     }),
   ];
 }

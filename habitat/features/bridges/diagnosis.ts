@@ -3,14 +3,14 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
+import { defineTool, type CallContext } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import { readTextFile, writeFileAtomic } from '../../core/base/files.ts';
 import { keyOf } from '../../core/base/hash.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { sandboxesFolder, waitingOf } from '../../sandbox/context.ts';
+import { sandboxesFolder } from '../../sandbox/context.ts';
 import { provisioningSchema, type Provisioning } from '../../sandbox/provisioning.ts';
 import { stepFailed } from '../../sandbox/runtimes/runtime.ts';
 import type { Services } from '../services.ts';
@@ -30,7 +30,6 @@ export type DiagnosisContext = Pick<
 const proposalSchema = provisioningSchema.omit({ analyzedAt: true }).extend({
   checks: z.array(z.string().min(1)).min(1).max(10).describe('Commands that must exit with 0'),
 });
-type Proposal = z.infer<typeof proposalSchema>;
 
 /** This is kept on disk, because the diagnosis runs again from its start after each approval. */
 interface Progress {
@@ -43,17 +42,58 @@ export async function diagnose(
   project: Project,
   call: CallContext,
 ): Promise<object> {
-  const { agents, sandboxes, workspace } = context;
+  const { agents, clock, projects, sandboxes, workspace } = context;
   const runtime = (await sandboxes.runtime()).name;
   const run = keyOf(call.key);
-  const attempts = new Builds(
-    context,
-    project,
-    join(sandboxesFolder(workspace), project.id, `diagnosis-${run}.json`),
-  );
+  const path = join(sandboxesFolder(workspace), project.id, `diagnosis-${run}.json`);
+  /** The latest proposal, whether or not it was approved. */
+  let proposed: Provisioning | undefined;
+
+  const provision = defineTool({
+    name: 'provision',
+    description: 'Once the owner approves: build a sandbox, run the checks, and save if all pass.',
+    input: proposalSchema,
+    audience: 'project',
+    repeatable: true,
+    activity: () => `Building a sandbox for ${project.id}`,
+    gate(proposal, { key }) {
+      buildsWith(path, key);
+      const { checks: _checks, ...provisioning } = proposal;
+      proposed = provisioning;
+      // An owner who runs the diagnosis directly has asked for its builds, and has no card to tap.
+      if (call.byOwner && !addsSkillRepo(project, provisioning)) return undefined;
+      return {
+        summary: `Set up the sandbox of ${project.id} with the network, and save this if its checks pass`,
+        detail: JSON.stringify(proposal, null, 1),
+        language: 'json',
+      };
+    },
+    async run({ checks, ...proposal }, inner) {
+      const builds = buildsWith(path, inner.key);
+      writeFileAtomic(path, JSON.stringify({ builds }));
+
+      const provisioning = { ...proposal, analyzedAt: new Date(clock.now()).toISOString() };
+      const base = await sandboxes.mirrorOf(project).update(inner);
+      try {
+        await sandboxes.withFresh(project, { base, provisioning }, async (sandbox) => {
+          for (const check of checks) {
+            const result = await sandbox.run(check, { ...inner, timeoutMs: CHECK_TIMEOUT_MS });
+            if (result.exitCode !== 0) throw stepFailed(`The check "${check}"`, result, 'It said:');
+          }
+        });
+      } catch (error) {
+        if (codeOf(error) !== 'BRIDGE_START_FAILED') throw error;
+        return { saved: false, problem: messageOf(error), buildsLeft: MOST_BUILDS - builds.length };
+      }
+
+      projects.update(project.id, { bridgeProvisioning: provisioning });
+      writeFileAtomic(path, JSON.stringify({ builds, saved: provisioning }));
+      return { saved: true };
+    },
+  });
 
   // Without a commit to build from, there is no point in asking a model.
-  await sandboxes.mirrorOf(project).update(waitingOf(call));
+  await sandboxes.mirrorOf(project).update(call);
   const { text, ok } = await agents.run({
     scope: call.nested,
     session: `bridge-diagnosis-${project.id}-${run}`,
@@ -62,107 +102,38 @@ export async function diagnose(
     message: async () => ({ text: await surveyProject(context, project, call.signal) }),
     tools: [
       ...agents.toolsFor(project.id).filter(({ name }) => READ_TOOLS.includes(name)),
-      attempts.tool(call.byOwner),
+      provision,
     ],
     maxSteps: MOST_STEPS,
   });
 
-  const { saved, builds } = attempts.finish();
-  if (!saved && !ok && !attempts.proposed) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
+  const { saved, builds } = readProgress(path);
+  rmSync(path, { force: true });
+  if (!saved && !ok && !proposed) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
   return {
     agentId: project.id,
     saved: Boolean(saved),
     builds: builds.length,
-    provisioning: saved ?? attempts.proposed,
+    provisioning: saved ?? proposed,
     summary: text,
   };
 }
 
-/** The builds of one diagnosis, and the tool with which the model asks for one. */
-class Builds {
-  /** The latest proposal, whether or not it was approved. */
-  proposed: Provisioning | undefined;
-  readonly #context: DiagnosisContext;
-  readonly #project: Project;
-  readonly #path: string;
+function readProgress(path: string): Progress {
+  return JSON.parse(readTextFile(path) ?? '{"builds":[]}') as Progress;
+}
 
-  constructor(context: DiagnosisContext, project: Project, path: string) {
-    this.#context = context;
-    this.#project = project;
-    this.#path = path;
-  }
+/** The builds so far, with that of the call `key` among them. Throws when there is no room for it. */
+function buildsWith(path: string, key: string): string[] {
+  const { builds, saved } = readProgress(path);
+  if (builds.includes(key)) return builds;
+  if (!saved && builds.length < MOST_BUILDS) return [...builds, key];
+  const cause = saved ? 'A provisioning is saved already' : `${MOST_BUILDS} builds have failed`;
+  throw new JeevesError('NO_MORE_BUILDS', `${cause}. Give your report now.`);
+}
 
-  /** An owner who runs the diagnosis directly has asked for its builds, and has no card to tap. */
-  tool(isAskedByOwner: boolean): ToolDefinition {
-    return defineTool({
-      name: 'provision',
-      description:
-        'Once the owner approves: build a sandbox, run the checks, and save if all pass.',
-      input: proposalSchema,
-      audience: 'project',
-      repeatable: true,
-      activity: () => `Building a sandbox for ${this.#project.id}`,
-      gate: (proposal, { key }) => {
-        this.#requireRoom(key);
-        const { checks: _checks, ...provisioning } = proposal;
-        this.proposed = provisioning;
-        if (isAskedByOwner && !this.#clonesMore(provisioning)) return undefined;
-        return {
-          summary: `Set up the sandbox of ${this.#project.id} with the network, and save this if its checks pass`,
-          detail: JSON.stringify(proposal, null, 1),
-          language: 'json',
-        };
-      },
-      run: (proposal, call) => this.#build(proposal, call),
-    });
-  }
-
-  finish(): Progress {
-    const progress = this.#read();
-    rmSync(this.#path, { force: true });
-    return progress;
-  }
-
-  /** Skill repositories are cloned on the host with the owner's keys, so a new one needs approval. */
-  #clonesMore({ skillRepos = [] }: Provisioning): boolean {
-    const saved = this.#project.bridgeProvisioning?.skillRepos?.map(({ gitRepo }) => gitRepo);
-    return skillRepos.some(({ gitRepo }) => !saved?.includes(gitRepo));
-  }
-
-  #requireRoom(key: string): void {
-    const { builds, saved } = this.#read();
-    if (builds.includes(key) || (!saved && builds.length < MOST_BUILDS)) return;
-    const cause = saved ? 'A provisioning is saved already' : `${MOST_BUILDS} builds have failed`;
-    throw new JeevesError('NO_MORE_BUILDS', `${cause}. Give your report now.`);
-  }
-
-  async #build({ checks, ...proposed }: Proposal, call: CallContext): Promise<object> {
-    const { clock, projects, sandboxes } = this.#context;
-    this.#requireRoom(call.key);
-    const builds = [...new Set([...this.#read().builds, call.key])];
-    writeFileAtomic(this.#path, JSON.stringify({ builds }));
-
-    const provisioning = { ...proposed, analyzedAt: new Date(clock.now()).toISOString() };
-    const waiting = waitingOf(call);
-    const base = await sandboxes.mirrorOf(this.#project).update(waiting);
-    try {
-      await sandboxes.withFresh(this.#project, { base, provisioning }, async (sandbox) => {
-        for (const check of checks) {
-          const result = await sandbox.run(check, { ...waiting, timeoutMs: CHECK_TIMEOUT_MS });
-          if (result.exitCode !== 0) throw stepFailed(`The check "${check}"`, result, 'It said:');
-        }
-      });
-    } catch (error) {
-      if (codeOf(error) !== 'BRIDGE_START_FAILED') throw error;
-      return { saved: false, problem: messageOf(error), buildsLeft: MOST_BUILDS - builds.length };
-    }
-
-    projects.update(this.#project.id, { bridgeProvisioning: provisioning });
-    writeFileAtomic(this.#path, JSON.stringify({ builds, saved: provisioning }));
-    return { saved: true };
-  }
-
-  #read(): Progress {
-    return JSON.parse(readTextFile(this.#path) ?? '{"builds":[]}') as Progress;
-  }
+/** Skill repositories are cloned on the host with the owner's keys, so a new one needs approval. */
+function addsSkillRepo(project: Project, { skillRepos = [] }: Provisioning): boolean {
+  const saved = project.bridgeProvisioning?.skillRepos?.map(({ gitRepo }) => gitRepo);
+  return skillRepos.some(({ gitRepo }) => !saved?.includes(gitRepo));
 }

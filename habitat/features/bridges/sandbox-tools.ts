@@ -1,13 +1,20 @@
-// Reading, editing and running in a sandbox.
+// The tools of whoever works in a sandbox: `run_bash`, and those for its files.
 import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Projects } from '../../core/workspace/projects.ts';
+import {
+  COMMAND_TIMEOUT_MS,
+  outcomeOf,
+  OUTPUT_BYTES,
+  type CommandInput,
+  type CommandOutcome,
+} from '../../machines/commands.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
 import type { Sandboxes } from '../../sandbox/sandboxes.ts';
-import { editInSandbox, readInSandbox, runInSandbox, writeInSandbox } from './sandbox-work.ts';
+import { fileTools, warningOf } from './sandbox-files.ts';
 
 export const commandFields = {
   command: z.string().min(1),
@@ -18,11 +25,6 @@ export const commandFields = {
     .optional()
     .describe('ms'),
   cwd: z.string().optional(),
-};
-
-export const pageFields = {
-  offset: z.number().int().min(0).optional(),
-  limit: z.number().int().min(1).optional(),
 };
 
 const runFields = { ...commandFields, network: z.boolean().optional() };
@@ -67,38 +69,14 @@ export function projectSandboxTools(sandboxes: Sandboxes, projects: Projects): T
   return tools.map((tool) => ({ ...tool, available: () => sandboxes.mayBeAvailable() }));
 }
 
-function fileTools(findSandbox: (call: CallContext) => Sandbox): ToolDefinition[] {
-  return [
-    defineTool({
-      name: 'sandbox_read',
-      description: 'Read a text file in your sandbox. offset (from 0) and limit count lines.',
-      input: z.object({ path: z.string(), ...pageFields }),
-      audience: 'project',
-      repeatable: true,
-      activity: ({ path }) => `Reading ${path} in the sandbox`,
-      run: (input, call) => readInSandbox(findSandbox(call), input, call),
-    }),
-
-    defineTool({
-      name: 'sandbox_write',
-      description: 'Write a whole file in your sandbox.',
-      input: z.object({ path: z.string(), content: z.string() }),
-      audience: 'project',
-      repeatable: false,
-      activity: ({ path }) => `Writing ${path} in the sandbox`,
-      run: (input, call) => writeInSandbox(findSandbox(call), input, call),
-    }),
-
-    defineTool({
-      name: 'sandbox_edit',
-      description: 'Replace oldText, which must occur exactly once, in a file in your sandbox.',
-      input: z.object({ path: z.string(), oldText: z.string().min(1), newText: z.string() }),
-      audience: 'project',
-      repeatable: false,
-      activity: ({ path }) => `Editing ${path} in the sandbox`,
-      run: (input, call) => editInSandbox(findSandbox(call), input, call),
-    }),
-  ];
+export async function runInSandbox(
+  sandbox: Sandbox,
+  { command, cwd, network, timeout = COMMAND_TIMEOUT_MS }: CommandInput & { network?: boolean },
+  call: CallContext,
+): Promise<CommandOutcome> {
+  const limits = { timeoutMs: timeout, maxOutputBytes: OUTPUT_BYTES };
+  const result = await sandbox.run(command, { ...call, ...limits, cwd, network });
+  return { ...outcomeOf(result, timeout), ...warningOf(sandbox) };
 }
 
 export function describeCommand(command: string): string {

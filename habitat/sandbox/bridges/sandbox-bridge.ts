@@ -19,92 +19,73 @@ import {
 import { Registration, type BridgeRecord } from './registration.ts';
 import { startSupervisor } from './supervision.ts';
 
-/** The bridge of a project's own sandbox. Serving it gives it a loopback port, and keeps it up. */
-export class SandboxBridge implements ProjectBridge {
-  readonly sandbox: Sandbox;
-  readonly #workspace: Workspace;
-  readonly #project: Project;
-  readonly #registration: Registration;
-  readonly #stops: Set<() => Promise<void>>;
+/**
+ * The bridge of a project's own sandbox. Serving it gives it a loopback port, and keeps it up. While
+ * this process does so, `stops` holds the function that ends it.
+ */
+export function sandboxBridge(
+  workspace: Workspace,
+  project: Project,
+  sandbox: Sandbox,
+  stops: Set<() => Promise<void>>,
+): ProjectBridge {
+  const registration = new Registration(workspace, project);
 
-  /** While this process serves the bridge, `stops` holds the function that stops it. */
-  constructor(
-    workspace: Workspace,
-    project: Project,
-    sandbox: Sandbox,
-    stops: Set<() => Promise<void>>,
-  ) {
-    this.sandbox = sandbox;
-    this.#workspace = workspace;
-    this.#project = project;
-    this.#registration = new Registration(workspace, project);
-    this.#stops = stops;
-  }
-
-  async probe(): Promise<Probe> {
+  async function probe(): Promise<Probe> {
     try {
-      if (!this.#registration.read()) return { state: 'stopped' };
-      await this.#registration.check();
+      if (!registration.read()) return { state: 'stopped' };
+      await registration.check();
       return { state: 'up' };
     } catch (error) {
       return { state: 'down', problem: messageOf(error) };
     }
   }
 
-  async summarise(): Promise<BridgeSummary> {
-    const summary = summaryOf(this.#project.id, await this.probe());
-    const record = this.#registration.read();
+  async function summarise(): Promise<BridgeSummary> {
+    const summary = summaryOf(project.id, await probe());
+    const record = registration.read();
     if (record) {
       const { port, mcpUrl, runtime, logFile } = record;
       return { ...summary, runtime, port, mcpUrl, logFile };
     }
-    if (!this.sandbox.currentRun) return summary;
-    const { runtime, log } = this.sandbox.currentRun;
+    if (!sandbox.currentRun) return summary;
+    const { runtime, log } = sandbox.currentRun;
     return { ...summary, status: 'running', runtime: runtime.name, logFile: log.path };
   }
 
-  client(): HabitatBridgeClient | undefined {
-    const record = this.#registration.read();
-    return record ? this.#describe(record).client : this.sandbox.currentRun?.client;
+  function client(): HabitatBridgeClient | undefined {
+    const record = registration.read();
+    return record ? describe(record).client : sandbox.currentRun?.client;
   }
 
-  serve(options: ServeOptions = {}): Promise<ServedBridge> {
-    const starting = this.#workspace.lockPath(`bridge-start.${this.#project.id}`);
+  function serve(options: ServeOptions = {}): Promise<ServedBridge> {
+    const starting = workspace.lockPath(`bridge-start.${project.id}`);
     return holdingLock(starting, options.signal, async () => {
-      const running = await this.#findRunning(options);
-      if (running) return this.#describe(running);
+      const running = await findRunning(options);
+      if (running) return describe(running);
 
-      if (this.#registration.read()) await this.stop();
-      return this.#describe(await this.#open(options));
+      if (registration.read()) await stopSandbox(registration, sandbox);
+      return describe(await open(options));
     });
   }
 
-  async serveDetached(options: ServeOptions): Promise<ServedBridge & { wasRunning: boolean }> {
-    const running = await this.#findRunning(options);
-    if (!running) await startSupervisor(this.#workspace, this.#project, options);
-    const record = running ?? this.#registration.read();
+  async function serveDetached(
+    options: ServeOptions,
+  ): Promise<ServedBridge & { wasRunning: boolean }> {
+    const running = await findRunning(options);
+    if (!running) await startSupervisor(workspace, project, options);
+    const record = running ?? registration.read();
     if (!record) throw new JeevesError('BRIDGE_START_FAILED', 'The bridge was stopped at once.');
-    return { ...this.#describe(record), wasRunning: Boolean(running) };
+    return { ...describe(record), wasRunning: Boolean(running) };
   }
 
-  /** Returns whether it was running. */
-  async stop(): Promise<boolean> {
-    const record = this.#registration.read();
-    const wasRunning = Boolean(record ?? this.sandbox.currentRun);
-
-    if (record) await this.#registration.evict();
-    await this.sandbox.stop();
-    return wasRunning;
-  }
-
-  async #findRunning({ auth }: ServeOptions): Promise<BridgeRecord | undefined> {
-    const record = (await this.probe()).state === 'up' ? this.#registration.read() : undefined;
+  async function findRunning({ auth }: ServeOptions): Promise<BridgeRecord | undefined> {
+    const record = (await probe()).state === 'up' ? registration.read() : undefined;
     return auth === undefined || auth === Boolean(record?.token) ? record : undefined;
   }
 
-  async #open({ auth = true, onEnd, ...waiting }: ServeOptions): Promise<BridgeRecord> {
-    const { sandbox } = this;
-    const release = await this.#registration.claim();
+  async function open({ auth = true, onEnd, ...waiting }: ServeOptions): Promise<BridgeRecord> {
+    const release = await registration.claim();
     const unpin = sandbox.pin();
     let door: FrontDoor | undefined;
 
@@ -115,17 +96,17 @@ export class SandboxBridge implements ProjectBridge {
         unpin();
         await sandbox.stop();
         release();
-        this.#stops.delete(stop);
+        stops.delete(stop);
         if (door) onEnd?.();
       })());
-    this.#stops.add(stop);
+    stops.add(stop);
 
     try {
       const { runtime, bridge, log } = await sandbox.use(async (_, run) => run, waiting);
       const token = auth ? randomBytes(24).toString('hex') : undefined;
       const controlToken = randomBytes(24).toString('hex');
       door = await openFrontDoor({
-        preferredPort: this.#project.mcpPort,
+        preferredPort: project.mcpPort,
         token,
         controlToken,
         forward: (body, signal) =>
@@ -149,7 +130,7 @@ export class SandboxBridge implements ProjectBridge {
         notes: [...bridge.notes, sandbox.warning ?? []].flat(),
         supervisorPid: onEnd && process.pid,
       };
-      this.#registration.write(record);
+      registration.write(record);
       return record;
     } catch (error) {
       await stop();
@@ -157,8 +138,20 @@ export class SandboxBridge implements ProjectBridge {
     }
   }
 
-  #describe(record: BridgeRecord): ServedBridge {
+  function describe(record: BridgeRecord): ServedBridge {
     const client = new HabitatBridgeClient({ host: '127.0.0.1', ...record });
-    return { ...record, client, stop: () => this.stop().then(() => {}) };
+    return { ...record, client, stop: () => stopSandbox(registration, sandbox).then(() => {}) };
   }
+
+  return { sandbox, probe, summarise, client, serve, serveDetached };
+}
+
+/** Stops a sandbox's bridge, whichever process serves it. Returns whether it was running. */
+export async function stopSandbox(registration: Registration, sandbox: Sandbox): Promise<boolean> {
+  const record = registration.read();
+  const wasRunning = Boolean(record ?? sandbox.currentRun);
+
+  if (record) await registration.evict();
+  await sandbox.stop();
+  return wasRunning;
 }

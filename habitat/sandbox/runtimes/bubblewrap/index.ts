@@ -116,11 +116,8 @@ async function provideImage(
   await buildOnce(image, report.signal, async (draft) => {
     const launch = { ...plan, jail: projectJail(plan, draft, aptLayer) };
     report.progress?.('Cloning the repository');
-    const cloned = await runStep(
-      { ...launch, network: 'none' },
-      checkOutScript(source.commit),
-      report,
-    );
+    const offline: Launch = { ...launch, network: 'none' };
+    const cloned = await runStep(offline, checkOutScript(source.commit), report);
     if (cloned.exitCode !== 0) throw stepFailed('The clone', cloned, 'Git said:');
 
     for (const command of provisioning.setupCommands ?? []) {
