@@ -17,9 +17,13 @@ export function encodingByBom(head: Uint8Array): Encoding {
   return getBOMEncoding(head) ?? 'utf-8';
 }
 
-/** Text as a reader should see it: with `\n` line ends, and no NUL that could split a secret. */
 export function decodeText(bytes: Uint8Array, encoding?: Encoding): string {
-  return decode(bytes, encoding).replaceAll('\0', '').replace(/\r\n?/g, '\n');
+  return plainText(decode(bytes, encoding));
+}
+
+/** Text as a reader should see it: with `\n` line ends, and no NUL that could split a secret. */
+export function plainText(text: string): string {
+  return text.replaceAll('\0', '').replace(/\r\n?/g, '\n');
 }
 
 // oxlint-disable-next-line no-control-regex

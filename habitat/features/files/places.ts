@@ -1,5 +1,6 @@
 // Where a path that a model names really leads, and whether a tool may go there.
 import { posix, relative, resolve } from 'node:path';
+import * as z from 'zod';
 import { sharedChatOf, type CallContext } from '../../core/agent/tool.ts';
 import { codeOf, JeevesError } from '../../core/base/errors.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
@@ -11,10 +12,8 @@ import type { Services } from '../services.ts';
 
 export type FileToolsContext = Pick<Services, 'workspace' | 'projects' | 'machines'>;
 
-export interface Target {
-  path: string;
-  agentId?: string | undefined;
-}
+/** How each file tool is told its file. */
+export const target = { path: z.string(), agentId: z.string().optional() };
 
 export interface Place {
   source: FileSource;
@@ -31,7 +30,7 @@ const LONGEST_PATH = 4096;
 /** With an `agentId` a path stays in that project. Without, it starts at the work dir. */
 export async function locate(
   context: FileToolsContext,
-  { path, agentId }: Target,
+  { path, agentId }: { path: string; agentId?: string },
   call: CallContext,
 ): Promise<Place> {
   if (path.length > LONGEST_PATH || path.includes('\0')) {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import type { CallContext } from '../../core/agent/tool.ts';
+import * as z from 'zod';
+import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
 import { startsLikeBackup } from '../../core/base/backups.ts';
 import { DAY } from '../../core/base/clock.ts';
 import { decodeText, encodeOver, isBinary } from '../../core/base/decoding.ts';
@@ -11,7 +12,7 @@ import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { clip, formatBytes } from '../../core/base/text.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import { readBytes, statFile } from '../../machines/pages.ts';
-import { locate, type FileToolsContext, type Target } from './places.ts';
+import { locate, target, type FileToolsContext } from './places.ts';
 import { maskFor } from './read.ts';
 
 /** The most that Telegram takes from a bot. */
@@ -21,38 +22,45 @@ const LONGEST_CAPTION = 500;
 const COPIES_FOLDER = 'outgoing';
 const KEEP_COPIES_MS = 7 * DAY;
 
-export async function sendFile(
-  context: FileToolsContext,
-  input: Target & { caption?: string },
-  call: CallContext,
-): Promise<object> {
-  const place = await locate(context, input, call);
-  const { size } = await statFile(place.source, place.path);
-  if (size > LARGEST_UPLOAD) {
-    const message = `${input.path} is ${formatBytes(size)}, and a chat takes up to 50 MB.`;
-    throw new JeevesError('FILE_TOO_LARGE', message);
-  }
-  const bytes = await readBytes(place.source, place.path, size);
-  if (bytes.length === 0) {
-    throw new JeevesError('EMPTY_FILE', `${input.path} is empty, so there is nothing to send.`);
-  }
-  if (startsLikeBackup(bytes)) {
-    const message = `${input.path} is a backup of Jeeves, with every secret, so no tool opens it.`;
-    throw new JeevesError('PERMISSION_DENIED', message);
-  }
-  if (!call.conversation) {
-    throw new JeevesError('NO_CONVERSATION', 'There is no chat to send it to. Ask in a chat.');
-  }
+export function sendFileTool(context: FileToolsContext): ToolDefinition {
+  return defineTool({
+    name: 'send_file',
+    description: 'Send a file or picture to the chat.',
+    input: z.object({ ...target, caption: z.string().optional() }),
+    audience: 'both',
+    repeatable: true,
+    activity: ({ path }) => `Sending ${path}`,
 
-  // What is sent is a copy, because the file could change, or become a link, before it is delivered.
-  const name = basename(place.path);
-  const folder = shortHash(call.key, 16);
-  const copy = join(context.workspace.stateDir, COPIES_FOLDER, folder, name);
-  writeFileAtomic(copy, maskedCopy(bytes, maskFor(context, place), input.path));
+    async run(input, call) {
+      const place = await locate(context, input, call);
+      const { size } = await statFile(place.source, place.path);
+      if (size > LARGEST_UPLOAD) {
+        const message = `${input.path} is ${formatBytes(size)}, and a chat takes up to 50 MB.`;
+        throw new JeevesError('FILE_TOO_LARGE', message);
+      }
+      const bytes = await readBytes(place.source, place.path, size);
+      if (bytes.length === 0) {
+        throw new JeevesError('EMPTY_FILE', `${input.path} is empty, so there is nothing to send.`);
+      }
+      if (startsLikeBackup(bytes)) {
+        const message = `${input.path} is a backup of Jeeves, with every secret, so no tool opens it.`;
+        throw new JeevesError('PERMISSION_DENIED', message);
+      }
+      if (!call.conversation) {
+        throw new JeevesError('NO_CONVERSATION', 'There is no chat to send it to. Ask in a chat.');
+      }
 
-  const caption = escapeMarkdown(clip(input.caption?.trim() || name, LONGEST_CAPTION));
-  call.post({ text: caption, file: { name, path: copy } });
-  return { path: input.path, sent: true, sizeBytes: bytes.length };
+      // A copy is sent, because the file could change, or become a link, before it is delivered.
+      const name = basename(place.path);
+      const folder = shortHash(call.key, 16);
+      const copy = join(context.workspace.stateDir, COPIES_FOLDER, folder, name);
+      writeFileAtomic(copy, maskedCopy(bytes, maskFor(context, place), input.path));
+
+      const caption = escapeMarkdown(clip(input.caption?.trim() || name, LONGEST_CAPTION));
+      call.post({ text: caption, file: { name, path: copy } });
+      return { path: input.path, sent: true, sizeBytes: bytes.length };
+    },
+  });
 }
 
 /** A file with its secrets hidden, and all else as it was saved. */

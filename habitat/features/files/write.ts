@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import type { ApprovalRequest, CallContext } from '../../core/agent/tool.ts';
+import * as z from 'zod';
+import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { decodeText, encodeOver, isBinary } from '../../core/base/decoding.ts';
 import { unifiedDiff } from '../../core/base/diff.ts';
 import { JeevesError } from '../../core/base/errors.ts';
@@ -10,11 +11,9 @@ import { isInside, realPathOf } from '../../core/base/paths.ts';
 import { formatBytes } from '../../core/base/text.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
 import { readBytes } from '../../machines/pages.ts';
-import { locate, type FileToolsContext, type Place, type Target } from './places.ts';
+import { locate, target, type FileToolsContext, type Place } from './places.ts';
 
-interface WriteInput extends Target {
-  content: string;
-}
+const writeInput = z.object({ ...target, content: z.string() });
 
 interface Write extends Place {
   verb: 'Create' | 'Change' | 'Replace the binary file';
@@ -30,40 +29,40 @@ const LARGEST_FILE = 1024 * 1024;
 /** These feed the prompt, and any of them may be a link into notes/. */
 const PROMPT_PATHS = ['STIMULUS.md', 'AGENT.md', 'MEMORY.md', 'memory', 'prompts', 'skills'];
 
-export async function gateWrite(
-  context: FileToolsContext,
-  input: WriteInput,
-  call: CallContext,
-): Promise<ApprovalRequest | undefined> {
-  const { source, path, realPath, project, verb, before, content } = await planWrite(
-    context,
-    input,
-    call,
-  );
-  if (!project && isNote(context.workspace, realPath)) return undefined;
+export function writeFileTool(context: FileToolsContext): ToolDefinition {
+  return defineTool({
+    name: 'write_file',
+    description: 'Write a whole file. Free under notes/; elsewhere the owner approves the diff.',
+    input: writeInput,
+    repeatable: false,
+    activity: ({ path }) => `Writing ${path}`,
 
-  // Behind a bridge `path` may still be a link, so the owner is shown where it leads.
-  const where = `${source.localPathOf(path) ? path : realPath} in ${project?.id ?? 'the work dir'}`;
-  const diff = await unifiedDiff(before, content.replaceAll('\r\n', '\n'));
-  // The lines around a change may be a private key's, without the marker that would show it.
-  const detail = diff.replace(/^[ -].*/gm, (line) => hide(line, findLoneKeyLines(line)));
-  return { summary: `${verb} ${where}`.replace(/\p{Cc}/gu, ' '), detail, language: 'diff' };
-}
+    async gate(input, call) {
+      const write = await planWrite(context, input, call);
+      const { source, path, realPath, project } = write;
+      if (!project && isNote(context.workspace, realPath)) return undefined;
 
-export async function writeFile(
-  context: FileToolsContext,
-  input: WriteInput,
-  call: CallContext,
-): Promise<object> {
-  const { source, path, bytes } = await planWrite(context, input, call);
-  await source.write(path, bytes);
-  return { path: input.path, written: true };
+      // Behind a bridge `path` may still be a link, so the owner is shown where it leads.
+      const file = source.localPathOf(path) ? path : realPath;
+      const summary = `${write.verb} ${file} in ${project?.id ?? 'the work dir'}`;
+      const diff = await unifiedDiff(write.before, write.content.replaceAll('\r\n', '\n'));
+      // The lines around a change may be a private key's, without the marker that would show it.
+      const detail = diff.replace(/^[ -].*/gm, (line) => hide(line, findLoneKeyLines(line)));
+      return { summary: summary.replace(/\p{Cc}/gu, ' '), detail, language: 'diff' };
+    },
+
+    async run(input, call) {
+      const { source, path, bytes } = await planWrite(context, input, call);
+      await source.write(path, bytes);
+      return { path: input.path, written: true };
+    },
+  });
 }
 
 /** Throws for whatever nobody may write with this tool. */
 async function planWrite(
   context: FileToolsContext,
-  input: WriteInput,
+  input: z.infer<typeof writeInput>,
   call: CallContext,
 ): Promise<Write> {
   const place = await locate(context, input, call);

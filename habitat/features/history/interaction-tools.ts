@@ -84,8 +84,6 @@ async function read(
     throw new JeevesError('EXTERNAL_INTERACTION_NOT_FOUND', message);
   }
 
-  const description = await describe(
-    withSpeechMasked(readClaudeEntries(found.transcript), context.workspace.masker),
-  );
-  return { externalInteractionId: found.id, ...description };
+  const entries = withSpeechMasked(readClaudeEntries(found.transcript), context.workspace.masker);
+  return { externalInteractionId: found.id, ...(await describe(entries)) };
 }

@@ -95,9 +95,7 @@ async function catchUp(index: Database, sources: Sources): Promise<void> {
   for (const { session } of index.all<{ session: string }>('SELECT session FROM transcripts')) {
     if (!present.has(session)) forget(index, session);
   }
-  for (const session of present) {
-    await addTranscript(index, session, sources);
-  }
+  for (const session of present) await addTranscript(index, session, sources);
 }
 
 async function addTranscript(
@@ -111,7 +109,11 @@ async function addTranscript(
   const known = index.get<Progress>('SELECT * FROM transcripts WHERE session = ?', session);
   if (known?.stamp === stamp) return;
 
-  let readTo = known && hasOnlyGrown(path, known, version) ? known.read_to : 0;
+  const hasOnlyGrown =
+    known &&
+    statSync(path).size > known.read_to &&
+    endingOf(path, known.read_to, version) === known.ending;
+  let readTo = hasOnlyGrown ? known.read_to : 0;
   if (readTo === 0) forget(index, session);
 
   const batch: Entry[] = [];
@@ -148,14 +150,6 @@ function forget(index: Database, session: string): void {
     index.run('DELETE FROM messages WHERE session = ?', session);
     index.run('DELETE FROM transcripts WHERE session = ?', session);
   });
-}
-
-function hasOnlyGrown(
-  path: string,
-  { read_to: readTo, ending }: Progress,
-  version: string,
-): boolean {
-  return statSync(path).size > readTo && endingOf(path, readTo, version) === ending;
 }
 
 function endingOf(path: string, end: number, version: string): string {

@@ -76,11 +76,9 @@ type Counts = Omit<Summary['tokens'], 'total'>;
 
 function addTokens(sums: Summary['tokens'], usage: Partial<Counts>): Counts {
   const count = (name: keyof Counts): number => Number(usage[name]) || 0;
-  const [cacheRead, cacheWrite, output] = [
-    count('cacheRead'),
-    count('cacheWrite'),
-    count('output'),
-  ];
+  const cacheRead = count('cacheRead');
+  const cacheWrite = count('cacheWrite');
+  const output = count('output');
   const input = Math.max(count('input'), cacheRead + cacheWrite);
 
   sums.input += input - cacheRead - cacheWrite;

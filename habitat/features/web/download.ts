@@ -1,6 +1,6 @@
 import type { LookupFunction } from 'node:net';
 import type { Response } from 'undici';
-import { isBinary } from '../../core/base/decoding.ts';
+import { isBinary, plainText } from '../../core/base/decoding.ts';
 import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
 import { formatBytes } from '../../core/base/text.ts';
 import { guardedLookup, refusePrivateUrl } from './address-guard.ts';
@@ -27,7 +27,7 @@ export interface Download {
   text: string | undefined;
 }
 
-export interface DownloadOptions {
+interface DownloadOptions {
   /** The private hosts that may be reached. */
   allowHosts: string[];
   accept: string;
@@ -69,13 +69,8 @@ async function request(url: URL, options: DownloadOptions): Promise<Download | U
 
     const contentType = response.headers.get('content-type') ?? '';
     const bytes = await readBody(response, url);
-    return {
-      url,
-      status: response.status,
-      contentType,
-      bytes,
-      text: await textOf(bytes, contentType),
-    };
+    const text = await textOf(bytes, contentType);
+    return { url, status: response.status, contentType, bytes, text };
   } catch (error) {
     signal.throwIfAborted();
     throw explain(error, url);
@@ -107,15 +102,14 @@ async function textOf(bytes: Buffer, contentType: string): Promise<string | unde
   // Only this entry of the library knows the charsets of East Asia, and it is the heavy one.
   const { legacyHookDecode, normalizeEncoding } = await import('@exodus/bytes/encoding.js');
   const inHeader = normalizeEncoding(HEADER_CHARSET.exec(contentType)?.[1] ?? '');
-  const inPage = normalizeEncoding(
-    PAGE_CHARSET.exec(bytes.toString('latin1', 0, PAGE_CHARSET_BYTES))?.[1] ?? '',
-  );
+  const start = bytes.toString('latin1', 0, PAGE_CHARSET_BYTES);
+  const inPage = normalizeEncoding(PAGE_CHARSET.exec(start)?.[1] ?? '');
   // A declaration that could be read as ASCII cannot be right about UTF-16.
   const charset = inHeader ?? inPage?.replace(/^utf-16.*/, 'utf-8') ?? 'utf-8';
 
-  if (BINARY_TYPE.test(contentType) || (!charset.startsWith('utf-16') && isBinary(bytes)))
-    return undefined;
-  return legacyHookDecode(bytes, charset).replaceAll('\0', '').replace(/\r\n?/g, '\n');
+  if (BINARY_TYPE.test(contentType)) return undefined;
+  if (!charset.startsWith('utf-16') && isBinary(bytes)) return undefined;
+  return plainText(legacyHookDecode(bytes, charset));
 }
 
 const CAUSES: Record<string, string> = {

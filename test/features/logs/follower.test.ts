@@ -19,7 +19,7 @@ async function following(logs, files = { 'logs/app.log': PAST } as object) {
 
   async function pass(seconds) {
     current ??= followers();
-    const lines = [];
+    const lines: string[] = [];
     for (let left = seconds; left > 0; left--, clock.jump(1000)) {
       for (const follower of current.filter((one) => one.isDue())) {
         await follower.look(new AbortController().signal, async (found) => () => {

@@ -24,98 +24,78 @@ const BACKLOG_AFTER_MS = MINUTE;
 /** A file is noticed at one look and read at the next, and its last event may wait for a third. */
 const LOOKS_TO_CATCH_UP = 3;
 
-/** One for the project's files and one for its commands, so that a slow command holds up no file. */
-export function followLogs(services: FollowerServices, project: Project): LogFollower[] {
-  return [FileReader, CommandReader].map((kind) => new LogFollower(services, project, kind));
+export interface LogFollower extends Pick<Reader, 'problems' | 'lastWrittenAt'> {
+  /** Whether a look might find something. It is cheap enough to ask every second. */
+  isDue(): boolean;
+  /** Reads on. A failure shows in `problems`, and the same lines come again at the next look. */
+  look(signal: AbortSignal, examine: Examine): Promise<void>;
 }
 
-export class LogFollower {
-  readonly #services: FollowerServices;
-  readonly #project: Project;
-  readonly #kind: new (context: ReaderContext) => Reader;
-  #cursors!: Cursors;
-  #reader!: Reader;
-  #failure: string | undefined;
-  #retryAt = -Infinity;
+/** One for the project's files and one for its commands, so that a slow command holds up no file. */
+export function followLogs(services: FollowerServices, project: Project): LogFollower[] {
+  return [FileReader, CommandReader].map((kind) => follow(services, project, kind));
+}
+
+function follow(
+  services: FollowerServices,
+  project: Project,
+  Kind: new (context: ReaderContext) => Reader,
+): LogFollower {
+  const { clock, logger, database, machines } = services;
+  const context = { ...logContext(services), clock, logger, project };
+  const { hasLink } = machines.of(project);
+  let cursors = new Cursors(database, project.id);
+  let reader = new Kind({ ...context, cursors });
+  let failure: string | undefined;
+  let retryAt = -Infinity;
   /** A date, because the monotonic clock stands still while the machine sleeps. */
-  #upToDateAt = -Infinity;
-  #backlogLooks = 0;
+  let upToDateAt = -Infinity;
+  let backlogLooks = 0;
 
-  constructor(
-    services: FollowerServices,
-    project: Project,
-    kind: new (context: ReaderContext) => Reader,
-  ) {
-    this.#services = services;
-    this.#project = project;
-    this.#kind = kind;
-    this.#resume();
-  }
+  return {
+    get lastWrittenAt() {
+      return reader.lastWrittenAt;
+    },
+    get problems() {
+      return failure ? new Map([['logs', failure]]) : reader.problems;
+    },
 
-  get lastWrittenAt(): number | undefined {
-    return this.#reader.lastWrittenAt;
-  }
+    isDue() {
+      if (clock.monotonic() < retryAt) return false;
+      const wasAway = clock.now() - upToDateAt > BACKLOG_AFTER_MS;
+      if (wasAway) backlogLooks = LOOKS_TO_CATCH_UP;
+      if (reader.isDue()) return true;
 
-  /** Why a log cannot be read, by its name. */
-  get problems(): Map<string, string> {
-    return this.#failure ? new Map([['logs', this.#failure]]) : this.#reader.problems;
-  }
+      // Over a link, a reader that is not due is only waiting its turn, and may still be behind.
+      if (!wasAway && !hasLink) backlogLooks = 0;
+      upToDateAt = clock.now();
+      return false;
+    },
 
-  /** Whether a look might find something. It is cheap enough to ask every second. */
-  isDue(): boolean {
-    const { clock, machines } = this.#services;
-    if (clock.monotonic() < this.#retryAt) return false;
+    async look(signal, examine) {
+      const startedAt = clock.now();
+      try {
+        const found = await reader.read(signal);
+        const record = await examine(found, backlogLooks-- > 0 || Boolean(reader.isBehind));
 
-    const wasAway = clock.now() - this.#upToDateAt > BACKLOG_AFTER_MS;
-    if (wasAway) this.#backlogLooks = LOOKS_TO_CATCH_UP;
-    if (this.#reader.isDue()) return true;
-
-    // Over a link, a reader that is not due is only waiting for its turn, and may still be behind.
-    if (this.#backlogLooks > 0 && !wasAway && !machines.of(this.#project).hasLink) {
-      this.#backlogLooks = 0;
-    }
-    this.#upToDateAt = clock.now();
-    return false;
-  }
-
-  /** Reads on. A failure shows in `problems`, and the same lines come again at the next look. */
-  async look(signal: AbortSignal, examine: Examine): Promise<void> {
-    const { clock, database, logger } = this.#services;
-    const startedAt = clock.now();
-    try {
-      const found = await this.#reader.read(signal);
-      const isBacklog = this.#backlogLooks-- > 0 || Boolean(this.#reader.isBehind);
-      const record = await examine(found, isBacklog);
-
-      signal.throwIfAborted();
-      if (this.#cursors.hasUnsaved) {
-        database.transaction(() => {
-          record();
-          this.#cursors.save();
-        });
+        signal.throwIfAborted();
+        if (cursors.hasUnsaved) {
+          database.transaction(() => {
+            record();
+            cursors.save();
+          });
+        }
+        failure = undefined;
+        upToDateAt = startedAt;
+      } catch (error) {
+        if (signal.aborted) return;
+        if (!failure) logger.warn('A watch failed', { project: project.id, error });
+        failure = messageOf(error);
+        retryAt = clock.monotonic() + RETRY_MS;
+        // It goes back to what is on disk, so that what was read and not recorded is read again.
+        cursors = new Cursors(database, project.id);
+        reader = new Kind({ ...context, cursors });
       }
-      this.#failure = undefined;
-      this.#upToDateAt = startedAt;
-    } catch (error) {
-      if (signal.aborted) return;
-      if (!this.#failure) logger.warn('A watch failed', { project: this.#project.id, error });
-      this.#failure = messageOf(error);
-      this.#retryAt = clock.monotonic() + RETRY_MS;
-      this.#resume();
-    }
-  }
-
-  /** Goes back to what is on disk, so that whatever was read and not recorded is read again. */
-  #resume(): void {
-    const { clock, logger, database } = this.#services;
-    const project = this.#project;
-    const cursors = (this.#cursors = new Cursors(database, project.id));
-    this.#reader = new this.#kind({
-      ...logContext(this.#services),
-      clock,
-      logger,
-      project,
-      cursors,
-    });
-  }
+    },
+  };
 }
