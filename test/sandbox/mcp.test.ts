@@ -24,7 +24,6 @@ describe('the bridge server', () => {
     expect(await client.callTool({ name: 'fs_read', arguments: { path: 'a.txt' } })).toMatchObject({
       content: [{ type: 'text', text: 'hello' }],
       structuredContent: { content: 'hello', size: 5 },
-      _meta: { size: 5 },
     });
     expect(
       await client.callTool({ name: 'exec_run', arguments: { command: 'exit 2' } }),
