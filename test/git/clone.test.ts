@@ -10,8 +10,8 @@ import {
 } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { serveOnLoopback } from '../bot/selftest/stand-ins/loopback.ts';
-import { cloneRepository } from '../habitat/git/clone.ts';
+import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
+import { cloneRepository } from '../../habitat/git/clone.ts';
 import { temporaryFolder } from '../support/folders.ts';
 import { createRepository, git, GIT_ENV } from '../support/git.ts';
 import { serveRepository } from '../support/git-server.ts';
