@@ -72,10 +72,6 @@ export class Conversations {
     this.#sweeper = new Repeater(context, 'Sweeping the queues', () => this.#sweep());
   }
 
-  get desk(): ApprovalCards {
-    return this.approvalCards;
-  }
-
   /** Serves a channel, beginning with what it left unfinished. Throws ALREADY_RUNNING. */
   open(channel: Channel): void {
     this.#context.channels.open(channel);

@@ -52,13 +52,8 @@ export function chooseProject(projects: Projects, request: Request): Choice {
 
   const bound = projects.get(boundProject);
   const others = projects.list().filter(({ id }) => id !== bound.id);
-  // `/run test` is the bound project's own command, however much it looks like a project `rest`.
-  const isOwnCommand = findNamed(
-    args,
-    request.ownWords?.(bound) ?? (request.name === 'run' ? Object.keys(bound.commands ?? {}) : []),
-    String,
-  );
-  const miss = isOwnCommand ? undefined : nearMiss(others, args);
+  const isOwnWord = findNamed(args, request.ownWords?.(bound) ?? [], String);
+  const miss = isOwnWord ? undefined : nearMiss(others, args);
   if (!miss) return { project: bound, rest: args };
 
   throw new ChoiceNeeded({
