@@ -6,13 +6,15 @@ import { buildProjectStimulus } from './features/projects/index.ts';
 import type { Services } from './features/services.ts';
 import { LocalSource } from './machines/local-source.ts';
 
+type AgentServices = Pick<Services, 'agents' | 'projects' | 'sessions'>;
+
 /** A project's own sub-agent. Its session is on disk, so it remembers after a restart. */
 export class HabitatAgent {
   readonly agentId: string;
-  readonly #services: Pick<Services, 'agents' | 'projects' | 'sessions'>;
+  readonly #services: AgentServices;
 
   /** Get one from `Habitat.getOrCreateHabitatAgent`. @internal */
-  constructor(agentId: string, services: Pick<Services, 'agents' | 'projects' | 'sessions'>) {
+  constructor(agentId: string, services: AgentServices) {
     this.agentId = agentId;
     this.#services = services;
   }

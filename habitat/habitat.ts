@@ -1,20 +1,19 @@
 import { toSdkTools, type SdkTool } from './core/agent/sdk-tools.ts';
-import type { BridgeAgent } from './sandbox/bridge-agent.ts';
-import type { Services } from './features/services.ts';
-import { HabitatAgent } from './habitat-agent.ts';
-import type { HabitatOptions } from './options.ts';
-import { assembleServices, type ServiceOptions } from './services.ts';
 import type { Project } from './core/workspace/config.ts';
 import type { Stimulus } from './core/workspace/stimulus.ts';
 import { prepareWorkDir } from './core/workspace/work-dir.ts';
+import { HabitatAgent } from './habitat-agent.ts';
+import type { HabitatOptions } from './options.ts';
+import type { BridgeAgent } from './sandbox/bridge-agent.ts';
+import { assembleServices, type OpenServices, type ServiceOptions } from './services.ts';
 
 /** A work dir with its projects, tools and sub-agents, for a program to use. */
 export class Habitat {
-  readonly #services: Services;
+  readonly #services: OpenServices;
   readonly #agents = new Map<string, HabitatAgent>();
 
   /** Use `Habitat.create`. @internal */
-  constructor(services: Services) {
+  constructor(services: OpenServices) {
     this.#services = services;
   }
 
@@ -85,11 +84,11 @@ export class Habitat {
 }
 
 /** The parts behind a habitat, for Jeeves's own front ends. It does not set up the work dir. */
-export function openServices(options: ServiceOptions = {}): Services {
+export function openServices(options: ServiceOptions = {}): OpenServices {
   return open(options).services;
 }
 
-function open(options: ServiceOptions): { services: Services; habitat: Habitat } {
+function open(options: ServiceOptions): { services: OpenServices; habitat: Habitat } {
   const services = assembleServices(options, () => habitat);
   const habitat: Habitat = new Habitat(services);
   return { services, habitat };

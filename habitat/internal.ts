@@ -17,25 +17,26 @@ export * from './core/base/reply.ts';
 export * from './core/base/suggest.ts';
 export * from './core/base/text.ts';
 export * from './core/base/typing.ts';
-export * from './core/store/database.ts';
-export type { OutboxItem } from './core/store/outbox.ts';
-export * from './core/workspace/locations.ts';
-export * from './core/workspace/config.ts';
-export * from './core/workspace/typed-secrets.ts';
-export { liveUnreadSettings } from './features/settings/index.ts';
-export * from './core/workspace/work-dir.ts';
-export * from './core/workspace/workspace.ts';
-export { repositoryName } from './git/url.ts';
-export { projectIdFor } from './core/workspace/project-id.ts';
+
 export { providerOf } from './core/agent/models.ts';
 export { declarationOf } from './core/agent/schemas.ts';
 export * from './core/agent/tool.ts';
-export { architectureOf, binaryPath, needsBuild } from './sandbox/binary.ts';
-export type { BridgeSummary } from './sandbox/bridges/project-bridge.ts';
 export * from './core/conversation/command-line.ts';
 export * from './core/conversation/command.ts';
 export * from './core/conversation/feature.ts';
 export * from './core/conversation/incoming.ts';
+export * from './core/store/database.ts';
+export type { OutboxItem } from './core/store/outbox.ts';
+export * from './core/workspace/config.ts';
+export * from './core/workspace/locations.ts';
+export { projectIdFor } from './core/workspace/project-id.ts';
+export * from './core/workspace/typed-secrets.ts';
+export * from './core/workspace/work-dir.ts';
+export * from './core/workspace/workspace.ts';
+
+export { repositoryName } from './git/url.ts';
+export { architectureOf, binaryPath, needsBuild } from './sandbox/binary.ts';
+export type { BridgeSummary } from './sandbox/bridges/project-bridge.ts';
 export { describeReadiness } from './features/ci/readiness.ts';
 export {
   adoptDetected,
@@ -44,6 +45,7 @@ export {
   registerCheckout,
   type Detected,
 } from './features/projects/index.ts';
-export type { Services } from './features/services.ts';
+export { liveUnreadSettings } from './features/settings/index.ts';
 export { openServices } from './habitat.ts';
+export type { OpenServices, OpenServices as Services } from './services.ts';
 export { openWorkspace } from './workspace.ts';

@@ -12,9 +12,12 @@ import { Approvals } from './core/store/approvals.ts';
 import { CallJournal } from './core/store/calls.ts';
 import { Database, DATABASE_FILE } from './core/store/database.ts';
 import { Sessions } from './core/store/sessions.ts';
+import type { Project } from './core/workspace/config.ts';
 import { Projects } from './core/workspace/projects.ts';
 import { createFeatures } from './features.ts';
-import { Incidents } from './features/incidents/index.ts';
+import type { ReadinessReport } from './features/ci/readiness.ts';
+import type { ExtensionReport } from './features/extensions/index.ts';
+import type { Incidents } from './features/incidents/index.ts';
 import { buildProjectStimulus } from './features/projects/index.ts';
 import type { Services } from './features/services.ts';
 import { createMachines } from './machines/machines.ts';
@@ -37,8 +40,17 @@ export interface ServiceOptions extends HabitatOptions {
   features?: Feature[];
 }
 
+/** What the ways in get: the services, and the few parts of features that they use directly. */
+export interface OpenServices extends Services {
+  incidents: Incidents;
+  /** Loads every skill and added tool, asks every MCP server, and says what failed. */
+  inspectExtensions(this: void): Promise<ExtensionReport>;
+  /** What CI says of a project's current commit. */
+  readiness(this: void, project: Project): Promise<ReadinessReport>;
+}
+
 /** `habitat` gives the object that a work-dir tool's factory is handed. */
-export function assembleServices(options: ServiceOptions, habitat: () => object): Services {
+export function assembleServices(options: ServiceOptions, habitat: () => object): OpenServices {
   const { clock = systemClock, fetch = globalThis.fetch, beforeWrite } = options;
   const workspace = openWorkspace(options);
   // A broken config is reported before anything is created on its word.
@@ -57,23 +69,13 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
 
   const sandboxes = new Sandboxes(base);
   const bridges = new Bridges(base, sandboxes);
-  const models = new Models({
-    ...base,
-    chosen: { provider: options.provider, model: options.model },
-  });
+  const models = new Models({ ...base, chosen: options });
   const standingApprovals = new StandingApprovals(base);
   const journal = new CallJournal(database, clock);
   const approvals = new Approvals(database, clock);
 
   const features = (): Feature[] => allFeatures;
-  const core = {
-    ...base,
-    models,
-    standingApprovals,
-    journal,
-    approvals,
-    features,
-  };
+  const core = { ...base, models, standingApprovals, journal, approvals, features };
   const agents = new Agents({
     ...core,
     stimulusOf: async (project) => buildProjectStimulus(project, await machines.filesOf(project)),
@@ -100,22 +102,20 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     agents,
     standingApprovals,
     conversations,
-    incidents: new Incidents({ ...base, agents, conversations }),
-    statusLines: async (project) =>
-      (
-        await Promise.all(features().map(async (part) => (await part.statusLines?.(project)) ?? []))
-      ).flat(),
-    inspectExtensions: () => extensions.inspect(),
-    readiness: (project) => checks.readiness(project),
+    async statusLines(project) {
+      const lines = features().map(async (part) => (await part.statusLines?.(project)) ?? []);
+      return (await Promise.all(lines)).flat();
+    },
     startBackground: () => background.start(),
     close: () => (closing ??= close()),
   };
+  const { list, incidents, checks, extensions } = createFeatures(services, { ...options, habitat });
+  const allFeatures = [...list, ...(options.features ?? [])];
 
-  const {
-    features: builtIn,
-    extensions,
-    checks,
-  } = createFeatures(services, { ...options, habitat });
-  const allFeatures = [...builtIn, ...(options.features ?? [])];
-  return services;
+  return {
+    ...services,
+    incidents,
+    inspectExtensions: () => extensions.inspect(),
+    readiness: (project) => checks.readiness(project),
+  };
 }

@@ -1,8 +1,8 @@
 import type { ToolSet } from './core/agent/tool.ts';
-import type { Services } from './features/services.ts';
-import { agentManagementToolSet, agentRunnerToolSet } from './features/projects/index.ts';
 import { fileToolSet } from './features/files/index.ts';
 import { externalInteractionsToolSet, sessionToolSet } from './features/history/index.ts';
+import { agentManagementToolSet, agentRunnerToolSet } from './features/projects/index.ts';
+import type { Services } from './features/services.ts';
 import { timeToolSet } from './features/time/index.ts';
 import { searchToolSet, urlToolSet } from './features/web/index.ts';
 

@@ -123,6 +123,14 @@ describe('secrets', () => {
     expect(() => secrets.set('C', 'c')).toThrow(/^(?!.*hunter2).*line 3/);
     expect(readFileSync(join(workDir, 'secrets.json'), 'utf8')).toBe(broken);
   });
+
+  it('is not rewritten when that would lose a byte that is not UTF-8', () => {
+    const saved = Buffer.from('{"A": "pâté"}', 'latin1');
+    const { secrets, workDir } = open({ 'secrets.json': saved });
+
+    expect(() => secrets.set('B', 'b')).toThrow('not UTF-8');
+    expect(readFileSync(join(workDir, 'secrets.json'))).toEqual(saved);
+  });
 });
 
 describe('what is masked', () => {
