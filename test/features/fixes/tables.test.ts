@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Database } from '../../../habitat/core/store/database.ts';
@@ -5,7 +6,11 @@ import { taskCard } from '../../../habitat/features/fixes/card.ts';
 import { Tasks } from '../../../habitat/features/fixes/tasks.ts';
 import { MIGRATIONS } from '../../../habitat/migrations.ts';
 import { FakeClock } from '../../support/fake-clock.ts';
-import { temporaryFolder } from '../../support/folders.ts';
+import { temporaryFolder, writeFiles } from '../../support/folders.ts';
+import { commitFiles, git } from '../../support/git.ts';
+import { createJeeves } from '../../support/habitat.ts';
+import { createShop, FIXED_CART, MODEL_FIXES_CART } from '../../support/shop.ts';
+import { BRANCH } from './support.ts';
 
 const [BASE, COMMIT] = ['b'.repeat(40), 'c'.repeat(40)];
 const testRun = (commit, exitCode) => ({ commit, command: 'test', exitCode, output: '' });
@@ -42,13 +47,26 @@ const READ = {
 };
 const PUSH = { commit: COMMIT, at: 5, pullRequest: 'https://github.com/acme/shop/pull/1' };
 
-function migrate(state, details) {
+/** The path of a database in format 1, with one task and the job that it may be in the middle of. */
+function store(state, details, job) {
   const path = join(temporaryFolder(), 'jeeves.db');
   const old = new Database(path, { migrations: MIGRATIONS.slice(0, 1) });
   old.run(`INSERT INTO tasks VALUES (1, 'key', 'shop', ?, ?, 7)`, state, JSON.stringify(details));
+  if (job) {
+    old.run(
+      `INSERT INTO inbox (turn_id, channel, conversation, lane, position, priority, kind, payload,
+         sender, state, runs, received_at, ready_at)
+       VALUES ('turn', 'telegram', 'telegram-1', 'fix-1', 1, 'background', ?, '{"id":1,"key":"tap"}',
+         '{"id":"owner","isOwner":true}', 'running', 1, 1894006800000, 1894006800000)`,
+      job,
+    );
+  }
   old.close();
+  return path;
+}
 
-  const database = new Database(path, { migrations: MIGRATIONS });
+function migrate(state, details) {
+  const database = new Database(store(state, details), { migrations: MIGRATIONS });
   onTestFinished(() => database.close());
   return new Tasks({ database, clock: new FakeClock() }).get(1);
 }
@@ -140,5 +158,36 @@ describe('a task of format 1', () => {
       checks: [{ checkName: 'a_b', status: 'error', nextAction: 'Go', url: 'https://ci.test/1' }],
     });
     expect(migrate('ready', { ...STORED, checks: [] }).checks).toBeUndefined();
+  });
+});
+
+describe('a fix that is under way at the upgrade', () => {
+  it('goes on with its work', async () => {
+    const jeeves = await createJeeves({
+      config: { bridgeRuntime: 'bubblewrap', agents: [createShop().project] },
+      files: { 'state/jeeves.db': readFileSync(store('working', BEGUN, 'fix')) },
+    });
+    jeeves.gemini.script(...MODEL_FIXES_CART);
+    await jeeves.idle();
+
+    expect(jeeves.replies.at(-1).text).toContain('Before: ❌ exit 1\nAfter: ✅ exit 0');
+  });
+
+  it('goes on with its push', async () => {
+    const [shop, copy, workDir] = [createShop(), temporaryFolder(), temporaryFolder()];
+    git(copy, 'clone', '--quiet', shop.folder, '.');
+    const commit = commitFiles(copy, { 'cart.js': FIXED_CART }, 'Mend it\n\nJeeves-Task: 1');
+    const change = { ...STORED.change, commit };
+    const task = { ...BEGUN, base: { commit: shop.head(), branch: 'main', unpushed: 0 }, change };
+    writeFiles(workDir, {
+      'config.json': JSON.stringify({ agents: [shop.project] }),
+      'state/jeeves.db': readFileSync(store('pushing', task, 'push')),
+    });
+    git(workDir, 'clone', '--quiet', '--bare', copy, 'state/fixes/1.git');
+
+    const jeeves = await createJeeves({ workDir });
+    await jeeves.idle();
+    expect(jeeves.replies.at(-1).text).toContain('It is on the branch');
+    expect(shop.branches()[BRANCH]).toBe(commit);
   });
 });
