@@ -15,6 +15,12 @@ interface Listing {
 
 const KEEP_MS = 90 * DAY;
 
+const STORE = `INSERT INTO check_runs (project, run, record, at) VALUES (?, ?, ?, ?)
+  ON CONFLICT DO UPDATE SET record = excluded.record, at = excluded.at WHERE record != excluded.record`;
+const REMOVE = 'DELETE FROM check_runs WHERE project = ? AND run = ?';
+const REMOVE_OTHERS = `DELETE FROM check_runs WHERE project = ? AND record ->> 'commit' = ?
+  AND record ->> 'checkName' NOT IN (SELECT value FROM json_each(?))`;
+
 export function pruneCheckRuns(database: Database, now: number): void {
   database.run('DELETE FROM check_runs WHERE at < ?', now - KEEP_MS);
 }
@@ -29,46 +35,26 @@ export function storedCheckRuns(database: Database, projectId: string): CheckRec
     .map(({ record, at }) => ({ ...(JSON.parse(record) as Omit<CheckRecord, 'at'>), at }));
 }
 
-/** Stores the runs of one commit. Writes nothing when they are as they were. */
+/** Stores the runs of one commit. A run that is as it was keeps its time. */
 export function storeCheckRuns(
   database: Database,
   projectId: string,
   listing: Listing,
   now: number,
 ): void {
-  const names = new Set<string>();
-  for (const run of listing.runs) {
-    const checkName = distinctName(run, listing);
-    names.add(checkName);
-    const record = JSON.stringify(toRecord(run, checkName));
-    const where = [projectId, run.id] as const;
-    const stored = database.get<{ record: string }>(
-      'SELECT record FROM check_runs WHERE project = ? AND run = ?',
-      ...where,
-    );
-    if (stored?.record === record) continue;
-
-    if (run.conclusion !== 'skipped') {
+  const names: string[] = [];
+  database.transaction(() => {
+    for (const run of listing.runs) {
+      const checkName = distinctName(run, listing);
+      names.push(checkName);
       const at = Date.parse(run.completed_at ?? run.started_at ?? '') || now;
-      const sql =
-        'INSERT OR REPLACE INTO check_runs (project, run, record, at) VALUES (?, ?, ?, ?)';
-      database.run(sql, ...where, record, at);
-    } else if (stored) {
       // A job that a workflow skipped says nothing about the commit.
-      database.run('DELETE FROM check_runs WHERE project = ? AND run = ?', ...where);
+      if (run.conclusion === 'skipped') database.run(REMOVE, projectId, run.id);
+      else database.run(STORE, projectId, run.id, JSON.stringify(toRecord(run, checkName)), at);
     }
-  }
-
-  // An earlier attempt that is stored under a name no longer in use could never be cleared.
-  const earlier = database.all<{ run: number; name: string }>(
-    `SELECT run, record ->> 'checkName' AS name FROM check_runs
-      WHERE project = ? AND record ->> 'commit' = ?`,
-    projectId,
-    listing.runs[0]?.head_sha ?? '',
-  );
-  for (const { run } of earlier.filter(({ name }) => !names.has(name))) {
-    database.run('DELETE FROM check_runs WHERE project = ? AND run = ?', projectId, run);
-  }
+    // An earlier attempt that is stored under a name no longer in use could never be cleared.
+    database.run(REMOVE_OTHERS, projectId, listing.runs[0]?.head_sha ?? '', JSON.stringify(names));
+  });
 }
 
 function toRecord(run: CheckRun, checkName: string): Omit<CheckRecord, 'at'> {

@@ -10,15 +10,7 @@ import type { CheckRecord } from './records.ts';
 import { verificationPathOf } from './settings.ts';
 import { describeUnknownTask, stateOf, type Assessment, type State } from './verdict.ts';
 
-interface ReportedCheck {
-  checkName: string;
-  status: string;
-  commit: string;
-  branch?: string;
-  taskId?: string;
-  nextAction?: string;
-  url?: string;
-  source: 'file' | 'github';
+interface ReportedCheck extends Omit<CheckRecord, 'at' | 'line' | 'outcome'> {
   reportedAt: string;
   ageSeconds: number;
 }

@@ -1,9 +1,7 @@
 import { hash } from 'node:crypto';
-import type { Clock } from '../../core/base/clock.ts';
 import { decodeText, encodingByBom, HEAD_BYTES, isBinary } from '../../core/base/decoding.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import type { FileInfo, FileSource } from '../../core/base/file-source.ts';
-import type { Masker } from '../../core/base/masking.ts';
 import { formatBytes } from '../../core/base/text.ts';
 import type { Database } from '../../core/store/database.ts';
 import type { Project } from '../../core/workspace/config.ts';
@@ -14,6 +12,8 @@ import type { Gap } from './verdict.ts';
 
 const WINDOW_BYTES = 4 * 1024 * 1024;
 
+type FileServices = Pick<Services, 'clock' | 'database' | 'workspace'>;
+
 interface FileContents {
   records: CheckRecord[];
   gaps: Gap[];
@@ -21,18 +21,15 @@ interface FileContents {
 
 /** Reads the end of each project's verification file. Jeeves never writes to one. */
 export class VerificationFiles {
-  readonly #clock: Clock;
-  readonly #database: Database;
-  readonly #masker: Masker;
+  readonly #services: FileServices;
   readonly #lastRead = new Map<string, { stamp: string; contents: FileContents }>();
 
-  constructor({ clock, database, workspace }: Pick<Services, 'clock' | 'database' | 'workspace'>) {
-    this.#masker = workspace.masker;
-    this.#clock = clock;
-    this.#database = database;
+  constructor(services: FileServices) {
+    this.#services = services;
   }
 
   async read(project: Project, source: FileSource): Promise<FileContents> {
+    const { clock, database, workspace } = this.#services;
     const path = verificationPathOf(project);
     const info = await source.stat(path);
     if (!info) {
@@ -56,11 +53,11 @@ export class VerificationFiles {
       gaps.unshift({ reason, commit: records[0]?.commit });
     }
 
-    const writtenBy = Math.round(Math.min(this.#clock.now(), info.modifiedAt));
+    const writtenBy = Math.round(Math.min(clock.now(), info.modifiedAt));
     const contents = {
-      records: withTimes(this.#database, project.id, records, writtenBy).map((record) => ({
+      records: withTimes(database, project.id, records, writtenBy).map((record) => ({
         ...record,
-        nextAction: record.nextAction && this.#masker.output(record.nextAction),
+        nextAction: record.nextAction && workspace.masker.output(record.nextAction),
       })),
       gaps,
     };

@@ -12,12 +12,12 @@ import {
   type CommandContext,
 } from '../../core/conversation/command.ts';
 import { stateOf, taskCard, titleOf } from './card.ts';
-import type { FixContext } from './context.ts';
+import { openTask, type FixContext } from './context.ts';
 import { reviewOf } from './review.ts';
-import { clearTask } from './task-sandbox.ts';
 import type { Task } from './task.ts';
 import { taskNotFound } from './tasks.ts';
 import type { NewTask } from './transitions.ts';
+import { clearTask } from './upkeep.ts';
 
 const MOST_LISTED = 10;
 
@@ -71,7 +71,7 @@ export function fixCommands(context: FixContext): Command[] {
       usage: 'number',
       description: "Show a fix's diff",
       effect: 'read',
-      run: (command) => reviewOf(context, taskIn(context, command).task, command.signal),
+      run: (command) => reviewOf(openTask(context, taskIn(context, command).task, command.signal)),
     },
     {
       ...TAPPED,

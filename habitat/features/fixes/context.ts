@@ -1,9 +1,9 @@
-import type { Project } from '../../core/workspace/config.ts';
 import { Remote } from '../../git/remote.ts';
 import type { GitHub } from '../github/index.ts';
 import type { Incidents } from '../incidents/index.ts';
 import type { Services } from '../services.ts';
-import type { TaskCommits } from './commits.ts';
+import { TaskCommits } from './commits.ts';
+import type { Base, Task, TaskWithCommit } from './task.ts';
 import type { Transitions } from './transitions.ts';
 
 /** What the files of this feature work with. */
@@ -24,13 +24,31 @@ export interface FixContext extends Pick<
   transitions: Transitions;
 }
 
-/** The remote that the project's fixes are pushed to. */
-export function remoteOf(
-  { machines, workspace }: FixContext,
-  project: Project,
-  repository: TaskCommits,
+/** One task with its commits at hand, for the work that git does on it. */
+export interface OpenTask<T extends Task = TaskWithCommit> extends FixContext {
+  task: T;
+  commits: TaskCommits;
+  signal: AbortSignal;
+}
+
+export type BegunTask = OpenTask<Task & { base: Base }>;
+
+export function openTask<T extends Task>(
+  context: FixContext,
+  task: T,
   signal: AbortSignal,
-): Remote {
-  const checkout = machines.of(project).localPathOf(project.projectPath);
-  return new Remote(project, { repository, checkout, env: workspace.childEnv(), signal });
+): OpenTask<T> {
+  return { ...context, task, signal, commits: new TaskCommits(context.workspace, task, signal) };
+}
+
+/** The remote that the task is pushed to. */
+export function remoteOf({ task, commits, signal, ...context }: BegunTask): Remote {
+  const project = context.projects.get(task.projectId);
+  const checkout = context.machines.of(project).localPathOf(project.projectPath);
+  return new Remote(project, {
+    repository: commits,
+    checkout,
+    env: context.workspace.childEnv(),
+    signal,
+  });
 }

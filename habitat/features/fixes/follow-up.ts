@@ -18,80 +18,75 @@ const GRACE_MS = 5 * MINUTE;
 const QUIET_MS = 30 * MINUTE;
 const MOST_COMPARED_FILES = 200;
 
-export class FollowUp {
-  readonly #context: FixContext;
-  /** The HEAD at which each task was last looked for. */
-  readonly #lookedAt = new Map<number, string>();
+/** `lookedAt` has the HEAD at which each task was last looked for. */
+export async function followUp(
+  context: FixContext,
+  task: PushedTask,
+  lookedAt: Map<number, string>,
+): Promise<void> {
+  const project = context.projects.find(task.projectId);
+  if (!project) return;
+  if (task.push.live) return judge(context, task, task.push.live);
 
-  constructor(context: FixContext) {
-    this.#context = context;
-  }
+  const checkout = await context.machines.filesOf(project);
+  const head = (await readHead(checkout))?.commit;
+  if (!head || head === task.base.commit || lookedAt.get(task.id) === head) return;
 
-  async follow(task: PushedTask): Promise<void> {
-    const { clock, machines, projects, transitions } = this.#context;
-    const project = projects.find(task.projectId);
-    if (!project) return;
+  // A look that finds the fix is not remembered, so that a write which fails is tried again.
+  lookedAt.set(task.id, head);
+  if (head !== task.change.commit && !(await holdsFix(context, task, checkout))) return;
+  lookedAt.delete(task.id);
+  record(context, task, { since: context.clock.now() });
+}
 
-    if (task.push.live) return this.#judge(task, task.push.live);
-    if (await this.#hasArrived(task, await machines.filesOf(project))) {
-      this.#record(task, { since: clock.now() }, (live) => transitions.tasks.save(live));
-    }
-  }
+/** A fix is known by its commit or, after a squash or a rebase, by the contents of its files. */
+async function holdsFix(
+  context: FixContext,
+  task: PushedTask,
+  checkout: FileSource,
+): Promise<boolean> {
+  const { commit, work, files } = task.change;
+  const git = gitAt({ checkout });
+  const isAncestor = await unlessNo(git(['merge-base', '--is-ancestor', commit, 'HEAD']));
+  if (isAncestor !== undefined) return true;
 
-  /** A fix is known by its commit or, after a squash or a rebase, by the contents of its files. */
-  async #hasArrived(task: PushedTask, checkout: FileSource): Promise<boolean> {
-    const { commit, work, files } = task.change;
-    const head = (await readHead(checkout))?.commit;
-    if (head === commit) return true;
-    if (!head || head === task.base.commit || this.#lookedAt.get(task.id) === head) return false;
-    this.#lookedAt.set(task.id, head);
+  // The checkout may or may not have kept the owner's commits that the fix was carried past.
+  const paths = files.slice(0, MOST_COMPARED_FILES).map(({ path }) => path);
+  return new TaskCommits(context.workspace, task).matchesCheckout(git, [commit, work], paths);
+}
 
-    const git = gitAt({ checkout });
-    const isAncestor = await unlessNo(git(['merge-base', '--is-ancestor', commit, head]));
-    if (isAncestor !== undefined) return true;
+function judge(context: FixContext, task: PushedTask, { since, outcome: said }: Live): void {
+  const { clock, incidents } = context;
+  if (said === 'stopped' || said === 'unknown') return;
+  const incident = task.incidentId ? incidents.get(task.incidentId) : undefined;
+  const restartedBy = since + GRACE_MS;
+  if (!incident || clock.now() < restartedBy) return;
+  // A blocked commit cannot recur, and the card has CI's own word on the fix.
+  if (incident.source === ciSource.name) return;
 
-    // The checkout may or may not have kept the owner's commits that the fix was carried past.
-    const paths = files.slice(0, MOST_COMPARED_FILES).map(({ path }) => path);
-    const commits = new TaskCommits(this.#context.workspace, task);
-    return commits.matchesCheckout(git, [commit, work], paths);
-  }
+  // An app that is restarted late goes quiet late, so "it goes on" is not the last word.
+  const quietSince = clock.now() - QUIET_MS;
+  const seen = incidents.seenSince(incident.id, said ? quietSince : restartedBy);
+  const outcome = seen === undefined ? 'unknown' : seen ? 'continues' : 'stopped';
+  if (outcome === said || (outcome === 'stopped' && quietSince < restartedBy)) return;
 
-  #judge(task: PushedTask, { since, outcome: said }: Live): void {
-    const { clock, conversations, incidents, transitions } = this.#context;
-    if (said === 'stopped' || said === 'unknown') return;
-    const incident = task.incidentId ? incidents.get(task.incidentId) : undefined;
-    const restartedBy = since + GRACE_MS;
-    if (!incident || clock.now() < restartedBy) return;
-    // A blocked commit cannot recur, and the card has CI's own word on the fix.
-    if (incident.source === ciSource.name) return;
+  const isLive = `${titleOf(task)} is in the live checkout`;
+  const verdict = {
+    stopped: `✅ ${isLive}, and the error has stopped: none for ${QUIET_MS / MINUTE} min.`,
+    continues: `⚠️ ${isLive}, but the error goes on. Has the app been restarted?`,
+    unknown: `${isLive}. The project is not watched, so I cannot tell whether the error stopped.`,
+  }[outcome];
 
-    // An app that is restarted late goes quiet late, so "it goes on" is not the last word.
-    const quietSince = clock.now() - QUIET_MS;
-    const seen = incidents.seenSince(incident.id, said ? quietSince : restartedBy);
-    const outcome = seen === undefined ? 'unknown' : seen ? 'continues' : 'stopped';
-    if (outcome === said || (outcome === 'stopped' && quietSince < restartedBy)) return;
+  record(context, task, { since, outcome }, `${verdict}\n${oneLine(incident.title)}`);
+}
 
-    const isLive = `${titleOf(task)} is in the live checkout`;
-    const verdict = {
-      stopped: `✅ ${isLive}, and the error has stopped: none for ${QUIET_MS / MINUTE} min.`,
-      continues: `⚠️ ${isLive}, but the error goes on. Has the app been restarted?`,
-      unknown: `${isLive}. The project is not watched, so I cannot tell whether the error stopped.`,
-    }[outcome];
-
-    this.#record(task, { since, outcome }, (judged) => {
-      transitions.show(judged);
-      const text = `${verdict}\n${oneLine(incident.title)}`;
-      conversations.post(judged.conversation, { text, onReply: `/revise ${task.id}` });
-    });
-  }
-
-  /** Hands over the task with `live` set, unless it has been revised or discarded meanwhile. */
-  #record({ id, push }: PushedTask, live: Live, write: (task: PushedTask) => void): void {
-    const { database, transitions } = this.#context;
-    database.transaction(() => {
-      const task = transitions.tasks.get(id);
-      if (task.state !== 'pushed' || task.push.commit !== push.commit) return;
-      write({ ...task, push: { ...task.push, live } });
-    });
-  }
+/** Saves `live` and tells any verdict, unless the task has been revised or discarded meanwhile. */
+function record(context: FixContext, { id, push }: PushedTask, live: Live, verdict?: string): void {
+  const { conversations, database, transitions } = context;
+  database.transaction(() => {
+    const task = transitions.tasks.get(id);
+    if (task.state !== 'pushed' || task.push.commit !== push.commit) return;
+    transitions.update(task, { ...task, push: { ...task.push, live } });
+    if (verdict) conversations.post(task.conversation, { text: verdict, onReply: `/revise ${id}` });
+  });
 }

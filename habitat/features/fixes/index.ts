@@ -9,7 +9,7 @@ import { beginTask, fixCommands } from './commands.ts';
 import type { FixContext } from './context.ts';
 import { pushTask } from './push.ts';
 import { Superseded, type WorkOrder } from './transitions.ts';
-import { Upkeep } from './upkeep.ts';
+import { createUpkeep } from './upkeep.ts';
 import { Round } from './work.ts';
 
 export { Transitions } from './transitions.ts';
@@ -17,9 +17,9 @@ export { Transitions } from './transitions.ts';
 /** Fixes with proof: numbered tasks that a model works on in the background, and the owner pushes. */
 export function fixesFeature(context: FixContext): Feature {
   const tools = [agentFixTool(context)];
-  const upkeep = new Upkeep(context);
+  const lookAfter = createUpkeep(context);
   const repeater = new Repeater(context, 'Looking after fixes', async (signal) => {
-    await upkeep.lookAfter(signal);
+    await lookAfter(signal);
     return MINUTE;
   });
 

@@ -4,10 +4,9 @@ import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { inlineCode, oneLine } from '../../core/base/markdown.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import { pushLines, titleOf } from './card.ts';
-import { TaskCommits } from './commits.ts';
-import { remoteOf, type FixContext } from './context.ts';
-import { Proposal } from './proposal.ts';
-import { draftPullRequest } from './pull-request.ts';
+import { openTask, remoteOf, type FixContext } from './context.ts';
+import { confirmChange } from './proposal.ts';
+import { draftPullRequest } from './review.ts';
 import { enter, type Change, type TaskIn } from './task.ts';
 import type { WorkOrder } from './transitions.ts';
 
@@ -17,13 +16,13 @@ export async function pushTask(
   order: WorkOrder,
   signal: AbortSignal,
 ): Promise<void> {
-  const { clock, conversations, database, github, projects, transitions, workspace } = context;
+  const { clock, conversations, database, github, transitions } = context;
   const atomically = (write: (now: TaskIn<'pushing'>) => void, flush = false): void =>
     database.transaction(() => write(transitions.current(order, 'pushing')), { flush });
 
   const task = transitions.current(order, 'pushing');
-  const commits = new TaskCommits(workspace, task, signal);
-  const remote = remoteOf(context, projects.get(task.projectId), commits, signal);
+  const open = openTask(context, task, signal);
+  const remote = remoteOf(open);
   const { commit } = task.change;
 
   const branches = await remote.branches();
@@ -34,13 +33,13 @@ export async function pushTask(
         'Jeeves was restarted during the push, and the remote does not have the commit. Tap Push again.';
       throw new JeevesError('PUSH_FAILED', message);
     }
-    if (there && !(await commits.isOwn(there))) {
+    if (there && !(await open.commits.isOwn(there))) {
       const message = `The remote's ${task.branch} has other commits, and Jeeves never forces. Rename or delete that branch, and tap Push again.`;
       throw new JeevesError('PUSH_FAILED', message);
     }
 
     // The remote may have changed since the card was made, and so may what is known to be secret.
-    const change = await new Proposal(context, task, signal).confirm(task.change, branches);
+    const change = await confirmChange(open, branches);
     signal.throwIfAborted();
     if (change.commit !== commit || !mayPush(change, order.ownersCommits)) {
       return atomically((now) => transitions.holdBack(now, change));
@@ -54,7 +53,7 @@ export async function pushTask(
 
   let problem: string | undefined;
   try {
-    const draft = await draftPullRequest(context, transitions.current(order, 'pushing'), signal);
+    const draft = await draftPullRequest({ ...open, task: transitions.current(order, 'pushing') });
     push.pullRequest = draft && (await github.openPullRequest(draft));
   } catch (error) {
     signal.throwIfAborted();

@@ -3,14 +3,7 @@ import { JeevesError } from '../../core/base/errors.ts';
 import type { Database } from '../../core/store/database.ts';
 import type { Task } from './task.ts';
 
-interface Row {
-  id: number;
-  key: string;
-  projectId: string;
-  state: Task['state'];
-  updatedAt: number;
-  details: string;
-}
+type Row = Pick<Task, 'id' | 'key' | 'projectId' | 'state' | 'updatedAt'> & { details: string };
 
 export function taskNotFound(id: number): JeevesError {
   return new JeevesError('TASK_NOT_FOUND', `There is no fix ${id}. See /tasks.`, {
@@ -35,10 +28,6 @@ export class Tasks {
       key,
       projectId,
     ).id;
-  }
-
-  withKey(key: string): Task | undefined {
-    return this.#select('key = ?', key)[0];
   }
 
   find(id: number): Task | undefined {

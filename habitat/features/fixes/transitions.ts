@@ -72,9 +72,10 @@ export class Transitions implements CheckedFixes {
   /** Returns the task that is already on this request, or already open for its incident, if any. */
   begin({ key, project, conversation, goal, incidentId }: NewTask): Task {
     return this.#services.database.transaction(() => {
-      const open = this.tasks.list(project.id).filter(({ state }) => OPEN.has(state));
+      const all = this.tasks.list(project.id);
+      const open = all.filter(({ state }) => OPEN.has(state));
       const earlier =
-        this.tasks.withKey(key) ??
+        all.find((task) => task.key === key) ??
         open.find((task) => task.goal === goal && task.state === 'working') ??
         open.find((task) => incidentId && task.incidentId === incidentId);
       if (earlier) return earlier;
@@ -203,10 +204,7 @@ export class Transitions implements CheckedFixes {
     const task = this.tasks.find(id);
     if (!task?.change || task.change.commit !== commit) return;
     if (JSON.stringify(checks) === JSON.stringify(task.checks)) return;
-
-    const noted = { ...task, checks };
-    if (taskCard(noted).text === taskCard(task).text) this.tasks.save(noted);
-    else this.show(noted);
+    this.update(task, { ...task, checks });
   }
 
   /** The task of a job, as it is now. Throws once the job is no longer the one to work on it. */
@@ -214,6 +212,12 @@ export class Transitions implements CheckedFixes {
     const task = this.tasks.find(order.id);
     if (task?.state !== state || task.request !== order.key) throw new Superseded();
     return task as TaskIn<State>;
+  }
+
+  /** Saves a change to a task, and edits its card only if that would read differently. */
+  update(before: Task, task: Task): void {
+    if (taskCard(task).text === taskCard(before).text) this.tasks.save(task);
+    else this.show(task);
   }
 
   /** Saves the task, and brings its card up to date. The caller holds the transaction. */

@@ -1,38 +1,57 @@
-// Looking after fixes once their jobs are over.
+// What a task keeps outside the database, a sandbox and a repository, and looking after it later.
 import { DAY } from '../../core/base/clock.ts';
+import { codeBlock } from '../../core/base/markdown.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { Sandbox } from '../../sandbox/sandbox.ts';
+import { titleOf } from './card.ts';
+import { TaskCommits } from './commits.ts';
 import type { FixContext } from './context.ts';
-import { FollowUp } from './follow-up.ts';
-import { clearTask } from './task-sandbox.ts';
+import { followUp } from './follow-up.ts';
+import type { Base, Task } from './task.ts';
 
 const FOLLOW_MS = 30 * DAY;
 const KEEP_MS = 90 * DAY;
 
-export class Upkeep {
-  readonly #context: FixContext;
-  readonly #followUp: FollowUp;
+export function sandboxOf(context: FixContext, project: Project, task: Task, base: Base): Sandbox {
+  // Numbers start again with a new database, and must not meet an older task's files.
+  const name = `fix-${task.id}-${task.createdAt.toString(36)}`;
+  return context.sandboxes.forTask(project, { name, branch: task.branch, base: base.commit });
+}
 
-  constructor(context: FixContext) {
-    this.#context = context;
-    this.#followUp = new FollowUp(context);
+/** Deletes a task's sandbox and its commits. Work that was neither pushed nor discarded is kept. */
+export async function clearTask(context: FixContext, task: Task): Promise<void> {
+  const project = context.projects.find(task.projectId);
+  const sandbox = project && task.base && sandboxOf(context, project, task, task.base);
+  if (task.state === 'pushed' || task.state === 'discarded') {
+    await sandbox?.discard();
+  } else {
+    const kept = await sandbox?.retire();
+    const text = kept && `${titleOf(task)} was never pushed, and has expired.\n${codeBlock(kept)}`;
+    if (text) context.conversations.post(task.conversation, { text });
   }
+  new TaskCommits(context.workspace, task).forget();
+  if (task.state === 'discarded') context.transitions.tasks.save({ ...task, cleared: true });
+}
 
-  /** Follows what was pushed, and deletes the files of what was discarded or has aged out. */
-  async lookAfter(signal: AbortSignal): Promise<void> {
-    const { clock, logger, transitions } = this.#context;
+/** Each call follows what was pushed, and deletes the files of what was discarded or has aged out. */
+export function createUpkeep(context: FixContext): (signal: AbortSignal) => Promise<void> {
+  const { clock, logger, transitions } = context;
+  const lookedAt = new Map<number, string>();
 
+  return async (signal) => {
     for (const task of transitions.tasks.list()) {
       if (signal.aborted) return;
       const age = clock.now() - task.updatedAt;
       try {
-        if (task.state === 'pushed' && age < FOLLOW_MS) await this.#followUp.follow(task);
-        if (task.state === 'discarded' && !task.cleared) await clearTask(this.#context, task);
+        if (task.state === 'pushed' && age < FOLLOW_MS) await followUp(context, task, lookedAt);
+        if (task.state === 'discarded' && !task.cleared) await clearTask(context, task);
         if (age > KEEP_MS && task.state !== 'working' && task.state !== 'pushing') {
-          await clearTask(this.#context, task);
+          await clearTask(context, task);
           transitions.tasks.remove(task.id);
         }
       } catch (error) {
         logger.warn('A fix could not be looked after', { task: task.id, error });
       }
     }
-  }
+  };
 }

@@ -12,12 +12,12 @@ import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { sandboxTools } from '../bridges/index.ts';
 import { commitMessage, fixPrompt, mendingMessage, openingMessage } from './briefs.ts';
 import { TaskCommits } from './commits.ts';
-import type { FixContext } from './context.ts';
-import { Proposal, type Work } from './proposal.ts';
+import { openTask, type FixContext } from './context.ts';
+import { proposeChange, type Work } from './proposal.ts';
 import { publishable } from './publishable.ts';
-import { sandboxOf } from './task-sandbox.ts';
 import { fieldsFor, type Base, type TaskIn, type TestRun } from './task.ts';
 import type { WorkOrder } from './transitions.ts';
+import { sandboxOf } from './upkeep.ts';
 
 type WorkingTask = TaskIn<'working'>;
 
@@ -120,25 +120,12 @@ export class Round {
     const options = { signal: this.#scope.signal, timeoutMs: TEST_TIMEOUT_MS };
     if (base !== this.#task.base?.commit)
       await sandboxes.mirrorOf(this.#project).admit(base, options);
-    const { stdout, stderr, exitCode, timedOut, outOfMemory } = await sandboxes.runFresh(
-      this.#project,
-      revision,
-      command,
-      options,
-    );
+    const ran = await sandboxes.runFresh(this.#project, revision, command, options);
 
-    const output = workspace.masker.output(
-      stripColours(`${stdout.trim()}\n${stderr.trim()}`.trim()),
-    );
-    return {
-      commit,
-      command,
-      setup: this.#setup,
-      exitCode,
-      timedOut,
-      outOfMemory,
-      output: output.slice(-KEPT_OUTPUT).toWellFormed(),
-    };
+    const { exitCode, timedOut, outOfMemory } = ran;
+    const printed = stripColours(`${ran.stdout.trim()}\n${ran.stderr.trim()}`.trim());
+    const output = workspace.masker.output(printed).slice(-KEPT_OUTPUT).toWellFormed();
+    return { commit, command, setup: this.#setup, exitCode, timedOut, outOfMemory, output };
   }
 
   /** Has the model work, and mend what cannot be pushed. Returns whether a commit came of it. */
@@ -229,14 +216,13 @@ export class Round {
   }
 
   async #propose(base: Base, work: Work): Promise<void> {
-    const proposal = new Proposal(this.#context, { ...this.#task, base }, this.#scope.signal);
-    const change = await proposal.make(work);
+    const open = openTask(this.#context, { ...this.#task, base }, this.#scope.signal);
+    const change = await proposeChange(open, work);
     this.#save((task) => ({ ...task, base, ...fieldsFor(task, change) }));
   }
 
   #announce(stage: string): void {
-    const { transitions } = this.#context;
-    this.#atomically((task) => task.stage !== stage && transitions.show({ ...task, stage }));
+    this.#atomically((task) => this.#context.transitions.update(task, { ...task, stage }));
   }
 
   #save(edit: (task: WorkingTask) => WorkingTask): void {

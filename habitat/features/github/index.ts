@@ -13,7 +13,7 @@ export interface CheckRun {
   html_url: string | null;
   started_at: string | null;
   completed_at: string | null;
-  output?: { title: string | null; summary: string | null };
+  output?: { title?: string | null; summary?: string | null };
   check_suite?: { id: number } | null;
 }
 
@@ -239,21 +239,9 @@ export class GitHub {
 /** A run arrives with kilobytes about its app, which the cache need not hold. */
 function essentialsOf(run: CheckRun): CheckRun {
   const { id, name, head_sha, status, conclusion, html_url, started_at, completed_at } = run;
-  return {
-    id,
-    name,
-    head_sha,
-    status,
-    conclusion,
-    html_url,
-    started_at,
-    completed_at,
-    output: {
-      title: run.output?.title ?? null,
-      summary: run.output?.summary?.slice(0, 1000) ?? null,
-    },
-    check_suite: run.check_suite && { id: run.check_suite.id },
-  };
+  const output = { title: run.output?.title, summary: run.output?.summary?.slice(0, 1000) };
+  const result = { status, conclusion, started_at, completed_at, output };
+  return { id, name, head_sha, html_url, ...result, check_suite: { id: run.check_suite?.id ?? 0 } };
 }
 
 /** Octokit's error holds the whole request, so it is not kept as the cause. */

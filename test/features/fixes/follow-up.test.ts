@@ -21,12 +21,12 @@ it('knows a squashed fix by its files, and says that the error goes on, then tha
   expect(await jeeves.ask('/fix shop #1')).toContain('is already on this');
   await jeeves.tap('Push');
 
-  const upkeep = upkeepOf(jeeves);
+  const lookAfter = upkeepOf(jeeves);
   async function after(ms, { failing = false } = {}) {
     const before = jeeves.replies.length;
     clock.jump(ms);
     if (failing) services.incidents.report(fault);
-    await upkeep.lookAfter(AbortSignal.any([]));
+    await lookAfter(AbortSignal.any([]));
     await jeeves.idle();
     return jeeves.replies.slice(before).flatMap(({ card, text }) => (card ? [] : text));
   }

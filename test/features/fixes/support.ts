@@ -1,7 +1,7 @@
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { Tasks } from '../../../habitat/features/fixes/tasks.ts';
 import { Transitions } from '../../../habitat/features/fixes/transitions.ts';
-import { Upkeep } from '../../../habitat/features/fixes/upkeep.ts';
+import { createUpkeep } from '../../../habitat/features/fixes/upkeep.ts';
 import { createJeeves } from '../../support/habitat.ts';
 import { createShop, MODEL_FIXES_CART } from '../../support/shop.ts';
 
@@ -12,7 +12,7 @@ export const run = (command) => callTool('run_bash', { command });
 export const labelsOf = ({ buttons }) => buttons.flat().map(({ label }) => label);
 
 export const upkeepOf = ({ services }) =>
-  new Upkeep({ ...services, transitions: new Transitions(services) });
+  createUpkeep({ ...services, transitions: new Transitions(services) });
 
 /** Jeeves with the shop as its project. Sandboxes, git and the tests that it runs are all real. */
 export async function setUp({ project = {}, onGitHub = false, env = {}, ...options } = {}) {

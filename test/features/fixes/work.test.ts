@@ -167,7 +167,7 @@ describe('a task', () => {
     await fix();
 
     jeeves.clock.jump(91 * DAY);
-    await upkeepOf(jeeves).lookAfter(AbortSignal.any([]));
+    await upkeepOf(jeeves)(AbortSignal.any([]));
     await jeeves.idle();
     const [bundle] = globSync('state/kept-work/**/*.bundle', { cwd: jeeves.workDir });
     expect(jeeves.replies.at(-1).text).toContain(bundle);
