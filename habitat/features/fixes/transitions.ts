@@ -154,7 +154,7 @@ export class Transitions implements CheckedFixes {
       if (task.state !== 'working' && task.state !== 'pushing') {
         throw new JeevesError('NOT_WORKING', `Fix ${id} is not under way (${stateOf(task)}).`);
       }
-      this.#services.conversations.cancelLane(laneOf(id));
+      this.#services.conversations.canceller.cancelLane(laneOf(id));
       if (task.state === 'working') {
         return this.endRound(task, 'cancelled', task.change && 'The work was cancelled.');
       }
