@@ -47,5 +47,5 @@ export {
 } from './features/projects/index.ts';
 export { liveUnreadSettings } from './features/settings/index.ts';
 export { openServices } from './habitat.ts';
-export type { OpenServices, OpenServices as Services } from './services.ts';
+export type { OpenServices } from './services.ts';
 export { openWorkspace } from './workspace.ts';

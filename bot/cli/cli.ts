@@ -9,7 +9,7 @@ import {
   systemClock,
   type Environment,
   type LocationOptions,
-  type Services,
+  type OpenServices,
   type Workspace,
 } from '../../habitat/internal.ts';
 
@@ -52,7 +52,7 @@ export class Cli {
 
   #showsProgress = false;
   #workspace: Workspace | undefined;
-  #services: Services | undefined;
+  #services: OpenServices | undefined;
 
   constructor(bin: Bin, env: Environment, signal: AbortSignal) {
     this.bin = bin;
@@ -65,7 +65,7 @@ export class Cli {
   }
 
   /** Opens the Habitat. A work dir that is missing is first set up with defaults. */
-  async services(): Promise<Services> {
+  async services(): Promise<OpenServices> {
     if (this.#services) return this.#services;
 
     const { provider, model, skipOnboard } = this.flags;

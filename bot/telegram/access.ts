@@ -1,7 +1,7 @@
 // Who may talk to the bot. The owner is the first id in TELEGRAM_ALLOWED_USERS or, while that is
 // empty, whoever opened the pairing link.
 import { hash, randomBytes, timingSafeEqual } from 'node:crypto';
-import { JeevesError, type Reply, type Sender, type Services } from '../../habitat/internal.ts';
+import { JeevesError, type Reply, type Sender, type OpenServices } from '../../habitat/internal.ts';
 import { conversationAt, isGroup, type Address } from './address.ts';
 import { KEPT_FOR_MS } from './records.ts';
 
@@ -10,7 +10,7 @@ export interface Person {
   name?: string | null;
 }
 
-type AccessServices = Pick<Services, 'clock' | 'workspace' | 'database' | 'conversations'>;
+type AccessServices = Pick<OpenServices, 'clock' | 'workspace' | 'database' | 'conversations'>;
 type Role = 'owner' | 'allowed' | 'stranger';
 
 export const USER_ID = /^[1-9]\d{0,15}$/;
@@ -126,7 +126,7 @@ export class Access {
   /** Points alerts at the owner's private chat. */
   updateHome(): void {
     const owner = this.owner();
-    if (owner) this.#services.conversations.setHome(conversationAt({ chat_id: owner }));
+    if (owner) this.#services.conversations.chats.setHome(conversationAt({ chat_id: owner }));
   }
 
   prune(): void {

@@ -51,7 +51,7 @@ export class Audience {
     // Only the first piece of a paste or an album has the mention, as has the comment on a forward.
     const isSequel =
       this.pieceBefore(message) ?? (message.forward_origin && this.#justBefore(message));
-    const isBound = conversations.boundProject(conversationAt(addressOfMessage(message)));
+    const isBound = conversations.chats.boundProject(conversationAt(addressOfMessage(message)));
     return isBound || isSequel ? 'implied' : undefined;
   }
 

@@ -1,10 +1,10 @@
-import type { Services } from '../../habitat/internal.ts';
+import type { OpenServices } from '../../habitat/internal.ts';
 import type { Access } from './access.ts';
 import type { BotApi } from './api.ts';
 import type { Records } from './records.ts';
 
 export type BotServices = Pick<
-  Services,
+  OpenServices,
   'clock' | 'logger' | 'fetch' | 'workspace' | 'database' | 'sessions' | 'conversations'
 >;
 

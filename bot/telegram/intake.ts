@@ -68,7 +68,7 @@ export class Intake {
   #onMove(oldId: number, newId: number): void {
     const { conversations, sessions } = this.#context;
     const from = conversationAt({ chat_id: oldId });
-    const isKnown = conversations.boundProject(from) || existsSync(sessions.folderOf(from));
+    const isKnown = conversations.chats.boundProject(from) || existsSync(sessions.folderOf(from));
     if (isKnown) conversations.move(from, conversationAt({ chat_id: newId }));
   }
 

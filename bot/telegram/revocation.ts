@@ -23,7 +23,7 @@ export function chatsOf({ conversations, records, sessions }: BotContext, id: nu
   const served = [...records.chats(), ...sessions.list().flatMap(({ chatId }) => chatId ?? [])];
   const untracked = served
     .filter((chat_id) => isGroup({ chat_id }))
-    .map((chat_id) => conversations.resolve(conversationAt({ chat_id })))
+    .map((chat_id) => chats.resolve(conversationAt({ chat_id })))
     .filter((chat) => chats.speakersIn(chat).length === 0 && !chats.closureOf(chat));
   const theirs = chats.known().filter((chat) => chats.speakersIn(chat).includes(String(id)));
   return [...new Set([conversationAt({ chat_id: id }), ...theirs, ...untracked])];

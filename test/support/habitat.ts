@@ -69,7 +69,7 @@ export async function createJeeves(options: JeevesOptions = {}) {
     });
     const { conversations } = services;
     prepareWorkDir(services.workspace);
-    conversations.setHome(CHAT);
+    conversations.chats.setHome(CHAT);
     conversations.open({
       name: 'telegram',
       show: (event) => void events.push(event),

@@ -4,8 +4,8 @@ import { globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 const TESTS = dirname(import.meta.dirname);
-/** Any process, the built program, and random cases. */
-const SLOW_IMPORT = /^node:child_process$|\/driver\/|^fast-check$/;
+/** Any process, the built program, real MCP servers, and random cases. */
+const SLOW_IMPORT = /^node:child_process$|\/driver\/|^@modelcontextprotocol\/|^fast-check$/;
 
 export function quickTests() {
   const all = globSync('**/*.test.ts', { cwd: TESTS });

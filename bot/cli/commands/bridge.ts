@@ -1,5 +1,5 @@
 // `agent start`, `agent stop` and `agent status`.
-import type { Project, BridgeSummary, Services } from '../../../habitat/internal.ts';
+import type { Project, BridgeSummary, OpenServices } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 
 const HEALTH_CALL = JSON.stringify({
@@ -41,7 +41,10 @@ export async function stop(cli: Cli, id: string): Promise<void> {
 }
 
 /** Returns what came of it, as a sentence. */
-export async function stopBridge(bridges: Services['bridges'], project: Project): Promise<string> {
+export async function stopBridge(
+  bridges: OpenServices['bridges'],
+  project: Project,
+): Promise<string> {
   if (await bridges.stop(project)) return `Stopped the bridge of ${project.id}.`;
   const state = bridges.of(project).sandbox ? 'not running' : 'on another machine. Stop it there';
   return `The bridge of ${project.id} is ${state}.`;

@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline';
-import { unlessAborted, type Services } from '../../../habitat/internal.ts';
+import { unlessAborted, type OpenServices } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { markdownOf } from '../terminal/channel.ts';
 import { Chat } from '../terminal/chat.ts';
@@ -16,7 +16,7 @@ export async function chat(cli: Cli, { session }: { session?: string }): Promise
 }
 
 /** Takes a line at a time, each when the one before it has been answered. */
-async function chatThroughPipes(cli: Cli, services: Services, session?: string): Promise<void> {
+async function chatThroughPipes(cli: Cli, services: OpenServices, session?: string): Promise<void> {
   const piped: Chat = new Chat(services, session, {
     onEvent(event) {
       if (event.type === 'activity') cli.say(`· ${harmless(event.text)}`);

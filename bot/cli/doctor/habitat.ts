@@ -5,13 +5,13 @@ import {
   messageOf,
   providerOf,
   type Project,
-  type Services,
+  type OpenServices,
 } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { GEMINI_KEY } from '../credentials.ts';
 import { fail, ok, warn, type Verdict } from './finding.ts';
 
-export async function checkModel(cli: Cli, { models, workspace }: Services): Promise<Verdict> {
+export async function checkModel(cli: Cli, { models, workspace }: OpenServices): Promise<Verdict> {
   const choice = models.choiceFor();
   const name = `${choice.provider}/${choice.model}`;
   const { keyVariable } = providerOf(choice);
@@ -36,7 +36,7 @@ export async function checkModel(cli: Cli, { models, workspace }: Services): Pro
 
 export async function checkProject(
   cli: Cli,
-  { workspace, machines }: Services,
+  { workspace, machines }: OpenServices,
   project: Project,
 ): Promise<Verdict> {
   const { id, projectPath, secrets = [] } = project;
@@ -55,7 +55,7 @@ export async function checkProject(
   return ok(machine.bridge ? `Its bridge answers at ${machine.bridge.url}` : projectPath);
 }
 
-export async function checkSandbox({ sandboxes }: Services): Promise<Verdict> {
+export async function checkSandbox({ sandboxes }: OpenServices): Promise<Verdict> {
   try {
     return ok((await sandboxes.runtime()).name);
   } catch (error) {

@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE, plural, type Services } from '../../../habitat/internal.ts';
+import { formatDuration, MINUTE, plural, type OpenServices } from '../../../habitat/internal.ts';
 import { Access } from '../../telegram/access.ts';
 import { readHealth } from '../../telegram/health.ts';
 import { isBotRunning } from '../bot-lock.ts';
@@ -17,13 +17,13 @@ export async function checkBotToken(cli: Cli): Promise<Verdict> {
   return result === 'accepted' ? ok(detail) : fail(detail);
 }
 
-export function checkOwner(cli: Cli, services: Services): Verdict {
+export function checkOwner(cli: Cli, services: OpenServices): Verdict {
   const owner = new Access(services).owner();
   if (owner) return ok(`Telegram user ${owner}`);
   return warn('Nobody yet.', `Run "${cli.command('')}", and open the link that it prints.`);
 }
 
-export function checkPolling(cli: Cli, { workspace, database, clock }: Services): Verdict {
+export function checkPolling(cli: Cli, { workspace, database, clock }: OpenServices): Verdict {
   const { mode, lastOkAt, problem } = readHealth(database) ?? {};
   const age = lastOkAt === undefined ? undefined : clock.now() - lastOkAt;
   const event = mode === 'webhook' ? 'webhook check' : 'poll';
@@ -42,7 +42,7 @@ export function checkPolling(cli: Cli, { workspace, database, clock }: Services)
   return ok(`Running. ${last}`);
 }
 
-export function checkQueue({ conversations, clock }: Services): Verdict {
+export function checkQueue({ conversations, clock }: OpenServices): Verdict {
   const unfinished = conversations.inbox.unfinished();
   const parked = unfinished.filter(({ state }) => state === 'parked').length;
   const { waiting, failed, oldestAt = clock.now() } = conversations.outbox.status();

@@ -1,8 +1,8 @@
-import { escapeMarkdown, type Command, type Services } from '../../../habitat/internal.ts';
+import { escapeMarkdown, type Command, type OpenServices } from '../../../habitat/internal.ts';
 import { describeBridge, stopBridge } from '../commands/bridge.ts';
 
 /** `agent start`, `stop` and `status`, without leaving the terminal chat. */
-export function bridgeCommands({ bridges, projects }: Services): Command[] {
+export function bridgeCommands({ bridges, projects }: OpenServices): Command[] {
   return [
     {
       name: 'agent-start',

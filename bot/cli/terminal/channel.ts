@@ -7,7 +7,7 @@ import {
   type LiveEvent,
   type OutboxItem,
   type Reply,
-  type Services,
+  type OpenServices,
 } from '../../../habitat/internal.ts';
 
 export type Delivery = Pick<OutboxItem, 'reply' | 'inboxId'>;
@@ -20,11 +20,11 @@ export interface Listener {
 /** One conversation in a terminal, as a channel of the same core that serves Telegram. */
 export class TerminalChannel {
   readonly conversation: string;
-  readonly #conversations: Services['conversations'];
+  readonly #conversations: OpenServices['conversations'];
   readonly #listener: Listener;
 
   /** With no `session`, the conversation is a new one. Throws ALREADY_RUNNING. */
-  constructor(services: Services, session: string | undefined, listener: Listener) {
+  constructor(services: OpenServices, session: string | undefined, listener: Listener) {
     const name = session ?? `${services.clock.now()}-${randomBytes(3).toString('hex')}`;
     this.conversation = `cli-${name}`;
     this.#conversations = services.conversations;
@@ -54,7 +54,7 @@ export class TerminalChannel {
 
   /** Returns whether there was anything to stop. */
   stop(): boolean {
-    return this.#conversations.stop(this.conversation);
+    return this.#conversations.canceller.stop(this.conversation);
   }
 
   /** Resolves when all the work is done, or waits for approval, and its replies have been shown. */
@@ -67,9 +67,9 @@ export class TerminalChannel {
   async abandon(): Promise<void> {
     const items = this.#conversations.inbox.unfinished(this.conversation);
     this.stop();
-    this.#conversations.withdrawApprovals(this.conversation);
+    this.#conversations.canceller.withdrawApprovals(this.conversation);
     for (const { lane, priority } of items) {
-      if (priority === 'background') this.#conversations.cancelLane(lane);
+      if (priority === 'background') this.#conversations.canceller.cancelLane(lane);
     }
     await this.settled();
   }

@@ -1,4 +1,9 @@
-import { codeOf, parseCommand, type Command, type Services } from '../../../habitat/internal.ts';
+import {
+  codeOf,
+  parseCommand,
+  type Command,
+  type OpenServices,
+} from '../../../habitat/internal.ts';
 import { bridgeCommands } from './bridge-commands.ts';
 import { TerminalChannel, type Listener } from './channel.ts';
 import { Choices } from './choices.ts';
@@ -11,7 +16,7 @@ export class Chat {
   readonly choices = new Choices();
 
   /** Goes on with the usual conversation, as Telegram does. A second terminal gets a new one. */
-  constructor(services: Services, session: string | undefined, listener: Listener) {
+  constructor(services: OpenServices, session: string | undefined, listener: Listener) {
     try {
       this.channel = new TerminalChannel(services, session ?? USUAL_SESSION, listener);
     } catch (error) {

@@ -1,12 +1,12 @@
 // What was typed in earlier chats, for the up arrow. It is a convenience, so it never fails.
 import { join } from 'node:path';
 import { findCommand, holdsSecret, parseCommand } from '../../../habitat/internal.ts';
-import { readTextFile, writeFileAtomic, type Services } from '../../../habitat/internal.ts';
+import { readTextFile, writeFileAtomic, type OpenServices } from '../../../habitat/internal.ts';
 
 const FILE = 'chat-history';
 
 /** Newest first. */
-export function loadHistory({ workspace, logger }: Services): string[] {
+export function loadHistory({ workspace, logger }: OpenServices): string[] {
   try {
     return (readTextFile(join(workspace.stateDir, FILE)) ?? '').split('\n').filter(Boolean);
   } catch (error) {
@@ -16,7 +16,10 @@ export function loadHistory({ workspace, logger }: Services): string[] {
 }
 
 /** Saves the lines, and first takes the newest out of them if it may hold a secret. */
-export function saveHistory({ workspace, conversations, logger }: Services, lines: string[]): void {
+export function saveHistory(
+  { workspace, conversations, logger }: OpenServices,
+  lines: string[],
+): void {
   const [newest = ''] = lines;
   const commands = conversations.commands();
   const typed = parseCommand(newest);

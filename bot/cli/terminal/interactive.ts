@@ -1,4 +1,4 @@
-import { codeOf, messageOf, type Command, type Services } from '../../../habitat/internal.ts';
+import { codeOf, messageOf, type Command, type OpenServices } from '../../../habitat/internal.ts';
 import type { Cli } from '../cli.ts';
 import { interview } from '../commands/onboard.ts';
 import { Chat, isBare } from './chat.ts';
@@ -20,7 +20,7 @@ const ONBOARD: Command = {
 /** The chat for a person at a terminal. Resolves when they leave, or the signal fires. */
 export async function chatOnScreen(
   cli: Cli,
-  services: Services,
+  services: OpenServices,
   session: string | undefined,
 ): Promise<void> {
   const { signal } = cli;
@@ -87,7 +87,7 @@ export async function chatOnScreen(
 }
 
 /** Tab completes a command, and then a project. */
-function completionsOf(line: string, { conversations, projects }: Services): string[] {
+function completionsOf(line: string, { conversations, projects }: OpenServices): string[] {
   const [, command] = /^(\/\w+ )/.exec(line) ?? [];
   const lines = command
     ? projects.list().map(({ id }) => `${command}${id} `)

@@ -59,7 +59,9 @@ describe('in a group', () => {
       await jeeves.post({ text: 'An alert' }, GROUP);
 
       expect(jeeves.telegram.person({ group: SUPERGROUP }).texts).toEqual(['An alert']);
-      expect(jeeves.services.conversations.boundProject(`telegram-${SUPERGROUP}`)).toBe('api');
+      expect(jeeves.services.conversations.chats.boundProject(`telegram-${SUPERGROUP}`)).toBe(
+        'api',
+      );
       jeeves.telegram.refusals.length = 0;
     },
   );
