@@ -61,7 +61,7 @@ describe('a file', () => {
     ],
     [
       'binary',
-      { name: 'a.zip', content: new Uint8Array(64) },
+      { name: 'a.zip', content: 'PK\x05\x06'.padEnd(22, '\0') },
       /^a.zip is a kind of file that I cannot read/,
     ],
     ['a sticker', { kind: 'sticker', content: 'x' }, /^I cannot read stickers/],
