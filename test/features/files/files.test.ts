@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { DAY } from '../../../habitat/core/base/clock.ts';
 import { pruneSentFiles } from '../../../habitat/features/files/send.ts';
+import { startServer, TOKEN } from '../../sandbox/support.ts';
 import { temporaryFolder, writeFiles } from '../../support/folders.ts';
 import { createRepository } from '../../support/git.ts';
 import { createJeeves } from '../../support/habitat.ts';
@@ -150,6 +151,25 @@ describe('write_file', () => {
     expect(content).toBe('old\ncaf\ufffd\n');
     expect(result.message).toMatch(/not UTF-8 on line 2.*Save it as UTF-8/);
     expect(readFileSync(join(folder, 'a.md'))).toEqual(saved);
+  });
+
+  it('keeps every saved form behind a bridge too, and refuses Latin-1 there', async () => {
+    const folder = temporaryFolder();
+    const { url } = await startServer(folder);
+    const remote = { url, tokenSecret: 'APP_TOKEN' };
+    const config = { agents: [{ id: 'api', projectPath: folder, remote }] };
+    const { tool } = await withProject({}, { config, env: { APP_TOKEN: TOKEN }, fetch });
+    const writeOver = async (saved) => {
+      writeFiles(folder, { 'a.md': saved });
+      const { error } = await tool('write_file', { path: 'a.md', content: 'café\nnew\n' });
+      return [error, readFileSync(join(folder, 'a.md'))];
+    };
+
+    for (const [, save] of SAVED_FORMS.filter(([name]) => name !== 'no final newline')) {
+      expect(await writeOver(save('café\nold\n'))).toEqual([undefined, save('café\nnew\n')]);
+    }
+    const latin1 = Buffer.from('café\nold\n', 'latin1');
+    expect(await writeOver(latin1)).toEqual(['INVALID_INPUT', latin1]);
   });
 
   it('does not replace a secret with the mask that the model saw', async () => {
