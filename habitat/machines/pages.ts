@@ -99,19 +99,6 @@ export async function statFile(source: FileSource, path: string): Promise<FileIn
   return info;
 }
 
-/** A file's first `size` bytes, asked for in pieces that a bridge will serve. */
-export async function readBytes(source: FileSource, path: string, size: number): Promise<Buffer> {
-  const chunks: Buffer[] = [];
-  let position = 0;
-  do {
-    const chunk = await source.read(path, position, Math.min(MB, size - position));
-    if (chunk.length === 0) break;
-    chunks.push(chunk);
-    position += chunk.length;
-  } while (position < size);
-  return Buffer.concat(chunks);
-}
-
 /** Throws for a picture, an archive or the like. `head` is the start of the file. */
 export function refuseBinary(head: Buffer, path: string, size: number): void {
   if (!isBinary(head)) return;

@@ -11,7 +11,7 @@ import { shortHash } from '../../core/base/hash.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { clip, formatBytes } from '../../core/base/text.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import { readBytes, statFile } from '../../machines/pages.ts';
+import { statFile } from '../../machines/pages.ts';
 import { locate, target, type FileToolsContext } from './places.ts';
 import { maskFor } from './read.ts';
 
@@ -38,7 +38,7 @@ export function sendFileTool(context: FileToolsContext): ToolDefinition {
         const message = `${input.path} is ${formatBytes(size)}, and a chat takes up to 50 MB.`;
         throw new JeevesError('FILE_TOO_LARGE', message);
       }
-      const bytes = await readBytes(place.source, place.path, size);
+      const bytes = await place.source.read(place.path, 0, size);
       if (bytes.length === 0) {
         throw new JeevesError('EMPTY_FILE', `${input.path} is empty, so there is nothing to send.`);
       }

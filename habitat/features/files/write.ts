@@ -10,7 +10,6 @@ import { hide } from '../../core/base/masking/spans.ts';
 import { isInside, realPathOf } from '../../core/base/paths.ts';
 import { formatBytes } from '../../core/base/text.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import { readBytes } from '../../machines/pages.ts';
 import { locate, target, type FileToolsContext, type Place } from './places.ts';
 
 const writeInput = z.object({ ...target, content: z.string() });
@@ -82,7 +81,7 @@ async function planWrite(
     throw new JeevesError('FILE_TOO_LARGE', message);
   }
 
-  const saved = info && (await readBytes(source, path, info.size));
+  const saved = info && (await source.read(path, 0, info.size));
   const isText = saved && !isBinary(saved);
   const before = isText ? decodeText(saved) : '';
   const content = withSecretsKept(context.workspace.masker, before, input.content);
