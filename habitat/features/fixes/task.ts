@@ -180,7 +180,7 @@ export interface Unpushed {
   obstacles: string[];
 }
 
-export interface Push {
+interface Push {
   commit: string;
   at: number;
   pullRequest?: string;
