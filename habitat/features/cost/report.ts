@@ -1,6 +1,6 @@
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
-import type { Services } from '../services.ts';
+import type { CostServices } from './budget.ts';
 import { formatCost, loadPrices } from './prices.ts';
 import { periodsAt, Spending } from './spending.ts';
 import { requestsSince, type UsageRow } from './usage-log.ts';
@@ -18,11 +18,7 @@ class Period {
 }
 
 /** The answer to /usage. */
-export async function describeUsage({
-  clock,
-  database,
-  workspace,
-}: Pick<Services, 'clock' | 'database' | 'workspace'>): Promise<string> {
+export async function describeUsage({ clock, database, workspace }: CostServices): Promise<string> {
   const config = workspace.config.current();
   const priceOf = await loadPrices(config);
   const starts = periodsAt(clock.now(), workspace.timeZone());

@@ -42,11 +42,11 @@ export function* requestsSince(
   since: number,
   afterId = 0,
 ): Generator<UsageRow> {
-  const first = database.get<{ id: number | null }>(
+  const first = database.get<{ id: number }>(
     'SELECT rowid AS id FROM usage WHERE at >= ? ORDER BY at LIMIT 1',
     since,
   );
-  if (!first?.id) return;
+  if (!first) return;
 
   for (let last = Math.max(afterId, first.id - 1); ;) {
     const rows = database.all<UsageRow>(

@@ -76,8 +76,7 @@ export class Connection {
     }
 
     if (tools.length <= MOST_TOOLS) return tools;
-    const message = `It has over ${MOST_TOOLS} tools. Have it offer fewer.`;
-    throw new JeevesError('MCP_INVALID', message);
+    throw new JeevesError('MCP_INVALID', `It has over ${MOST_TOOLS} tools. Have it offer fewer.`);
   }
 
   async call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<object> {

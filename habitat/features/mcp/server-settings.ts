@@ -51,11 +51,8 @@ export function readSettings(entry: unknown, workspace: Workspace): ServerSettin
   const address = URL.parse(fill(url ?? ''));
   if (!address?.protocol.match(/^https?:$/)) throw invalid('It needs a command, or an http(s) url');
   const isSse = type ? type === 'sse' : address.pathname.endsWith('/sse');
-  return {
-    endpoint: { type: isSse ? 'sse' : 'http', url: address.href, headers: fillAll(headers) },
-    trusted,
-    tools,
-  };
+  const remote = { url: address.href, headers: fillAll(headers) };
+  return { endpoint: { type: isSse ? 'sse' : 'http', ...remote }, trusted, tools };
 }
 
 function invalid(cause: string): JeevesError {

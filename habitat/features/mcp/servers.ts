@@ -29,20 +29,18 @@ export class McpServers {
   }
 
   inventory(): Inventory<AddedTool> {
-    const servers = [...this.#servers.values()];
-    const loaded = servers.flatMap(({ server, tools: wanted }) =>
-      (server.listing?.tools ?? [])
-        .filter(({ name }) => wanted?.includes(name) ?? true)
-        .map((tool) => ({
-          definition: this.#define(server, tool),
-          origin: `MCP server ${server.name}`,
-        })),
-    );
-    const failed = servers.flatMap(({ server, tools: wanted }): Problem[] => {
-      const message = server.listing?.problem ?? describeUnknown(wanted, server.listing?.tools);
-      return message ? [{ kind: 'mcp', name: server.name, message }] : [];
-    });
-    return { loaded, problems: [...this.#invalid, ...failed] };
+    const loaded: AddedTool[] = [];
+    const problems = [...this.#invalid];
+    for (const { server, tools: wanted } of this.#servers.values()) {
+      const { name, listing } = server;
+      for (const tool of listing?.tools ?? []) {
+        if (wanted && !wanted.includes(tool.name)) continue;
+        loaded.push({ definition: this.#define(server, tool), origin: `MCP server ${name}` });
+      }
+      const message = listing?.problem ?? describeUnknown(wanted, listing?.tools);
+      if (message) problems.push({ kind: 'mcp', name, message });
+    }
+    return { loaded, problems };
   }
 
   async close(): Promise<void> {

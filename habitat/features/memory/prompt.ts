@@ -17,10 +17,8 @@ export function memorySections(workspace: Workspace, scope: MemoryScope): string
 
   const { agents, memoryFiles } = workspace.config.current();
   const { enabled, files = [], journalFile } = memoryFiles ?? {};
-  const listed =
-    enabled && !scope.sharedChat
-      ? [...new Set([...files, ...(journalFile ? [journalFile] : [])])]
-      : [];
+  const areShown = enabled && !scope.sharedChat;
+  const listed = areShown ? [...new Set(files.concat(journalFile || []))] : [];
   const journal = journalFile ?? (files.length > 1 ? files.at(-1) : undefined);
 
   // A repository can influence what its sub-agent writes, so those files are only named here.

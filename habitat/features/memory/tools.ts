@@ -12,6 +12,9 @@ import { changeOnce, type MemoryServices } from './changes.ts';
 import { Notes, type MemoryScope } from './notes.ts';
 
 const LONGEST_NOTE = 500;
+const LEADING_MARKERS = /^(?:(?:[-*+]|#+|\d+[.)]) )+/;
+
+type NoteInput = { note: string; scope: MemoryScope; notes: Notes };
 
 const noteInput = z.object({ text: z.string(), agentId: z.string().optional() });
 
@@ -65,10 +68,7 @@ export function forgetTool(services: MemoryServices): ToolDefinition {
 }
 
 /** A project's memory is in the owner's prompts too, so a shared chat needs approval to change it. */
-function gateChange(
-  verb: string,
-  { note, scope }: { note: string; scope: MemoryScope },
-): ApprovalRequest | undefined {
+function gateChange(verb: string, { note, scope }: NoteInput): ApprovalRequest | undefined {
   if (!scope.projectId || !scope.sharedChat) return undefined;
   return { summary: `${verb} for ${scope.projectId}, in every chat`, detail: note };
 }
@@ -77,11 +77,8 @@ function readInput(
   { workspace, projects }: MemoryServices,
   { text, agentId }: z.infer<typeof noteInput>,
   call: CallContext,
-): { note: string; scope: MemoryScope; notes: Notes } {
-  const note = collapseSpaces(workspace.masker.text(text)).replace(
-    /^(?:(?:[-*+]|#+|\d+[.)]) )+/,
-    '',
-  );
+): NoteInput {
+  const note = collapseSpaces(workspace.masker.text(text)).replace(LEADING_MARKERS, '');
   if (!/[\p{L}\p{N}]/u.test(note) || note.length > LONGEST_NOTE) {
     const message = `A note has 1 to ${LONGEST_NOTE} characters. Keep longer text in a file.`;
     throw new JeevesError('INVALID_INPUT', message);

@@ -75,10 +75,7 @@ function runCommand({ agents }: SkillServices, library: SkillLibrary): Command {
       const message = async (): Promise<UserMessage> => {
         const typed = await context.messageOf(`/skill ${context.args}`);
         const opened = await openSkill(skill, args);
-        return {
-          ...typed,
-          text: [typed.text, `[${opened.message}]`, opened.instructions].join('\n\n'),
-        };
+        return { ...typed, text: `${typed.text}\n\n[${opened.message}]\n\n${opened.instructions}` };
       };
       return answerOf(await agents.run({ ...sessionFor(context), scope: context.scope, message }));
     },

@@ -67,9 +67,8 @@ export class SkillLibrary {
     };
 
     for (const location of this.#locations(project, startingUp)) {
-      for (const folder of await location
-        .folders()
-        .catch((error) => report(location.name, error))) {
+      const folders = await location.folders().catch((error) => report(location.name, error));
+      for (const folder of folders) {
         try {
           const skill = await this.#read(folder);
           if (skill) loaded.push(admit(skill, loaded));
@@ -86,12 +85,8 @@ export class SkillLibrary {
   #locations(project: Project | undefined, startingUp: boolean): Location[] {
     const { workspace } = this.#services;
     const { skillsDirs, skillsFromGit } = workspace.config.current();
-    const byPath = new Map(
-      [OWN_FOLDER, ...skillsDirs].map((name) => [
-        workspace.resolvePath(name),
-        posix.join(name, '.'),
-      ]),
-    );
+    const names = [OWN_FOLDER, ...skillsDirs];
+    const byPath = new Map(names.map((dir) => [workspace.resolvePath(dir), posix.join(dir, '.')]));
     const repositories = new Set([...skillsFromGit, ...(project?.skillsFromGit ?? [])]);
 
     return [
@@ -115,8 +110,9 @@ export class SkillLibrary {
     }
 
     const source = machines.local.folder(path);
-    if (existsSync(join(path, SKILL_FILE)))
+    if (existsSync(join(path, SKILL_FILE))) {
       return [{ source, path: '.', name: basename(path), origin }];
+    }
     return (await foldersIn(source, '.', origin)).map((folder) => ({
       ...folder,
       source: machines.local.folder(join(path, folder.path)),

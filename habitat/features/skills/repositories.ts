@@ -76,9 +76,8 @@ export class SkillRepositories {
   #folderOf(entry: string): string {
     const { url } = parseGitUrl(gitUrlOf(entry, this.#workspace));
     const name = repositoryName(url).replace(/[^\w-]/g, '-');
-    const hash = shortHash(url, 8);
     const cache = this.#workspace.resolvePath(this.#workspace.config.current().skillsCacheDir);
-    return join(cache, '.skills', `${name}-${hash}`);
+    return join(cache, '.skills', `${name}-${shortHash(url, 8)}`);
   }
 }
 

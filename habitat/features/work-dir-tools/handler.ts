@@ -54,9 +54,8 @@ export async function loadHandler(
   try {
     return await withDeadline({ clock: host.clock, ms: LOAD_MS }, async () => {
       const exported = await importDefault(join(folder, file), stamp);
-      const tool: unknown =
-        typeof exported === 'function' ? await exported(host.habitat()) : exported;
-      if (!isTool(tool)) {
+      const tool = typeof exported === 'function' ? await exported(host.habitat()) : exported;
+      if (typeof tool?.execute !== 'function') {
         throw new Error('its default export has to be a tool with `execute`, or make one.');
       }
       return adapt(tool, host.clock);
@@ -71,12 +70,7 @@ async function importDefault(path: string, stamp: string): Promise<unknown> {
   const { importTool } = createRequire(IMPORT_HOOKS)(IMPORT_HOOKS) as {
     importTool: (path: string, version: string) => Promise<{ default?: unknown }>;
   };
-  const version = shortHash(stamp, 12);
-  return (await importTool(path, version)).default;
-}
-
-function isTool(value: unknown): value is SdkTool {
-  return typeof (value as Partial<SdkTool> | undefined)?.execute === 'function';
+  return (await importTool(path, shortHash(stamp, 12))).default;
 }
 
 async function adapt(tool: SdkTool, clock: Clock): Promise<ToolBody> {
@@ -101,10 +95,11 @@ async function adapt(tool: SdkTool, clock: Clock): Promise<ToolBody> {
       jsonSchema: portableSchema(jsonSchema),
       async validate(input) {
         const result = await schema.validate?.(input);
-        if (result?.success === false) {
-          throw new JeevesError('INVALID_INPUT', describeInvalid(result.error));
-        }
-        return result ? result.value : input;
+        if (!result) return input;
+        if (result.success) return result.value;
+        const { error } = result;
+        const message = 'issues' in error ? z.prettifyError(error as z.ZodError) : error.message;
+        throw new JeevesError('INVALID_INPUT', message);
       },
     },
     needsApproval: async (input, call) =>
@@ -116,10 +111,6 @@ async function adapt(tool: SdkTool, clock: Clock): Promise<ToolBody> {
         asData(await lastOf(await tool.execute(input, optionsFor(call, signal)))),
       ),
   };
-}
-
-function describeInvalid(error: Error): string {
-  return 'issues' in error ? z.prettifyError(error as z.ZodError) : error.message;
 }
 
 /** A handler may yield its progress, and then the last value is its result. */

@@ -42,14 +42,11 @@ export function workDirToolsFeature(host: ToolHost): ExtensionFeature {
 
       const outcomes = await Promise.all([...cache.values()].map(({ outcome }) => outcome));
       const loaded = outcomes.filter((outcome) => 'definition' in outcome);
-      const problems = [
-        ...found.problems,
-        ...outcomes.filter((outcome) => 'kind' in outcome),
-        ...loaded.flatMap(({ definition, remarks }) =>
-          remarkedOn('tool', definition.name, remarks),
-        ),
-      ];
-      inventory = { loaded, problems };
+      const failed = outcomes.filter((outcome) => 'kind' in outcome);
+      const remarks = loaded.flatMap((tool) =>
+        remarkedOn('tool', tool.definition.name, tool.remarks),
+      );
+      inventory = { loaded, problems: [...found.problems, ...failed, ...remarks] };
     },
   };
 }

@@ -15,7 +15,7 @@ const EXECUTABLE_BITS = 0o111;
 export function loadScript(
   { folder, origin }: ToolFolder,
   { script, secrets }: { script?: string; secrets: string[] },
-  { workspace }: { workspace: Workspace },
+  workspace: Workspace,
 ): ToolBody {
   const path = resolve(folder, script ?? '');
   const stats = statSync(path, { throwIfNoEntry: false });
@@ -31,6 +31,10 @@ export function loadScript(
     throw new JeevesError('PERMISSION_DENIED', message);
   }
 
+  const [program, programArgs] = RUN_BY_NODE.test(path)
+    ? [process.execPath, ['--import', `${pathToFileURL(IMPORT_HOOKS).href}?script`, path]]
+    : [path, []];
+
   return {
     input: {
       jsonSchema: { type: 'object', properties: { args: { type: 'string' } } },
@@ -39,7 +43,6 @@ export function loadScript(
 
     async run(input, { signal }) {
       const { args } = input as { args?: unknown };
-      const [program, programArgs] = commandFor(path);
       const { stdout, stderr, exitCode, timedOut } = await runProcess(program, programArgs, {
         cwd: folder,
         env: { ...workspace.childEnv(), ...valuesOf(secrets, workspace) },
@@ -56,11 +59,6 @@ export function loadScript(
       return { error: 'SCRIPT_FAILED', message: `${script} ${ending}.`, stdout, stderr, exitCode };
     },
   };
-}
-
-function commandFor(path: string): [string, string[]] {
-  if (!RUN_BY_NODE.test(path)) return [path, []];
-  return [process.execPath, ['--import', `${pathToFileURL(IMPORT_HOOKS).href}?script`, path]];
 }
 
 function valuesOf(names: string[], workspace: Workspace): Environment {

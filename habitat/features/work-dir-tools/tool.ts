@@ -57,7 +57,7 @@ export async function loadTool(place: ToolFolder, host: ToolHost): Promise<Added
 
   const isScript = fields.type === 'script' || fields.script !== undefined;
   const body: ToolBody = isScript
-    ? loadScript(place, fields, host)
+    ? loadScript(place, fields, host.workspace)
     : await loadHandler(place, host);
   // A misspelt `approval` must not let the tool run without one.
   const needsApproval =
