@@ -1,13 +1,13 @@
 import { plural } from '../../habitat/internal.ts';
-import {
-  SURFACE_KINDS,
-  verdict,
-  type CheckResult,
-  type Surface,
-  type SurfaceKind,
-} from './results.ts';
+import { SURFACE_KINDS, verdict } from './results.ts';
+import type { CheckResult, Outcome, Surface, SurfaceKind } from './results.ts';
 
 const SUITE = 'coverage';
+const PARTIAL_RUN: Outcome = {
+  status: 'unavailable',
+  detail: 'Only some of the suites ran.',
+  remedy: 'Run without --suite.',
+};
 
 /** One gate for each kind of thing that the program has. It is red for one that no check exercised. */
 export function coverageGates(
@@ -16,22 +16,12 @@ export function coverageGates(
   { everySuiteRan }: { everySuiteRan: boolean },
 ): CheckResult[] {
   return SURFACE_KINDS.map((kind) => {
-    const outcome = everySuiteRan
-      ? judge(kind, surface[kind] ?? [], results)
-      : ({
-          status: 'unavailable',
-          detail: 'Only some of the suites ran.',
-          remedy: 'Run without --suite.',
-        } as const);
+    const outcome = everySuiteRan ? judge(kind, surface[kind] ?? [], results) : PARTIAL_RUN;
     return verdict(SUITE, `every ${kind} is exercised`, outcome);
   });
 }
 
-function judge(
-  kind: SurfaceKind,
-  names: string[],
-  results: CheckResult[],
-): Pick<CheckResult, 'status' | 'detail' | 'remedy'> {
+function judge(kind: SurfaceKind, names: string[], results: CheckResult[]): Outcome {
   if (names.length === 0) {
     const detail = `The program's ${kind}s could not be listed.`;
     return { status: 'fail', detail, remedy: 'Mend what the catalog suite reports.' };

@@ -5,11 +5,7 @@ import { join } from 'node:path';
 /** The text of each page, by its path. */
 export type Pages = Record<string, string>;
 
-/** A piece of code in a page: an inline span, or one line of a block. */
-interface Snippet {
-  page: string;
-  code: string;
-}
+type Mention = { page: string; name: string };
 
 export interface CliCommand {
   /** Such as `agent add`. The bare program's is empty, and its flags go with every command. */
@@ -18,11 +14,8 @@ export interface CliCommand {
 }
 
 /** They look like slash commands, and are folders, URL paths or commands of BotFather's. */
-const NOT_OURS = new Set(
-  'workspace opt usr tmp etc proc dev home root mcp sse v1 v1beta newbot setprivacy token'.split(
-    ' ',
-  ),
-);
+const NOT_OURS =
+  /^\/(workspace|opt|usr|tmp|etc|proc|dev|home|root|mcp|sse|v1|v1beta|newbot|setprivacy|token)$/;
 
 const OUR_VARIABLE =
   /\b(?:JEEVES|HABITAT|TELEGRAM|GOOGLE|TAVILY|_EXPERIMENTAL_DAGGER|DAGGER|GITHUB|ANTHROPIC|OPENAI|OPENROUTER|OLLAMA|CLAUDE)(?:_[A-Z\d]+)+\b/g;
@@ -35,7 +28,8 @@ export function readPages(root: string): Pages {
   return Object.fromEntries(paths.map((path) => [path, readFileSync(join(root, path), 'utf8')]));
 }
 
-function snippetsOf(pages: Pages): Snippet[] {
+/** Each inline span of code, and each line of a block. */
+function snippetsOf(pages: Pages): { page: string; code: string }[] {
   return Object.entries(pages).flatMap(([page, text]) => {
     // Splitting at the fences leaves the blocks at the odd places.
     const codes = text.split(/^ *`{3,}.*$/m).flatMap((part, index) => {
@@ -47,16 +41,13 @@ function snippetsOf(pages: Pages): Snippet[] {
 }
 
 /** Each name that the pattern's first group captures, or the whole pattern does, with its page. */
-function mentions(pages: Pages, pattern: RegExp): { page: string; name: string }[] {
+function mentions(pages: Pages, pattern: RegExp): Mention[] {
   return snippetsOf(pages).flatMap(({ page, code }) =>
     [...code.matchAll(pattern)].map(([whole, name = whole]) => ({ page, name })),
   );
 }
 
-function unknown(
-  found: { page: string; name: string }[],
-  exists: (name: string) => boolean,
-): string[] {
+function unknown(found: Mention[], exists: (name: string) => boolean): string[] {
   if (found.length === 0) return ['The docs name none at all.'];
   return found
     .filter(({ name }) => !exists(name))
@@ -65,7 +56,7 @@ function unknown(
 
 export function unknownSlashCommands(pages: Pages, commands: string[]): string[] {
   const found = mentions(pages, /^(?:> )?(\/[a-z][\w-]*)(?= |$)/g);
-  return unknown(found, (name) => commands.includes(name) || NOT_OURS.has(name.slice(1)));
+  return unknown(found, (name) => commands.includes(name) || NOT_OURS.test(name));
 }
 
 export function unknownCliCommands(pages: Pages, commands: CliCommand[]): string[] {

@@ -24,6 +24,18 @@ export function expectNone(complaint: string, faults: string[]): void {
   if (faults.length > 0) throw new Error(`${complaint}:\n${[...new Set(faults)].join('\n')}`);
 }
 
+/** The complaint lists the items that fail the test. */
+export function expectEach(
+  complaint: string,
+  items: string[],
+  test: (item: string) => unknown,
+): void {
+  expectNone(
+    complaint,
+    items.filter((item) => !test(item)),
+  );
+}
+
 function fits(actual: unknown, wanted: unknown): boolean {
   if (wanted instanceof RegExp) return typeof actual === 'string' && wanted.test(actual);
   if (typeof wanted !== 'object' || wanted === null) return isDeepStrictEqual(actual, wanted);

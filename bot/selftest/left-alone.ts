@@ -42,10 +42,8 @@ export async function observeOwner(owner: Owner): Promise<OwnerState> {
 }
 
 /** A bot that is running writes its queue and sessions itself, so those cannot be compared. */
-function stampFiles(
-  { home, workDir, sessionsDir, stateDir }: Owner,
-  isLive: boolean,
-): Map<string, string> {
+function stampFiles(owner: Owner, isLive: boolean): Map<string, string> {
+  const { home, workDir, sessionsDir, stateDir } = owner;
   const under = (folder: string, patterns: string[]): string[] =>
     existsSync(folder) ? globSync(patterns, { cwd: folder }).map((path) => join(folder, path)) : [];
   const twoLevels = ['{*,.*}', '*/{*,.*}'];
@@ -69,29 +67,21 @@ export function checkOwner(owner: Owner, before: OwnerState): CheckResult[] {
   const isLive = before.processes.length > 0;
   const files = stampFiles(owner, isLive);
   const paths = new Set([...before.files.keys(), ...files.keys()]);
-  const changed = [...paths].filter((path) => before.files.get(path) !== files.get(path));
-  const ended = before.processes.filter((pid) => !isRunning(pid));
+  const changed = [...paths]
+    .filter((path) => before.files.get(path) !== files.get(path))
+    .map((path) => `${path} has changed.`);
+  const ended = before.processes.flatMap((pid) =>
+    isRunning(pid) ? [] : `Process ${pid} has ended.`,
+  );
 
   const remedy =
     'If you or your bot did that during the run, run it again. If not, report a fault.';
+  const running = `${plural(before.processes.length, 'process', 'processes')} running`;
   const skipped = isLive ? ', without the queue and sessions of the running bot' : '';
+  const compared = `${plural(paths.size, 'path')} compared${skipped}`;
   return [
-    judge(
-      "the owner's processes were left alone",
-      ended.map((pid) => `Process ${pid} has ended.`),
-      {
-        seen: `${plural(before.processes.length, 'process', 'processes')} running`,
-        remedy,
-      },
-    ),
-    judge(
-      "the owner's files were left alone",
-      changed.map((path) => `${path} has changed.`),
-      {
-        seen: `${plural(paths.size, 'path')} compared${skipped}`,
-        remedy,
-      },
-    ),
+    judge("the owner's processes were left alone", ended, remedy, running),
+    judge("the owner's files were left alone", changed, remedy, compared),
   ];
 }
 
@@ -107,7 +97,7 @@ export async function checkLeftovers(root: string, clock: Clock): Promise<CheckR
   const faults = left.map((pid) => `Process ${pid} was still running, and has been ended.`);
   for (const pid of left.filter(isRunning)) process.kill(pid, 'SIGKILL');
   const remedy = 'Run the suites one by one with --suite to find which, and report a fault.';
-  return judge('no process was left behind', faults, { remedy });
+  return judge('no process was left behind', faults, remedy);
 }
 
 /** `logPath` has a line for each host that a process of the run looked up or connected to. */
@@ -116,17 +106,12 @@ export function checkConnections(logPath: string): CheckResult {
   const outside = new Set(hosts.filter((host) => !ON_THIS_MACHINE.test(host)));
 
   const faults = [...outside].map((host) => `${host} was contacted.`);
-  return judge('no outside service was contacted', faults, {
-    seen: `${plural(hosts.length, 'connection')} by Node processes, all on this machine`,
-    remedy: 'Give that client the URL of its stand-in.',
-  });
+  const remedy = 'Give that client the URL of its stand-in.';
+  const seen = `${plural(hosts.length, 'connection')} by Node processes, all on this machine`;
+  return judge('no outside service was contacted', faults, remedy, seen);
 }
 
-function judge(
-  name: string,
-  faults: string[],
-  { seen, remedy }: { seen?: string; remedy: string },
-): CheckResult {
+function judge(name: string, faults: string[], remedy: string, seen?: string): CheckResult {
   if (faults.length === 0) return verdict(SUITE, name, { status: 'pass', detail: seen });
   return verdict(SUITE, name, { status: 'fail', detail: faults.slice(0, 20).join('\n'), remedy });
 }

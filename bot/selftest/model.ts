@@ -1,4 +1,4 @@
-import { isErrorResult } from '../../habitat/internal.ts';
+import { isErrorResult, type Environment } from '../../habitat/internal.ts';
 import { expectNone } from './expect.ts';
 import { GeminiStandIn, type GeminiRequest, type Step } from './stand-ins/gemini.ts';
 import type { Suite } from './suite.ts';
@@ -6,7 +6,7 @@ import type { Suite } from './suite.ts';
 /** The Gemini stand-in on loopback, playing what the current check has scripted. */
 export class Model {
   /** Points Jeeves at it. */
-  env: Record<string, string> = {};
+  env: Environment = {};
 
   readonly #gemini = new GeminiStandIn();
   #steps: Step[] = [];
@@ -24,10 +24,7 @@ export class Model {
       return typeof step === 'function' ? step(request) : step;
     };
 
-    const server = await gemini.listen();
-    model.env = server.env;
-    suite.onEnd(() => server.close());
-    suite.addStandIn('model', () => gemini.requests.length + model.#verdicts);
+    model.env = await suite.serve('model', gemini, () => gemini.requests.length + model.#verdicts);
     return model;
   }
 
@@ -56,10 +53,8 @@ export class Model {
   expectNoRefusals(): string {
     const { refusals, requests } = this.#gemini;
     this.#verdicts++;
-    expectNone(
-      'Gemini would refuse these',
-      refusals.map(({ message }) => message),
-    );
+    const reasons = refusals.map(({ message }) => message);
+    expectNone('Gemini would refuse these', reasons);
     if (requests.length === 0) throw new Error('The model was never asked.');
     return `${requests.length} requests`;
   }

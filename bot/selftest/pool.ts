@@ -4,18 +4,19 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   clipMiddle,
-  formatDuration,
   killGroup,
   makePrivateFolder,
+  messageOf,
   MINUTE,
   SECOND,
+  withDeadline,
   type Clock,
   type Environment,
 } from '../../habitat/internal.ts';
 import { verdict, type CheckResult, type SuiteMessage, type Surface } from './results.ts';
 import type { SuitePlan } from './suite.ts';
 
-const SUITE_TIME_LIMIT_MS = 20 * MINUTE;
+const TIME_LIMIT = { ms: 20 * MINUTE, message: 'It did not end within 20 min.' };
 const CLEAN_UP_MS = 20 * SECOND;
 
 export interface PoolOptions {
@@ -89,31 +90,20 @@ async function runToEnd(
     else finished = true;
   });
 
-  let stoppedBecause: string | undefined;
-  let cancelKill = (): void => {};
-  const stop = (reason: string): void => {
-    if (stoppedBecause) return;
-    stoppedBecause = reason;
-    if (child.connected) child.disconnect();
-    cancelKill = clock.after(CLEAN_UP_MS, () => killGroup(child.pid));
-  };
-  const interrupt = (): void => stop('The run was interrupted.');
-  signal.addEventListener('abort', interrupt);
-  const cancelLimit = clock.after(SUITE_TIME_LIMIT_MS, () =>
-    stop(`It did not end within ${formatDuration(SUITE_TIME_LIMIT_MS)}.`),
-  );
-
   // Keys travel over the channel, where no list of processes shows them.
   child.send(plan, () => {});
-  const [[exitCode, exitSignal]] = await Promise.all([
-    once(child, 'exit'),
-    once(child, 'disconnect'),
-  ]);
-  signal.removeEventListener('abort', interrupt);
-  cancelLimit();
-  cancelKill();
-
-  if (finished) return undefined;
-  const output = clipMiddle(readFileSync(logPath, 'utf8').trim(), 2000);
-  return stoppedBecause ?? `Its process ended early, with ${exitSignal ?? exitCode}.\n${output}`;
+  const ended = Promise.all([once(child, 'exit'), once(child, 'disconnect')]);
+  const limit = { ...TIME_LIMIT, clock, signal };
+  try {
+    const [[exitCode, exitSignal]] = await withDeadline(limit, () => ended);
+    if (finished) return undefined;
+    const output = clipMiddle(readFileSync(logPath, 'utf8').trim(), 2000);
+    return `Its process ended early, with ${exitSignal ?? exitCode}.\n${output}`;
+  } catch (error) {
+    if (child.connected) child.disconnect();
+    const cancelKill = clock.after(CLEAN_UP_MS, () => killGroup(child.pid));
+    await ended.finally(cancelKill);
+    if (finished) return undefined;
+    return signal.aborted ? 'The run was interrupted.' : messageOf(error);
+  }
 }

@@ -42,26 +42,21 @@ export function writeReport(folder: string, report: Report): void {
 function markdownOf(report: Report): string[] {
   const { version, node, platform, startedAt, durationMs, summary, checks } = report;
   const seconds = Math.round(durationMs / SECOND);
+  const byStatus = Object.groupBy(checks, ({ status }) => status);
   const bySuite = Map.groupBy(checks, ({ suite }) => suite);
 
   return [
     '# Jeeves self-test',
     `Jeeves ${version} on Node ${node}, ${platform}. Started at ${startedAt}, and took ${seconds} s.`,
-    ...explained(
-      'Failed',
-      checks.filter(({ status }) => status === 'fail'),
-    ),
-    ...explained(
-      'Unavailable',
-      checks.filter(({ status }) => status === 'unavailable'),
-    ),
+    ...explained('Failed', byStatus.fail),
+    ...explained('Unavailable', byStatus.unavailable),
     '## Every check',
     ...[...bySuite].flatMap(([suite, own]) => [`### ${suite}`, tableOf(own)]),
     summaryLine(summary),
   ];
 }
 
-function explained(heading: string, checks: CheckResult[]): string[] {
+function explained(heading: string, checks: CheckResult[] = []): string[] {
   const sections = checks.flatMap(({ suite, name, detail = '', remedy }) => [
     `### ${suite}: ${escapeMarkdown(name)}`,
     codeBlock(detail),

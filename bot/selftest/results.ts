@@ -24,14 +24,12 @@ export interface CheckResult {
   durationMs: number;
 }
 
+export type Outcome = Pick<CheckResult, 'status' | 'detail' | 'remedy'>;
+
 /** What a suite's process tells the runner. */
 export type SuiteMessage = { result: CheckResult } | { surface: Surface } | { finished: true };
 
 /** The result of a check that the runner makes itself, outside any suite's process. */
-export function verdict(
-  suite: string,
-  name: string,
-  outcome: Pick<CheckResult, 'status' | 'detail' | 'remedy'>,
-): CheckResult {
+export function verdict(suite: string, name: string, outcome: Outcome): CheckResult {
   return { suite, name, ...outcome, standIns: [], covers: {}, durationMs: 0 };
 }

@@ -8,7 +8,7 @@ import {
   type Environment,
 } from '../../habitat/internal.ts';
 import type { Harness } from './driver/harness.ts';
-import type { CheckResult, Service, SuiteMessage, Surface, SurfaceKind } from './results.ts';
+import type { Outcome, Service, SuiteMessage, Surface, SurfaceKind } from './results.ts';
 
 const CHECK_TIME_LIMIT = { clock: systemClock, ms: 5 * MINUTE };
 const LONGEST_DETAIL = 3000;
@@ -24,6 +24,8 @@ export interface SuitePlan {
   /** With `--live`: the owner's variables for Telegram and Dagger. */
   live?: Environment;
 }
+
+type Listener = { listen(): Promise<{ env: Environment; close(): Promise<void> }> };
 
 /** Thrown by a check that cannot run on this machine. */
 export class Unavailable extends Error {
@@ -92,6 +94,14 @@ export class Suite implements Harness {
     this.#standIns.push({ service, uses });
   }
 
+  /** Has a stand-in listen until the suite ends. Gives the variables that point Jeeves at it. */
+  async serve(service: Service, standIn: Listener, uses: () => number): Promise<Environment> {
+    const server = await standIn.listen();
+    this.onEnd(() => server.close());
+    this.addStandIn(service, uses);
+    return server.env;
+  }
+
   /** Runs when the suite ends, however it ends. The latest runs first. */
   onEnd(cleanUp: () => unknown): void {
     this.#cleanUps.push(cleanUp);
@@ -104,10 +114,7 @@ export class Suite implements Harness {
     }
   }
 
-  #outcomeOf(
-    error: unknown,
-    remedy: string,
-  ): Pick<CheckResult, 'status' | 'detail' | 'remedy' | 'covers'> {
+  #outcomeOf(error: unknown, remedy: string): Outcome & { covers: Surface } {
     const detail = clipMiddle(stripColours(messageOf(error)).trim(), LONGEST_DETAIL);
     return error instanceof Unavailable
       ? { status: 'unavailable', detail, remedy: error.remedy, covers: error.covers }

@@ -1,15 +1,6 @@
 /** A stand-in for Anthropic's Messages API that refuses what the real one is known to refuse. */
-import {
-  ChatService,
-  halves,
-  refuseUnless,
-  textIn,
-  type ChatAnswer,
-  type Conversation,
-  type FullAnswer,
-  type Item,
-  type WireFormat,
-} from './chat-service.ts';
+import { ChatService, halves, refuseUnless, textIn } from './chat-service.ts';
+import type { Conversation, FullAnswer, Item, WireFormat } from './chat-service.ts';
 
 type Block =
   | { type: 'text'; text: string }
@@ -51,8 +42,9 @@ export class AnthropicStandIn extends ChatService {
     return headers.get('x-api-key') === this.key && headers.has('anthropic-version');
   }
 
-  protected errorBody({ status, message }: NonNullable<ChatAnswer['error']>): object {
-    return { type: 'error', error: { type: ERROR_TYPES[status] ?? 'api_error', message } };
+  protected failure(status: number, message: string): Response {
+    const error = { type: ERROR_TYPES[status] ?? 'api_error', message };
+    return Response.json({ type: 'error', error }, { status });
   }
 }
 
@@ -108,22 +100,17 @@ function sign(thinking: string): string {
 function write({ id, model, text, thinking, calls, tokens }: FullAnswer): object[] {
   const blocks: [start: object, deltas: object[]][] = [];
   if (thinking) {
+    const delta = { type: 'thinking_delta', thinking };
     const signature = { type: 'signature_delta', signature: sign(thinking) };
-    blocks.push([
-      { type: 'thinking', thinking: '' },
-      [{ type: 'thinking_delta', thinking }, signature],
-    ]);
+    blocks.push([{ type: 'thinking', thinking: '' }, [delta, signature]]);
   }
   if (text) {
     const deltas = halves(text).map((piece) => ({ type: 'text_delta', text: piece }));
     blocks.push([{ type: 'text', text: '' }, deltas]);
   }
-  for (const call of calls) {
-    const deltas = halves(call.json).map((piece) => ({
-      type: 'input_json_delta',
-      partial_json: piece,
-    }));
-    blocks.push([{ type: 'tool_use', id: call.id, name: call.name, input: {} }, deltas]);
+  for (const { json, ...call } of calls) {
+    const deltas = halves(json).map((piece) => ({ type: 'input_json_delta', partial_json: piece }));
+    blocks.push([{ type: 'tool_use', ...call, input: {} }, deltas]);
   }
 
   // Anthropic counts cached tokens beside the input, and not as a part of it.
@@ -133,11 +120,9 @@ function write({ id, model, text, thinking, calls, tokens }: FullAnswer): object
     cache_creation_input_tokens: tokens.cacheWrite,
     output_tokens: 1,
   };
+  const message = { id: `msg_${id}`, model, role: 'assistant', content: [], usage };
   return [
-    {
-      type: 'message_start',
-      message: { id: `msg_${id}`, model, role: 'assistant', content: [], usage },
-    },
+    { type: 'message_start', message },
     { type: 'ping' },
     ...blocks.flatMap(([start, deltas], index) => [
       { type: 'content_block_start', index, content_block: start },

@@ -1,8 +1,5 @@
-/**
- * What the stand-ins for Anthropic's and OpenAI's wire formats share: a script of answers, a record
- * of requests, and the rules about tools that all of those services hold to.
- */
-import { asFetch, serveOnLoopback, type LoopbackServer } from './loopback.ts';
+// What the stand-ins for Anthropic and OpenAI share, such as the rules about tools.
+import { ModelStandIn, parsed, type ModelRequest } from './stand-in.ts';
 
 export interface ChatAnswer {
   text?: string;
@@ -54,23 +51,10 @@ export interface WireFormat {
   write(answer: FullAnswer, body: unknown): (object | string)[];
 }
 
-/** A request that passed the rules, with the things that a script or a check looks for. */
-export interface ChatRequest {
+interface ChatRequest extends ModelRequest {
   path: string;
-  model: string;
-  body: Record<string, unknown>;
-  system: string;
-  toolNames: string[];
-  /** The text of the last user message. */
-  userText: string;
-  /** The text of every message, oldest first, without the system prompt and tool results. */
-  historyText: string;
-  /** The results of the calls since the last user message. */
-  results: { name: string; result: unknown }[];
+  body: object;
 }
-
-export type ChatResponder = (request: ChatRequest) => ChatAnswer | string;
-export type ChatStep = ChatAnswer | string | ChatResponder;
 
 class Refusal extends Error {}
 
@@ -78,80 +62,51 @@ export function refuseUnless(condition: unknown, message: string): asserts condi
   if (!condition) throw new Refusal(message);
 }
 
-export abstract class ChatService {
-  /** The requests that passed the rules, oldest first. */
-  readonly requests: ChatRequest[] = [];
-  /** What the rules refused. A failure that the script asked for is not among them. */
-  readonly refusals: { status: number; message: string }[] = [];
-  /** Answers once the script has run out. Without it such a request is refused. */
-  respond: ChatResponder | undefined;
-  readonly fetch = asFetch((request) => this.handle(request));
-
-  readonly #script: ChatStep[] = [];
+export abstract class ChatService extends ModelStandIn<ChatRequest, ChatAnswer> {
+  protected override readonly basePath = '/v1';
 
   /** The format that is served at a path. */
   protected abstract formatAt(path: string): WireFormat | undefined;
   protected abstract isAuthorised(headers: Headers): boolean;
-  protected abstract errorBody(error: NonNullable<ChatAnswer['error']>): object;
-  /** The variables that point Jeeves at this stand-in. */
-  abstract envFor(baseUrl: string): Record<string, string>;
+  protected abstract override failure(status: number, message: string, code?: string): Response;
 
-  /** Queues answers. Each request takes the next one. A string is short for `{ text }`. */
-  script(...steps: ChatStep[]): this {
-    this.#script.push(...steps);
-    return this;
-  }
-
-  /** Serves on loopback. `env` points Jeeves at it. */
-  async listen(): Promise<LoopbackServer & { baseUrl: string; env: Record<string, string> }> {
-    const server = await serveOnLoopback((request) => this.handle(request));
-    const baseUrl = `${server.url}/v1`;
-    return { ...server, baseUrl, env: this.envFor(baseUrl) };
-  }
-
-  async handle(request: Request): Promise<Response> {
+  protected async handle(request: Request): Promise<Response> {
     const path = new URL(request.url).pathname;
     const format = request.method === 'POST' ? this.formatAt(path) : undefined;
-    if (!format) return this.#refuse(404, `No such route: ${request.method} ${path}`);
-    if (!this.isAuthorised(request.headers)) return this.#refuse(401, 'Invalid API key.');
+    if (!format) return this.refuse(404, `No such route: ${request.method} ${path}`);
+    if (!this.isAuthorised(request.headers)) return this.refuse(401, 'Invalid API key.');
 
     try {
-      const body = (await request.json()) as Record<string, unknown>;
+      const body = (await request.json()) as object;
       const conversation = format.read(body);
       checkTools(conversation);
       checkPairs(conversation);
 
-      const step = this.#script.shift() ?? this.respond;
+      const step = this.steps.shift() ?? this.respond;
       refuseUnless(step !== undefined, 'The stand-in has no answer left.');
       const seen = describe(conversation, path, body);
       this.requests.push(seen);
 
-      const given = typeof step === 'function' ? step(seen) : step;
+      const given = typeof step === 'function' ? await step(seen) : step;
       const answer = typeof given === 'string' ? { text: given } : given;
       if (answer.error) return this.#fail(answer.error);
       return toEventStream(format.write(complete(answer, seen, this.requests.length), body));
     } catch (error) {
       if (!(error instanceof Refusal || error instanceof SyntaxError)) throw error;
-      return this.#refuse(400, error.message);
+      return this.refuse(400, error.message);
     }
   }
 
-  #refuse(status: number, message: string): Response {
-    this.refusals.push({ status, message });
-    return this.#fail({ status, message });
-  }
-
-  #fail(error: NonNullable<ChatAnswer['error']>): Response {
-    const headers = error.retrySeconds ? { 'retry-after': String(error.retrySeconds) } : undefined;
-    return Response.json(this.errorBody(error), { status: error.status, headers });
+  #fail({ status, message, code, retrySeconds }: NonNullable<ChatAnswer['error']>): Response {
+    const response = this.failure(status, message, code);
+    if (retrySeconds) response.headers.set('retry-after', String(retrySeconds));
+    return response;
   }
 }
 
 function checkTools({ tools }: Conversation): void {
-  refuseUnless(
-    new Set(tools.map(({ name }) => name)).size === tools.length,
-    'Tool names must be unique.',
-  );
+  const names = new Set(tools.map(({ name }) => name));
+  refuseUnless(names.size === tools.length, 'Tool names must be unique.');
   for (const { name, schema } of tools) {
     refuseUnless(/^[\w-]{1,64}$/.test(name), `Invalid tool name: ${name}.`);
     refuseUnless(schema?.type === 'object', `The schema of ${name} must have type object.`);
@@ -182,18 +137,10 @@ function checkPairs({ items }: Conversation): void {
   refuseUnless(items.length > 0, 'At least one message is required.');
 }
 
-function describe(
-  conversation: Conversation,
-  path: string,
-  body: ChatRequest['body'],
-): ChatRequest {
+function describe(conversation: Conversation, path: string, body: object): ChatRequest {
   const { model, system, tools, items } = conversation;
-  const turn = items.slice(
-    Math.max(
-      0,
-      items.findLastIndex(({ type }) => type === 'user'),
-    ),
-  );
+  const opener = items.findLastIndex(({ type }) => type === 'user');
+  const turn = items.slice(Math.max(0, opener));
   const names = new Map(
     items.flatMap((item) => (item.type === 'call' ? [[item.id, item.name]] : [])),
   );
@@ -210,14 +157,6 @@ function describe(
       .filter((item) => item.type === 'result')
       .map(({ id, content }) => ({ name: names.get(id) ?? '', result: parsed(content) })),
   };
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 function complete(answer: ChatAnswer, { model, body }: ChatRequest, serial: number): FullAnswer {

@@ -1,6 +1,6 @@
 // The containers of the Dagger stand-in. Every image is this machine's /usr under bubblewrap, and
 // a layer is a copy of a folder. As on an engine, a step that has been taken before is not run again.
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import * as fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { runProcess } from '../../../habitat/internal.ts';
@@ -17,6 +17,11 @@ export interface Container {
   port?: number;
 }
 
+export interface Files {
+  path: string;
+  digest: string;
+}
+
 export class ExecFailure extends Error {
   readonly extensions: object;
 
@@ -30,13 +35,12 @@ export class ExecFailure extends Error {
 const APT_GET = '#!/bin/sh\necho "$@" >>/opt/apt-get.log\n';
 
 export function digestOf(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 24);
+  return hash('sha256', JSON.stringify(value)).slice(0, 24);
 }
 
 /** Stands for the content of a file or a folder. */
 export function digestOfFiles(path: string): string {
-  if (fs.statSync(path).isFile())
-    return createHash('sha256').update(fs.readFileSync(path)).digest('hex');
+  if (fs.statSync(path).isFile()) return hash('sha256', fs.readFileSync(path));
   const names = fs.readdirSync(path).sort();
   return digestOf(names.map((name) => [name, digestOfFiles(join(path, name))]));
 }
@@ -70,11 +74,7 @@ export class Layers {
     });
   }
 
-  copy(
-    container: Container,
-    { args }: Field,
-    from: { path: string; digest: string },
-  ): Promise<Container> {
+  copy(container: Container, { args }: Field, from: Files): Promise<Container> {
     return this.change(container, [args.path, from.digest], async (root) => {
       const target = join(root, args.path);
       await copyAll(from.path, target);

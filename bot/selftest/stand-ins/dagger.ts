@@ -16,36 +16,24 @@ import {
   ExecFailure,
   Layers,
   type Container,
+  type Files,
 } from './dagger-containers.ts';
 import { nest, parseChain, type Field } from './dagger-query.ts';
 import { serveOnLoopback } from './loopback.ts';
 
 const TOKEN = 'stand-in-dagger-token';
 
-interface Files {
-  path: string;
-  digest: string;
-}
-
-interface Service {
-  child: ChildProcess;
-  address: string;
-}
-
 export class DaggerStandIn {
   /** The steps of each service that was started, in order. */
   readonly pipelines: Field[][] = [];
   readonly #folder = mkdtempSync(join(tmpdir(), 'jeeves-dagger-'));
   readonly #layers = new Layers(this.#folder);
+  /** The commands that ran, and were not served from the cache. */
+  readonly executed = this.#layers.executed;
   readonly #chains = new Map<string, Field[]>();
   readonly #uploads = new Map<string, Files>();
   readonly #secrets = new Map<string, string>();
-  readonly #services = new Map<string, Service>();
-
-  /** The commands that ran, and were not served from the cache. */
-  get executed(): string[][] {
-    return this.#layers.executed;
-  }
+  readonly #services = new Map<string, { child: ChildProcess; address: string }>();
 
   get runningServices(): number {
     return this.#services.size;
@@ -179,11 +167,9 @@ export class DaggerStandIn {
   async #start(id: string): Promise<void> {
     const pipeline = this.#find(id);
     const built = await this.#build(pipeline.slice(0, -1));
-    const container = await this.#layers.change(
-      built,
-      this.pipelines.push(pipeline),
-      async () => {},
-    );
+    // Each start gets a layer of its own, so that what a service writes stays out of the cache.
+    const serial = this.pipelines.push(pipeline);
+    const container = await this.#layers.change(built, serial, async () => {});
 
     const command: string[] = pipeline.at(-1)?.args.args ?? [];
     if (!command.join(' ').includes(`--host 0.0.0.0 --port ${container.port}`)) {
@@ -203,7 +189,8 @@ export class DaggerStandIn {
 
   async #stop(id: string): Promise<void> {
     const child = this.#services.get(id)?.child;
-    if (child) await Promise.all([once(child, 'close'), Promise.resolve(child.kill('SIGKILL'))]);
+    child?.kill('SIGKILL');
+    if (child) await once(child, 'close');
   }
 
   #find(id: string): Field[] {

@@ -1,16 +1,11 @@
 /** What a script can have the model do, and how each of those looks on the wire. */
 import { countTokens, errorResponse, overflowMessage, sign, type Part } from './gemini-wire.ts';
 
-interface Call {
-  name: string;
-  args?: unknown;
-}
-
 export interface Answer {
   /** A string is streamed in a few chunks. A list gives the chunks. */
   text?: string | string[];
   /** Several calls are parallel: only the first is signed, as with the real service. */
-  calls?: Call[];
+  calls?: { name: string; args?: unknown }[];
   /**
    * `STOP` unless given. `PROMPT_BLOCKED` and `NO_CANDIDATES` send no candidate, and
    * `NO_FINISH_REASON` ends the stream cleanly but early.
@@ -19,7 +14,6 @@ export interface Answer {
     | 'STOP'
     | 'MAX_TOKENS'
     | 'SAFETY'
-    | 'RECITATION'
     | 'MALFORMED_FUNCTION_CALL'
     | 'PROMPT_BLOCKED'
     | 'NO_CANDIDATES'
@@ -81,14 +75,12 @@ export function socketError(): Error {
 /** The events of a streamed answer. `serial` keeps call ids and signatures apart. */
 export function eventsOf(answer: Answer, serial: number, promptTokens: number): object[] {
   const chunks = chunksOf(answer.text).map((text): Part[] => [{ text }]);
-  if (answer.cut) return chunks.map((parts) => ({ candidates: [candidate(parts)] }));
+  const eventOf = (parts: Part[]): object => ({ candidates: [candidate(parts)] });
+  if (answer.cut) return chunks.map(eventOf);
 
   const calls = callParts(answer, serial);
   const last = calls.length > 0 ? calls : signed(chunks.pop() ?? [], serial);
-  return [
-    ...chunks.map((parts) => ({ candidates: [candidate(parts)] })),
-    finalEvent(answer, last, promptTokens),
-  ];
+  return [...chunks.map(eventOf), finalEvent(answer, last, promptTokens)];
 }
 
 /** The same answer as one body, for a request that does not stream. */

@@ -1,12 +1,6 @@
 /** What Gemini refuses with a 400. Each rule gives the reason, or undefined when all is well. */
-import {
-  currentTurnStart,
-  declarationsOf,
-  isSigned,
-  type Part,
-  type RequestBody,
-  type Turn,
-} from './gemini-wire.ts';
+import { callsIn, currentTurnStart, declarationsOf, isSigned, responsesIn } from './gemini-wire.ts';
+import type { Part, RequestBody, Turn } from './gemini-wire.ts';
 
 /** What the provider sends in place of a signature that it was not given. */
 export const BYPASS_SIGNATURE = 'skip_thought_signature_validator';
@@ -58,14 +52,8 @@ function shapeFault({ role, parts }: Turn): string | undefined {
 
 function isEmpty(part: Part): boolean {
   const { text, thoughtSignature, inlineData, fileData, functionCall, functionResponse } = part;
-  return !(
-    text ||
-    thoughtSignature ||
-    inlineData?.data ||
-    fileData ||
-    functionCall ||
-    functionResponse
-  );
+  const hasContent = text || inlineData?.data || fileData || functionCall || functionResponse;
+  return !hasContent && !thoughtSignature;
 }
 
 function orderFault(turn: Turn, before?: Turn, after?: Turn): string | undefined {
@@ -126,14 +114,6 @@ function newestModelFault({ contents, generationConfig = {} }: RequestBody): str
   }
   if (contents.at(-1)?.role === 'model') return 'A request must not end with a model turn.';
   return undefined;
-}
-
-function callsIn(turn?: Turn): NonNullable<Part['functionCall']>[] {
-  return turn?.parts.flatMap((part) => part.functionCall ?? []) ?? [];
-}
-
-function responsesIn(turn?: Turn): NonNullable<Part['functionResponse']>[] {
-  return turn?.parts.flatMap((part) => part.functionResponse ?? []) ?? [];
 }
 
 function labels(items: { id?: string; name: string }[]): string {

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 
 export interface Part {
   text?: string;
@@ -34,6 +34,14 @@ export function declarationsOf(body: RequestBody): Declaration[] {
   return (body.tools ?? []).flatMap((tool) => tool.functionDeclarations ?? []);
 }
 
+export function callsIn(turn?: Turn): NonNullable<Part['functionCall']>[] {
+  return turn?.parts.flatMap((part) => part.functionCall ?? []) ?? [];
+}
+
+export function responsesIn(turn?: Turn): NonNullable<Part['functionResponse']>[] {
+  return turn?.parts.flatMap((part) => part.functionResponse ?? []) ?? [];
+}
+
 /** Where the current turn starts: at the last user message that is not a tool's result. */
 export function currentTurnStart(contents: Turn[]): number {
   return contents.findLastIndex(
@@ -43,7 +51,7 @@ export function currentTurnStart(contents: Turn[]): number {
 
 /** A signature carries its own proof, so it stays valid when the stand-in is started anew. */
 export function sign(nonce: string): string {
-  const proof = createHash('sha256').update(nonce).digest('hex').slice(0, 16);
+  const proof = hash('sha256', nonce).slice(0, 16);
   return Buffer.from(`${nonce}:${proof}`).toString('base64');
 }
 

@@ -1,27 +1,18 @@
-/**
- * A stand-in for the Gemini API that refuses what the real one refuses, and answers from a script.
- * Hand `fetch` to a provider in this process, or `listen()` for one in another.
- */
+/** A stand-in for the Gemini API that refuses what the real one refuses. */
 import { setTimeout as delay } from 'node:timers/promises';
 import { unlessAborted } from '../../../habitat/internal.ts';
 import { bodyOf, eventsOf, failureResponse, socketError, type Answer } from './gemini-answers.ts';
 import { describeRequest, type GeminiRequest } from './gemini-request.ts';
 import { BYPASS_SIGNATURE, findFault } from './gemini-rules.ts';
 import { countTokens, errorResponse, overflowMessage, type RequestBody } from './gemini-wire.ts';
-import { asFetch, serveOnLoopback, type LoopbackServer } from './loopback.ts';
+import { ModelStandIn, parsed, type Respond, type ScriptStep } from './stand-in.ts';
 
 export type { Answer, GeminiRequest };
-
-const GEMINI_KEY = 'stand-in-gemini-key-0123456789';
-
-/** A string is short for `{ text }`. */
-export type Responder = (request: GeminiRequest) => Answer | string | Promise<Answer | string>;
-export type Step = Answer | string | Responder;
+export type Responder = Respond<GeminiRequest, Answer>;
+export type Step = ScriptStep<GeminiRequest, Answer>;
 
 export interface GeminiOptions {
-  /** Answers once the script has run out. Without it such a request is refused. */
   respond?: Responder;
-  key?: string;
   models?: string[];
   inputTokenLimit?: number;
   /**
@@ -44,6 +35,7 @@ const MODELS = [
   'gemini-flash-latest',
   'gemini-4-argon',
 ];
+const BAD_KEY = 'API key not valid. Please pass a valid API key.';
 const ROUTE = /^\/v1beta\/models(?:\/([^/:]+)(?::(generateContent|streamGenerateContent))?)?$/;
 
 /** An answer that calls one tool. */
@@ -51,70 +43,52 @@ export function callTool(name: string, args: unknown = {}): Answer {
   return { calls: [{ name, args }] };
 }
 
-export class GeminiStandIn {
-  /** The requests that passed the rules, oldest first. */
-  readonly requests: GeminiRequest[] = [];
-  /** What the rules refused. A failure that the script asked for is not among them. */
-  readonly refusals: { status: number; message: string }[] = [];
+export class GeminiStandIn extends ModelStandIn<GeminiRequest, Answer> {
+  readonly key = 'stand-in-gemini-key-0123456789';
   /** How many accepted requests held the provider's bypass value anywhere in their history. */
   bypassedSignatures = 0;
-  respond: Responder | undefined;
-
-  readonly key: string;
-  readonly fetch = asFetch((request) => this.handle(request));
+  protected override readonly basePath = '/v1beta';
 
   readonly #options: GeminiOptions;
-  readonly #models: string[];
   readonly #tokenLimit: number;
-  readonly #script: Step[] = [];
   #serial = 0;
 
   constructor(options: GeminiOptions = {}) {
+    super();
     this.#options = options;
-    this.#models = options.models ?? MODELS;
     this.#tokenLimit = options.inputTokenLimit ?? 1_048_576;
-    this.key = options.key ?? GEMINI_KEY;
     this.respond = options.respond;
-  }
-
-  /** Queues answers. Each request takes the next one. */
-  script(...steps: Step[]): this {
-    this.#script.push(...steps);
-    return this;
   }
 
   /** How many scripted answers nobody has asked for yet. */
   get unused(): number {
-    return this.#script.length;
+    return this.steps.length;
   }
 
-  /** Serves on loopback. `env` points Jeeves at it. */
-  async listen(): Promise<LoopbackServer & { baseUrl: string; env: Record<string, string> }> {
-    const server = await serveOnLoopback((request) => this.handle(request));
-    const baseUrl = `${server.url}/v1beta`;
-    const env = { GOOGLE_GENERATIVE_AI_API_KEY: this.key, GOOGLE_GENERATIVE_AI_BASE_URL: baseUrl };
-    return { ...server, baseUrl, env };
+  envFor(baseUrl: string): Record<string, string> {
+    return { GOOGLE_GENERATIVE_AI_API_KEY: this.key, GOOGLE_GENERATIVE_AI_BASE_URL: baseUrl };
   }
 
-  async handle(request: Request): Promise<Response> {
+  protected failure(status: number, message: string): Response {
+    const info = { '@type': 'type.googleapis.com/google.rpc.ErrorInfo', reason: 'API_KEY_INVALID' };
+    return errorResponse(status, message, message === BAD_KEY ? [info] : undefined);
+  }
+
+  protected async handle(request: Request): Promise<Response> {
     const url = new URL(request.url);
     const [route, model, action] = ROUTE.exec(url.pathname) ?? [];
     if (!route || request.method !== (action ? 'POST' : 'GET')) {
-      return this.#refuse(404, `No such method: ${request.method} ${url.pathname}`);
+      return this.refuse(404, `No such method: ${request.method} ${url.pathname}`);
     }
 
     const key = request.headers.get('x-goog-api-key') ?? url.searchParams.get('key');
-    if (!key) return this.#refuse(403, "Method doesn't allow unregistered callers.");
-    if (key !== this.key) {
-      const details = [
-        { '@type': 'type.googleapis.com/google.rpc.ErrorInfo', reason: 'API_KEY_INVALID' },
-      ];
-      return this.#refuse(400, 'API key not valid. Please pass a valid API key.', details);
-    }
+    if (!key) return this.refuse(403, "Method doesn't allow unregistered callers.");
+    if (key !== this.key) return this.refuse(400, BAD_KEY);
 
-    if (!model) return Response.json({ models: this.#models.map((id) => this.#describe(id)) });
-    if (!this.#models.includes(model)) {
-      return this.#refuse(404, `models/${model} is not found for API version v1beta.`);
+    const { models = MODELS } = this.#options;
+    if (!model) return Response.json({ models: models.map((id) => this.#describe(id)) });
+    if (!models.includes(model)) {
+      return this.refuse(404, `models/${model} is not found for API version v1beta.`);
     }
     if (!action) return Response.json(this.#describe(model));
 
@@ -123,28 +97,29 @@ export class GeminiStandIn {
 
   async #generate(request: Request, model: string, streamed: boolean): Promise<Response> {
     const text = await request.text();
-    const body = parseBody(text);
-    if (!body) return this.#refuse(400, 'Invalid JSON payload received.');
+    const body = parsed(text) as RequestBody | string | null;
+    if (!body || typeof body === 'string')
+      return this.refuse(400, 'Invalid JSON payload received.');
 
     const fault = findFault(body, model, this.#options.allowSignatureBypass ?? false);
-    if (fault) return this.#refuse(400, fault);
+    if (fault) return this.refuse(400, fault);
 
     const tokens = countTokens([body.systemInstruction, body.tools, body.contents]);
     if (tokens > this.#tokenLimit) {
-      return this.#refuse(400, overflowMessage(tokens, this.#tokenLimit));
+      return this.refuse(400, overflowMessage(tokens, this.#tokenLimit));
     }
 
-    const step = this.#script.shift() ?? this.respond;
-    if (step === undefined) return this.#refuse(400, 'The stand-in has no answer left.');
+    const step = this.steps.shift() ?? this.respond;
+    if (step === undefined) return this.refuse(400, 'The stand-in has no answer left.');
 
     const serial = ++this.#serial;
     const seen = describeRequest(model, body, Buffer.byteLength(text));
-    this.#record(seen, text);
+    if (text.includes(BYPASS_SIGNATURE)) this.bypassedSignatures++;
+    this.requests.push(seen);
+    if (this.requests.length > (this.#options.keepRequests ?? Infinity)) this.requests.shift();
 
-    const given =
-      typeof step === 'function'
-        ? await unlessAborted(Promise.resolve(step(seen)), request.signal)
-        : step;
+    const planned = typeof step === 'function' ? step(seen) : step;
+    const given = await unlessAborted(Promise.resolve(planned), request.signal);
     const answer = typeof given === 'string' ? { text: given } : given;
     await this.#wait(answer.delayMs, request.signal);
 
@@ -169,23 +144,10 @@ export class GeminiStandIn {
     if (answer.cut === 'stall') await unlessAborted(new Promise(() => {}), signal);
   }
 
-  #record(request: GeminiRequest, text: string): void {
-    if (text.includes(BYPASS_SIGNATURE)) this.bypassedSignatures++;
-    this.requests.push(request);
-    if (this.requests.length > (this.#options.keepRequests ?? Infinity)) this.requests.shift();
-  }
-
   async #wait(ms: number | undefined, signal: AbortSignal): Promise<void> {
     if (!ms) return;
-    await unlessAborted(
-      this.#options.sleep?.(ms, signal) ?? delay(ms, undefined, { signal }),
-      signal,
-    );
-  }
-
-  #refuse(status: number, message: string, details?: object[]): Response {
-    this.refusals.push({ status, message });
-    return errorResponse(status, message, details);
+    const waiting = this.#options.sleep?.(ms, signal) ?? delay(ms, undefined, { signal });
+    await unlessAborted(waiting, signal);
   }
 
   #describe(id: string): object {
@@ -195,13 +157,5 @@ export class GeminiStandIn {
       outputTokenLimit: 65_536,
       supportedGenerationMethods: ['generateContent', 'countTokens'],
     };
-  }
-}
-
-function parseBody(text: string): RequestBody | undefined {
-  try {
-    return JSON.parse(text) as RequestBody;
-  } catch {
-    return undefined;
   }
 }

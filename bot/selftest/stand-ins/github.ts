@@ -1,7 +1,7 @@
 /** A stand-in for GitHub's REST API, for one repository: its check runs and its pull requests. */
 import { hash } from 'node:crypto';
 import { Hono } from 'hono';
-import { asFetch, serveOnLoopback, type LoopbackServer } from './loopback.ts';
+import { StandIn } from './stand-in.ts';
 
 const GITHUB_TOKEN = 'github_pat_stand_in_0123456789';
 const DEFAULT_PAGE_SIZE = 30;
@@ -39,17 +39,15 @@ interface PullRequest {
   body?: string;
 }
 
-export class GitHubStandIn {
+export class GitHubStandIn extends StandIn {
   /** Every request, with the status that it got. */
   readonly requests: { method: string; path: string; status: number }[] = [];
-  /** Requests that a careful client would not have made. */
-  readonly refusals: { status: number; message: string }[] = [];
   readonly pulls: PullRequest[] = [];
-  readonly fetch = asFetch((request) => this.handle(request));
   /** While set, every valid request fails with this status. */
   failWith: number | undefined;
   /** While set, the token lacks the permission to read Actions. */
   hidesActions = false;
+  protected readonly failure = failure;
 
   readonly #options: GitHubOptions;
   readonly #now: () => number;
@@ -60,6 +58,7 @@ export class GitHubStandIn {
   #retryAfter: { seconds: number; until?: number } | undefined;
 
   constructor(options: GitHubOptions) {
+    super();
     this.#options = options;
     this.#now = options.now ?? Date.now;
     this.#addRoutes();
@@ -78,13 +77,11 @@ export class GitHubStandIn {
     this.#retryAfter = { seconds };
   }
 
-  /** Serves on loopback. `env` points Jeeves at it. */
-  async listen(): Promise<LoopbackServer & { env: Record<string, string> }> {
-    const server = await serveOnLoopback((request) => this.handle(request));
-    return { ...server, env: { GITHUB_TOKEN, GITHUB_API_URL: server.url } };
+  envFor(baseUrl: string): Record<string, string> {
+    return { GITHUB_TOKEN, GITHUB_API_URL: baseUrl };
   }
 
-  async handle(request: Request): Promise<Response> {
+  protected async handle(request: Request): Promise<Response> {
     const url = new URL(request.url);
     const response = this.#turnAway(request) ?? (await this.#routes.fetch(request));
     this.requests.push({ method: request.method, path: url.pathname, status: response.status });
@@ -101,14 +98,14 @@ export class GitHubStandIn {
   }
 
   #turnAway({ headers }: Request): Response | undefined {
-    if (!headers.get('user-agent')) return this.#refuse(403, 'A User-Agent header is required.');
+    if (!headers.get('user-agent')) return this.refuse(403, 'A User-Agent header is required.');
     if (headers.get('authorization')?.replace(/^(bearer|token) /i, '') !== GITHUB_TOKEN) {
-      return this.#refuse(401, 'Bad credentials');
+      return this.refuse(401, 'Bad credentials');
     }
     if (![null, '2022-11-28'].includes(headers.get('x-github-api-version'))) {
-      return this.#refuse(400, 'The API version is not supported.');
+      return this.refuse(400, 'The API version is not supported.');
     }
-    if (this.#remaining() <= 0) return this.#refuse(403, 'API rate limit exceeded for user.');
+    if (this.#remaining() <= 0) return this.refuse(403, 'API rate limit exceeded for user.');
 
     const throttled = 'You have exceeded a secondary rate limit.';
     if (this.#retryAfter && !this.#retryAfter.until) {
@@ -116,7 +113,7 @@ export class GitHubStandIn {
       this.#retryAfter.until = this.#now() + seconds * 1000;
       return failure(403, throttled, { 'retry-after': String(seconds) });
     }
-    if (this.#now() < (this.#retryAfter?.until ?? 0)) return this.#refuse(403, throttled);
+    if (this.#now() < (this.#retryAfter?.until ?? 0)) return this.refuse(403, throttled);
     return this.failWith ? failure(this.failWith, 'Server Error') : undefined;
   }
 
@@ -133,7 +130,7 @@ export class GitHubStandIn {
       .get('/actions/runs', ({ req }) => this.#workflowRuns(req.query('head_sha')))
       .get('/pulls', ({ req }) => this.#listPulls(req.query('head')))
       .post('/pulls', async ({ req }) => this.#openPull(await req.json()))
-      .all('*', ({ req }) => this.#refuse(404, `Not Found: ${req.method} ${req.path}`));
+      .all('*', ({ req }) => this.refuse(404, `Not Found: ${req.method} ${req.path}`));
     this.#routes.notFound(() => failure(404, 'Not Found'));
   }
 
@@ -176,11 +173,8 @@ export class GitHubStandIn {
   #workflowRuns(commit?: string): Response {
     if (this.hidesActions) return failure(403, 'Resource not accessible by personal access token');
 
-    const suites = new Map(
-      this.#runs
-        .filter((run) => run.commit === commit)
-        .map((run) => [run.suite ?? 1, run.workflow]),
-    );
+    const checks = this.#runs.filter((run) => run.commit === commit);
+    const suites = new Map(checks.map((run) => [run.suite ?? 1, run.workflow]));
     const runs = [...suites].flatMap(([suite, workflow]) =>
       workflow ? { check_suite_id: suite, workflow_id: workflow.id, event: workflow.event } : [],
     );
@@ -202,17 +196,12 @@ export class GitHubStandIn {
     else if (!branches[base]) fault = 'base is invalid';
     else if (branches[head] === branches[base]) fault = `No commits between ${base} and ${head}`;
     else if (this.pulls.some((pull) => pull.head === head)) fault = 'A pull request already exists';
-    if (fault) return this.#refuse(422, `Validation Failed: ${fault}`);
+    if (fault) return this.refuse(422, `Validation Failed: ${fault}`);
 
     const number = this.pulls.length + 1;
     const html_url = `https://github.com/${this.#options.repository}/pull/${number}`;
     this.pulls.push({ number, html_url, head, base, title, body });
     return Response.json(this.pulls.at(-1), { status: 201 });
-  }
-
-  #refuse(status: number, message: string): Response {
-    this.refusals.push({ status, message });
-    return failure(status, message);
   }
 }
 

@@ -38,10 +38,7 @@ export const chatCompletions: WireFormat = {
         .filter(isSystem)
         .map(({ content }) => textIn(content))
         .join('\n'),
-      tools: (tools ?? []).map(({ function: { name, parameters } }) => ({
-        name,
-        schema: parameters,
-      })),
+      tools: (tools ?? []).map(({ function: { name, parameters: schema } }) => ({ name, schema })),
       items: messages.filter((message) => !isSystem(message)).flatMap(readMessage),
     };
   },
@@ -52,6 +49,7 @@ export const chatCompletions: WireFormat = {
       ...frame,
       choices: [{ index: 0, delta, finish_reason }],
     });
+    const callChunk = (call: object): object => chunk({ tool_calls: [call] });
     const usage = {
       prompt_tokens: tokens.input,
       completion_tokens: tokens.output,
@@ -66,12 +64,8 @@ export const chatCompletions: WireFormat = {
       chunk({ role: 'assistant', content: '' }),
       ...halves(text).map((content) => chunk({ content })),
       ...calls.flatMap(({ id: callId, name, json }, index) => [
-        chunk({
-          tool_calls: [{ index, id: callId, type: 'function', function: { name, arguments: '' } }],
-        }),
-        ...halves(json).map((piece) =>
-          chunk({ tool_calls: [{ index, function: { arguments: piece } }] }),
-        ),
+        callChunk({ index, id: callId, type: 'function', function: { name, arguments: '' } }),
+        ...halves(json).map((piece) => callChunk({ index, function: { arguments: piece } })),
       ]),
       chunk({}, calls.length > 0 ? 'tool_calls' : 'stop'),
       ...(wantsUsage ? [{ ...frame, choices: [], usage }] : []),

@@ -2,7 +2,7 @@
  * A stand-in for the services that speak OpenAI's wire formats. OpenAI itself has Responses and Chat
  * Completions. OpenRouter, Ollama and compatible servers are played with Chat Completions alone.
  */
-import { ChatService, type ChatAnswer, type WireFormat } from './chat-service.ts';
+import { ChatService, type WireFormat } from './chat-service.ts';
 import { chatCompletions } from './openai-chat.ts';
 import { responses } from './openai-responses.ts';
 
@@ -41,8 +41,8 @@ export class OpenAiStandIn extends ChatService {
     return !this.key || headers.get('authorization') === `Bearer ${this.key}`;
   }
 
-  protected errorBody({ status, message, code }: NonNullable<ChatAnswer['error']>): object {
+  protected failure(status: number, message: string, code?: string): Response {
     const type = status >= 500 ? 'server_error' : 'invalid_request_error';
-    return { error: { message, type, param: null, code: code ?? null } };
+    return Response.json({ error: { message, type, param: null, code: code ?? null } }, { status });
   }
 }

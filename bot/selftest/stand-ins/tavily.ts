@@ -1,5 +1,5 @@
 /** A stand-in for Tavily's search API. It finds the pages that share a word with the query. */
-import { serveOnLoopback, type LoopbackServer } from './loopback.ts';
+import { StandIn } from './stand-in.ts';
 
 const TAVILY_KEY = 'tvly-stand-in-key-0123456789';
 const LONGEST_QUERY = 400;
@@ -23,40 +23,42 @@ interface Search {
   max_results?: number;
 }
 
-export class TavilyStandIn {
+export class TavilyStandIn extends StandIn {
   readonly searches: Search[] = [];
-  readonly refusals: { status: number; message: string }[] = [];
   /** While set, every valid search fails with this status. */
   failWith: keyof typeof FAILURES | undefined;
 
   readonly #pages: Page[];
 
   constructor(pages: Page[]) {
+    super();
     this.#pages = pages;
   }
 
-  /** Serves on loopback. `env` points Jeeves at it. */
-  async listen(): Promise<LoopbackServer & { env: Record<string, string> }> {
-    const server = await serveOnLoopback((request) => this.#handle(request));
-    return { ...server, env: { TAVILY_API_KEY: TAVILY_KEY, TAVILY_BASE_URL: server.url } };
+  envFor(baseUrl: string): Record<string, string> {
+    return { TAVILY_API_KEY: TAVILY_KEY, TAVILY_BASE_URL: baseUrl };
   }
 
-  async #handle(request: Request): Promise<Response> {
+  protected failure(status: number, error: string): Response {
+    return Response.json({ detail: { error } }, { status });
+  }
+
+  protected async handle(request: Request): Promise<Response> {
     if (request.method !== 'POST' || new URL(request.url).pathname !== '/search') {
-      return this.#refuse(404, 'Not Found');
+      return this.refuse(404, 'Not Found');
     }
     if (request.headers.get('authorization') !== `Bearer ${TAVILY_KEY}`) {
-      return this.#refuse(401, 'Unauthorized: missing or invalid API key.');
+      return this.refuse(401, 'Unauthorized: missing or invalid API key.');
     }
 
     const search = (await request.json()) as Search;
     const { query = '', max_results: count = 5 } = search;
-    if (!query.trim()) return this.#refuse(400, 'Query is missing.');
-    if (query.length > LONGEST_QUERY) return this.#refuse(400, 'Query is too long.');
-    if (count < 0 || count > MOST_RESULTS) return this.#refuse(400, 'Invalid max results.');
+    if (!query.trim()) return this.refuse(400, 'Query is missing.');
+    if (query.length > LONGEST_QUERY) return this.refuse(400, 'Query is too long.');
+    if (count < 0 || count > MOST_RESULTS) return this.refuse(400, 'Invalid max results.');
 
     this.searches.push(search);
-    if (this.failWith) return failure(this.failWith, FAILURES[this.failWith]);
+    if (this.failWith) return this.failure(this.failWith, FAILURES[this.failWith]);
 
     const results = this.#rank(query).slice(0, count);
     return Response.json({ query, images: [], results, response_time: 0.1 });
@@ -72,13 +74,4 @@ export class TavilyStandIn {
       .filter(({ score }) => score > 0)
       .sort((a, b) => b.score - a.score);
   }
-
-  #refuse(status: number, message: string): Response {
-    this.refusals.push({ status, message });
-    return failure(status, message);
-  }
-}
-
-function failure(status: number, error: string): Response {
-  return Response.json({ detail: { error } }, { status });
 }

@@ -186,16 +186,11 @@ export class Person {
     const message = this.#chat.add({ from: this.#from, topic: this.#topic, entities, ...content });
 
     // A message in a topic arrives as a reply to the message that opened the topic.
-    const opener = this.#topic && {
-      reply_to_message: {
-        message_id: this.#topic,
-        from: BOT,
-        forum_topic_created: { name: 'Topic' },
-      },
-    };
+    const opening = { message_id: this.#topic, from: BOT, forum_topic_created: { name: 'Topic' } };
+    const extras = { ...(this.#topic && { reply_to_message: opening }), ...fields };
     const wire = this.#state.toWire(this.#chat, message);
-    this.#sentWith.set(message, { date: wire.date, ...opener, ...fields });
-    this.#push('message', { ...wire, ...opener, ...fields });
+    this.#sentWith.set(message, { date: wire.date, ...extras });
+    this.#push('message', { ...wire, ...extras });
     return message;
   }
 

@@ -85,12 +85,8 @@ function checkEntities(text: string, entities: Entity[]): void {
   }
 
   for (const [index, entity] of entities.entries()) {
-    const problem =
-      problemOf(entity, text) ??
-      entities
-        .slice(0, index)
-        .map((other) => clashOf(entity, other))
-        .find(Boolean);
+    const clashes = entities.slice(0, index).map((other) => clashOf(entity, other));
+    const problem = problemOf(entity, text) ?? clashes.find(Boolean);
     if (problem) throw badRequest(`can't parse entities: ${problem} at offset ${entity.offset}`);
   }
 }

@@ -81,19 +81,15 @@ export class UpdateQueue {
   async postTo(port: number): Promise<number[]> {
     if (!this.webhook) throw new Error('The bot has set no webhook.');
 
+    const url = `http://127.0.0.1:${port}${new URL(this.webhook.url).pathname}`;
+    const headers = {
+      'content-type': 'application/json',
+      'x-telegram-bot-api-secret-token': this.webhook.secret_token ?? '',
+    };
     const statuses = [];
     while (this.pending.length > 0) {
-      const response = await fetch(
-        `http://127.0.0.1:${port}${new URL(this.webhook.url).pathname}`,
-        {
-          method: 'POST',
-          headers: {
-            'content-type': 'application/json',
-            'x-telegram-bot-api-secret-token': this.webhook.secret_token ?? '',
-          },
-          body: JSON.stringify(this.pending[0]),
-        },
-      );
+      const body = JSON.stringify(this.pending[0]);
+      const response = await fetch(url, { method: 'POST', headers, body });
       await response.arrayBuffer();
       statuses.push(response.status);
       if (!response.ok) break;

@@ -132,7 +132,7 @@ export class TelegramStandIn {
     return fault ? playFault(fault, signal) : answer;
   }
 
-  async #run({ method, params, at }: Call, signal?: AbortSignal): Promise<Response> {
+  async #run({ method, params, at }: Call, signal: AbortSignal): Promise<Response> {
     try {
       const run = Object.hasOwn(METHODS, method) ? METHODS[method] : undefined;
       if (!run) throw new Refusal(404, 'Not Found: method not found');
@@ -167,14 +167,14 @@ export class TelegramStandIn {
   }
 }
 
-async function playFault(fault: Fault, signal?: AbortSignal): Promise<Response> {
+async function playFault(fault: Fault, signal: AbortSignal): Promise<Response> {
   if (fault.kind === 'flood') return refuse(tooManyRequests(fault.retryAfter ?? 1));
   if (fault.kind === 'conflict') return refuse(pollConflict());
   if (fault.kind === 'refuse') return refuse(badRequest(fault.description ?? 'refused'));
   if (fault.kind === 'server') return new Response('<html>502 Bad Gateway</html>', { status: 502 });
 
   if (fault.kind === 'hang') {
-    await new Promise((resolve) => signal?.addEventListener('abort', resolve));
+    await new Promise((resolve) => signal.addEventListener('abort', resolve));
   }
   const code = fault.kind === 'offline' ? 'ECONNREFUSED' : 'ECONNRESET';
   throw new TypeError('fetch failed', { cause: Object.assign(new Error(code), { code }) });

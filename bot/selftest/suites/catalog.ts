@@ -4,7 +4,7 @@ import { openServices, PACKAGE_ROOT } from '../../../habitat/internal.ts';
 import { listCliCommands } from '../../cli/program.ts';
 import * as docs from '../docs.ts';
 import { Bot } from '../driver/bot.ts';
-import { expectNone } from '../expect.ts';
+import { expectEach, expectNone } from '../expect.ts';
 import { readManifest } from '../manifest.ts';
 import { once, type Suite } from '../suite.ts';
 import { importLibrary } from './library.ts';
@@ -48,14 +48,8 @@ export async function run(suite: Suite): Promise<void> {
       const found = await surface();
       const rows = [...(pages['docs/tools.md'] ?? '').matchAll(/^\| `([a-z_]+)` +\|/gm)];
       const listed = rows.map(([, name = '']) => name);
-      expectNone(
-        'Not listed',
-        found.tools.filter((name) => !listed.includes(name)),
-      );
-      expectNone(
-        'No such tool',
-        listed.filter((name) => !found.tools.includes(name)),
-      );
+      expectEach('Not listed', found.tools, (name) => listed.includes(name));
+      expectEach('No such tool', listed, (name) => found.tools.includes(name));
       return `${listed.length} tools`;
     },
     'Correct the tables of docs/tools.md.',

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from 'node:sqlite';
 import { PACKAGE_ROOT, runProcess } from '../../../habitat/internal.ts';
 import { Installation } from '../driver/installation.ts';
-import { expectNone, expectShape, expectText } from '../expect.ts';
+import { expectEach, expectNone, expectShape, expectText } from '../expect.ts';
 import { IS_CHECKOUT, requireBridgeServer, requireProgram, requireSandbox } from '../machine.ts';
 import { folderOfDependency, readManifest } from '../manifest.ts';
 import type { Suite } from '../suite.ts';
@@ -56,10 +56,7 @@ export async function run(suite: Suite): Promise<void> {
     'every dependency is installed',
     () => {
       const names = Object.keys(readManifest().dependencies);
-      expectNone(
-        'Missing',
-        names.filter((name) => !folderOfDependency(name)),
-      );
+      expectEach('Missing', names, folderOfDependency);
       return `${names.length} packages`;
     },
     REINSTALL,

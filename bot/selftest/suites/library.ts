@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type * as Exports from '../../../habitat/index.ts';
 import { PACKAGE_ROOT } from '../../../habitat/internal.ts';
-import { expectNone, expectShape, expectText } from '../expect.ts';
+import { expectEach, expectShape, expectText } from '../expect.ts';
 import { createShop, SHOP } from '../fixture.ts';
 import { requireSandbox } from '../machine.ts';
 import { readManifest } from '../manifest.ts';
@@ -50,10 +50,7 @@ export async function run(suite: Suite): Promise<void> {
   await suite.check('standardToolSets names the groups of tools', () => {
     const names = use('standardToolSets').map(({ name }) => name);
     const wanted = ['agent-runner', 'agent-management', 'file-operations', 'session-management'];
-    expectNone(
-      'Missing',
-      wanted.filter((name) => !names.includes(name)),
-    );
+    expectEach('Missing', wanted, (name) => names.includes(name));
   });
 
   await suite.check("buildAgentStimulus holds the project's notes and commands", async () => {

@@ -4,7 +4,7 @@ import * as tar from 'tar';
 import { formatBytes, PACKAGE_ROOT, runProcess } from '../../../habitat/internal.ts';
 import { Bot } from '../driver/bot.ts';
 import { Installation } from '../driver/installation.ts';
-import { expectNone, expectShape, expectText } from '../expect.ts';
+import { expectEach, expectShape, expectText } from '../expect.ts';
 import { createShop, SHOP, SHOUT_TOOL, writeFiles } from '../fixture.ts';
 import { IS_CHECKOUT, requireProgram } from '../machine.ts';
 import { folderOfDependency, readManifest } from '../manifest.ts';
@@ -29,18 +29,14 @@ interface Packed {
 export async function run(suite: Suite): Promise<void> {
   const { folder } = suite;
   const root = join(folder, 'node_modules', readManifest().name);
+  const isUnpacked = (path: string): boolean => existsSync(join(root, path));
   const unpack = once(() => packAndUnpack(suite, root));
 
   await suite.check('the tarball has the program and prompts, and nothing private', async () => {
     const { files, size } = await unpack();
-    expectNone(
-      'Missing',
-      ESSENTIAL.filter((path) => !existsSync(join(root, path))),
-    );
-    expectNone(
-      'Packed',
-      files.map(({ path }) => path).filter((path) => NEVER_PACKED.test(path)),
-    );
+    const paths = files.map(({ path }) => path);
+    expectEach('Missing', ESSENTIAL, isUnpacked);
+    expectEach('Packed', paths, (path) => !NEVER_PACKED.test(path));
     return `${files.length} files, ${formatBytes(size)}`;
   });
 
@@ -55,10 +51,7 @@ export async function run(suite: Suite): Promise<void> {
           'Run `npm run prepare` first.',
         );
       }
-      expectNone(
-        'Missing',
-        BUILT_FOR_PACKING.filter((path) => !existsSync(join(root, path))),
-      );
+      expectEach('Missing', BUILT_FOR_PACKING, isUnpacked);
     },
   );
 

@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { Installation } from '../driver/installation.ts';
-import { expectNone, expectShape, expectText } from '../expect.ts';
+import { expectShape, expectText } from '../expect.ts';
 import { createShop, SHOP, writeFiles, type Shop } from '../fixture.ts';
 import { Model } from '../model.ts';
 import { AnthropicStandIn } from '../stand-ins/anthropic.ts';
-import type { ChatService } from '../stand-ins/chat-service.ts';
 import { OpenAiStandIn } from '../stand-ins/openai.ts';
 import { Unavailable, type Suite } from '../suite.ts';
 
@@ -17,13 +16,6 @@ export async function run(suite: Suite): Promise<void> {
   await checkOutages(suite);
   await checkCost(suite);
   await checkRealModel(suite, shop);
-}
-
-async function serve(suite: Suite, service: ChatService): Promise<Record<string, string>> {
-  const server = await service.listen();
-  suite.onEnd(() => server.close());
-  suite.addStandIn('model', () => service.requests.length);
-  return server.env;
 }
 
 /** One conversation passes through them all, so each also takes the others' history. */
@@ -47,7 +39,7 @@ async function checkEachProvider(suite: Suite, shop: Shop): Promise<void> {
     'openai-compatible': new OpenAiStandIn('openai-compatible'),
   };
   for (const [provider, service] of Object.entries(services)) {
-    const env = await serve(suite, service);
+    const env = await suite.serve('model', service, () => service.requests.length);
 
     await suite.check(`${provider} calls a tool, in a history that others began`, async () => {
       service.script(READ_LOG, 'Read again.');
@@ -59,10 +51,7 @@ async function checkEachProvider(suite: Suite, shop: Shop): Promise<void> {
         historyText: /Gemini read it\./,
         results: [{ result: LOG_RESULT }],
       });
-      expectNone(
-        'It would refuse these',
-        service.refusals.map(({ message }) => message),
-      );
+      expectShape(service.refusals, []);
     });
   }
 }
@@ -70,13 +59,12 @@ async function checkEachProvider(suite: Suite, shop: Shop): Promise<void> {
 async function checkOutages(suite: Suite): Promise<void> {
   const model = await Model.start(suite);
   const backup = new AnthropicStandIn();
-  const env = { ...model.env, ...(await serve(suite, backup)) };
+  const backupEnv = await suite.serve('model', backup, () => backup.requests.length);
+  const env = { ...model.env, ...backupEnv };
 
   await suite.check('a spent daily quota moves the turn to the fallback model', async () => {
-    const jeeves = new Installation(suite, {
-      config: { fallbackModels: ['anthropic/spare'] },
-      env,
-    });
+    const config = { fallbackModels: ['anthropic/spare'] };
+    const jeeves = new Installation(suite, { config, env });
     model.play({ error: 'daily-quota' });
     backup.script('The spare model here.');
     expectText(await jeeves.ask('Hello'), 'The spare model here.');

@@ -1,13 +1,12 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Bot } from '../driver/bot.ts';
 import { eventually } from '../driver/running.ts';
 import { expectShape, expectText } from '../expect.ts';
 import { createShop, SHOP, type Files } from '../fixture.ts';
-import { Model } from '../model.ts';
 import { callTool } from '../stand-ins/gemini.ts';
 import { OWNER_ID } from '../stand-ins/telegram.ts';
 import type { Suite } from '../suite.ts';
+import { setScene } from './scene.ts';
 
 /** A side effect that is not safe to repeat, and is still under way when the bot is killed. */
 const CHARGE_TOOL: Files = {
@@ -28,10 +27,8 @@ export default (habitat) => ({
 
 export async function run(suite: Suite): Promise<void> {
   const shop = createShop(suite.folder);
-  const model = await Model.start(suite);
-  const config = { agents: [shop.entry] };
-  const bot = await Bot.prepare(suite, { config, files: CHARGE_TOOL, env: model.env });
-  const { owner, telegram, jeeves } = bot;
+  const { bot, owner, jeeves, model } = await setScene(suite, shop, { files: CHARGE_TOOL });
+  const { telegram } = bot;
 
   const killAndStart = async (): Promise<void> => {
     await bot.stop('SIGKILL');
@@ -114,10 +111,8 @@ export async function run(suite: Suite): Promise<void> {
 
   await suite.check('SIGTERM ends the bot cleanly, and a torn transcript is mended', async () => {
     expectShape(await bot.stop('SIGTERM'), { exitCode: 0 });
-    appendFileSync(
-      join(jeeves.sessionsDir, `telegram-${OWNER_ID}`, 'transcript.jsonl'),
-      '{"type":"us',
-    );
+    const transcript = join(jeeves.sessionsDir, `telegram-${OWNER_ID}`, 'transcript.jsonl');
+    appendFileSync(transcript, '{"type":"us');
 
     model.play('I remember.');
     await bot.start();

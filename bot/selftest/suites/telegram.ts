@@ -1,33 +1,24 @@
-import { Bot } from '../driver/bot.ts';
 import { createShop, GREETING_SKILL } from '../fixture.ts';
-import { Model } from '../model.ts';
 import type { Suite } from '../suite.ts';
+import { setScene } from './scene.ts';
 import { checkAccess, checkPairing, checkWebhook } from './telegram/access.ts';
-import {
-  checkConversationCommands,
-  checkExtensionCommands,
-  checkProjectCommands,
-} from './telegram/commands.ts';
+import { checkCommands } from './telegram/commands.ts';
 import { checkLiveTelegram } from './telegram/live.ts';
 import { checkMessages } from './telegram/messages.ts';
 
 export async function run(suite: Suite): Promise<void> {
-  const shop = createShop(suite.folder);
-  const model = await Model.start(suite);
-  const config = { agents: [shop.entry] };
-  const bot = await Bot.prepare(suite, { config, files: GREETING_SKILL, env: model.env });
+  const scene = await setScene(suite, createShop(suite.folder), { files: GREETING_SKILL });
+  const { bot, model } = scene;
   await bot.start();
 
-  await checkMessages(suite, bot, model);
-  await checkAccess(suite, bot, model);
-  await checkConversationCommands(suite, bot, model);
-  await checkProjectCommands(suite, bot, model, shop);
-  await checkExtensionCommands(suite, bot, model);
-  await checkWebhook(suite, bot);
+  await checkMessages(scene);
+  await checkAccess(scene);
+  await checkCommands(scene);
+  await checkWebhook(scene);
 
   await suite.check('every call was one that Telegram accepts', () => bot.expectNoRefusals());
   await suite.check('every request was one that Gemini accepts', () => model.expectNoRefusals());
 
-  await checkPairing(suite, model);
+  await checkPairing(scene);
   await checkLiveTelegram(suite);
 }

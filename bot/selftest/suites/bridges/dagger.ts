@@ -1,17 +1,17 @@
 import type { Environment } from '../../../../habitat/internal.ts';
-import { Bot } from '../../driver/bot.ts';
 import { Installation } from '../../driver/installation.ts';
 import { expectShape } from '../../expect.ts';
 import { SHOP, type Shop } from '../../fixture.ts';
 import { requireSandbox } from '../../machine.ts';
-import { Model } from '../../model.ts';
-import type { Surface } from '../../results.ts';
 import { DaggerStandIn } from '../../stand-ins/dagger.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import { Unavailable, type Suite } from '../../suite.ts';
+import { setScene } from '../scene.ts';
 
 export async function checkDagger(suite: Suite, shop: Shop): Promise<void> {
   const config = { agents: [shop.entry], bridgeRuntime: 'dagger' };
+  const serve = (dagger: DaggerStandIn): Promise<Environment> =>
+    suite.serve('Dagger', dagger, () => dagger.pipelines.length);
   const readInContainer = async (env: Environment): Promise<void> => {
     const jeeves = new Installation(suite, { config, env });
     const command = `pwd; cat ${SHOP.sourceFile}`;
@@ -22,8 +22,9 @@ export async function checkDagger(suite: Suite, shop: Shop): Promise<void> {
   };
 
   await suite.check('the Dagger SDK builds a sandbox, and stops it afterwards', async () => {
-    const { dagger, env } = await startDagger(suite);
-    await readInContainer(env);
+    await requireSandbox(suite);
+    const dagger = new DaggerStandIn();
+    await readInContainer(await serve(dagger));
     expectShape(
       { built: dagger.pipelines.length, running: dagger.runningServices },
       { built: 1, running: 0 },
@@ -31,9 +32,9 @@ export async function checkDagger(suite: Suite, shop: Shop): Promise<void> {
   });
 
   await suite.check("on Dagger, which has the network, a fix's tests wait for a tap", async () => {
-    const { env } = await startDagger(suite, { 'slash command': ['/prove'] });
-    const model = await Model.start(suite);
-    const bot = await Bot.prepare(suite, { config, env: { ...env, ...model.env } });
+    await requireSandbox(suite, { 'slash command': ['/prove'] });
+    const env = await serve(new DaggerStandIn());
+    const { bot, model } = await setScene(suite, shop, { config, env });
     await bot.start();
 
     const fix = { path: SHOP.sourceFile, content: SHOP.fixedSource };
@@ -57,17 +58,4 @@ export async function checkDagger(suite: Suite, shop: Shop): Promise<void> {
     },
     'Check that the engine runs, and can pull images.',
   );
-}
-
-/** The stand-in carries each pipeline out under bubblewrap. */
-async function startDagger(
-  suite: Suite,
-  covers?: Surface,
-): Promise<{ dagger: DaggerStandIn; env: Environment }> {
-  await requireSandbox(suite, covers);
-  const dagger = new DaggerStandIn();
-  const session = await dagger.listen();
-  suite.onEnd(() => session.close());
-  suite.addStandIn('Dagger', () => dagger.pipelines.length);
-  return { dagger, env: session.env };
 }

@@ -1,13 +1,12 @@
 // Commands and reads where a project lives: on this machine, or behind a remote bridge.
-import { Bot } from '../../driver/bot.ts';
 import { Installation } from '../../driver/installation.ts';
 import { startProcess } from '../../driver/running.ts';
 import { expectShape, expectText } from '../../expect.ts';
 import { SHOP, type Shop } from '../../fixture.ts';
 import { requireBridgeServer } from '../../machine.ts';
-import { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import { once, type Suite } from '../../suite.ts';
+import { setScene } from '../scene.ts';
 
 const agentId = SHOP.id;
 const STOCK = '12 teapots in stock';
@@ -16,8 +15,7 @@ export async function checkHostCommands(suite: Suite, shop: Shop): Promise<void>
   await suite.check(
     "/run runs a project's command, and a model's agent_run needs approval",
     async () => {
-      const model = await Model.start(suite);
-      const bot = await Bot.prepare(suite, { config: { agents: [shop.entry] }, env: model.env });
+      const { bot, model } = await setScene(suite, shop);
       await bot.start();
       expectText((await bot.owner.say(`/run ${agentId} stock`, STOCK)).text, 'exit code 0');
 

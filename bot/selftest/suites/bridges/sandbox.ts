@@ -1,14 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Bot } from '../../driver/bot.ts';
 import { Installation } from '../../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { GREETING_SKILL, SHOP, type Shop } from '../../fixture.ts';
 import { requireSandbox } from '../../machine.ts';
-import { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
 import { serveOnLoopback } from '../../stand-ins/loopback.ts';
 import { once, type Suite } from '../../suite.ts';
+import { setScene } from '../scene.ts';
 
 const agentId = SHOP.id;
 
@@ -79,9 +78,8 @@ function readOverMcp(url: string, token: string): Promise<Response> {
 
 /** Sandboxes that the bot starts on demand. */
 export async function checkSandbox(suite: Suite, shop: Shop): Promise<void> {
-  const model = await Model.start(suite);
-  const config = { agents: [shop.entry], bridgeRuntime: 'bubblewrap' };
-  const bot = await Bot.prepare(suite, { config, files: GREETING_SKILL, env: model.env });
+  const config = { bridgeRuntime: 'bubblewrap' };
+  const { bot, model } = await setScene(suite, shop, { config, files: GREETING_SKILL });
   const start = once(() => bot.start());
   const needing = async (...tool: string[]): Promise<void> => {
     await requireSandbox(suite, { tool });

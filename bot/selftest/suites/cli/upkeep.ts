@@ -1,18 +1,12 @@
 import { globSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runProcess } from '../../../../habitat/internal.ts';
-import { Bot } from '../../driver/bot.ts';
 import { Installation } from '../../driver/installation.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
 import { SHOP, type Shop } from '../../fixture.ts';
 import { requireProgram } from '../../machine.ts';
-import { Model } from '../../model.ts';
 import type { Suite } from '../../suite.ts';
-
-interface Finding {
-  check: string;
-  status: string;
-}
+import { setScene } from '../scene.ts';
 
 export async function checkUpkeep(suite: Suite, shop: Shop): Promise<void> {
   await checkBesideBot(suite, shop);
@@ -29,15 +23,13 @@ export async function checkUpkeep(suite: Suite, shop: Shop): Promise<void> {
 }
 
 async function checkBesideBot(suite: Suite, shop: Shop): Promise<void> {
-  const model = await Model.start(suite);
-  const bot = await Bot.prepare(suite, { config: { agents: [shop.entry] }, env: model.env });
-  const { jeeves } = bot;
+  const { bot, jeeves, model } = await setScene(suite, shop);
   await bot.start();
 
   await suite.check('doctor passes a working set-up, and fails a wrong key', async () => {
     const statusOf = async (env = {}): Promise<unknown> => {
       const { stdout } = await jeeves.try(['doctor', '--json'], { env });
-      const findings = JSON.parse(stdout) as Finding[];
+      const findings = JSON.parse(stdout) as { check: string; status: string }[];
       return Object.fromEntries(findings.map(({ check, status }) => [check, status]));
     };
 

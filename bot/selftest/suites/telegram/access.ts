@@ -2,15 +2,13 @@ import { join } from 'node:path';
 import { Bot } from '../../driver/bot.ts';
 import { expectNoText, expectShape } from '../../expect.ts';
 import { SHOP, writeFiles } from '../../fixture.ts';
-import type { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
-import type { Suite } from '../../suite.ts';
+import type { Scene } from '../scene.ts';
 
 const GUEST = 2002;
 const STRANGER = 3003;
 
-export async function checkAccess(suite: Suite, bot: Bot, model: Model): Promise<void> {
-  const { owner } = bot;
+export async function checkAccess({ suite, bot, owner, model }: Scene): Promise<void> {
   const guest = bot.chat({ user: GUEST });
 
   await suite.check('a stranger gets one refusal, then silence, and never the model', async () => {
@@ -69,7 +67,7 @@ export async function checkAccess(suite: Suite, bot: Bot, model: Model): Promise
   });
 }
 
-export async function checkWebhook(suite: Suite, bot: Bot): Promise<void> {
+export async function checkWebhook({ suite, bot }: Scene): Promise<void> {
   await suite.check('a webhook takes updates with the secret header, and no others', async () => {
     const args = ['telegram', '--webhook', 'https://bot.example/hook', '--port', '0'];
     const [url, port] = await (await bot.start(args)).waitFor(/http:\/\/127\.0\.0\.1:(\d+)(?=\n)/);
@@ -85,7 +83,7 @@ export async function checkWebhook(suite: Suite, bot: Bot): Promise<void> {
   });
 }
 
-export async function checkPairing(suite: Suite, model: Model): Promise<void> {
+export async function checkPairing({ suite, model }: Scene): Promise<void> {
   await suite.check(
     'the pairing link makes its first user the owner, and nobody else',
     async () => {

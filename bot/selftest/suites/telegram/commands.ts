@@ -1,18 +1,17 @@
 import { join } from 'node:path';
-import type { Bot } from '../../driver/bot.ts';
 import { eventually } from '../../driver/running.ts';
 import { expectNoText, expectShape, expectText } from '../../expect.ts';
-import { commit, git, SHOP, type Shop } from '../../fixture.ts';
-import type { Model } from '../../model.ts';
+import { commit, git, SHOP } from '../../fixture.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
-import type { Suite } from '../../suite.ts';
+import type { Scene } from '../scene.ts';
 
-export async function checkConversationCommands(
-  suite: Suite,
-  bot: Bot,
-  model: Model,
-): Promise<void> {
-  const { owner } = bot;
+export async function checkCommands(scene: Scene): Promise<void> {
+  await checkConversation(scene);
+  await checkProjects(scene);
+  await checkExtensions(scene);
+}
+
+async function checkConversation({ suite, bot, owner, model }: Scene): Promise<void> {
   const historyNow = async (): Promise<string> => {
     model.play('Listening.');
     await owner.say('Are you listening?', 'Listening.');
@@ -44,14 +43,7 @@ export async function checkConversationCommands(
   });
 }
 
-export async function checkProjectCommands(
-  suite: Suite,
-  bot: Bot,
-  model: Model,
-  shop: Shop,
-): Promise<void> {
-  const { owner } = bot;
-
+async function checkProjects({ suite, shop, owner, jeeves, model }: Scene): Promise<void> {
   await suite.check('/status, /logs and /errors give the known facts, with no model', async () => {
     model.play();
     expectText((await owner.say('/status', SHOP.status)).text, SHOP.branch, SHOP.lastCommit);
@@ -78,15 +70,13 @@ export async function checkProjectCommands(
   await suite.check('/clone offers what it found, and one tap saves it', async () => {
     await owner.say(`/clone ${shop.remote} Copy`, 'STATUS.md');
     await owner.tap('Use these', 'is set up');
-    expectShape(JSON.parse(bot.jeeves.read('config.json')), {
+    expectShape(JSON.parse(jeeves.read('config.json')), {
       agents: [{}, { id: 'copy', statusFile: 'STATUS.md', commands: { test: 'npm test' } }],
     });
   });
 }
 
-export async function checkExtensionCommands(suite: Suite, bot: Bot, model: Model): Promise<void> {
-  const { owner, jeeves } = bot;
-
+async function checkExtensions({ suite, owner, jeeves, model }: Scene): Promise<void> {
   await suite.check('a memory is shown in the chat, and Undo takes it back', async () => {
     model.play(callTool('remember', { text: 'Staging is on port 4000.' }), 'I shall.');
     await owner.say('Remember the port.', 'I shall.');

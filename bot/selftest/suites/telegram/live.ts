@@ -11,6 +11,7 @@ const SAMPLE = '**Self-test.** This message has `a < b`, and is deleted at once.
 
 export async function checkLiveTelegram(suite: Suite): Promise<void> {
   const { live } = suite.plan;
+  const apiRoot = live?.TELEGRAM_API_ROOT;
   const variable = (name: string): string => {
     if (!live) throw new Unavailable('The real Telegram was not called.', 'Add --live.');
     if (!live[name]) throw new Unavailable(`${name} is not set.`, `Set ${name}.`);
@@ -21,11 +22,9 @@ export async function checkLiveTelegram(suite: Suite): Promise<void> {
     "the owner's own Telegram API accepts their token",
     async () => {
       const TELEGRAM_BOT_TOKEN = variable('TELEGRAM_BOT_TOKEN');
-      const env = { TELEGRAM_BOT_TOKEN, TELEGRAM_API_ROOT: live?.TELEGRAM_API_ROOT };
-      const { stdout } = await new Installation(suite, { config: {}, env }).try([
-        'doctor',
-        '--json',
-      ]);
+      const env = { TELEGRAM_BOT_TOKEN, TELEGRAM_API_ROOT: apiRoot };
+      const jeeves = new Installation(suite, { config: {}, env });
+      const { stdout } = await jeeves.try(['doctor', '--json']);
 
       const findings = JSON.parse(stdout) as { check: string; detail: string }[];
       const finding = findings.find(({ check }) => check === 'Bot token');
@@ -40,20 +39,11 @@ export async function checkLiveTelegram(suite: Suite): Promise<void> {
     async () => {
       const token = variable('TELEGRAM_BOT_TOKEN');
       const chat_id = Number.parseInt(variable('TELEGRAM_ALLOWED_USERS'));
-      const api = new BotApi({
-        token,
-        apiRoot: live?.TELEGRAM_API_ROOT,
-        fetch,
-        clock: systemClock,
-      });
+      const api = new BotApi({ token, apiRoot, fetch, clock: systemClock });
 
       const { text, entities } = await formatText(SAMPLE);
-      const sent = await api.call('sendMessage', {
-        chat_id,
-        text,
-        entities,
-        disable_notification: true,
-      });
+      const message = { chat_id, text, entities, disable_notification: true };
+      const sent = await api.call('sendMessage', message);
       await api.call('deleteMessage', { chat_id, message_id: sent.message_id });
       expectShape(sent, { text, entities: [{ type: 'bold' }, { type: 'code' }, { type: 'pre' }] });
     },

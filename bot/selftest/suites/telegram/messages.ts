@@ -1,14 +1,10 @@
-import type { Bot } from '../../driver/bot.ts';
 import { eventually } from '../../driver/running.ts';
 import { expectShape, expectText } from '../../expect.ts';
 import { SHOP } from '../../fixture.ts';
-import type { Model } from '../../model.ts';
 import { callTool } from '../../stand-ins/gemini.ts';
-import type { Suite } from '../../suite.ts';
+import type { Scene } from '../scene.ts';
 
-export async function checkMessages(suite: Suite, bot: Bot, model: Model): Promise<void> {
-  const { owner } = bot;
-
+export async function checkMessages({ suite, owner, jeeves, model }: Scene): Promise<void> {
   await suite.check('a reply keeps its formatting, and every character', async () => {
     model.play('**Mind** snake_case_name, and `a < b && c`.');
     expectShape(await owner.say('Anything to mind?', 'Mind'), {
@@ -66,16 +62,16 @@ export async function checkMessages(suite: Suite, bot: Bot, model: Model): Promi
   await suite.check('a write waits for Approve, and Deny leaves the file alone', async () => {
     const write = callTool('write_file', { path: 'AGENT.md', content: 'Answer in verse.\n' });
     const before = 'Answer in prose.\n';
-    bot.jeeves.write({ 'AGENT.md': before });
+    jeeves.write({ 'AGENT.md': before });
 
     model.play(write, 'As you wish.');
     await owner.say('Be a poet.', '+Answer in verse.');
     await owner.tap('Deny', 'As you wish.');
-    expectShape(bot.jeeves.read('AGENT.md'), before);
+    expectShape(jeeves.read('AGENT.md'), before);
 
     model.play(write, 'It is written.');
     await owner.say('On second thoughts, do.', '+Answer in verse.');
     await owner.tap('Approve', 'It is written.');
-    expectText(bot.jeeves.read('AGENT.md'), /^Answer in verse\.\n$/);
+    expectText(jeeves.read('AGENT.md'), /^Answer in verse\.\n$/);
   });
 }

@@ -33,12 +33,10 @@ export async function checkWeb(suite: Suite): Promise<void> {
   suite.onEnd(() => site.close());
 
   const tavily = new TavilyStandIn([SEARCH_HIT]);
-  const search = await tavily.listen();
-  suite.onEnd(() => search.close());
-  suite.addStandIn('Tavily', () => tavily.searches.length);
+  const env = await suite.serve('Tavily', tavily, () => tavily.searches.length);
 
   const config = { web: { allowHosts: [`127.0.0.1:${site.port}`] } };
-  const jeeves = new Installation(suite, { config, env: search.env });
+  const jeeves = new Installation(suite, { config, env });
 
   await suite.check('wget gives a response as it is', async () => {
     expectShape(await jeeves.tool('wget', { url: `${site.url}/stock` }), {
