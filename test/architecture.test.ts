@@ -32,9 +32,6 @@ const PASSED_IN = [
 /** These run as processes of their own, so nobody can hand them anything. */
 const PROGRAMS = /^habitat\/supervisor\.ts$|dagger\/worker\.ts$/;
 
-/** The folders that are still being brought under the rules. */
-const NOT_YET = /^(habitat|bot)\//;
-
 const read = (path) => readFileSync(join(PACKAGE_ROOT, path), 'utf8');
 const { dependencies, devDependencies } = JSON.parse(read('package.json'));
 
@@ -128,11 +125,10 @@ function circlesIn(sources) {
 describe('the source', () => {
   const files = globSync('{bot,habitat}/**/*.ts', { cwd: PACKAGE_ROOT });
   const sources = Object.fromEntries(files.map((file) => [file, read(file)]));
-  const isHeld = (fault) => Boolean(process.env.ALL_RULES) || !NOT_YET.test(fault);
 
   it('keeps to the layers, and each feature to itself', () => {
     expect(files).toContain('habitat/core/base/paths.ts');
-    expect(files.flatMap((file) => faultsIn(file, sources[file])).filter(isHeld)).toEqual([]);
+    expect(files.flatMap((file) => faultsIn(file, sources[file]))).toEqual([]);
   });
 
   it('has a file for each prompt that it loads', () => {
@@ -146,7 +142,7 @@ describe('the source', () => {
   });
 
   it('has no circle of imports', () => {
-    expect(circlesIn(sources).filter(isHeld)).toEqual([]);
+    expect(circlesIn(sources)).toEqual([]);
   });
 });
 
