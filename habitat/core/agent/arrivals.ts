@@ -20,7 +20,7 @@ export interface UserFile {
 /** A message that is loaded only if it is not in the transcript yet, since that can mean downloads. */
 export interface Arrival {
   id: string;
-  load(): Promise<UserMessage>;
+  load(this: void): Promise<UserMessage>;
 }
 
 export function toEntry(

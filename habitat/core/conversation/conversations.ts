@@ -110,18 +110,6 @@ export class Conversations {
     this.#context.channels.post(conversation, answer, { key });
   }
 
-  stop(conversation: string): boolean {
-    return this.canceller.stop(conversation);
-  }
-
-  cancelLane(lane: string): void {
-    this.canceller.cancelLane(lane);
-  }
-
-  withdrawApprovals(conversation: string): void {
-    this.canceller.withdrawApprovals(conversation);
-  }
-
   /** Resolves when nothing runs or waits to, here or in any conversation that this process serves. */
   idle(conversation?: string): Promise<void> {
     const isBusy = ({ state, channel }: InboxItem): boolean =>
@@ -164,10 +152,6 @@ export class Conversations {
     return this.chats.home() ?? this.#context.channels.names().find((name) => name !== TELEGRAM);
   }
 
-  setHome(conversation: string): void {
-    this.chats.setHome(conversation);
-  }
-
   /** Where a project's alerts go: the chat or topic that the owner last sent them to, else home. */
   alertsFor(projectId: string): string | undefined {
     const home = this.home();
@@ -190,10 +174,6 @@ export class Conversations {
       this.#alertRoutes.remove((route) => route.projectId === projectId);
       this.#alertRoutes.add({ projectId, conversation });
     });
-  }
-
-  boundProject(conversation: string): string | undefined {
-    return this.chats.boundProject(conversation);
   }
 
   /** Makes a conversation talk to a project's sub-agent. Alerts follow only when the owner does it. */
@@ -228,11 +208,6 @@ export class Conversations {
       this.chats.close(chat, speakers, by);
       return this.canceller.cancelChat(chat, by);
     });
-  }
-
-  /** The name that a conversation goes by now. */
-  resolve(conversation: string): string {
-    return this.chats.resolve(conversation);
   }
 
   /** Follows a chat to its new name, with its history, binding, open work and unsent replies. */
