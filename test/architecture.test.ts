@@ -87,7 +87,7 @@ function codeFaults(file, source) {
   const isLibrary = file.startsWith('habitat/') && !PROGRAMS.test(file);
   const isAboveMachines = /^(bot\/(?!selftest)|habitat\/(features|sandbox)\/)/.test(file);
   return [
-    isAboveMachines && /\??\.remote\b(?!\.)|\.remote\.(url|token|allow)/.test(source)
+    isAboveMachines && /(?<!\.)\.remote\b/.test(code)
       ? "it asks the project's machine, and does not read `remote`"
       : [],
     featureOf(file) && /(?<!Pick<\s*)\bServices\b(?! \}|,\s*'|\[)/.test(source)
