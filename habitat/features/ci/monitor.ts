@@ -34,21 +34,26 @@ export class Monitor {
   }
 
   async round(signal: AbortSignal): Promise<void> {
-    const { github, machines, projects } = this.#context;
+    const { github, incidents, machines, projects } = this.#context;
     if (!github.token) abandonGitHub(this.#context);
+
+    // One query serves all projects, because most of them are idle.
+    const blocked = incidents.open(undefined, ciSource.name).map(({ subject }) => subject.project);
+    const lookAt = (project: Project): Promise<void> =>
+      this.#look(project, blocked.includes(project.id), signal);
 
     const { linked = [], local = [] } = Object.groupBy(projects.list(), (project) =>
       machines.of(project).hasLink ? 'linked' : 'local',
     );
     // Projects on other machines go side by side, so that a dead link holds up no other.
-    const looks = linked.map((project) => this.#look(project, signal));
+    const looks = linked.map(lookAt);
     // GitHub asks for one request at a time.
-    for (const project of local) await this.#look(project, signal);
+    for (const project of local) await lookAt(project);
     await Promise.all(looks);
   }
 
-  async #look(project: Project, signal: AbortSignal): Promise<void> {
-    const { clock, github, incidents, logger, machines } = this.#context;
+  async #look(project: Project, needsHead: boolean, signal: AbortSignal): Promise<void> {
+    const { clock, github, logger, machines } = this.#context;
     const last = this.#looks.get(project.id);
     const look: Look = { at: -Infinity, stamp: '', ...last };
     this.#looks.set(project.id, look);
@@ -57,7 +62,6 @@ export class Monitor {
     try {
       const folder = machines.of(project).localPathOf(project.projectPath);
       look.stamp = folder ? stampOf(join(folder, verificationPathOf(project))) : '';
-      const needsHead = incidents.open({ project: project.id }, ciSource.name).length > 0;
       const mayChange = look.stamp !== '' || !folder || needsHead || Boolean(github.token);
       const isDue = mayChange && clock.monotonic() - look.at >= FULL_LOOK_MS;
       if (signal.aborted || (!isDue && look.stamp === (last?.stamp ?? ''))) return;
