@@ -1,9 +1,11 @@
 // A run is queued and its schedule moved on in one transaction, so that no crash loses or repeats it.
 import { HOUR, MINUTE } from '../../core/base/clock.ts';
+import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
 import type { Answer } from '../../core/conversation/command.ts';
 import type { JobContext, JobHandler } from '../../core/conversation/feature.ts';
 import { STOPPED } from '../../core/conversation/job-runner.ts';
+import { ChoiceNeeded } from '../../core/conversation/project-choice.ts';
 import type { SchedulesContext } from './context.ts';
 import type { Schedule } from './schedules.ts';
 import { reportFailure, reportSuccess } from './source.ts';
@@ -93,7 +95,12 @@ async function runScheduled(services: SchedulesContext, job: JobContext): Promis
   const { conversations, database, schedules } = services;
   if (!schedules.find(id)) return undefined;
 
-  const answer = await conversations.runText(text, job);
+  const answer = await conversations.runText(text, job).catch((error: unknown) => {
+    if (!(error instanceof ChoiceNeeded)) throw error;
+    // Nobody is there to choose, so the run has failed.
+    const message = 'Its command names no project that exists, or has a word that it cannot place.';
+    throw new JeevesError('INVALID_INPUT', `${message} Schedule it anew.`);
+  });
   database.transaction(() => {
     schedules.recordRun(id, startedAt, 'done');
     reportSuccess(services, id);

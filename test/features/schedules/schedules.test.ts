@@ -140,6 +140,14 @@ describe('a failed schedule', () => {
     expect(await jeeves.ask('/incidents')).toContain('No open incidents');
   });
 
+  it('can be a command whose project is gone, since nobody is there to choose another', async () => {
+    const { jeeves, pass } = await setUp();
+    await jeeves.tool('schedule', { when: '0 9 * * *', run: '/errors gone' });
+
+    expect(await pass(DAY)).toEqual([expect.stringMatching(/Schedule 1 failed.*no project/s)]);
+    expect(await jeeves.ask('/incidents')).toContain('1 open incident');
+  });
+
   it('tells each further failure until it is muted', async () => {
     const { jeeves, pass } = await fail();
     jeeves.gemini.script(REFUSED, REFUSED);
