@@ -1,3 +1,4 @@
+import type { Masker } from '../../core/base/masking.ts';
 import type { Database } from '../../core/store/database.ts';
 import { storedSubject, type Incident, type Subject } from './incident.ts';
 import { KnownEvents } from './known-events.ts';
@@ -21,10 +22,12 @@ function subjectOf(stored: string): Subject {
 export class IncidentStore {
   readonly known: KnownEvents;
   readonly #database: Database;
+  readonly #masker: Masker;
 
-  constructor(database: Database) {
+  constructor(database: Database, masker: Masker) {
     this.known = new KnownEvents(database);
     this.#database = database;
+    this.#masker = masker;
   }
 
   get(id: number): Incident | undefined {
@@ -123,13 +126,21 @@ export class IncidentStore {
     this.known.prune();
   }
 
+  /** The words are masked again, since they may have been stored before a secret or a rule was known. */
   #select(clauses: string, ...values: (string | number)[]): Incident[] {
-    return this.#database.all<Row>(`${SELECT} WHERE ${clauses}`, ...values).map((row) => ({
-      ...row,
-      subject: subjectOf(row.subject),
-      conversation: row.conversation ?? undefined,
-      data: JSON.parse(row.data) as unknown,
-      details: JSON.parse(row.details) as Incident['details'],
-    }));
+    return this.#database.all<Row>(`${SELECT} WHERE ${clauses}`, ...values).map((row) => {
+      const { title, sample, place } = row;
+      const details = JSON.parse(row.details) as Incident['details'];
+      return {
+        ...row,
+        ...this.#masker.value({ title, sample, place }, 'output'),
+        subject: subjectOf(row.subject),
+        conversation: row.conversation ?? undefined,
+        data: JSON.parse(row.data) as unknown,
+        details: details.top
+          ? { ...details, top: this.#masker.value(details.top, 'output') }
+          : details,
+      };
+    });
   }
 }

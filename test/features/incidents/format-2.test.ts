@@ -67,6 +67,20 @@ describe('from format 1', () => {
     expect(watch.jeeves.services.incidents.seenSince(13, NOW)).toBe(true);
   });
 
+  it('what was stored unmasked is masked in its card, in the list and for the model', async () => {
+    const line = 'login refused password=Tr0ub_4dor';
+    const details = { kinds: 2, top: [{ title: line, count: 1 }] };
+    const { jeeves } = await upgrade([{ kind: 'summary', title: line, sample: line, details }]);
+    jeeves.gemini.script('The password is wrong.');
+    for (const command of ['/incidents', '/incidents 11', '/diagnose 11'])
+      await jeeves.say(command);
+
+    for (const seen of [jeeves.replies, jeeves.gemini.requests]) {
+      expect(JSON.stringify(seen)).toContain('password=[secret]');
+      expect(JSON.stringify(seen)).not.toContain('Tr0ub');
+    }
+  });
+
   it('a mute for ever goes on, and a timed one ends when it would have', async () => {
     const watch = await upgrade([
       { patterns: ['disk full'], muted_until: Number.MAX_SAFE_INTEGER },
