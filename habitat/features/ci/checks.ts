@@ -1,5 +1,7 @@
 import { toErrorResult, type ErrorResult } from '../../core/base/errors.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
+import { shortHash } from '../../core/base/hash.ts';
+import type { Masker } from '../../core/base/masking.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { readHead, readRemoteUrl } from '../../git/checkout.ts';
 import type { GitHub } from '../github/index.ts';
@@ -9,7 +11,7 @@ import { storeCheckRuns, storedCheckRuns } from './check-runs.ts';
 import type { CheckSummary } from './lines.ts';
 import { reportOn, type ReadinessReport } from './readiness.ts';
 import type { CheckRecord } from './records.ts';
-import { judge, type Assessment, type CheckedTask } from './verdict.ts';
+import { judge, type Assessment, type CheckedTask, type Gap } from './verdict.ts';
 import { VerificationFiles } from './verification-file.ts';
 import { Workflows } from './workflows.ts';
 
@@ -63,7 +65,7 @@ export class Checks {
   /** Throws when the project itself cannot be reached. */
   async assess(project: Project, options: AssessOptions = {}): Promise<Assessment> {
     const { poll, needsHead, signal } = options;
-    const { database, fixes, github, machines } = this.#context;
+    const { database, fixes, github, machines, workspace } = this.#context;
     const source = await machines.filesOf(project);
 
     const failures: ErrorResult[] = [];
@@ -100,11 +102,13 @@ export class Checks {
       ? [...commits].map((commit) => ({ reason: unpolled.message, commit }))
       : [];
 
-    const records = mergeByTime(file?.records ?? [], storedCheckRuns(database, project.id));
+    const runs = storedCheckRuns(database, project.id);
+    const records = withMaskedNames(mergeByTime(file?.records ?? [], runs), workspace.masker);
+    const gaps = withMaskedNames<Gap>([...fileGaps, ...pollGaps], workspace.masker);
     // A fix may have gained a commit while the sources were read.
     const tasks = fixes.checkedTasks(project.id);
     return {
-      ...judge(records, checkout?.commit, tasks, [...fileGaps, ...pollGaps]),
+      ...judge(records, checkout?.commit, tasks, gaps),
       checkout,
       problems: file?.gaps.map(({ reason }) => reason) ?? [],
       failures,
@@ -143,6 +147,21 @@ export class Checks {
     }
     return commits.size > 0;
   }
+}
+
+/**
+ * A matrix job has its values in its name. Names that read the same once they are masked get a tag,
+ * so that a pass of one does not clear the other.
+ */
+function withMaskedNames<T extends { checkName?: string }>(items: T[], masker: Masker): T[] {
+  const shown = new Map<string | undefined, string>();
+  for (const name of new Set(items.flatMap(({ checkName }) => checkName ?? []))) {
+    const masked = masker.output(name);
+    if (masked !== name) shown.set(name, `${masked} (${shortHash(name.toLowerCase(), 4)})`);
+  }
+  return items.map((item) =>
+    shown.has(item.checkName) ? { ...item, checkName: shown.get(item.checkName) } : item,
+  );
 }
 
 /** The file keeps the order of its lines, whatever times they carry. */

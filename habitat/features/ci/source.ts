@@ -51,7 +51,7 @@ export const ciSource: Source<Blocked> = {
       recovery: news(`✅ CI no longer blocks ${commit}`, passedNow),
       abandoned: taskId
         ? 'It never passed. The fix has moved on to another commit, or was discarded.'
-        : 'It never passed. The checkout has moved on to another commit.',
+        : 'It never passed. The checkout has moved on to another commit, or the project was removed.',
     };
   },
 };

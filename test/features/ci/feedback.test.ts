@@ -168,6 +168,22 @@ describe('a blocker', () => {
     expect((await readiness()).blockers).toMatchObject([masked, masked]);
   });
 
+  it('has the credentials in its name masked, and a check that then reads the same does not clear it', async () => {
+    const { shop, github, jeeves, look, readiness } = await setUp({ onGitHub: {} });
+    shop.report({ check_name: 'deploy DB_PASSWORD=Qw93_zzp' });
+    shop.report({ check_name: 'deploy DB_PASSWORD=Qw93_other', status: 'success' });
+    github.report({ commit: shop.head(), name: 'seed password=Qw93_zzp', conclusion: 'failure' });
+
+    expect((await readiness()).blockers).toHaveLength(2);
+    const seen = JSON.stringify([
+      await look(),
+      await readiness(),
+      jeeves.services.incidents.open(),
+    ]);
+    expect(seen).toContain('deploy DB_PASSWORD=[secret]');
+    expect(seen).not.toContain('Qw93');
+  });
+
   it('raises one alert across restarts, one when it clears, and one when it is back', async () => {
     const { shop, jeeves, look } = await setUp();
     shop.report({ next_action: 'Mend the cart' });
