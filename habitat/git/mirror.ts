@@ -9,15 +9,14 @@ import { isInside, realPathOf } from '../core/base/paths.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import { cutExcerpt, type Source } from './excerpt.ts';
 import { gitAt, type Git } from './run.ts';
-import { resolveSubmoduleUrl, submoduleUrls } from './submodule-urls.ts';
-import { parseGitUrl } from './url.ts';
+import { parseGitUrl, resolveSubmoduleUrl, submoduleUrls } from './url.ts';
 
 const LIMITS = { timeoutMs: 30 * MINUTE, maxOutputBytes: 256 * 1024 * 1024 };
 const REMOTE_RECHECK_MS = MINUTE;
 const LARGEST_READ = 1024 * 1024;
 const DEEPEST_SUBMODULE = 8;
 
-export interface MirroredProject {
+interface MirroredProject {
   id: string;
   /** Unset when its files are on another machine. */
   localPath?: string;
@@ -92,7 +91,7 @@ export class Mirror {
     );
   }
 
-  /** What the project's sandboxes get of a commit. `listTree` also takes the commit that it names. */
+  /** The whole commit, or an excerpt if the project is one folder of it. `listTree` can list either. */
   async sourceOf(commit: string, { signal }: Options): Promise<Source> {
     const folder = (await this.#findCheckout({ signal }))?.folder;
     if (!folder) return { repository: this.path, commit };

@@ -1,9 +1,10 @@
 import { formatDuration, SECOND } from '../core/base/clock.ts';
-import { codeOf } from '../core/base/errors.ts';
+import { unlessFailsWith } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
 import { shellQuote } from '../core/base/processes.ts';
 import { clip } from '../core/base/text.ts';
 import { gitLog, type Commit } from './history.ts';
+import { unlessNo } from './repository.ts';
 import { gitAt } from './run.ts';
 
 export interface GitState {
@@ -33,15 +34,10 @@ export async function gitState(
   signal?: AbortSignal,
 ): Promise<GitState | undefined> {
   const git = gitAt({ checkout, signal, timeoutMs: 15 * SECOND });
-  let status: string;
-  try {
-    // Looking inside a submodule would run git there, with that repository's own config.
-    const args = ['status', '--porcelain', '--branch', '--ignore-submodules=dirty', '--', '.'];
-    status = await git(args, { maxOutputBytes: 8e6 });
-  } catch (error) {
-    if (codeOf(error) === 'NOT_A_REPOSITORY') return undefined;
-    throw error;
-  }
+  // Looking inside a submodule would run git there, with that repository's own config.
+  const args = ['status', '--porcelain', '--branch', '--ignore-submodules=dirty', '--', '.'];
+  const status = await unlessFailsWith(['NOT_A_REPOSITORY'], git(args, { maxOutputBytes: 8e6 }));
+  if (status === undefined) return undefined;
 
   const [heading = '', ...changes] = status.split('\n').filter(Boolean);
   const [, branch = 'HEAD', upstream, distance = ''] = BRANCH_LINE.exec(heading) ?? [];
@@ -74,12 +70,8 @@ async function describeLastFetch(
 ): Promise<string> {
   const limits = { signal, timeoutMs: 15 * SECOND };
   const git = gitAt({ checkout, ...limits });
-  const ask = (...args: string[]): Promise<string> =>
-    git(args).catch((error: unknown) => {
-      // A ref may have no log, and a branch no commit.
-      if (codeOf(error) === 'GIT_FAILED') return '';
-      throw error;
-    });
+  // A ref may have no log, and a branch no commit.
+  const ask = async (...args: string[]): Promise<string> => (await unlessNo(git(args))) ?? '';
 
   const query = ['--git-path', 'FETCH_HEAD', '@{u}', '--symbolic-full-name', '@{u}'];
   const names = await ask('rev-parse', ...query);

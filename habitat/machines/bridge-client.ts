@@ -160,7 +160,7 @@ export class HabitatBridgeClient {
   async writeFile(
     path: string,
     content: string | Uint8Array,
-    { append = false, executable = false } = {},
+    { executable = false } = {},
   ): Promise<void> {
     const bytes = Buffer.from(content);
     for (let offset = 0; offset === 0 || offset < bytes.length; offset += CHUNK_BYTES) {
@@ -168,7 +168,7 @@ export class HabitatBridgeClient {
         path,
         content: bytes.subarray(offset, offset + CHUNK_BYTES).toString('base64'),
         encoding: 'base64',
-        append: append || offset > 0,
+        append: offset > 0,
         executable,
       });
     }

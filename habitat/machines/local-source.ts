@@ -1,7 +1,7 @@
 import { constants, statSync } from 'node:fs';
 import * as fs from 'node:fs/promises';
 import { dirname, relative, resolve } from 'node:path';
-import { codeOf, explainStorageError, JeevesError } from '../core/base/errors.ts';
+import { codeOf, explainStorageError, fileNotFound, JeevesError } from '../core/base/errors.ts';
 import type {
   DirectoryEntry,
   FileInfo,
@@ -48,10 +48,8 @@ export class LocalSource implements FileSource {
   locate(path: string): string {
     const real = confine(this.#root, path);
     if (this.#closed.some((folder) => isInside(folder, real))) {
-      throw new JeevesError(
-        'PERMISSION_DENIED',
-        `${path} is Jeeves's own state: no tool opens it.`,
-      );
+      const message = `${path} is Jeeves's own state: no tool opens it.`;
+      throw new JeevesError('PERMISSION_DENIED', message);
     }
     return real;
   }
@@ -125,7 +123,7 @@ export class LocalSource implements FileSource {
 function explain(error: unknown, path: string): unknown {
   switch (codeOf(error)) {
     case 'ENOENT':
-      return new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
+      return fileNotFound(path);
     case 'ENOTDIR':
       return new JeevesError('NOT_A_DIRECTORY', `${path} is not a folder. Check the path.`);
     case 'ELOOP':

@@ -1,20 +1,20 @@
 // Reading files that a project may or may not have.
 import { parse, type ParseError } from 'jsonc-parser';
-import { codeOf } from '../core/base/errors.ts';
+import { unlessFailsWith } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
 import { readPage } from './pages.ts';
 
 const LARGEST_JSON = 200_000;
 
 /** A file that is absent, binary or closed is left out. A bridge that is down is a failure. */
-const SKIPPED = new Set([
+const SKIPPED = [
   'FILE_NOT_FOUND',
   'NOT_A_FILE',
   'NOT_A_DIRECTORY',
   'BINARY_FILE',
   'PERMISSION_DENIED',
   'OUTSIDE_ALLOWED_PATH',
-]);
+];
 
 /** The start of a text file, with a mark where it was cut. */
 export async function readStart(
@@ -22,7 +22,8 @@ export async function readStart(
   path: string,
   maxCharacters: number,
 ): Promise<string | undefined> {
-  const page = await unlessSkipped(readPage(source, path, { maxCharacters, limit: Infinity }));
+  const reading = readPage(source, path, { maxCharacters, limit: Infinity });
+  const page = await unlessFailsWith(SKIPPED, reading);
   const text = page?.content.trim();
   return page?.hasMore || page?.note
     ? `${text}\n[Cut here. read_file ${path} has the rest.]`
@@ -48,13 +49,6 @@ export async function readJson(
 }
 
 export async function namesIn(source: FileSource, folder: string): Promise<string[]> {
-  const entries = (await unlessSkipped(source.list(folder))) ?? [];
+  const entries = (await unlessFailsWith(SKIPPED, source.list(folder))) ?? [];
   return entries.map(({ name }) => name).sort();
-}
-
-function unlessSkipped<T>(work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error: unknown) => {
-    if (SKIPPED.has(codeOf(error) ?? '')) return undefined;
-    throw error;
-  });
 }

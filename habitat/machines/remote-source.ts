@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { codeOf, JeevesError } from '../core/base/errors.ts';
+import { codeOf, JeevesError, unlessFailsWith } from '../core/base/errors.ts';
 import type {
   DirectoryEntry,
   FileInfo,
@@ -49,11 +49,8 @@ export class RemoteSource implements FileSource {
 
   async read(path: string, offset: number, length: number): Promise<Buffer> {
     await this.#beforeOutput();
-    const { bytes, realPath } = await this.#client.readBytes(
-      await this.#absolute(path),
-      offset,
-      length,
-    );
+    const absolute = await this.#absolute(path);
+    const { bytes, realPath } = await this.#client.readBytes(absolute, offset, length);
     await this.#check(realPath, path);
     return bytes;
   }
@@ -90,10 +87,7 @@ export class RemoteSource implements FileSource {
 
   async #find(path: string): Promise<BridgeFileInfo | undefined> {
     const absolute = await this.#absolute(path);
-    const info = await this.#client.stat(absolute).catch((error: unknown) => {
-      if (codeOf(error) === 'FILE_NOT_FOUND') return undefined;
-      throw error;
-    });
+    const info = await unlessFailsWith(['FILE_NOT_FOUND'], this.#client.stat(absolute));
     if (info) await this.#check(info.realPath, path);
     return info;
   }

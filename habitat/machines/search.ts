@@ -1,7 +1,7 @@
 // A project's machine finds the matching lines. Here they are made fit to show, with no secret.
 import { runInNewContext } from 'node:vm';
 import { HEAD_BYTES } from '../core/base/decoding.ts';
-import { codeOf, JeevesError } from '../core/base/errors.ts';
+import { codeOf, fileNotFound, JeevesError } from '../core/base/errors.ts';
 import type { FileSource, Found, LineQuery, Match } from '../core/base/file-source.ts';
 import { isSecretPath } from '../core/base/paths.ts';
 import { clip, stripColours } from '../core/base/text.ts';
@@ -27,7 +27,7 @@ export async function search(
   const request = { ...asked, pattern: withPlainForms(asked.pattern) };
   const { path, maxResults } = request;
   const info = await source.stat(path);
-  if (!info) throw new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
+  if (!info) throw fileNotFound(path);
   if (!info.isDirectory) refuseBinary(await source.read(path, 0, HEAD_BYTES), path, info.size);
 
   const found = await source.findLines({

@@ -53,6 +53,18 @@ export function codeOf(error: unknown): string | undefined {
   return typeof code === 'string' ? code : undefined;
 }
 
+/** The work's result, or undefined when it fails with one of these codes. */
+export function unlessFailsWith<T>(codes: string[], work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (codes.includes(codeOf(error) ?? '')) return undefined;
+    throw error;
+  });
+}
+
+export function fileNotFound(path: string): JeevesError {
+  return new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
+}
+
 const DISK_FULL = /ENOSPC|EDQUOT|disk is full/;
 const UNWRITABLE = /EACCES|EPERM|EROFS|ENOTDIR|EEXIST|readonly database|unable to open|disk I\/O/;
 

@@ -2,7 +2,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { JeevesError, messageOf } from '../../core/base/errors.ts';
+import { fileNotFound, JeevesError, messageOf } from '../../core/base/errors.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { realPathOf } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
@@ -90,6 +90,6 @@ function requireFolder(path: string): void {
   }
   if (isFolder) return;
   throw isFolder === undefined
-    ? new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`)
+    ? fileNotFound(path)
     : new JeevesError('NOT_A_DIRECTORY', `${path} is a file. Give the folder that holds it.`);
 }

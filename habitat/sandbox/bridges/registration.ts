@@ -4,7 +4,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { SECOND, systemClock } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
-import { codeOf, JeevesError } from '../../core/base/errors.ts';
+import { JeevesError, unlessFailsWith } from '../../core/base/errors.ts';
 import { readTextFile, writeFileAtomic } from '../../core/base/files.ts';
 import { tryLock, waitForLock, type Release } from '../../core/base/locks.ts';
 import type { Project } from '../../core/workspace/config.ts';
@@ -92,11 +92,9 @@ export class Registration {
 
   /** Undefined when the holder does not let go. It is another process, so the wait is in real time. */
   #awaitLock(): Promise<Release | undefined> {
-    return withDeadline({ clock: systemClock, ms: STOP_GRACE_MS }, (signal) =>
+    const waiting = withDeadline({ clock: systemClock, ms: STOP_GRACE_MS }, (signal) =>
       waitForLock(this.#lockPath, systemClock, signal),
-    ).catch((error: unknown) => {
-      if (codeOf(error) === 'TIMEOUT') return undefined;
-      throw error;
-    });
+    );
+    return unlessFailsWith(['TIMEOUT'], waiting);
   }
 }
