@@ -40,13 +40,9 @@ export async function provideBinary(
 ): Promise<string> {
   if (needsBuild(architecture)) {
     progress?.('Building the bridge server, this once');
-    const script = join(PACKAGE_ROOT, 'scripts/build-bridge.ts');
+    const args = [join(PACKAGE_ROOT, 'scripts/build-bridge.ts'), architecture];
     const options = { env, signal, timeoutMs: 20 * MINUTE };
-    const { exitCode, stderr } = await runProcess(
-      process.execPath,
-      [script, architecture],
-      options,
-    );
+    const { exitCode, stderr } = await runProcess(process.execPath, args, options);
     if (exitCode !== 0) {
       const message = `The bridge server could not be built:\n${clipMiddle(stderr.trim(), 1500)}`;
       throw new JeevesError('BRIDGE_START_FAILED', message);

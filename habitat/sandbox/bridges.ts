@@ -42,10 +42,8 @@ export class Bridges {
 
   /** Stops the project's sandbox, whichever process serves it. Returns whether it was running. */
   stop(project: Project): Promise<boolean> {
-    return stopSandbox(
-      new Registration(this.#context.workspace, project),
-      this.#sandboxes.of(project),
-    );
+    const registration = new Registration(this.#context.workspace, project);
+    return stopSandbox(registration, this.#sandboxes.of(project));
   }
 
   /** Deletes the sandboxes of a project that is being removed. Says where their work is kept. */

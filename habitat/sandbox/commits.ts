@@ -56,11 +56,8 @@ export async function importBundle(
 
   const target = `${bundle}.excerpt`;
   try {
-    await moveTo(
-      client,
-      target,
-      await narrowBundle(cutFrom, { bundle, commit, base, target }, host),
-    );
+    const narrowed = await narrowBundle(cutFrom, { bundle, commit, base, target }, host);
+    await moveTo(client, target, narrowed);
   } finally {
     await rm(target, { force: true });
   }

@@ -14,7 +14,7 @@ export interface SandboxContext {
   machines: Machines;
 }
 
-/** For work that may have to build a sandbox first, which can take minutes. A tool's call is one. */
+/** How to stop and follow work that may have to build a sandbox first. A tool's call fits this. */
 export interface Waiting {
   signal?: AbortSignal;
   progress?: (text: string) => void;

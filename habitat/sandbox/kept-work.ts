@@ -91,7 +91,9 @@ export async function keepWork(
     const bridge = await runtime.start(context, spec, { log: () => {} });
     try {
       const client = clientOf(bridge);
-      const paths = await makeBundles(client);
+      const result = await client.execute(BUNDLE_SCRIPT, { timeout: LONGEST_SCRIPT_MS });
+      if (result.exitCode !== 0) throw new Error(`Git said: ${result.stderr.trim()}`);
+      const paths = result.stdout.split('\n').filter(Boolean);
       if (paths.length === 0) return undefined;
       target = makeFolderIn(join(workspace.stateDir, 'kept-work'));
       return await fetchBundles(client, paths, target);
@@ -106,12 +108,6 @@ export async function keepWork(
     const places = makers.map((maker) => maker.describeFiles(join(aside, maker.mark)));
     return [`The sandbox's work could not be bundled. ${reason}`, ...places].join('\n');
   }
-}
-
-async function makeBundles(client: HabitatBridgeClient): Promise<string[]> {
-  const result = await client.execute(BUNDLE_SCRIPT, { timeout: LONGEST_SCRIPT_MS });
-  if (result.exitCode !== 0) throw new Error(`Git said: ${result.stderr.trim()}`);
-  return result.stdout.split('\n').filter(Boolean);
 }
 
 /** Copies the bundles to the host, and returns the owner's instructions for using them. */

@@ -34,7 +34,7 @@ export function aptPackagesOf({ aptPackages = [], skillRepos = [] }: Provisionin
 }
 
 /** Files that say what a project needs. */
-const MANIFEST =
+export const MANIFEST =
   /^(package\.json|pnpm-workspace\.yaml|requirements.*\.txt|pyproject\.toml|setup\.(py|cfg)|Pipfile|go\.mod|Cargo\.toml|Gemfile|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|deno\.json|\.nvmrc|\.(node|python|ruby)-version|\.tool-versions)$/;
 
 /** Each lockfile, with the command that installs exactly what it names. */
@@ -53,13 +53,9 @@ export const LOCKFILES: Record<string, string> = {
   'composer.lock': 'composer install',
 };
 
-export function isManifest(name: string): boolean {
-  return MANIFEST.test(name);
-}
-
 /** Whether a change to this file calls for the setup commands to run again. */
 export function affectsSetup(path: string, setupCommands: string[]): boolean {
   const name = path.slice(path.lastIndexOf('/') + 1);
   const isNamed = setupCommands.some((command) => command.includes(path));
-  return isNamed || isManifest(name) || Object.hasOwn(LOCKFILES, name);
+  return isNamed || MANIFEST.test(name) || Object.hasOwn(LOCKFILES, name);
 }

@@ -19,7 +19,7 @@ import { Sandbox, type RunOptions } from './sandbox.ts';
 import { bytesOf } from './settings.ts';
 import { fetchSkills } from './skill-repos.ts';
 
-/** Stands for the scratch sandbox where a project's id would, and cannot be one. */
+/** Takes the place of a project's id for the scratch sandbox. No real id starts with a dot. */
 const SCRATCH = '.scratch';
 
 export interface Task {

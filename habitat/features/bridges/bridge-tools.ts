@@ -2,14 +2,13 @@
 import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { FileSource } from '../../core/base/file-source.ts';
 import { runInSource } from '../../machines/commands.ts';
 import { fileMask } from '../../machines/file-mask.ts';
 import { readPage } from '../../machines/pages.ts';
 import type { Services } from '../services.ts';
 import { diagnose, type DiagnosisContext } from './diagnosis.ts';
 import { monitor } from './monitor.ts';
-import { lineOffset, withFiles } from './sandbox-files.ts';
+import { lineOffset, withFiles, type FileWork } from './sandbox-files.ts';
 import { commandFields, describeCommand, runInSandbox, withFolder } from './sandbox-tools.ts';
 
 export type BridgeToolContext = DiagnosisContext & Pick<Services, 'bridges' | 'machines'>;
@@ -96,15 +95,11 @@ function accessTools(context: BridgeToolContext): ToolDefinition[] {
     const project = projects.get(id);
     return { project, sandbox: bridges.of(project).sandbox };
   };
-  const withBridgeFiles = async (
-    id: string,
-    path: string,
-    call: CallContext,
-    work: (files: FileSource) => Promise<object>,
-  ) => {
+  const withBridgeFiles = async (id: string, path: string, call: CallContext, work: FileWork) => {
     const { project, sandbox } = find(id);
     if (sandbox) return withFiles(sandbox, path, call, work);
-    return { where: 'remote', path, ...(await work(await machines.filesOf(project))) };
+    const files = await machines.filesOf(project);
+    return { where: 'remote', path, ...(await work(files, workspace.masker)) };
   };
 
   return [

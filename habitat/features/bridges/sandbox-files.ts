@@ -16,6 +16,8 @@ import type { Sandbox } from '../../sandbox/sandbox.ts';
 
 const LARGEST_EDIT = 8 * 1024 * 1024;
 
+export type FileWork = (files: FileSource, masker: Masker) => Promise<object>;
+
 export const lineOffset = z.number().int().min(0).optional();
 
 export function fileTools(findSandbox: (call: CallContext) => Sandbox): ToolDefinition[] {
@@ -123,7 +125,7 @@ export function withFiles(
   sandbox: Sandbox,
   path: string,
   call: CallContext,
-  work: (files: FileSource, masker: Masker) => Promise<object>,
+  work: FileWork,
 ): Promise<object> {
   const root = /^\/opt(\/|$)/.test(path) ? '/opt' : PATHS.workspace;
   return sandbox.use(async (client) => {

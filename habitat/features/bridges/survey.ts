@@ -3,7 +3,7 @@ import { codeBlock } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { isManifest, LOCKFILES } from '../../sandbox/provisioning.ts';
+import { LOCKFILES, MANIFEST } from '../../sandbox/provisioning.ts';
 import type { Services } from '../services.ts';
 
 const MOST_FILES_NAMED = 80;
@@ -31,7 +31,7 @@ export async function surveyProject(
     .map(({ path }) => `- ${path}: ${LOCKFILES[posix.basename(path)]}`);
 
   const manifests = [];
-  const found = files.filter(({ path }) => isManifest(posix.basename(path)));
+  const found = files.filter(({ path }) => MANIFEST.test(posix.basename(path)));
   for (const file of found.slice(0, MOST_MANIFESTS)) {
     const text = workspace.masker.text(await mirror.readFiles([file], { signal })).trim();
     manifests.push(`### ${file.path}\n${codeBlock(clip(text, MANIFEST_CHARACTERS))}`);

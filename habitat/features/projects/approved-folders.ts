@@ -10,7 +10,7 @@ export function folderToApprove(context: Context, path: string): string | undefi
   const real = realPathOf(path);
   const workDir = realPathOf(context.workspace.workDir);
 
-  // A model writes notes freely, and a project's files feed its sub-agent's prompt.
+  // notes/ needs approval, because a model writes there freely and could word a sub-agent's prompt.
   const isFree =
     real !== workDir && isInside(workDir, real) && !isInside(join(workDir, 'notes'), real);
   return isFree || context.standingApprovals?.subjects('folder').includes(real) ? undefined : real;

@@ -37,7 +37,7 @@ export function describeDetected({ logPatterns, statusFile, testCommand }: Detec
   ].filter((line) => line !== undefined);
 }
 
-/** Ties a button to the findings that stood beside it. */
+/** A button carries this, so that a tap saves only the findings that its card showed. */
 export function fingerprintOf(detected: Detected): string {
   return shortHash(JSON.stringify(detected), 8);
 }

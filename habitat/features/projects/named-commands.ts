@@ -9,8 +9,7 @@ import { clip } from '../../core/base/text.ts';
 import { findNamed } from '../../core/base/typing.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
-import type { Machines } from '../../machines/machines.ts';
+import { runInSource } from '../../machines/commands.ts';
 import type { CommandServices } from './services.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
@@ -20,15 +19,6 @@ const MOST_BUTTONS = 20;
 function findCommand({ commands = {} }: Project, typed: string) {
   const all = Object.entries(commands).map(([name, command]) => ({ name, command }));
   return findNamed(typed, all, ({ name }) => name);
-}
-
-async function runProjectCommand(
-  machines: Machines,
-  project: Project,
-  command: string,
-  call: { signal: AbortSignal },
-): Promise<CommandOutcome> {
-  return runInSource(await machines.filesOf(project), { command, timeout: TIMEOUT_MS }, call);
 }
 
 export function agentRunTool({ projects, machines }: CommandServices): ToolDefinition {
@@ -59,7 +49,8 @@ export function agentRunTool({ projects, machines }: CommandServices): ToolDefin
     },
     async run(input, call) {
       const { project, name, command } = resolve(input);
-      const outcome = await runProjectCommand(machines, project, command, call);
+      const files = await machines.filesOf(project);
+      const outcome = await runInSource(files, { command, timeout: TIMEOUT_MS }, call);
       return { agentId: project.id, name, ...outcome };
     },
   });
@@ -81,8 +72,9 @@ export function runCommand({ clock, machines, workspace }: CommandServices): Com
 
       context.progress(`Running ${found.name} of ${project.id}`);
       const startedAt = clock.monotonic();
-      const outcome = await runProjectCommand(machines, project, found.command, context);
-      const { stdout, stderr, exitCode, note } = outcome;
+      const files = await machines.filesOf(project);
+      const input = { command: found.command, timeout: TIMEOUT_MS };
+      const { stdout, stderr, exitCode, note } = await runInSource(files, input, context);
 
       const took = formatDuration(clock.monotonic() - startedAt);
       const title = `${exitCode === 0 ? '✅' : '❌'} ${escapeMarkdown(`${project.id} ${found.name}`)}`;
@@ -96,7 +88,7 @@ export function runCommand({ clock, machines, workspace }: CommandServices): Com
   };
 }
 
-/** A near miss is never run on a guess. */
+/** Lists the commands as buttons, since a mistyped name must not run the one that is most like it. */
 function offerCommands({ id, commands = {} }: Project, typed: string): Reply {
   const all = Object.entries(commands);
   const project = escapeMarkdown(id);

@@ -12,7 +12,7 @@ import { projectButtons } from './status-cards.ts';
 
 /** A password, or a user name as long as a token. Some hosts put a plain name in their URLs. */
 export const URL_WITH_SECRET = /:\/\/(?:[^\s/:@]{0,256}:[^\s/]{1,2048}|[^\s/@]{24,2048})@/;
-/** Such a command is never stored, so a clone could be neither stopped nor resumed. */
+/** A command with a secret is never stored, so its clone could be neither stopped nor resumed. */
 const NO_SECRET_IN_URL =
   'That URL holds a password or token, so I did not keep it or clone it. On the machine, give git ' +
   'a credential helper or an SSH key and send the plain URL, or run `jeeves agent clone URL` there.';

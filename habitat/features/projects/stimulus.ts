@@ -27,7 +27,7 @@ export async function buildProjectStimulus(
     namesIn(source, '.claude/commands'),
   ]);
 
-  // Its `env` block is where people keep keys.
+  // The `env` block of the settings is left out, because people keep keys there.
   const { env: _env, ...openSettings } = settings ?? {};
   const commandNames = commands.flatMap((name) => /^(.+)\.md$/.exec(name)?.[1] ?? []);
 

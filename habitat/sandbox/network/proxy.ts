@@ -4,14 +4,14 @@ import * as http from 'node:http';
 import * as net from 'node:net';
 import type { Duplex } from 'node:stream';
 import { hostOf, portOf } from '../../core/base/addresses.ts';
-import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import { codeOf, messageOf } from '../../core/base/errors.ts';
 import { placeOf, routeTo, type Route, type Rules } from './routes.ts';
 import { isSocks, requestThrough, tunnelThrough } from './upstream.ts';
 
 /** A runaway client must not use up the descriptors that the bot needs. */
 const MOST_CONNECTIONS = 1024;
 const MOST_REFUSALS = 5;
-/** These headers speak of one connection, and are not passed on. */
+/** These headers apply to one connection only, and are not passed on. */
 const HOP_HEADER = /^(connection|keep-alive|proxy-.*|te|upgrade)$/;
 
 export class SandboxProxy {
@@ -129,10 +129,7 @@ export class SandboxProxy {
 
 function required(target: URL | null): URL {
   if (target) return target;
-  throw new JeevesError(
-    'INVALID_INPUT',
-    'This is a proxy. Send CONNECT host:port, or an http URL.',
-  );
+  throw new Error('This is a proxy. Send CONNECT host:port, or an http URL.');
 }
 
 /** A signal that fires when the client has gone. */

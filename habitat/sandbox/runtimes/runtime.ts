@@ -103,9 +103,7 @@ export const SANDBOX_VARIABLES = {
 /** A step of building that went wrong, with the output that says why. */
 export function stepFailed(
   step: string,
-  result: Pick<SandboxResult, 'stdout' | 'stderr' | 'exitCode' | 'outOfMemory'> & {
-    timedOut?: boolean;
-  },
+  result: Omit<SandboxResult, 'truncated'>,
   remedy = 'Correct bridgeProvisioning in config.json, or ask for a diagnosis.',
 ): JeevesError {
   const how = result.timedOut ? 'took too long' : `exited with ${result.exitCode}`;

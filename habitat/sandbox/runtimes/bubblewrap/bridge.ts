@@ -98,7 +98,7 @@ export async function startBridge(launch: Launch, report: Report): Promise<Jaile
   }
 }
 
-/** Each result is told of the proxy's refusals and the kernel's kills since the result before it. */
+/** Adds to each result what the proxy has refused and the kernel has killed since the last one. */
 function explainer(
   proxy: SandboxProxy | undefined,
   cgroup: { pid?: number; cap: number } | undefined,

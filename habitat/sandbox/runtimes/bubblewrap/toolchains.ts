@@ -35,7 +35,7 @@ const MANAGERS: Manager[] = [
   { variable: 'DENO_INSTALL', folder: '.deno', parts: ['bin'] },
 ];
 
-export interface Toolchains {
+interface Toolchains {
   folders: string[];
   variables: Record<string, string>;
 }

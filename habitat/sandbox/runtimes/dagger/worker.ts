@@ -25,7 +25,7 @@ async function hold(request: BuildRequest): Promise<void> {
       await send({ address: (await tunnel.endpoint()).replace(/^0\.0\.0\.0/, '127.0.0.1') });
       if (!released.signal.aborted) await once(released.signal, 'abort');
 
-      // A session that Jeeves did not open goes on, and would keep them running.
+      // A session that Jeeves did not open outlasts this process, and would keep both running.
       await tunnel.stop({ kill: true });
       await bridge.stop({ kill: true });
     },
