@@ -5,12 +5,12 @@ import { codeOf, JeevesError } from '../core/base/errors.ts';
 import { keyOf } from '../core/base/hash.ts';
 import { holdingLock, KeyedQueue } from '../core/base/locks.ts';
 import type { Masker } from '../core/base/masking.ts';
+import { isSecretPath } from '../core/base/paths.ts';
 import { shellQuote } from '../core/base/processes.ts';
 import type { Host } from '../git/excerpt.ts';
 import { clientOf, type HabitatBridgeClient } from '../machines/bridge-client.ts';
 import { commitAll, exportBundle, importBundle, type WorkingCopy } from './commits.ts';
 import type { SandboxContext, Waiting } from './context.ts';
-import { copySkill } from './copying.ts';
 import { removeFolder } from './folders.ts';
 import { keepWork } from './kept-work.ts';
 import { openLogFile, type LogFile } from './log-file.ts';
@@ -135,14 +135,17 @@ export class Sandbox {
     }, options);
   }
 
-  /** Copies a folder of the host's to `/opt/skills/<name>`, until the bridge next stops. */
-  copyIn(hostFolder: string, name: string, waiting?: Waiting): Promise<string> {
-    const target = `${PATHS.skills}/${name.replace(/[^\w-]/g, '_')}`;
+  /** Puts a skill's files, but no secret one, in `/opt/skills/<name>` until the bridge next stops. */
+  copyIn(files: Map<string, Buffer>, name: string): Promise<string> {
+    const target = `${PATHS.skills}/${name.replace(/[^\w-]/g, '-')}`;
     return this.use(async (client) => {
       await client.execute(`rm -rf ${shellQuote(target)}`);
-      await copySkill(client, hostFolder, target);
+      for (const [path, bytes] of files) {
+        if (path.split('/').includes('.git') || isSecretPath(path)) continue;
+        await client.writeFile(`${target}/${path}`, bytes, { executable: true });
+      }
       return target;
-    }, waiting);
+    });
   }
 
   /** Commits whatever has changed. Returns the id of HEAD. */

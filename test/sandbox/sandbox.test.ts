@@ -213,8 +213,10 @@ describe('a sandbox', () => {
     });
     expect(await output('ls -A /opt/notes')).toBe('SKILL.md');
 
-    const skill = temporaryFolder();
-    writeFiles(skill, { 'scripts/a.sh': 'echo a', '.env': 'KEY=1' });
+    const skill = new Map([
+      ['scripts/a.sh', Buffer.from('echo a')],
+      ['.env', Buffer.from('KEY=1')],
+    ]);
     const target = await sandbox().copyIn(skill, 'mine');
     expect(await output(`sh ${target}/scripts/a.sh; ls -A ${target}`)).toBe('a\nscripts');
   });

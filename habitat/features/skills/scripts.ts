@@ -1,10 +1,8 @@
 // A skill may come from anyone's repository, so its scripts run in a sandbox and never on the host.
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, extname, join, posix } from 'node:path';
+import { extname, posix } from 'node:path';
 import type { CallContext } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
-import { codeOf, JeevesError } from '../../core/base/errors.ts';
+import { JeevesError, unlessFailsWith } from '../../core/base/errors.ts';
 import { shellQuote } from '../../core/base/processes.ts';
 import { formatBytes } from '../../core/base/text.ts';
 import type { Sandbox } from '../../sandbox/sandbox.ts';
@@ -12,7 +10,7 @@ import { listSkillFiles, type Skill } from './skill.ts';
 
 const LARGEST_SKILL = 10 * 1024 * 1024;
 const RUN_MS = 5 * MINUTE;
-const NOT_READABLE = /^(OUTSIDE_ALLOWED_PATH|PERMISSION_DENIED|NOT_A_FILE|FILE_NOT_FOUND)$/;
+const NOT_READABLE = ['OUTSIDE_ALLOWED_PATH', 'PERMISSION_DENIED', 'NOT_A_FILE', 'FILE_NOT_FOUND'];
 
 /** For a script with no `#!` line. */
 const INTERPRETERS: Record<string, string> = {
@@ -42,7 +40,7 @@ export async function runSkillScript(
 
   const hasShebang = files.get(file)?.subarray(0, 2).toString() === '#!';
   const interpreter = hasShebang ? undefined : INTERPRETERS[extname(file)];
-  const path = `${await copyIn(sandbox, skill, files)}/${file}`;
+  const path = `${await sandbox.copyIn(files, skill.name)}/${file}`;
   const command = [...(interpreter ? [interpreter] : []), path, ...args].map(shellQuote).join(' ');
 
   const { stdout, stderr, exitCode, timedOut } = await sandbox.run(command, {
@@ -60,10 +58,7 @@ async function readFiles({ name, folder }: Skill): Promise<Map<string, Buffer>> 
 
   for (const file of await listSkillFiles(folder)) {
     const path = posix.join(folder.path, file);
-    const bytes = await folder.source.read(path, 0, room + 1).catch((error: unknown) => {
-      if (codeOf(error)?.match(NOT_READABLE)) return undefined;
-      throw error;
-    });
+    const bytes = await unlessFailsWith(NOT_READABLE, folder.source.read(path, 0, room + 1));
     if (!bytes) continue;
 
     room -= bytes.length;
@@ -80,17 +75,4 @@ async function readFiles({ name, folder }: Skill): Promise<Map<string, Buffer>> 
 function withUnixLineEnds(file: string, bytes: Buffer): Buffer {
   if (!file.endsWith('.sh') && bytes.subarray(0, 2).toString() !== '#!') return bytes;
   return Buffer.from(bytes.toString('latin1').replaceAll('\r\n', '\n'), 'latin1');
-}
-
-async function copyIn(sandbox: Sandbox, skill: Skill, files: Map<string, Buffer>): Promise<string> {
-  const staging = await mkdtemp(join(tmpdir(), 'jeeves-skill-'));
-  try {
-    for (const [file, bytes] of files) {
-      await mkdir(dirname(join(staging, file)), { recursive: true });
-      await writeFile(join(staging, file), bytes, { mode: 0o755 });
-    }
-    return await sandbox.copyIn(staging, skill.name.replace(/[^\w-]/g, '-'));
-  } finally {
-    await rm(staging, { recursive: true, force: true });
-  }
 }

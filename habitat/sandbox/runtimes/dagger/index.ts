@@ -2,8 +2,8 @@
 // and cannot be aborted, so ending that process is the one sure way to let go of it.
 import { fork, type ChildProcess } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join, relative } from 'node:path';
 import { formatDuration, MINUTE, SECOND, sleep, systemClock } from '../../../core/base/clock.ts';
 import { withDeadline } from '../../../core/base/deadline.ts';
 import { codeOf, JeevesError, messageOf } from '../../../core/base/errors.ts';
@@ -12,7 +12,6 @@ import { killGroup, runProcess } from '../../../core/base/processes.ts';
 import type { Workspace } from '../../../core/workspace/workspace.ts';
 import { clientOf, type HabitatBridgeClient } from '../../../machines/bridge-client.ts';
 import { programPath, type SandboxContext } from '../../context.ts';
-import { listFiles } from '../../copying.ts';
 import {
   PATHS,
   type Report,
@@ -172,4 +171,16 @@ async function sendChanges(
     await client.writeFile(`${PATHS.source}/${path}`, await readFile(join(repository, path)));
     sent.set(path, stamp);
   }
+}
+
+/** Each plain file under a folder, with a stamp that changes when it does. Links are left out. */
+async function listFiles(folder: string): Promise<Map<string, string>> {
+  const files = new Map<string, string>();
+  for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
+    if (!entry.isFile()) continue;
+    const path = join(entry.parentPath, entry.name);
+    const { size, mtimeMs } = await stat(path);
+    files.set(relative(folder, path), `${size}:${mtimeMs}`);
+  }
+  return files;
 }
