@@ -3,7 +3,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { MINUTE } from '../core/base/clock.ts';
-import { codeOf } from '../core/base/errors.ts';
+import { unlessFailsWith } from '../core/base/errors.ts';
 import type { Environment } from '../core/base/processes.ts';
 import { gitAt, type Git } from './run.ts';
 
@@ -150,13 +150,8 @@ export class Repository {
 }
 
 /** Gives undefined for a git command that says no by failing. */
-export async function unlessNo(answer: Promise<string>): Promise<string | undefined> {
-  try {
-    return await answer;
-  } catch (error) {
-    if (codeOf(error) === 'GIT_FAILED') return undefined;
-    throw error;
-  }
+export function unlessNo(answer: Promise<string>): Promise<string | undefined> {
+  return unlessFailsWith(['GIT_FAILED'], answer);
 }
 
 function rangeOf(since: Since, commit: string): string[] {

@@ -1,7 +1,7 @@
 // Reads part of a text file, of any size, in bounded memory.
 import { TextDecoder } from '@exodus/bytes/encoding-lite.js';
 import { encodingByBom, isBinary } from '../core/base/decoding.ts';
-import { JeevesError } from '../core/base/errors.ts';
+import { fileNotFound, JeevesError } from '../core/base/errors.ts';
 import type { FileInfo, FileSource } from '../core/base/file-source.ts';
 import { LineMask } from '../core/base/masking/lines.ts';
 import { clip, formatBytes, stripColours } from '../core/base/text.ts';
@@ -92,7 +92,7 @@ export async function readPage(
 
 export async function statFile(source: FileSource, path: string): Promise<FileInfo> {
   const info = await source.stat(path);
-  if (!info) throw new JeevesError('FILE_NOT_FOUND', `${path} does not exist. Check the path.`);
+  if (!info) throw fileNotFound(path);
   if (info.isDirectory) {
     throw new JeevesError('NOT_A_FILE', `${path} is a folder. Use list_directory to see into it.`);
   }
