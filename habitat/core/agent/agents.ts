@@ -1,5 +1,4 @@
 import { unlessAborted } from '../base/clock.ts';
-import { JeevesError, toErrorResult } from '../base/errors.ts';
 import { loadPrompt } from '../base/prompts.ts';
 import { nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
@@ -128,7 +127,7 @@ export class Agents {
     const names = tools.map((known) => known.name);
     const nearest = nearestName(name, names);
     const remedy = nearest ? `Did you mean ${nearest}?` : '`jeeves tools` lists them.';
-    return toErrorResult(new JeevesError('TOOL_NOT_FOUND', `There is no tool ${name}. ${remedy}`));
+    return { error: 'TOOL_NOT_FOUND', message: `There is no tool ${name}. ${remedy}` };
   }
 
   /** Every tool that exists, whether or not it can work here. */

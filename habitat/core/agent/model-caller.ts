@@ -64,10 +64,8 @@ export class ModelCaller {
         if (!isOut || !fallback) throw error;
 
         const [from, to] = [choice, fallback].map(({ model }) => inlineCode(model));
-        this.#tell(
-          `${from} is out of service, so I am using ${to}.`,
-          `fallback-${this.#skipped++}`,
-        );
+        const notice = `${from} is out of service, so I am using ${to}.`;
+        this.#tell(notice, `fallback-${this.#skipped++}`);
       }
     }
   }

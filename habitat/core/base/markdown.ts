@@ -1,7 +1,7 @@
 // Replies are Markdown. Whatever comes from a log, a repository or a person goes through one of
 // these, so that it stays text.
 import { JeevesError, messageOf } from './errors.ts';
-import { clip } from './text.ts';
+import { clip, collapseSpaces } from './text.ts';
 
 /** These end the name of a file, and no domain. */
 const FILE_ENDINGS =
@@ -85,7 +85,7 @@ function fenceFor(text: string, shortest: number): string {
 
 /** Any text as one short line of Markdown. */
 export function oneLine(text: string, limit = 200): string {
-  return escapeMarkdown(clip(text.replace(/\s+/g, ' ').trim(), limit));
+  return escapeMarkdown(clip(collapseSpaces(text), limit));
 }
 
 /** The first lines of a list, and how many were left out. */

@@ -26,3 +26,7 @@ export interface Button {
 
 /** Either text to send as a file, or a file on disk that stays there until it is delivered. */
 export type ReplyFile = { name: string; content: string } | { name: string; path: string };
+
+export function inRows(buttons: Button[], perRow: number): Button[][] {
+  return [...Map.groupBy(buttons, (_, index) => Math.floor(index / perRow)).values()];
+}

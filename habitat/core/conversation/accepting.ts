@@ -4,7 +4,7 @@ import { scopeWithoutJob } from '../agent/tool.ts';
 import { codeOf } from '../base/errors.ts';
 import { errorMarkdown } from '../base/markdown.ts';
 import type { NewInboxItem } from '../store/inbox.ts';
-import { findCommand, parseCommand } from './command-line.ts';
+import { findCommand, holdsSecret, parseCommand } from './command-line.ts';
 import { COMMAND, invokeCommand } from './command-runner.ts';
 import type { Answer, Command } from './command.ts';
 import type { QueueContext } from './context.ts';
@@ -29,7 +29,7 @@ export function accept(context: QueueContext, incoming: Incoming): Accepted {
   const { conversation, key } = incoming;
   const name = parseCommand(incoming.text)?.name;
   const command = name ? findCommand(context.commands(), name) : undefined;
-  const sensitive = Boolean(command?.sensitive || command?.holdsSecret?.(incoming.text));
+  const sensitive = holdsSecret(context.commands(), incoming.text);
 
   const answerKey = key && `answer:${key}`;
   const answer = (said: Answer): void => channels.post(conversation, said, { key: answerKey });

@@ -117,7 +117,7 @@ function masked({ isExact, ...reply }: Reply, masker: Masker): Reply {
   };
 }
 
-function repliesOf(answer: Answer): Reply[] {
+export function repliesOf(answer: Answer): Reply[] {
   if (answer === undefined) return [];
   return typeof answer === 'string' ? [{ text: answer }] : [answer].flat();
 }

@@ -2,7 +2,7 @@ import { JeevesError } from '../base/errors.ts';
 import { nearestName } from '../base/suggest.ts';
 import { findCommand, parseCommand } from './command-line.ts';
 import { placeArguments } from './command-usage.ts';
-import type { Answer, Command, CommandContext } from './command.ts';
+import type { Answer, Command } from './command.ts';
 import type { QueueContext } from './context.ts';
 import type { JobContext } from './feature.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
@@ -51,15 +51,7 @@ export function invokeCommand(
   if (command.ownerOnly && !job.sender.isOwner) {
     throw new JeevesError('PERMISSION_DENIED', 'Only the owner can do that.');
   }
-  return command.run(commandContextOf(context, command, sent, job));
-}
 
-function commandContextOf(
-  context: QueueContext,
-  command: Command,
-  sent: Sent,
-  job: JobContext,
-): CommandContext {
   const { name, usage, effect } = command;
   const { projects, inbox, channels } = context;
   const { conversation, sender, boundProject, receivedAt, scope } = job;
@@ -69,7 +61,7 @@ function commandContextOf(
   const channel = channels.of(conversation);
   let posts = 0;
 
-  return {
+  return command.run({
     args,
     conversation,
     sender,
@@ -89,5 +81,5 @@ function commandContextOf(
     messageOf: (text) => loadMessage({ ...sent, text }, { sender, job, channel, opensTurn: true }),
     post: (reply) => job.post(reply, `said-${posts++}`),
     progress: (text) => scope.job?.showActivity(text),
-  };
+  });
 }

@@ -19,7 +19,7 @@ import { Dispatcher } from './dispatcher.ts';
 import type { JobContext, JobHandler, JobRequest } from './feature.ts';
 import { OWNER, type Channel, type Incoming, type Sender } from './incoming.ts';
 import { JobRunner } from './job-runner.ts';
-import { MESSAGE, messageJob } from './message-job.ts';
+import { MESSAGE, runMessage } from './message-job.ts';
 import { channelOf, chatOf, TELEGRAM } from './names.ts';
 
 /** How often to look for what no event announces: expiries, and the work of other processes. */
@@ -60,7 +60,7 @@ export class Conversations {
       wake: () => this.#dispatcher.wake(),
     };
     const ownJobs: Record<string, JobHandler> = {
-      [MESSAGE]: messageJob(context),
+      [MESSAGE]: { run: (job) => runMessage(context, job) },
       [COMMAND]: { run: (job) => runCommand(context, job) },
     };
     this.#context = context;
@@ -123,10 +123,8 @@ export class Conversations {
     if (parseCommand(text)) {
       const command = requireCommand(this.#context, text);
       if (command.effect === 'read') return invokeCommand(this.#context, command, { text }, job);
-      throw new JeevesError(
-        'PERMISSION_DENIED',
-        `/${command.name} changes things, so it has to be typed.`,
-      );
+      const message = `/${command.name} changes things, so it has to be typed.`;
+      throw new JeevesError('PERMISSION_DENIED', message);
     }
 
     const result = await this.#context.agents.run({
@@ -196,12 +194,10 @@ export class Conversations {
 
     return this.#context.database.transaction(() => {
       // An earlier route of the project must not take over, as it may lead to another group.
-      const homeward = new Set(
-        this.alertsAway()
-          .filter(isThere)
-          .map((route) => route.projectId),
+      const homeward = this.alertsAway().flatMap((route) =>
+        isThere(route) ? route.projectId : [],
       );
-      this.#alertRoutes.remove((route) => isThere(route) || homeward.has(route.projectId));
+      this.#alertRoutes.remove((route) => isThere(route) || homeward.includes(route.projectId));
       for (const { conversation } of this.chats.bindings().filter(isThere)) {
         this.chats.bind(conversation, undefined);
       }

@@ -20,8 +20,6 @@ export interface Incoming {
   tap?: { card?: string };
   /** More is probably coming, as with a split paste or an album, so the turn waits this long. */
   holdMs?: number;
-  /** The channel's own name for the message, for deleting it when it holds a secret. */
-  messageRef?: string;
 }
 
 export interface Quote {

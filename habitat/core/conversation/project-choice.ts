@@ -2,7 +2,7 @@
 // passed on to the bound project.
 import { JeevesError } from '../base/errors.ts';
 import { escapeMarkdown } from '../base/markdown.ts';
-import type { Button, Reply } from '../base/reply.ts';
+import { inRows, type Button, type Reply } from '../base/reply.ts';
 import { isSlipFor, nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
 import { findNamed, nameKey } from '../base/typing.ts';
@@ -120,9 +120,7 @@ export function offerProjects(projects: Projects, request: Request): Reply {
   const more = ids.length > MOST_BUTTONS ? ' Type its name if it is not among these.' : '';
   return {
     text: `${namesProject ? `${noSuchProject(first)} ` : ''}Which project?${more}`,
-    buttons: Object.values(
-      Object.groupBy(buttons, (_, index) => Math.floor(index / BUTTONS_IN_A_ROW)),
-    ) as Button[][],
+    buttons: inRows(buttons, BUTTONS_IN_A_ROW),
   };
 }
 

@@ -84,13 +84,9 @@ export class Database {
 
   /** An undefined value removes the setting. */
   saveSetting(name: string, value: unknown): void {
+    const save = 'INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)';
     if (value === undefined) this.run('DELETE FROM settings WHERE name = ?', name);
-    else
-      this.run(
-        'INSERT OR REPLACE INTO settings (name, value) VALUES (?, ?)',
-        name,
-        JSON.stringify(value),
-      );
+    else this.run(save, name, JSON.stringify(value));
   }
 
   close(): void {

@@ -75,7 +75,7 @@ async function readList(lines: Line[], kind: FieldKind, remarks: string[]): Prom
 
 /** `[a, "b, c"]`. Undefined for a sentence that only begins with a bracket. */
 async function readBrackets(lines: Line[], kind: FieldKind): Promise<string[] | undefined> {
-  const source = lines.map(({ text }) => text).join('\n');
+  const source = textOf(lines);
   // YAML would cut "PR #12" short, so such a `#` is hidden from it.
   const end = kind === 'text' ? source.lastIndexOf(']') + 1 : 0;
   const hidden = source.slice(0, end).replace(/#(?=\S)/g, '\ue000') + source.slice(end);
@@ -93,15 +93,11 @@ async function readScalar(lines: Line[], kind: FieldKind, remarks: string[]): Pr
   if (!first) return '';
 
   const isBlock = BLOCK.test(first.text);
-  if (isBlock || QUOTED.test([first, ...rest].map(({ text }) => text).join('\n'))) {
+  if (isBlock || QUOTED.test(textOf([first, ...rest]))) {
     const indented = rest.map(({ indent, text }) => ' '.repeat(indent + 1) + text);
     const value = await readYaml([first.text, ...indented].join('\n'));
     if (typeof value === 'string') return value.trim();
-    if (isBlock)
-      return rest
-        .map(({ text }) => text)
-        .join('\n')
-        .trim();
+    if (isBlock) return textOf(rest).trim();
   }
 
   const kept = kind === 'prose' ? [first, ...contentOf(rest)] : [first, ...rest];
@@ -128,6 +124,10 @@ function withoutComment({ number, text }: Line, kind: FieldKind, remarks: string
     );
   }
   return text.slice(0, start).trim();
+}
+
+export function textOf(lines: Line[]): string {
+  return lines.map(({ text }) => text).join('\n');
 }
 
 /** Without blank lines and those that hold only a comment. */

@@ -2,7 +2,7 @@
 // `#`, `*`, `@`, `!`, `&`, `[` and `:` for syntax, and `no` or `1.10` for something other than text.
 // So it is parted by its keys here, and each value is read as the kind that its field holds.
 import { JeevesError } from '../base/errors.ts';
-import { readValue, type FieldKind, type Line } from './front-matter-values.ts';
+import { readValue, textOf, type FieldKind, type Line } from './front-matter-values.ts';
 import { isSwitchedOff, knownKey, nearestKey, quoteKey } from './spelling.ts';
 
 export type FieldKinds = Record<string, FieldKind>;
@@ -112,14 +112,8 @@ function splitFile(
     indent: line.length - line.trimStart().length,
     text: line.trim(),
   }));
-  return {
-    head,
-    body: all
-      .slice(end + 1)
-      .join('\n')
-      .trim(),
-    remarks: [],
-  };
+  const body = all.slice(end + 1).join('\n');
+  return { head, body: body.trim(), remarks: [] };
 }
 
 /** A program may write all of the front matter as one `{ … }`. */
@@ -128,7 +122,7 @@ async function withoutBraces(head: Line[]): Promise<Line[]> {
   if (!first?.text.startsWith('{')) return head;
 
   const { parseDocument } = await import('yaml');
-  const document = parseDocument(head.map(({ text }) => text).join('\n'), { prettyErrors: false });
+  const document = parseDocument(textOf(head), { prettyErrors: false });
   if (document.errors.length > 0) return head;
   return Object.entries(document.toJS() as object)
     .filter(([, value]) => value !== null)

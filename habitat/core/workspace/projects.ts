@@ -30,8 +30,7 @@ export class Projects {
   }
 
   find(idOrName: string): Project | undefined {
-    const projects = this.list();
-    const project = projects[indexOfProject(projects, idOrName)];
+    const project = projectNamed(this.list(), idOrName);
     if (project) this.#workspace.projectSecrets.noteUse(project.projectPath);
     return project;
   }
@@ -87,19 +86,17 @@ export function projectNotFound(idOrName: string, projects: Project[]): JeevesEr
 }
 
 /** An id outranks a name, and case does not count, because phones capitalise words. */
-function indexOfProject(projects: Project[], idOrName: string): number {
+function projectNamed(projects: Project[], idOrName: string): Project | undefined {
   const wanted = idOrName.trim().toLowerCase();
-  const byId = projects.findIndex(({ id }) => id.toLowerCase() === wanted);
-  if (byId >= 0) return byId;
-
-  const found =
+  return (
+    projects.find(({ id }) => id.toLowerCase() === wanted) ??
     findNamed(wanted, projects, ({ name }) => name.toLowerCase()) ??
-    findNamed(wanted, projects, ({ id }) => id);
-  return found ? projects.indexOf(found) : -1;
+    findNamed(wanted, projects, ({ id }) => id)
+  );
 }
 
 function requireIndex(projects: Project[], id: string): number {
-  const index = indexOfProject(projects, id);
-  if (index < 0) throw projectNotFound(id, projects);
-  return index;
+  const project = projectNamed(projects, id);
+  if (!project) throw projectNotFound(id, projects);
+  return projects.indexOf(project);
 }

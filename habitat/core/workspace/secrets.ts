@@ -2,6 +2,7 @@ import { parse, type ParseError } from 'jsonc-parser';
 import { JeevesError } from '../base/errors.ts';
 import { liveFile, rewriteTextFile } from '../base/files.ts';
 import { withLock } from '../base/locks.ts';
+import { isObject } from './config-edits.ts';
 
 type SecretValues = Readonly<Record<string, string>>;
 
@@ -62,8 +63,8 @@ function parseSecrets(text: string | undefined, path: string): SecretValues {
 
   const errors: ParseError[] = [];
   const values: unknown = parse(text, errors, { allowTrailingComma: true });
-  const isMap = typeof values === 'object' && values !== null && !Array.isArray(values);
-  if (errors.length > 0 || !isMap || Object.values(values).some((v) => typeof v !== 'string')) {
+  const isMap = isObject(values) && Object.values(values).every((v) => typeof v === 'string');
+  if (errors.length > 0 || !isMap) {
     const line = text.slice(0, errors[0]?.offset ?? 0).split('\n').length;
     throw new JeevesError(
       'SECRETS_INVALID',

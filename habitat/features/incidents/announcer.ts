@@ -16,18 +16,14 @@ const GIT_TIMEOUT_MS = 3 * SECOND;
 export class Announcer {
   readonly #context: IncidentsContext;
   readonly #store: IncidentStore;
-  readonly #sourceNamed: (name: string) => Source;
+  readonly #sources: Map<string, Source>;
   /** The searches for commits that are under way, by incident. */
   readonly #lookUps = new Map<number, Promise<void>>();
 
-  constructor(
-    context: IncidentsContext,
-    store: IncidentStore,
-    sourceNamed: (name: string) => Source,
-  ) {
+  constructor(context: IncidentsContext, store: IncidentStore, sources: Map<string, Source>) {
     this.#context = context;
     this.#store = store;
-    this.#sourceNamed = sourceNamed;
+    this.#sources = sources;
   }
 
   viewOf(incident: Incident): View {
@@ -93,7 +89,7 @@ export class Announcer {
   /** A source that fails to word one incident must not hold back that card, or any other. */
   #wordingOf(incident: Incident): Wording {
     try {
-      return this.#sourceNamed(incident.source).describe?.(incident) ?? {};
+      return this.#sources.get(incident.source)?.describe?.(incident) ?? {};
     } catch (error) {
       this.#context.logger.error('Could not word an incident', { incident: incident.id, error });
       return {};

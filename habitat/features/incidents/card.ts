@@ -33,11 +33,8 @@ export function cardOf(view: View): Reply {
 }
 
 /** An edit makes no sound, so the end of a state gets a message of its own. */
-export function recoveryOf({
-  incident,
-  wording: { recovery },
-  subjectName,
-}: View): Reply | undefined {
+export function recoveryOf({ incident, wording, subjectName }: View): Reply | undefined {
+  const { recovery } = wording;
   const { id, state, details, startedAt, lastSeenAt } = incident;
   if (state === 'open' || details.unwatched || isCounted(incident)) return undefined;
   if (typeof recovery === 'object') return recovery ?? undefined;

@@ -4,7 +4,7 @@ import { DAY, parseDuration } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
-import type { Button } from '../../core/base/reply.ts';
+import { inRows } from '../../core/base/reply.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Answer, Command, CommandContext } from '../../core/conversation/command.ts';
 import { cardOf, listEntryOf } from './card.ts';
@@ -105,12 +105,8 @@ function list(services: CommandServices, context: CommandContext): Answer {
   const buttons = listed.map(({ id }) => ({ label: `#${id}`, command: `/incidents #${id}` }));
   return {
     text: [heading, ...entries, ...more].join('\n\n'),
-    ...(buttons.length > 0 && { buttons: inRows(buttons) }),
+    ...(buttons.length > 0 && { buttons: inRows(buttons, BUTTONS_IN_A_ROW) }),
   };
-}
-
-function inRows(buttons: Button[]): Button[][] {
-  return [...Map.groupBy(buttons, (_, index) => Math.floor(index / BUTTONS_IN_A_ROW)).values()];
 }
 
 function mute(services: CommandServices, context: CommandContext): Answer {

@@ -28,7 +28,7 @@ export class Incidents {
   constructor(context: IncidentsContext) {
     this.#context = context;
     this.#store = new IncidentStore(context.database, context.workspace.masker);
-    this.announcer = new Announcer(context, this.#store, (name) => this.#sourceNamed(name));
+    this.announcer = new Announcer(context, this.#store, this.#sources);
     this.#repeater = new Repeater(context, 'Tending incidents', (one) => this.#tend(one), IDLE_MS);
   }
 

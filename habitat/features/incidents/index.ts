@@ -8,7 +8,7 @@ export { describeIncident } from './evidence.ts';
 export type { Incident, Subject } from './incident.ts';
 export type { Finding, Occurred } from './report.ts';
 export { Incidents } from './incidents.ts';
-export type { Source, Watch } from './source.ts';
+export type { Source, Watch, Wording } from './source.ts';
 
 const BRIEFED_INCIDENTS = 5;
 

@@ -1,6 +1,6 @@
 import { mayRead } from '../../core/agent/tool.ts';
 import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
-import type { Button, Reply } from '../../core/base/reply.ts';
+import { inRows, type Reply } from '../../core/base/reply.ts';
 import { describeChat } from '../../core/conversation/names.ts';
 import {
   leadingNumber,
@@ -39,23 +39,19 @@ function listSchedules(services: SchedulesContext, context: CommandContext): Rep
   const schedules = visibleSchedules(services, context);
   const card = context.tappedCard ?? `${LIST_CARD}${context.scope.turnId}`;
   if (schedules.length === 0) {
-    return {
-      card,
-      text: 'Nothing is scheduled. Try “remind me in two hours to check the deploy”.',
-    };
+    const text = 'Nothing is scheduled. Try “remind me in two hours to check the deploy”.';
+    return { card, text };
   }
 
-  const buttons: Button[][] = [];
-  for (const [index, { id }] of schedules.slice(0, MOST_BUTTONS).entries()) {
-    const row = (buttons[Math.floor(index / BUTTONS_TO_A_ROW)] ??= []);
-    row.push({ label: `Remove ${id}`, command: `/unschedule ${id}` });
-  }
+  const buttons = schedules
+    .slice(0, MOST_BUTTONS)
+    .map(({ id }) => ({ label: `Remove ${id}`, command: `/unschedule ${id}` }));
   const text = [
     `**Schedules** (${escapeMarkdown(services.workspace.timeZone())})`,
     ...schedules.map((schedule) => describe(services, schedule)),
     ...(schedules.length > MOST_BUTTONS ? ['Remove any with /unschedule and its number.'] : []),
   ].join('\n\n');
-  return { card, text, buttons };
+  return { card, text, buttons: inRows(buttons, BUTTONS_TO_A_ROW) };
 }
 
 function unschedule(services: SchedulesContext, context: CommandContext): Reply | string {

@@ -2,6 +2,7 @@
 import { HOUR, MINUTE } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
+import { repliesOf } from '../../core/conversation/channels.ts';
 import type { Answer } from '../../core/conversation/command.ts';
 import type { JobContext, JobHandler } from '../../core/conversation/feature.ts';
 import { STOPPED } from '../../core/conversation/job-runner.ts';
@@ -67,13 +68,8 @@ function start(
     conversations.post(target, { text: `⏰ ${escapeMarkdown(text)}${lateNote}` }, key);
   } else {
     const payload: ScheduledRun = { id, text, startedAt: now, lateNote };
-    conversations.submit({
-      kind: 'schedule',
-      payload,
-      conversation: target,
-      key,
-      lane: `schedule-${id}`,
-    });
+    const lane = `schedule-${id}`;
+    conversations.submit({ kind: 'schedule', payload, conversation: target, key, lane });
   }
   schedules.recordRun(id, now, kind === 'reminder' ? 'done' : 'running');
 }
@@ -106,7 +102,7 @@ async function runScheduled(services: SchedulesContext, job: JobContext): Promis
     reportSuccess(services, id);
   });
 
-  const [first, ...rest] = [typeof answer === 'string' ? { text: answer } : (answer ?? [])].flat();
+  const [first, ...rest] = repliesOf(answer);
   const heading = `⏰ ${oneLine(text, 80)}${lateNote}`;
   return [{ ...first, text: `${heading}\n\n${first?.text ?? 'Nothing to report.'}` }, ...rest];
 }

@@ -3,7 +3,7 @@ import type { Command } from '../../core/conversation/command.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import { settingNotices, type SettingsServices } from './notices.ts';
 
-export { liveUnreadSettings } from './unread.ts';
+export { liveUnreadSettings } from './notices.ts';
 
 /** Notices about settings that are broken or have no effect, and the button that mends a key. */
 export function settingsFeature(services: SettingsServices): Feature {

@@ -2,25 +2,38 @@ import { stampOf } from '../../core/base/files.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
+import type { Feature } from '../../core/conversation/feature.ts';
 import { channelOf, TELEGRAM } from '../../core/conversation/names.ts';
 import type { Unread } from '../../core/workspace/config-file.ts';
+import { liveStimulus } from '../../core/workspace/stimulus.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
 import type { Services } from '../services.ts';
-import { liveUnreadSettings } from './unread.ts';
 
 export type SettingsServices = Pick<Services, 'conversations' | 'database' | 'workspace'>;
 
 const SETTING = 'unread-settings-told';
 const MOST_IN_A_NOTICE = 10;
 
+/** Lists what the owner wrote in config.json and the prompt's front matter that has no effect. */
+export function liveUnreadSettings(workspace: Workspace): () => Promise<Unread[]> {
+  const stimulus = liveStimulus(workspace);
+
+  return async () => {
+    // A prompt that cannot be read at all is reported by the turn that needs it.
+    const prompt = await stimulus().catch(() => undefined);
+    return [
+      ...workspace.config.unread(),
+      ...(prompt?.options.unread ?? []).map((text) => ({ text })),
+    ];
+  };
+}
+
 /**
  * Tells each conversation once that config.json is broken. Of a setting that has no effect, only
  * the owner is told, in their private chat or a terminal.
  */
-export function settingNotices({
-  conversations,
-  database,
-  workspace,
-}: SettingsServices): (conversation: string) => Promise<void> {
+export function settingNotices(services: SettingsServices): Feature['beforeAnswer'] {
+  const { conversations, database, workspace } = services;
   const unreadSettings = liveUnreadSettings(workspace);
 
   return async (conversation) => {

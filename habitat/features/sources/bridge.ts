@@ -2,10 +2,8 @@ import type { Finding, Source } from '../incidents/index.ts';
 import type { Services } from '../services.ts';
 
 /** The link to a project's machine, or a sandbox's bridge that the owner has left running. */
-export function bridgeSource({
-  bridges,
-  machines,
-}: Pick<Services, 'bridges' | 'machines'>): Source {
+export function bridgeSource(services: Pick<Services, 'bridges' | 'machines'>): Source {
+  const { bridges, machines } = services;
   return {
     name: 'bridge',
     watches: (project) => (machines.of(project).bridge ? 'the bridge going down' : undefined),

@@ -3,7 +3,7 @@ import { withDeadline } from '../../core/base/deadline.ts';
 import { codeOf, messageOf } from '../../core/base/errors.ts';
 import type { Source } from '../incidents/index.ts';
 import type { Services } from '../services.ts';
-import { fixButton } from './shared.ts';
+import { fixable } from './shared.ts';
 
 type HealthServices = Pick<Services, 'clock' | 'fetch'>;
 
@@ -13,11 +13,7 @@ export function healthSource(services: HealthServices): Source {
   return {
     name: 'health',
     watches: ({ healthUrl }) => healthUrl && 'a failing health check',
-    describe: (incident) => ({
-      showsCommits: true,
-      buttons: [fixButton(incident)],
-      recovery: 'the health check passes again',
-    }),
+    describe: (incident) => fixable(incident, 'the health check passes again'),
 
     async check({ project: { healthUrl }, signal }) {
       if (!healthUrl) return [];

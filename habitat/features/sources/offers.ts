@@ -19,10 +19,9 @@ export function offerWatches(services: WatchServices, projects: Project[]): void
   if (known && fresh.length === 0 && kept.length === known.length) return;
 
   const offered = known ? fresh.filter(({ watch }) => watch === undefined) : [];
+  const byChat = Map.groupBy(offered, ({ id }) => conversations.alertsFor(id));
   database.transaction(() => {
-    for (const [conversation, its] of Map.groupBy(offered, ({ id }) =>
-      conversations.alertsFor(id),
-    )) {
+    for (const [conversation, its] of byChat) {
       if (conversation) conversations.post(conversation, offerFor(its.map(({ id }) => id)));
     }
     database.saveSetting(SETTING, [...kept, ...fresh.map(({ id }) => id)]);

@@ -1,10 +1,11 @@
 // What several sources have in common.
-import type { Button } from '../../core/base/reply.ts';
-import type { Finding, Incident } from '../incidents/index.ts';
+import type { Finding, Incident, Wording } from '../incidents/index.ts';
 import { parseMaxAge } from './settings.ts';
 
-export function fixButton({ id, subject }: Incident): Button {
-  return { label: 'Fix', command: `/fix ${subject.project} #${id}` };
+/** The wording of trouble that a change to the code may have caused, and may mend. */
+export function fixable({ id, subject }: Incident, recovery?: string): Wording {
+  const fix = { label: 'Fix', command: `/fix ${subject.project} #${id}` };
+  return { showsCommits: true, buttons: [fix], recovery };
 }
 
 /** A state that fails once `since` lies further back than `limit`, which is such as "30m". */

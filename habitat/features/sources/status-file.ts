@@ -3,14 +3,12 @@ import { inlineCode } from '../../core/base/markdown.ts';
 import type { Source } from '../incidents/index.ts';
 import { openStatusFile } from '../projects/index.ts';
 import type { Services } from '../services.ts';
-import { fixButton, staleness } from './shared.ts';
+import { fixable, staleness } from './shared.ts';
 
 const UNREADABLE = 'unreadable:';
 
-export function statusFileSource({
-  clock,
-  machines,
-}: Pick<Services, 'clock' | 'machines'>): Source {
+export function statusFileSource(services: Pick<Services, 'clock' | 'machines'>): Source {
+  const { clock, machines } = services;
   return {
     name: 'status-file',
     watches: ({ statusFile, statusMaxAge }) =>
@@ -18,11 +16,7 @@ export function statusFileSource({
     describe: (incident) =>
       incident.key.startsWith(UNREADABLE)
         ? { canDiagnose: false, recovery: `${incident.place} can be read again` }
-        : {
-            showsCommits: true,
-            buttons: [fixButton(incident)],
-            recovery: 'the status file is fresh again',
-          },
+        : fixable(incident, 'the status file is fresh again'),
 
     async check({ project, since }, { unreachable }) {
       const { statusFile: place, statusMaxAge: limit } = project;

@@ -13,7 +13,7 @@ import {
 } from '../../logs/index.ts';
 import type { Services } from '../../services.ts';
 import type { WatchServices } from '../context.ts';
-import { fixButton, staleness } from '../shared.ts';
+import { fixable, staleness } from '../shared.ts';
 import { recognise, type Pattern } from './patterns.ts';
 import { sightingsIn, type Sighting } from './sightings.ts';
 
@@ -62,8 +62,7 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
     describe: (incident) => ({
       heading: incident.details.kinds === 1 ? 'More errors' : HEADINGS[incident.reason],
       showTitle: showTemplate,
-      showsCommits: true,
-      buttons: [fixButton(incident)],
+      ...fixable(incident),
     }),
 
     watches({ logPatterns = [], logCommands = [] }) {
@@ -117,11 +116,7 @@ function quiet({ clock }: LogServices, followersOf: FollowersOf): Source {
       hasLogs(project)
         ? project.logMaxAge && `logs that are silent for ${project.logMaxAge}`
         : undefined,
-    describe: (incident) => ({
-      showsCommits: true,
-      buttons: [fixButton(incident)],
-      recovery: 'the logs are moving again',
-    }),
+    describe: (incident) => fixable(incident, 'the logs are moving again'),
 
     async check(watch, { unreachable }) {
       const { logMaxAge: limit } = watch.project;
