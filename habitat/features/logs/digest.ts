@@ -1,6 +1,6 @@
 import { clip } from '../../core/base/text.ts';
 import { aligned, decodeLog, pastLineEnd, type Log } from './log.ts';
-import { visitNewestLogs, type LogRequest, type Visit } from './newest.ts';
+import { gapsOf, visitNewestLogs, type LogRequest } from './newest.ts';
 import { sampleOf } from './patterns/events.ts';
 import type { Level } from './patterns/levels.ts';
 import { patternsOf, tallyEvents } from './patterns/tally.ts';
@@ -38,11 +38,12 @@ export interface Window {
   to?: string;
 }
 
-export interface Digest extends Omit<Visit<unknown>, 'results'> {
+interface Digest {
   /** Commonest first. */
   groups: Group[];
   totalGroups: number;
   windows: Window[];
+  gaps: string[];
 }
 
 const WINDOW_BYTES = 16 * 1024 * 1024;
@@ -53,9 +54,10 @@ const MOST_TIMES = 2000;
 
 /** Groups the end of each of a project's logs into patterns. */
 export async function digestLogs(request: LogRequest, options: DigestOptions): Promise<Digest> {
-  const { results, ...gaps } = await visitNewestLogs(request, COMMAND_LINES, (log) =>
+  const visit = await visitNewestLogs(request, COMMAND_LINES, (log) =>
     digestLog(log, request, options),
   );
+  const { results } = visit;
   return {
     groups: results
       .flatMap(({ groups }) => groups)
@@ -63,7 +65,7 @@ export async function digestLogs(request: LogRequest, options: DigestOptions): P
       .slice(0, options.limit),
     totalGroups: results.reduce((sum, { total }) => sum + total, 0),
     windows: results.map(({ window }) => window),
-    ...gaps,
+    gaps: gapsOf(visit),
   };
 }
 

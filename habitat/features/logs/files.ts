@@ -16,11 +16,10 @@ export interface LogFile extends FileInfo {
   source: FileSource;
 }
 
-interface Matches extends Omit<GlobResult, 'files'> {
-  /** Newest first. */
+interface Matches extends GlobResult {
   files: LogFile[];
-  /** What `folders` are relative to. */
-  source: FileSource;
+  /** Where those folders are on Jeeves's own disk. Behind a bridge there are none. */
+  folders: string[];
 }
 
 interface PlacedPattern {
@@ -38,24 +37,30 @@ export interface RecentLog {
 
 const WILDCARD = /[*?[\]{}()]/;
 const RECENT_LOGS = 10;
+const PATTERN_FAULTS = ['OUTSIDE_ALLOWED_PATH', 'INVALID_INPUT'];
 
+/** A faulty pattern finds only a refusal, since the project's other patterns are worth reading. */
 export async function findLogFiles(
   machines: Machines,
   project: Project,
   pattern: string,
   signal?: AbortSignal,
 ): Promise<Matches> {
-  const machine = machines.of(project);
-  const { outside, within } = placePattern(project, pattern, machine);
-  const source = await (outside ? machine.open(outside) : machines.filesOf(project));
+  try {
+    const machine = machines.of(project);
+    const { outside, within } = placePattern(project, pattern, machine);
+    const source = await (outside ? machine.open(outside) : machines.filesOf(project));
 
-  const result = await glob(source, within, signal);
-  const files = result.files.map((file) => ({
-    ...file,
-    source,
-    name: posix.join(outside ?? '', file.path),
-  }));
-  return { ...result, files, source };
+    const { files, folders, ...remarks } = await glob(source, within, signal);
+    return {
+      files: files.map((file) => ({ ...file, source, name: posix.join(outside ?? '', file.path) })),
+      folders: folders.flatMap((folder) => source.localPathOf(folder) ?? []),
+      ...remarks,
+    };
+  } catch (error) {
+    if (!(error instanceof JeevesError && PATTERN_FAULTS.includes(error.code))) throw error;
+    return { files: [], folders: [], refusals: [error] };
+  }
 }
 
 /** Works out where a pattern looks, without touching the disk. */
@@ -94,12 +99,8 @@ export async function recentLogs(
 ): Promise<RecentLog[]> {
   const byName = new Map<string, LogFile>();
   for (const { pattern } of project.logPatterns ?? []) {
-    try {
-      const { files } = await findLogFiles(machines, project, pattern, signal);
-      for (const file of files.slice(0, RECENT_LOGS)) byName.set(file.name, file);
-    } catch (error) {
-      if (!isBadPattern(error)) throw error;
-    }
+    const { files } = await findLogFiles(machines, project, pattern, signal);
+    for (const file of files.slice(0, RECENT_LOGS)) byName.set(file.name, file);
   }
 
   return [...byName.values()]
@@ -110,10 +111,4 @@ export async function recentLogs(
       mtime: new Date(modifiedAt).toISOString(),
       size,
     }));
-}
-
-/** A fault in one pattern, which leaves a project's other patterns worth reading. */
-export function isBadPattern(error: unknown): error is JeevesError {
-  const codes = ['OUTSIDE_ALLOWED_PATH', 'INVALID_INPUT'];
-  return error instanceof JeevesError && codes.includes(error.code);
 }

@@ -22,7 +22,7 @@ const LOCAL_LIMITS = { folders: 5000, files: 20_000 };
 const REMOTE_LIMITS = { folders: 200, files: 500 };
 const LONGEST_PATTERN = 500;
 const MOST_ALTERNATIVES = 64;
-/** Matching time grows with the power of the wildcards in one name. */
+/** Each further wildcard in one name multiplies the time that matching takes. */
 const MOST_WILDCARDS = 6;
 const STATS_AT_ONCE = 16;
 const EXPAND = { expand: true, nodupes: true, keepEscaping: true };

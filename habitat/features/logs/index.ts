@@ -1,14 +1,13 @@
 import type { Feature } from '../../core/conversation/feature.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Services } from '../services.ts';
-import { logContext } from './context.ts';
-import { createErrorsCommand } from './errors-command.ts';
-import { createLogsCommand } from './logs-command.ts';
+import { createErrorsCommand, createLogsCommand } from './commands.ts';
+import { logContext } from './newest.ts';
 import { hasLogs } from './settings.ts';
 import { tailLogs } from './tail.ts';
 import { createAgentDigestTool, logToolsContext } from './tools.ts';
 
-export { showTemplate } from './errors-command.ts';
+export { showTemplate } from './commands.ts';
 export { isOutsidePattern, recentLogs, type RecentLog } from './files.ts';
 export { forgetCursors } from './following/cursors.ts';
 export { followLogs, type LogFollower } from './following/follower.ts';

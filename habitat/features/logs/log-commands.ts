@@ -1,4 +1,4 @@
-// Logs that a command prints. The owner wrote or approved each command, so running one is free.
+// Logs that a command prints. The owner wrote or approved each command, so it runs unasked.
 import { JeevesError } from '../../core/base/errors.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { clip } from '../../core/base/text.ts';
@@ -33,7 +33,7 @@ export interface CommandOutput {
   cut: boolean;
 }
 
-/** Runs a log command. `lines` bounds a preset; any other command prints what it will. */
+/** Runs a log command. `lines` limits a unit or a container, but not the owner's own command. */
 export async function runLogCommand(
   source: FileSource,
   log: LogCommand,

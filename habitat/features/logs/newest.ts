@@ -1,10 +1,22 @@
 import { JeevesError, toErrorResult, type ErrorResult } from '../../core/base/errors.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { LogContext } from './context.ts';
-import { findLogFiles, isBadPattern } from './files.ts';
+import type { Machines } from '../../machines/machines.ts';
+import type { Services } from '../services.ts';
+import { findLogFiles } from './files.ts';
 import { nameOfCommand, runLogCommand } from './log-commands.ts';
 import { logOfOutput, openLogFile, type Log } from './log.ts';
-import { hasLogs, type LogCommand, type LogFormat } from './settings.ts';
+import { hasLogs, type LogFormat } from './settings.ts';
+
+/** All that reading logs needs, so that a program with projects of its own can supply it. */
+export interface LogContext {
+  machines: Machines;
+  /** Hides secrets. It runs before a line is cut or split, while they can still be recognised. */
+  mask: (text: string) => string;
+}
+
+export function logContext(services: Pick<Services, 'machines' | 'workspace'>): LogContext {
+  return { machines: services.machines, mask: (text) => services.workspace.masker.output(text) };
+}
 
 export interface LogRequest extends LogContext {
   project: Project;
@@ -34,7 +46,7 @@ export async function visitNewestLogs<T>(
   use: (log: Log) => Promise<T>,
 ): Promise<Visit<T>> {
   const { machines, mask, project, signal } = request;
-  const { patterns, commands } = chooseLogs(request);
+  const { logPatterns = [], logCommands = [] } = chooseLogs(request);
   const visit: Visit<T> = { results: [], unread: [], notes: [] };
   const seen = new Set<string>();
 
@@ -52,11 +64,8 @@ export async function visitNewestLogs<T>(
     }
   };
 
-  for (const { pattern, format } of patterns) {
-    const found = await findLogFiles(machines, project, pattern, signal).catch((error: unknown) => {
-      if (!isBadPattern(error)) throw error;
-      return { files: [], refusals: [error], note: undefined };
-    });
+  for (const { pattern, format } of logPatterns) {
+    const found = await findLogFiles(machines, project, pattern, signal);
     const [newest] = found.files;
     const [refusal] = found.refusals;
     if (found.note) visit.notes.push(found.note);
@@ -73,7 +82,7 @@ export async function visitNewestLogs<T>(
     }
   }
 
-  for (const command of commands) {
+  for (const command of logCommands) {
     const name = nameOfCommand(command);
     const format = command.format ?? 'plain';
     await read(name, format, async () => {
@@ -88,15 +97,18 @@ export async function visitNewestLogs<T>(
   return visit;
 }
 
-interface Choice {
-  patterns: { pattern: string; format: LogFormat }[];
-  commands: LogCommand[];
+/** The logs that could not be read, and the patterns that found none. */
+export function gapsOf({ unread, notes }: Visit<unknown>): string[] {
+  return [...unread.map(({ message }) => message), ...notes];
 }
 
-function chooseLogs({ project, pattern }: LogRequest): Choice {
+function chooseLogs({
+  project,
+  pattern,
+}: LogRequest): Pick<Project, 'logPatterns' | 'logCommands'> {
   const { logPatterns = [], logCommands = [] } = project;
   if (!pattern) {
-    if (hasLogs(project)) return { patterns: logPatterns, commands: logCommands };
+    if (hasLogs(project)) return project;
     throw new JeevesError(
       'NO_LOG_PATTERNS',
       `${project.id} has no log patterns configured. /detect ${project.id} looks for its logs. ` +
@@ -106,9 +118,9 @@ function chooseLogs({ project, pattern }: LogRequest): Choice {
   }
 
   const command = logCommands.find((candidate) => nameOfCommand(candidate) === pattern);
-  if (command) return { patterns: [], commands: [command] };
+  if (command) return { logCommands: [command] };
 
   const known = logPatterns.find((candidate) => candidate.pattern === pattern);
   const format = /\.(jsonl|ndjson)$/i.test(pattern) ? 'jsonl' : 'plain';
-  return { patterns: [known ?? { pattern, format }], commands: [] };
+  return { logPatterns: [known ?? { pattern, format }] };
 }

@@ -1,10 +1,12 @@
 // Ripgrep gets through a large file several times faster than Node can. It only narrows the search:
 // the lines that it lets through are decoded and tested like any others.
-import { execFile } from 'node:child_process';
+import { execFile, type ExecFileException } from 'node:child_process';
+import { promisify } from 'node:util';
 import type { Block } from './backward.ts';
 
 /** With more candidates than this, reading on from the end finds enough of them sooner. */
 const LARGEST_OUTPUT = 8 * 1024 * 1024;
+const NOTHING_FOUND = 1;
 const FLAGS = ['--no-config', '--text', '--encoding=none', '--no-unicode', '--byte-offset'];
 
 /**
@@ -17,20 +19,15 @@ export async function sieve(
   end: number,
   signal?: AbortSignal,
 ): Promise<Block | undefined> {
-  let output: string;
+  let output = '';
   try {
     const { rgPath } = await import('@vscode/ripgrep');
-    output = await new Promise((resolve, reject) => {
-      const options = { maxBuffer: LARGEST_OUTPUT, env: {}, signal };
-      execFile(rgPath, [...FLAGS, '--regexp', pattern, '--', path], options, (error, stdout) => {
-        const foundNone = error?.code === 1;
-        if (error && !foundNone) reject(error);
-        else resolve(stdout);
-      });
-    });
-  } catch {
+    const args = [...FLAGS, '--regexp', pattern, '--', path];
+    const options = { maxBuffer: LARGEST_OUTPUT, env: {}, signal };
+    output = (await promisify(execFile)(rgPath, args, options)).stdout;
+  } catch (error) {
     signal?.throwIfAborted();
-    return undefined;
+    if ((error as ExecFileException).code !== NOTHING_FOUND) return undefined;
   }
 
   const lines = output

@@ -6,11 +6,9 @@ import { visitNewestLogs, type LogRequest, type Visit } from './newest.ts';
 import type { LogFormat } from './settings.ts';
 import { sieve } from './sieve.ts';
 
-interface TailOptions {
+interface TailOptions extends Pick<LogRequest, 'mask' | 'signal'> {
   lines: number;
   filter?: Filter;
-  mask(text: string): string;
-  signal?: AbortSignal;
 }
 
 export interface Tail {
@@ -39,10 +37,9 @@ export function tailLogs(
   lines: number,
   filter?: Filter,
 ): Promise<Visit<Tail>> {
-  const { mask, signal } = request;
   // Blank lines are not shown, so a command is asked for some to spare.
   return visitNewestLogs(request, filter ? FILTERED_COMMAND_LINES : 2 * lines + 50, (log) =>
-    tailOf(log, { lines, filter, mask, signal }),
+    tailOf(log, { ...request, lines, filter }),
   );
 }
 

@@ -12,11 +12,10 @@ import { JeevesError } from '../../core/base/errors.ts';
 import { isInside, realPathOf } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Services } from '../services.ts';
-import { logContext, type LogContext } from './context.ts';
 import { digestLogs } from './digest.ts';
 import { placePattern } from './files.ts';
 import { covers } from './glob.ts';
-import type { LogRequest } from './newest.ts';
+import { logContext, type LogContext, type LogRequest } from './newest.ts';
 import { LONGEST_FILTER, MOST_LINES, tailLogs } from './tail.ts';
 
 interface LogToolsContext extends LogContext {
@@ -30,10 +29,9 @@ interface LogToolsContext extends LogContext {
 
 const MOST_GROUPS = 5000;
 
-interface Target {
-  agentId: string;
-  pattern?: string | undefined;
-}
+const targetInput = z.object({ agentId: z.string(), pattern: z.string().optional() });
+
+type Target = z.infer<typeof targetInput>;
 
 export function logToolsContext(
   services: Pick<Services, 'machines' | 'workspace' | 'projects' | 'standingApprovals'>,
@@ -57,9 +55,7 @@ export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
     description:
       "Show the last lines of a project's logs. tail: how many. filter: only lines with this " +
       'exact text. pattern: a file glob such as logs/*.log, rarely needed.',
-    input: z.object({
-      agentId: z.string(),
-      pattern: z.string().optional(),
+    input: targetInput.extend({
       tail: z.number().int().min(1).max(MOST_LINES).default(50),
       filter: z.string().max(LONGEST_FILTER).optional(),
     }),
@@ -89,9 +85,7 @@ export function createAgentDigestTool(context: LogToolsContext, clock: Clock): T
     description:
       "Count the kinds of error in a project's recent logs, to find why it fails. Needs only " +
       'agentId. pattern: a file glob such as logs/*.log, rarely needed.',
-    input: z.object({
-      agentId: z.string(),
-      pattern: z.string().optional(),
+    input: targetInput.extend({
       level: z.enum(['error', 'warn', 'all']).default('error'),
       limit: z.number().int().min(1).max(MOST_GROUPS).default(20),
     }),
@@ -103,14 +97,13 @@ export function createAgentDigestTool(context: LogToolsContext, clock: Clock): T
     async run({ level, limit, ...target }, call) {
       const request = await openRequest(context, target, call);
       const options = { level, limit, now: clock.now() };
-      const { unread, notes, ...digest } = await digestLogs(request, options);
+      const { gaps, ...digest } = await digestLogs(request, options);
 
-      const remarks = [...unread.map(({ message }) => message), ...notes];
       return {
         agentId: request.project.id,
         ...digest,
         ...(digest.totalGroups > limit && { truncated: true }),
-        ...(remarks.length > 0 && { message: remarks.join(' ') }),
+        ...(gaps.length > 0 && { message: gaps.join(' ') }),
       };
     },
   });

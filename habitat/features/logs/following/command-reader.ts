@@ -2,7 +2,7 @@
 // whatever comes after the lines that the last run ended on.
 import { crc32 } from 'node:zlib';
 import { SECOND } from '../../../core/base/clock.ts';
-import { codeOf, JeevesError } from '../../../core/base/errors.ts';
+import { JeevesError } from '../../../core/base/errors.ts';
 import { nameOfCommand, runLogCommand, shellCommandOf } from '../log-commands.ts';
 import { plainLogText } from '../log.ts';
 import type { LogCommand } from '../settings.ts';
@@ -63,7 +63,7 @@ export class CommandReader implements Reader {
         this.problems.delete(source);
         this.#dueAt.set(command, startedAt + everyMs);
       } catch (error) {
-        if (!(error instanceof JeevesError) || codeOf(error) === 'BRIDGE_UNREACHABLE') throw error;
+        if (!(error instanceof JeevesError) || error.code === 'BRIDGE_UNREACHABLE') throw error;
         this.problems.set(source, mask(error.message));
       }
     }

@@ -1,9 +1,9 @@
 // The files that a project's patterns match, kept current at little cost. It polls, because file
 // events do not cross network disks, containers or a bridge.
-import { statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { SECOND } from '../../../core/base/clock.ts';
-import { findLogFiles, isBadPattern, type LogFile } from '../files.ts';
+import { stampOf } from '../../../core/base/files.ts';
+import { findLogFiles, type LogFile } from '../files.ts';
 import type { ReaderContext } from './reader.ts';
 
 /** This many of the newest files, and of the folders nearest to them, are hot: checked each time. */
@@ -55,7 +55,7 @@ export class FileList {
       hasChanged(this.#hotFolders) ||
       [...new Set(patterns)].join() !== [...this.byPattern.keys()].join();
 
-    for (const hot of [this.#hotFiles, this.#hotFolders]) hot.stamp = stampOf(hot.paths);
+    for (const hot of [this.#hotFiles, this.#hotFolders]) hot.stamp = stampOfAll(hot.paths);
     if (needsWalk || !(await this.#updateHotFiles())) await this.#walk(patterns, signal);
     this.files.sort((a, b) => b.modifiedAt - a.modifiedAt);
   }
@@ -83,17 +83,11 @@ export class FileList {
     this.#walkAt = startedAt + WALK_REMOTE_MS;
 
     for (const pattern of patterns) {
-      try {
-        const found = await findLogFiles(machines, project, pattern, signal);
-        const { files, source, refusals } = found;
-        byPattern.set(pattern, files);
-        folders.push(...found.folders.flatMap((folder) => source.localPathOf(folder) ?? []));
-        if (refusals[0] && files.length === 0) problems.set(pattern, refusals[0].message);
-      } catch (error) {
-        if (!isBadPattern(error)) throw error;
-        byPattern.set(pattern, []);
-        problems.set(pattern, error.message);
-      }
+      const found = await findLogFiles(machines, project, pattern, signal);
+      const [refusal] = found.refusals;
+      byPattern.set(pattern, found.files);
+      folders.push(...found.folders);
+      if (refusal && found.files.length === 0) problems.set(pattern, refusal.message);
     }
 
     const byName = new Map([...byPattern.values()].flat().map((file) => [file.name, file]));
@@ -120,15 +114,14 @@ function hotPathsOf(paths: string[], previous: HotPaths): HotPaths {
 }
 
 function hasChanged({ paths, stamp }: HotPaths): boolean {
-  return stampOf(paths) !== stamp;
+  return stampOfAll(paths) !== stamp;
 }
 
-function stampOf(paths: string[]): string {
+function stampOfAll(paths: string[]): string {
   let stamp = '';
   for (const path of paths) {
     try {
-      const stats = statSync(path, { throwIfNoEntry: false });
-      stamp += stats ? `${stats.ino}:${stats.size}:${stats.ctimeMs} ` : '- ';
+      stamp += `${stampOf(path)} `;
     } catch {
       // A path that is closed to Jeeves is reported by the walk.
       stamp += '? ';

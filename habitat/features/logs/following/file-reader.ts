@@ -16,6 +16,8 @@ const BYTES_A_LOOK = 8 * 1024 * 1024;
 const FOLLOW_ROTATED_MS = 10 * MINUTE;
 const REMEMBER_GONE_MS = DAY;
 
+const FILE_FAULTS = ['PERMISSION_DENIED', 'NOT_A_FILE', 'OUTSIDE_ALLOWED_PATH', 'INVALID_INPUT'];
+
 const FILE = 'file:';
 const PATTERN = 'pattern:';
 
@@ -75,7 +77,7 @@ export class FileReader implements Reader {
     return found;
   }
 
-  /** What a pattern matches at the first look is the past, so those files start at their end. */
+  /** The files that a new pattern matches start at their end, so that old lines raise no alert. */
   async #startNewPatterns(): Promise<void> {
     const { projectPath, logPatterns = [] } = this.#context.project;
     const keys = new Set<string>();
@@ -98,7 +100,7 @@ export class FileReader implements Reader {
     this.#cursors.keepOnly(PATTERN, keys);
   }
 
-  /** Goes after a file that no pattern matches any longer. */
+  /** Looks for a file that no pattern matches any longer, in case it was rotated. */
   async #trace(key: string, cursor: FileCursor, now: number): Promise<void> {
     if (cursor.goneAt) {
       if (now - cursor.goneAt > REMEMBER_GONE_MS) this.#cursors.set(key, undefined);
@@ -199,9 +201,7 @@ export class FileReader implements Reader {
     } catch (error) {
       const code = codeOf(error) ?? '';
       if (code === 'FILE_NOT_FOUND') return;
-      if (!/^(PERMISSION_DENIED|NOT_A_FILE|OUTSIDE_ALLOWED_PATH|INVALID_INPUT)$/.test(code)) {
-        throw error;
-      }
+      if (!FILE_FAULTS.includes(code)) throw error;
       this.problems.set(name, messageOf(error));
     }
   }

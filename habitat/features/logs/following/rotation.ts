@@ -54,7 +54,7 @@ export async function inheritedCursor(
 ): Promise<FileCursor | undefined> {
   for (const original of known) {
     const { name, offset, mark } = original;
-    // A successor of the same name may well open with the same few words.
+    // A new file of the same name may open with the same few words, which proves nothing.
     const isRelated = name === file.name ? offset >= MARK_BYTES : isNamedAfter(file.name, name);
     if (!isRelated || offset === 0) continue;
     if (await continues(file, original)) return { name: file.name, offset, mark };

@@ -1,15 +1,67 @@
 import { formatDuration, type Clock } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
+import { codeBlock, escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
 import { clip, formatBytes, plural } from '../../core/base/text.ts';
+import { unquoted } from '../../core/base/typing.ts';
 import type { Command } from '../../core/conversation/command.ts';
-import type { LogContext } from './context.ts';
 import { digestLogs, type DigestOptions, type Group, type Window } from './digest.ts';
-import { describeGaps } from './logs-command.ts';
+import { gapsOf, type LogContext } from './newest.ts';
+import { LONGEST_FILTER, MOST_LINES, tailLogs, type Tail } from './tail.ts';
 
+const DEFAULT_LINES = 20;
 const SHOWN_GROUPS = 10;
 const LONGEST_TEMPLATE = 200;
 const SUBJECTS = { error: 'error', warn: 'error or warning', all: 'line' };
+
+export function createLogsCommand(logs: LogContext): Command {
+  return {
+    name: 'logs',
+    usage: 'project [n] [filter]',
+    description: "The last lines of a project's logs",
+    effect: 'read',
+
+    async run(context) {
+      const { project, rest } = context.project();
+      const { lines, text } = parseArguments(rest);
+      // Capitals are awkward to type on a phone, so a filter without any ignores case.
+      const filter = text ? { text, ignoreCase: text === text.toLowerCase() } : undefined;
+
+      const visit = await tailLogs({ ...logs, project, signal: context.signal }, lines, filter);
+
+      const sections = visit.results.map((tail) => describeTail(tail, text));
+      return {
+        text: [...sections, ...gapsOf(visit).map(escapeMarkdown)].join('\n\n'),
+        buttons: [[{ label: 'Errors', command: `/errors ${project.id}` }]],
+      };
+    },
+  };
+}
+
+function parseArguments(args: string): { lines: number; text: string } {
+  const [, count, rest = args] = /^(-?\d+)(?:\s+|$)(.*)$/s.exec(args) ?? [];
+  const lines = count ? Number(count) : DEFAULT_LINES;
+  // Single quotes are part of what is looked for, as in KeyError: 'id'.
+  const text = /^['‘]/.test(rest) ? rest : (unquoted(rest) ?? rest);
+
+  if (lines < 1 || lines > MOST_LINES) {
+    throw new JeevesError(
+      'INVALID_INPUT',
+      `Ask for 1 to ${plural(MOST_LINES, 'line')}. To look for a number, put it in quotes: "${count}".`,
+    );
+  }
+  if (text.length > LONGEST_FILTER) {
+    throw new JeevesError('INVALID_INPUT', `Keep the filter to ${LONGEST_FILTER} characters.`);
+  }
+  return { lines, text };
+}
+
+function describeTail({ file, lines, note }: Tail, filter: string): string {
+  const title = `**${escapeMarkdown(file)}**`;
+  const empty = filter ? `has no line with “${escapeMarkdown(filter)}”.` : 'is empty.';
+  const body =
+    lines.length > 0 ? `${title}\n${codeBlock(lines.join('\n'), 'log')}` : `${title} ${empty}`;
+  return note ? `${body}\n${note}` : body;
+}
 
 export function createErrorsCommand(logs: LogContext, clock: Clock): Command {
   return {
@@ -28,7 +80,8 @@ export function createErrorsCommand(logs: LogContext, clock: Clock): Command {
         { level, limit: SHOWN_GROUPS, now },
       );
       const { groups, totalGroups, windows } = digest;
-      if (windows.length === 0) return describeGaps(digest).join('\n\n');
+      const gaps = digest.gaps.map(escapeMarkdown);
+      if (windows.length === 0) return gaps.join('\n\n');
 
       const kinds = (count: number): string => `${plural(count, 'kind')} of ${SUBJECTS[level]}`;
       const found = totalGroups > 0 ? kinds(totalGroups) : `no ${SUBJECTS[level]} found`;
@@ -38,7 +91,7 @@ export function createErrorsCommand(logs: LogContext, clock: Clock): Command {
         ...groups.map((group) => describeGroup(group, now, level !== 'error', windows.length > 1)),
         ...(hidden > 0 ? [`…and ${plural(hidden, 'rarer kind')}.`] : []),
         windows.map(describeWindow).join('\n'),
-        ...describeGaps(digest),
+        ...gaps,
       ];
 
       const buttons = [{ label: 'Logs', command: `/logs ${project.id}` }];
