@@ -72,7 +72,6 @@ async function request(url: URL, options: DownloadOptions): Promise<Download | U
     const text = await textOf(bytes, contentType);
     return { url, status: response.status, contentType, bytes, text };
   } catch (error) {
-    signal.throwIfAborted();
     throw explain(error, url);
   } finally {
     await dispatcher.destroy();

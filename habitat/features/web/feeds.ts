@@ -32,7 +32,6 @@ export async function readFeed(
   const call = { library: import.meta.resolve('feedsmith'), name: 'parseFeed', args: [text] };
 
   const parsed = await parseInThread<AnyFeed>(call, signal).catch((cause: unknown) => {
-    signal.throwIfAborted();
     const message = `${url.href} is not an RSS, Atom or JSON feed. For a page, use markify.`;
     throw new JeevesError('NOT_A_FEED', message, { cause });
   });

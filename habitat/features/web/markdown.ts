@@ -11,7 +11,6 @@ export async function toMarkdown(html: string, url: URL, signal: AbortSignal): P
   const call = { library, name: 'Defuddle', args: [asDocument(html), url.href, OPTIONS] };
 
   const page = await parseInThread<DefuddleResponse>(call, signal).catch((cause: unknown) => {
-    signal.throwIfAborted();
     const message = `The page could not be read (${messageOf(cause)}). Try wget for its source.`;
     throw new JeevesError('PARSE_FAILED', message, { cause });
   });

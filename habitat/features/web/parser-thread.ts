@@ -10,7 +10,7 @@ const SCRIPT = `
     .then((result) => parentPort.postMessage(result));
 `;
 
-export interface LibraryCall {
+interface LibraryCall {
   /** The library's URL, from `import.meta.resolve`. */
   library: string;
   name: string;
@@ -36,9 +36,6 @@ export async function parseInThread<T>(call: LibraryCall, signal: AbortSignal): 
   try {
     const [result] = await once(worker, 'message', { signal });
     return result as T;
-  } catch (error) {
-    signal.throwIfAborted();
-    throw error;
   } finally {
     await worker.terminate();
   }

@@ -39,10 +39,8 @@ export const searchToolSet: ToolSet<Pick<Services, 'clock' | 'workspace'>> = {
 
       webText(result) {
         const { query, results } = result as SearchResult;
-        return vouchedUrls(
-          results.map(({ url, content }) => `${url} ${content}`).join('\n'),
-          query,
-        );
+        const text = results.map(({ url, content }) => `${url} ${content}`).join('\n');
+        return vouchedUrls(text, query);
       },
     }),
   ],

@@ -23,8 +23,8 @@ export function isOnAllowedHost(url: URL, approvals: StandingApprovals): boolean
 }
 
 /**
- * A composed URL on an allowed host was seen by nobody. An open redirect there would carry it on to
- * any other host, so it is followed only to where the model could have gone by itself.
+ * The owner is not shown a URL that the model composed for an allowed host. An open redirect there
+ * could carry it to any host, so it is followed only to where the model may go without asking.
  */
 export function redirectCheck(
   approvals: StandingApprovals,
