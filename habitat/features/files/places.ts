@@ -12,7 +12,7 @@ import type { Services } from '../services.ts';
 
 export type FileToolsContext = Pick<Services, 'workspace' | 'projects' | 'machines'>;
 
-/** How each file tool is told its file. */
+/** The inputs with which each file tool names its file. */
 export const target = { path: z.string(), agentId: z.string().optional() };
 
 export interface Place {

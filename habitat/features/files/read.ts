@@ -11,7 +11,7 @@ import { search } from '../../machines/search.ts';
 import { locate, target, type FileToolsContext, type Place } from './places.ts';
 
 const PAGE_ENTRIES = 300;
-/** The owner's own calls fill no model's context, so they may return more. */
+/** The result of the owner's own call goes to no model, so it may be longer. */
 const OWNER_CHARACTERS = 500_000;
 
 const offsetInput = z.number().int().min(0).optional();

@@ -1,4 +1,4 @@
-// Finds the conversations that Claude Code has had in a project. Its transcripts are the truth:
+// Finds the conversations that Claude Code has had in a project. It goes by the transcripts:
 // sessions-index.json is often absent or behind, and only adds those that are kept elsewhere.
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
@@ -78,12 +78,8 @@ export async function describeInteraction(
   }
 
   const { firstPrompt = '', messageCount, created, modified } = indexed ?? {};
-  const heading = {
-    firstPrompt: clip(masker.text(String(firstPrompt)), 200),
-    messageCount,
-    created,
-    modified,
-  };
+  const prompt = clip(masker.text(String(firstPrompt)), 200);
+  const heading = { firstPrompt: prompt, messageCount, created, modified };
   return { ...names, ...heading, transcriptDeleted: true };
 }
 

@@ -40,7 +40,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       run: (input) =>
         read(context, input, async (entries) => ({
           type: 'claude-code',
-          ...(await overviewOf(entries, context.workspace.config.current())),
+          ...(await overviewOf(entries, context.workspace)),
         })),
     }),
     defineTool({
@@ -57,8 +57,7 @@ export const externalInteractionsToolSet: ToolSet<Context> = {
       input: target,
       repeatable: true,
       gate: (_input, call) => refuseSharedChat(call),
-      run: (input) =>
-        read(context, input, (entries) => statsOf(entries, context.workspace.config.current())),
+      run: (input) => read(context, input, (entries) => statsOf(entries, context.workspace)),
     }),
   ],
 };

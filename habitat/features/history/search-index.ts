@@ -60,14 +60,15 @@ interface Progress {
 
 interface Sources {
   sessions: Sessions;
-  /** The index holds masked text, or a search could spell a secret out. It follows new secrets. */
+  /** Text is indexed masked, or a search could spell out a secret. A new secret rebuilds it. */
   masker: Masker;
   signal: AbortSignal;
 }
 
 /** Brings the index at `path` up to date and reads from it. One caller at a time. */
 export async function withIndex<T>(
-  { path, ...sources }: Sources & { path: string },
+  path: string,
+  sources: Sources,
   read: (index: Database) => T,
 ): Promise<T> {
   const attempt = async (): Promise<T> => {
@@ -120,8 +121,7 @@ async function addTranscript(
   const write = (finishedStamp: string): void =>
     index.transaction(() => {
       for (const entry of batch.splice(0)) addMessage(index, session, entry, masker);
-      const progress = [session, finishedStamp, readTo, endingOf(path, readTo, version)];
-      index.run(SAVE_PROGRESS, ...progress);
+      index.run(SAVE_PROGRESS, session, finishedStamp, readTo, endingOf(path, readTo, version));
     });
 
   for await (const { text, end } of linesOf(path, readTo)) {

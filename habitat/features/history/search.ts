@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { CallContext } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { waitForLock } from '../../core/base/locks.ts';
+import { holdingLock } from '../../core/base/locks.ts';
 import { plainForm } from '../../core/base/typing.ts';
 import type { Database } from '../../core/store/database.ts';
 import type { Services } from '../services.ts';
@@ -32,7 +32,7 @@ interface Search {
 }
 
 export async function searchSessions(
-  { clock, workspace, sessions }: Pick<Services, 'clock' | 'workspace' | 'sessions'>,
+  { workspace, sessions }: Pick<Services, 'workspace' | 'sessions'>,
   search: Search,
   { sessionId = '', signal }: CallContext,
 ): Promise<object> {
@@ -40,15 +40,11 @@ export async function searchSessions(
     throw new JeevesError('INVALID_INPUT', 'The query has no words. Give one or more to look for.');
   }
 
-  const release = await waitForLock(workspace.lockPath('session-index'), clock, signal);
-  try {
-    const path = join(workspace.stateDir, INDEX_FILE);
-    return await withIndex({ path, sessions, masker: workspace.masker, signal }, (index) =>
-      find(index, search, sessionId),
-    );
-  } finally {
-    release();
-  }
+  const path = join(workspace.stateDir, INDEX_FILE);
+  const sources = { sessions, masker: workspace.masker, signal };
+  return holdingLock(workspace.lockPath('session-index'), signal, () =>
+    withIndex(path, sources, (index) => find(index, search, sessionId)),
+  );
 }
 
 function find(index: Database, { query, limit, among }: Search, askingSession: string): object {

@@ -28,7 +28,7 @@ import {
   withSpeechMasked,
 } from './summary.ts';
 
-type Context = Pick<Services, 'clock' | 'workspace' | 'sessions' | 'projects' | 'machines'>;
+type Context = Pick<Services, 'workspace' | 'sessions' | 'projects' | 'machines'>;
 
 const ONLY_THIS_CHAT =
   "Only this chat's own sessions can be read here. The others open in the owner's private chat.";
@@ -64,10 +64,8 @@ export const sessionToolSet: ToolSet<Context> = {
 
       async run(input, call) {
         const among = readable(context.sessions, call).map(({ sessionId }) => sessionId);
-        return {
-          ...(await searchSessions(context, { ...input, among }, call)),
-          ...noteOnReach(call),
-        };
+        const found = await searchSessions(context, { ...input, among }, call);
+        return { ...found, ...noteOnReach(call) };
       },
     }),
     defineTool({
@@ -78,7 +76,7 @@ export const sessionToolSet: ToolSet<Context> = {
       run: ({ sessionId }, call) =>
         read(context, sessionId, call, async (entries, { type }) => ({
           type,
-          ...(await overviewOf(entries, context.workspace.config.current())),
+          ...(await overviewOf(entries, context.workspace)),
         })),
     }),
     defineTool({
@@ -95,9 +93,7 @@ export const sessionToolSet: ToolSet<Context> = {
       input: target,
       repeatable: true,
       run: ({ sessionId }, call) =>
-        read(context, sessionId, call, (entries) =>
-          statsOf(entries, context.workspace.config.current()),
-        ),
+        read(context, sessionId, call, (entries) => statsOf(entries, context.workspace)),
     }),
     defineTool({
       name: 'session_inspect',

@@ -5,7 +5,7 @@ import { JeevesError } from '../../core/base/errors.ts';
 import type { Masker } from '../../core/base/masking.ts';
 import { clip, clipMiddle } from '../../core/base/text.ts';
 import { blocksOf, callsOf, resultsOf, textOf, type Entry } from '../../core/store/entries.ts';
-import type { Config } from '../../core/workspace/config.ts';
+import type { Workspace } from '../../core/workspace/workspace.ts';
 import { formatCost, loadPrices, type PriceOf } from '../cost/index.ts';
 
 const LONGEST_FIRST_PROMPT = 200;
@@ -94,8 +94,8 @@ export function headingOf({ firstPrompt, messages, created, modified }: Summary)
   return { firstPrompt, messageCount: messages.total, created, modified };
 }
 
-export async function overviewOf(entries: Entries, config: Config): Promise<object> {
-  const summary = await summaryOf(entries, await loadPrices(config));
+export async function overviewOf(entries: Entries, { config }: Workspace): Promise<object> {
+  const summary = await summaryOf(entries, await loadPrices(config.current()));
   return {
     ...headingOf(summary),
     userMessages: summary.messages.user,
@@ -106,8 +106,8 @@ export async function overviewOf(entries: Entries, config: Config): Promise<obje
   };
 }
 
-export async function statsOf(entries: Entries, config: Config): Promise<object> {
-  const summary = await summaryOf(entries, await loadPrices(config));
+export async function statsOf(entries: Entries, { config }: Workspace): Promise<object> {
+  const summary = await summaryOf(entries, await loadPrices(config.current()));
   const { tokens, cost, messages, created = '', modified = '' } = summary;
   const durationMs = Date.parse(modified) - Date.parse(created) || 0;
   return { tokens, estimatedCost: formatCost(cost), messages, durationMs };
