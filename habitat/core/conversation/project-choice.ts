@@ -5,7 +5,7 @@ import { escapeMarkdown } from '../base/markdown.ts';
 import { inRows, type Button, type Reply } from '../base/reply.ts';
 import { isSlipFor, nearestName } from '../base/suggest.ts';
 import { clip } from '../base/text.ts';
-import { findNamed, nameKey } from '../base/typing.ts';
+import { findNamed, nameKey, PUNCTUATION } from '../base/typing.ts';
 import type { Project } from '../workspace/config.ts';
 import type { Projects } from '../workspace/projects.ts';
 
@@ -14,6 +14,7 @@ const MOST_BUTTONS = 40;
 const BUTTONS_IN_A_ROW = 2;
 /** A shorter word begins too many names to be taken for the start of one. */
 const SHORTEST_START = 4;
+const MARKS_AT_END = new RegExp(`(?<=\\s)[${PUNCTUATION}]+$`);
 
 /** Ends a command that cannot tell what is meant. Its reply is the command's answer. */
 export class ChoiceNeeded extends JeevesError {
@@ -64,14 +65,10 @@ export function chooseProject(projects: Projects, request: Request): Choice {
 
 export function leadingProject(projects: Projects, args: string): Choice | undefined {
   for (const { typed, rest } of openingsOf(args)) {
+    const project = projects.find(typed);
     // Marks that stand apart from the name are the command's own, as in `/logs shop ???`.
-    if (/\s[^\s\p{L}\p{N}]+$/u.test(typed) && !projects.find(typed)) continue;
-
-    const project =
-      projects.find(typed) ??
-      findNamed(typed, projects.list(), ({ id }) => id) ??
-      findNamed(typed, projects.list(), ({ name }) => name);
-    if (project) return { project, rest };
+    const marks = MARKS_AT_END.exec(typed)?.[0] ?? '';
+    if (project?.name.endsWith(marks)) return { project, rest };
   }
   return undefined;
 }

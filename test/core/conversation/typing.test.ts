@@ -178,6 +178,11 @@ describe("a project's name", () => {
     expect(await ask('/run apo')).toContain('ran apo');
   });
 
+  it('leaves the marks that stand apart from it to the command', async () => {
+    const { ask } = await start();
+    expect(await ask('/logs shop ???')).toContain('has no line with “???”');
+  });
+
   it('is asked for without losing a word of the request', async () => {
     const { ask, buttons } = await start();
 
