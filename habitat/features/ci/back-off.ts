@@ -1,7 +1,7 @@
 // An answer that is not a success has no ETag, so each one costs quota. A commit that is not pushed,
 // or a repository that the token cannot see, can stay so for weeks.
 import { MINUTE, type Clock } from '../../core/base/clock.ts';
-import { JeevesError } from '../../core/base/errors.ts';
+import { codeOf } from '../../core/base/errors.ts';
 
 /** A pause lasts this share of the time for which the answer has been no. */
 const PAUSE_SHARE = 1 / 4;
@@ -11,7 +11,7 @@ const MOST_REMEMBERED = 1000;
 interface Miss {
   since: number;
   askedAt: number;
-  refusal?: JeevesError;
+  refusal?: unknown;
 }
 
 /** Remembers the questions to which GitHub said no. */
@@ -23,7 +23,7 @@ export class BackOff {
     this.#clock = clock;
   }
 
-  /** Asks GitHub. A question that may wait gets the last no again, while that is recent. */
+  /** Asks GitHub. With `mayWait`, a recent refusal or missing answer is repeated without asking. */
   async ask<T>(
     key: string,
     mayWait: boolean,
@@ -41,9 +41,7 @@ export class BackOff {
       else this.#misses.delete(key);
       return answer;
     } catch (error) {
-      if (error instanceof JeevesError && error.code === 'GITHUB_REFUSED') {
-        this.#remember(key, error);
-      }
+      if (codeOf(error) === 'GITHUB_REFUSED') this.#remember(key, error);
       throw error;
     }
   }
@@ -53,7 +51,7 @@ export class BackOff {
     return this.#clock.monotonic() - askedAt < pause;
   }
 
-  #remember(key: string, refusal?: JeevesError): void {
+  #remember(key: string, refusal?: unknown): void {
     const now = this.#clock.monotonic();
     const since = this.#misses.get(key)?.since ?? now;
     if (this.#misses.size >= MOST_REMEMBERED) this.#misses.clear();

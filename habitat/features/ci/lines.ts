@@ -47,11 +47,9 @@ export function summaryLines(label: string, summary: CheckSummary | undefined): 
     case 'blocked':
       return [`⛔ ${label}: blocked`, ...blockerLines(summary.checks)];
     case 'incomplete': {
+      const heading = `⚠️ ${label}: no verdict, since not everything could be read`;
       const reasons = summary.unread.map((reason) => `- ${oneLine(reason)}`);
-      return [
-        `⚠️ ${label}: no verdict, since not everything could be read`,
-        ...firstFew(reasons, 2),
-      ];
+      return [heading, ...firstFew(reasons, 2)];
     }
     case 'pending':
       return [`⏳ ${label}: ${plural(summary.count, 'check')} running`];

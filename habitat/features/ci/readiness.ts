@@ -90,27 +90,19 @@ export function describeReadiness(report: ReadinessReport): string {
   const title = `**${escapeMarkdown(report.project)}** at ${inlineCode(shortCommit(report.commit))}`;
   const aged = (check: ReportedCheck): string =>
     `${checkLine(check)}, ${formatDuration(check.ageSeconds * SECOND)} ago`;
+  const ofFixes = report.taskBlockers.map((check) => `${checkLine(check)}, fix ${check.taskId}`);
+  const stale = report.stale.map((one) => `${aged(one)}, ${inlineCode(shortCommit(one.commit))}`);
 
   return [
     `${title}${branch}\n${headline(report)}`,
-    section('Blockers', blockerLines(report.blockers, 20)),
-    section('Warnings', blockerLines(report.warnings, 10)),
-    section('Still running', firstFew(report.pending.map(checkLine), 10)),
-    section('Failed, then passed', firstFew(report.cleared.map(aged), 5)),
-    section(
-      'Blocked fixes',
-      firstFew(report.taskBlockers.map((check) => `${checkLine(check)}, fix ${check.taskId}`)),
-    ),
-    section(
-      'Stale (not this commit)',
-      firstFew(
-        report.stale.map((check) => `${aged(check)}, ${inlineCode(shortCommit(check.commit))}`),
-      ),
-    ),
-    section('Not read', firstFew(report.problems.map((problem) => `- ${escapeMarkdown(problem)}`))),
-  ]
-    .filter(Boolean)
-    .join('\n\n');
+    ...section('Blockers', blockerLines(report.blockers, 20)),
+    ...section('Warnings', blockerLines(report.warnings, 10)),
+    ...section('Still running', firstFew(report.pending.map(checkLine), 10)),
+    ...section('Failed, then passed', firstFew(report.cleared.map(aged))),
+    ...section('Blocked fixes', firstFew(ofFixes)),
+    ...section('Stale (not this commit)', firstFew(stale)),
+    ...section('Not read', firstFew(report.problems.map((one) => `- ${escapeMarkdown(one)}`))),
+  ].join('\n\n');
 }
 
 function headline({ state, blockers, warnings, pending, passed, file }: ReadinessReport): string {
@@ -131,6 +123,6 @@ function headline({ state, blockers, warnings, pending, passed, file }: Readines
   }
 }
 
-function section(title: string, lines: string[]): string {
-  return lines.length > 0 ? [`**${title}**`, ...lines].join('\n') : '';
+function section(title: string, lines: string[]): string[] {
+  return lines.length > 0 ? [`**${title}**\n${lines.join('\n')}`] : [];
 }

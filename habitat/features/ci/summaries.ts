@@ -7,51 +7,42 @@ import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import type { Checks } from './checks.ts';
 import { summarize, summaryLines } from './lines.ts';
-import {
-  describeUnknownTask,
-  standingsOf,
-  stateOf,
-  type Assessment,
-  type Standing,
-} from './verdict.ts';
+import { describeUnknownTask, standingsOf, stateOf, type Assessment } from './verdict.ts';
 
 export async function statusLines(checks: Checks, project: Project): Promise<string[]> {
   try {
-    const assessment = await checks.assess(project);
-    const { head, failures } = assessment;
-    const shown = standingsOf(assessment).filter(
-      ({ taskId, blockers }) => !taskId || blockers.length > 0,
-    );
-    const isSaid = (reason: string): boolean =>
-      head !== undefined && stateOf(head) === 'incomplete' && head.unread.includes(reason);
-    const skipped = [
-      ...assessment.problems,
-      ...assessment.unknownTasks.map(describeUnknownTask),
-    ].filter((reason) => !isSaid(reason)).length;
-
-    return [
-      ...(head && stateOf(head) === 'nothing-reported'
-        ? ['⚪ CI: nothing reported for this commit']
-        : []),
-      ...shown.flatMap((one) =>
-        summaryLines(one.taskId ? `CI on fix ${one.taskId}` : 'CI', summarize(one)),
-      ),
-      ...failures
-        // The card itself says when a project's bridge is down.
-        .filter(({ error, message }) => error !== 'BRIDGE_UNREACHABLE' && !isSaid(message))
-        .map(({ message }) => `⚠️ CI: ${oneLine(message)}`),
-      ...(skipped > 0 ? [`⚠️ CI: ${plural(skipped, 'problem')} in its file. See /readiness.`] : []),
-    ];
+    return describeStatus(await checks.assess(project));
   } catch (error) {
     return [`⚠️ CI could not be read: ${oneLine(messageOf(error))}`];
   }
+}
+
+function describeStatus(assessment: Assessment): string[] {
+  const { head, failures, problems, unknownTasks } = assessment;
+  const state = head && stateOf(head);
+  const lines = state === 'nothing-reported' ? ['⚪ CI: nothing reported for this commit'] : [];
+  for (const one of standingsOf(assessment)) {
+    if (one.taskId && one.blockers.length === 0) continue;
+    lines.push(...summaryLines(one.taskId ? `CI on fix ${one.taskId}` : 'CI', summarize(one)));
+  }
+
+  const said = new Set(state === 'incomplete' ? head?.unread : []);
+  for (const { error, message } of failures) {
+    // The card itself says when a project's bridge is down.
+    if (error === 'BRIDGE_UNREACHABLE' || said.has(message)) continue;
+    lines.push(`⚠️ CI: ${oneLine(message)}`);
+  }
+  const skipped = [...problems, ...unknownTasks.map(describeUnknownTask)];
+  const count = skipped.filter((reason) => !said.has(reason)).length;
+  if (count > 0) lines.push(`⚠️ CI: ${plural(count, 'problem')} in its file. See /readiness.`);
+  return lines;
 }
 
 export async function briefing(checks: Checks, project: Project): Promise<string[]> {
   // A project that cannot be reached says so through the sub-agent's own tools.
   const assessment = await checks.assess(project).catch(() => undefined);
   if (!assessment) return [];
-  return [...describeBlockers(standingsOf(assessment)), ...describeUnknowns(assessment)];
+  return [...describeBlockers(assessment), ...describeUnknowns(assessment)];
 }
 
 /** Keeps a model from taking the lack of a blocker for a pass. Nothing for a project without CI. */
@@ -69,8 +60,8 @@ function describeUnknowns(assessment: Assessment): string[] {
 }
 
 /** Failing checks and their advice, fenced as data for a model. Nothing when none fails. */
-function describeBlockers(standings: Standing[]): string[] {
-  const lines = standings.flatMap(({ taskId, commit, blockers }) =>
+function describeBlockers(assessment: Assessment): string[] {
+  const lines = standingsOf(assessment).flatMap(({ taskId, commit, blockers }) =>
     blockers.map(({ checkName, nextAction, url }) =>
       JSON.stringify({
         on: taskId ? `fix ${taskId}` : 'HEAD',

@@ -46,7 +46,7 @@ interface Verdict {
   /** Unset when the project has no commit. */
   head?: Standing;
   tasks: (Standing & { taskId: number })[];
-  /** The last word of each check on a commit, or a task's branch, that is not current. */
+  /** The latest record of each check on a commit, or a task's branch, that is not current. */
   stale: CheckRecord[];
   unknownTasks: CheckRecord[];
 }
@@ -95,15 +95,11 @@ export function judge(
       ? { ...standingOf(task.commit, (record) => concerns(record, task)), taskId: task.id }
       : [],
   );
-  return {
-    head,
-    tasks: ofTasks,
-    stale: lastOfEachCheck(known.filter((record) => !current.has(record))),
-    unknownTasks,
-  };
+  const stale = lastOfEachCheck(known.filter((record) => !current.has(record)));
+  return { head, tasks: ofTasks, stale, unknownTasks };
 }
 
-/** The one place that sums up a commit, so that no card is calmer than another. */
+/** Sums up a commit. Every card and report goes by this, so that they all agree. */
 export function stateOf({ blockers, unread, pending, warnings, passed }: Standing): State {
   if (blockers.length > 0) return 'blocked';
   if (unread.length > 0) return 'incomplete';
@@ -148,12 +144,8 @@ function settle(commit: string, records: CheckRecord[]): Omit<Standing, 'unread'
     deciding.set(nameOf(record), record);
   }
 
-  const {
-    failed = [],
-    warning = [],
-    pending = [],
-    passed = [],
-  } = Object.groupBy(deciding.values(), ({ outcome }) => outcome);
+  const byOutcome = Object.groupBy(deciding.values(), ({ outcome }) => outcome);
+  const { failed = [], warning = [], pending = [], passed = [] } = byOutcome;
   return { commit, blockers: failed, warnings: warning, pending, passed, cleared };
 }
 
@@ -172,6 +164,6 @@ export function nameOf({ checkName }: { checkName: string }): string {
 }
 
 export function standingsOf({ head, tasks }: Verdict): Standing[] {
-  // Once a task's commit is HEAD, one standing speaks for both.
+  // A task whose commit is HEAD is left out, so that its checks are not shown twice.
   return head ? [head, ...tasks.filter(({ commit }) => commit !== head.commit)] : tasks;
 }

@@ -15,16 +15,10 @@ import { summaryLines } from '../ci/index.ts';
 import { cautionsOf } from './cautions.ts';
 import type { Change, Task, TaskIn, TaskWithCommit, TestRun, Unpushed } from './task.ts';
 
-const STATES: Record<Task['state'], string> = {
-  working: 'working',
-  ready: 'ready for review',
-  unchanged: 'nothing changed',
-  failed: 'failed',
-  cancelled: 'cancelled',
-  pushing: 'pushing…',
-  pushed: 'pushed',
-  discarded: 'discarded',
-};
+/** A message about a task. A reply to it revises the task. */
+export function messageAbout({ id }: Task, text: string): Reply {
+  return { text, onReply: `/revise ${id}` };
+}
 
 /** The task as it stands, named so that it replaces the message that showed it before. */
 export function taskCard(task: Task): Reply {
@@ -34,8 +28,7 @@ export function taskCard(task: Task): Reply {
 
 /** What the message that followed the work says once the round is over. */
 export function closedProgressCard(task: Task): Reply {
-  const text = `${titleOf(task)}: see below.`;
-  return { text, card: progressName(task), onReply: `/revise ${task.id}` };
+  return { ...messageAbout(task, `${titleOf(task)}: see below.`), card: progressName(task) };
 }
 
 /** A round's result once the next has begun: the same facts, with nothing left to tap. */
@@ -47,17 +40,13 @@ export function supersededCard(task: Task): Reply {
 
 /** Says why a tap on Push sent nothing. */
 export function heldBackNotice(task: TaskIn<'ready'>, hasNewCommit: boolean): Reply {
-  const { id, change } = task;
-  const lines = [`✋ ${titleOf(task)}: nothing was pushed.`, ...publishingLines(change)];
-  if (!hasNewCommit) {
-    return { text: lines.join('\n'), buttons: buttonsOf(task), onReply: `/revise ${id}` };
-  }
+  const lines = [`✋ ${titleOf(task)}: nothing was pushed.`, ...publishingLines(task.change)];
+  if (!hasNewCommit) return { ...messageAbout(task, lines.join('\n')), buttons: buttonsOf(task) };
 
-  lines.push(
-    '',
-    'The commit had to be made anew, so that only the fix goes out. Its card will show it.',
-  );
-  return { text: lines.join('\n'), buttons: [[{ label: 'Show', command: `/tasks ${id}` }]] };
+  const why =
+    'The commit had to be made anew, so that only the fix goes out. Its card will show it.';
+  const show = { label: 'Show', command: `/tasks ${task.id}` };
+  return { text: paragraphs(lines, [why]), buttons: [[show]] };
 }
 
 function progressName({ id, round }: Task): string {
@@ -70,9 +59,11 @@ export function titleOf({ id, projectId }: Task): string {
 
 export function stateOf({ state, after, change, push }: Task): string {
   if (state === 'pushed' && push.live?.outcome === 'stopped') return 'live, and the error stopped';
-  if (state !== 'ready') return STATES[state];
+  if (state === 'unchanged') return 'nothing changed';
+  if (state === 'pushing') return 'pushing…';
+  if (state !== 'ready') return state;
   if (change.obstacles.length > 0) return 'cannot be pushed';
-  return after && after.exitCode !== 0 ? 'the tests fail' : STATES.ready;
+  return after && after.exitCode !== 0 ? 'the tests fail' : 'ready for review';
 }
 
 function describeTask(task: Task): Reply {
@@ -112,7 +103,7 @@ function paragraphs(...sections: string[][]): string {
   return sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
 }
 
-/** The exit codes, which Jeeves took itself. */
+/** How the tests ended before and after the fix, in Jeeves's own runs and not the model's. */
 export function proofLines({ before, after }: TaskWithCommit): string[] {
   if (!before) return ['⚠️ Not tested: the project has no `test` command.'];
 
@@ -129,10 +120,8 @@ export function proofLines({ before, after }: TaskWithCommit): string[] {
 
 function accountLines({ account, round }: Task): string[] {
   if (account?.round !== round) return [];
-  const lines = clip(account.text.trim(), 500)
-    .split(/\s*\n\s*/)
-    .slice(0, 8);
-  return ['The model says:', ...lines.map((line) => `> ${escapeMarkdown(line)}`)];
+  const lines = clip(account.text.trim(), 500).split(/\s*\n\s*/);
+  return ['The model says:', ...lines.slice(0, 8).map((line) => `> ${escapeMarkdown(line)}`)];
 }
 
 function failingOutput(after: TestRun | undefined): string[] {
@@ -142,15 +131,13 @@ function failingOutput(after: TestRun | undefined): string[] {
 }
 
 function changeLines({ commit, files }: Change): string[] {
-  const total = (key: 'added' | 'removed'): number =>
-    files.reduce((sum, file) => sum + file[key], 0);
-  const stat = `${plural(files.length, 'file')}, +${total('added')} −${total('removed')}`;
-  return [
-    `Commit ${inlineCode(shortCommit(commit))}: ${stat}`,
-    ...firstFew(
-      files.map((one) => `- ${inlineCode(clip(one.path, 80))} +${one.added} −${one.removed}`),
-    ),
-  ];
+  const added = files.reduce((sum, file) => sum + file.added, 0);
+  const removed = files.reduce((sum, file) => sum + file.removed, 0);
+  const total = `${plural(files.length, 'file')}, +${added} −${removed}`;
+  const each = files.map(
+    (one) => `- ${inlineCode(clip(one.path, 80))} +${one.added} −${one.removed}`,
+  );
+  return [`Commit ${inlineCode(shortCommit(commit))}: ${total}`, ...firstFew(each)];
 }
 
 export function pushLines({ state, branch, change, push }: TaskWithCommit): string[] {
@@ -162,7 +149,7 @@ export function pushLines({ state, branch, change, push }: TaskWithCommit): stri
   return [`${where} Diff shows every word that goes with it.`, ...link];
 }
 
-/** What stands between a commit and the remote. None of this goes into a pull request. */
+/** What stops a push, or needs a look before one. None of this goes into a pull request. */
 function publishingLines({ obstacles, doubts, unpushed, unasked, target }: Change): string[] {
   const lines = [...obstacles.map((line) => `⛔ ${line}`), ...doubts.map((line) => `⚠️ ${line}`)];
   if (unasked) {
@@ -198,9 +185,8 @@ function buttonsOf(task: TaskWithCommit): Button[][] {
   });
   if (state === 'pushing') return [[diff, { label: 'Cancel', command: `/cancel ${id}` }]];
   if (state === 'pushed') {
-    return [
-      task.problem && !task.push.pullRequest ? [diff, forCommit('Pull request', 'push')] : [diff],
-    ];
+    const lacksPullRequest = task.problem && !task.push.pullRequest;
+    return [lacksPullRequest ? [diff, forCommit('Pull request', 'push')] : [diff]];
   }
 
   const revise = { label: 'Revise', command: `/revise ${id} Make it fit to push.` };

@@ -45,10 +45,6 @@ export function openTask<T extends Task>(
 export function remoteOf({ task, commits, signal, ...context }: BegunTask): Remote {
   const project = context.projects.get(task.projectId);
   const checkout = context.machines.of(project).localPathOf(project.projectPath);
-  return new Remote(project, {
-    repository: commits,
-    checkout,
-    env: context.workspace.childEnv(),
-    signal,
-  });
+  const env = context.workspace.childEnv();
+  return new Remote(project, { repository: commits, checkout, env, signal });
 }

@@ -6,7 +6,7 @@ import { readHead } from '../../git/checkout.ts';
 import { unlessNo } from '../../git/repository.ts';
 import { gitAt } from '../../git/run.ts';
 import { ciSource } from '../ci/index.ts';
-import { titleOf } from './card.ts';
+import { messageAbout, titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
 import type { FixContext } from './context.ts';
 import type { Live, TaskIn } from './task.ts';
@@ -61,10 +61,10 @@ function judge(context: FixContext, task: PushedTask, { since, outcome: said }: 
   const incident = task.incidentId ? incidents.get(task.incidentId) : undefined;
   const restartedBy = since + GRACE_MS;
   if (!incident || clock.now() < restartedBy) return;
-  // A blocked commit cannot recur, and the card has CI's own word on the fix.
+  // A CI incident is about one commit, so it cannot recur. The card shows the fix's own checks.
   if (incident.source === ciSource.name) return;
 
-  // An app that is restarted late goes quiet late, so "it goes on" is not the last word.
+  // The app may be restarted much later, so an error that goes on is looked at again until it stops.
   const quietSince = clock.now() - QUIET_MS;
   const seen = incidents.seenSince(incident.id, said ? quietSince : restartedBy);
   const outcome = seen === undefined ? 'unknown' : seen ? 'continues' : 'stopped';
@@ -87,6 +87,6 @@ function record(context: FixContext, { id, push }: PushedTask, live: Live, verdi
     const task = transitions.tasks.get(id);
     if (task.state !== 'pushed' || task.push.commit !== push.commit) return;
     transitions.update(task, { ...task, push: { ...task.push, live } });
-    if (verdict) conversations.post(task.conversation, { text: verdict, onReply: `/revise ${id}` });
+    if (verdict) conversations.post(task.conversation, messageAbout(task, verdict));
   });
 }

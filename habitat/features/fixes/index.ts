@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
+import { defineTool, type ToolDefinition, type TurnScope } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { Repeater } from '../../core/base/repeater.ts';
-import type { Feature, JobContext, JobHandler } from '../../core/conversation/feature.ts';
+import type { Feature, JobHandler } from '../../core/conversation/feature.ts';
 import { stateOf, titleOf } from './card.ts';
 import { beginTask, fixCommands } from './commands.ts';
 import type { FixContext } from './context.ts';
@@ -27,8 +27,8 @@ export function fixesFeature(context: FixContext): Feature {
     tools: () => tools,
     commands: fixCommands(context),
     jobs: {
-      fix: taskJob(context, (order, { scope }) => new Round(context, order, scope).run()),
-      push: taskJob(context, (order, { scope }) => pushTask(context, order, scope.signal)),
+      fix: taskJob(context, (order, scope) => new Round(context, order, scope).run()),
+      push: taskJob(context, (order, { signal }) => pushTask(context, order, signal)),
     },
     start: () => repeater.start(MINUTE),
     stop: () => repeater.stop(),
@@ -37,12 +37,12 @@ export function fixesFeature(context: FixContext): Feature {
 
 function taskJob(
   { transitions }: FixContext,
-  work: (order: WorkOrder, job: JobContext) => Promise<void>,
+  work: (order: WorkOrder, scope: TurnScope) => Promise<void>,
 ): JobHandler {
   return {
-    async run(job): Promise<undefined> {
+    async run({ payload, scope }): Promise<undefined> {
       try {
-        await work(job.payload as WorkOrder, job);
+        await work(payload as WorkOrder, scope);
       } catch (error) {
         if (!(error instanceof Superseded)) throw error;
       }
@@ -81,15 +81,10 @@ function agentFixTool(context: FixContext): ToolDefinition {
         throw new JeevesError('NO_CONVERSATION', why);
       }
 
-      const task = await beginTask(context, { key: call.key, project, conversation, goal });
+      const request = { key: call.key, project, conversation, goal };
+      const { id, branch, state } = await beginTask(context, request);
       const message = 'It runs in the background, and the user has its card. Do not wait for it.';
-      return {
-        task: task.id,
-        agentId: project.id,
-        branch: task.branch,
-        state: task.state,
-        message,
-      };
+      return { task: id, agentId: project.id, branch, state, message };
     },
   });
 }

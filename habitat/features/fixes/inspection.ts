@@ -58,7 +58,7 @@ export async function inspectOwnersCommits(open: BegunTask, shared?: string): Pr
   return firstFew(obstacles);
 }
 
-/** A test may need a made-up credential. A value that Jeeves knows is never made up. */
+/** A credential in a test may be made up, so it is only a doubt, unless Jeeves knows its value. */
 async function findSecrets(
   open: BegunTask,
   files: PatchedFile[],
@@ -71,9 +71,8 @@ async function findSecrets(
     (one) => (isTestPath(one.path) && !masker.isKnown(one.value) ? 'madeUp' : 'real'),
   );
   const secretFiles = files.filter(({ path, isNew }) => isNew && isSecretPath(path));
-  const { fixtures = [], others = [] } = Object.groupBy(secretFiles, ({ path }) =>
-    isTestPath(path) ? 'fixtures' : 'others',
-  );
+  const fixtures = secretFiles.filter(({ path }) => isTestPath(path));
+  const others = secretFiles.filter(({ path }) => !isTestPath(path));
 
   // A backup is compressed, so no search of its bytes would find what it holds.
   const backups = [];
@@ -92,7 +91,7 @@ async function findSecrets(
   };
 }
 
-/** A model that copies what it was shown writes the mask over the real value. */
+/** The model sees files with their secrets masked, and may write the mask back over a real value. */
 async function findMasks(open: BegunTask, files: PatchedFile[], onto: string): Promise<string[]> {
   const count = (text: string): number => text.split(MASK).length;
   const gaining = files.filter(({ added, removed }) => count(added) > count(removed));
@@ -134,7 +133,7 @@ async function loggedAmong(open: BegunTask, addresses: string[]): Promise<Set<st
   return logged;
 }
 
-/** Leaves out what the code of `commit` holds. A committed `.env` and its like are not code. */
+/** Leaves out what `commit` holds already, unless that is only in a file such as `.env`. */
 async function unpublished(open: BegunTask, all: Sighting[], commit?: string): Promise<Sighting[]> {
   if (!commit || all.length === 0) return all;
 

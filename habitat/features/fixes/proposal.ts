@@ -32,7 +32,7 @@ interface RemoteState {
 const MOST_NAMED = 5;
 const MOST_FILES = 2000;
 
-/** For a card. A remote that does not answer holds up no fix, since a push asks it again. */
+/** Makes the change for a card. It does without a remote that is down, since a push asks again. */
 export async function proposeChange(open: BegunTask, work: Work): Promise<Change> {
   const { base, change, push } = open.task;
   let state: RemoteState;
@@ -54,7 +54,7 @@ export async function proposeChange(open: BegunTask, work: Work): Promise<Change
 export async function confirmChange(open: OpenTask, branches: Branches): Promise<Change> {
   const { change } = open.task;
   const now = await build(open, change, await remoteStateOf(open, branches, change.onto));
-  // Only a revision clears an obstacle. A log that has been rotated since does not.
+  // An obstacle stays until a revision, even if the log that held an address has been rotated away.
   return change.obstacles.length > 0 ? { ...now, obstacles: change.obstacles } : now;
 }
 
@@ -114,7 +114,7 @@ async function build(open: BegunTask, made: Work, state: RemoteState): Promise<C
   return { commit, round, work, onto, target, unasked, files, ...findings, unpushed };
 }
 
-/** The task's commit serves again if it is the same in all but its time. */
+/** Reuses the task's commit if a new one would differ from it only in its time. */
 async function commitTree(
   { commits, task: { id, base, change }, workspace }: BegunTask,
   tree: string,

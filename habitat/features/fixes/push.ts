@@ -3,7 +3,7 @@
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { inlineCode, oneLine } from '../../core/base/markdown.ts';
 import { shortCommit } from '../../git/checkout.ts';
-import { pushLines, titleOf } from './card.ts';
+import { messageAbout, pushLines, titleOf } from './card.ts';
 import { openTask, remoteOf, type FixContext } from './context.ts';
 import { confirmChange } from './proposal.ts';
 import { draftPullRequest } from './review.ts';
@@ -68,7 +68,7 @@ export async function pushTask(
       ...pushLines(pushed),
       ...(problem ? [`⚠️ ${problem}`] : []),
     ].join('\n');
-    conversations.post(pushed.conversation, { text, onReply: `/revise ${pushed.id}` });
+    conversations.post(pushed.conversation, messageAbout(pushed, text));
   });
 }
 

@@ -5,7 +5,7 @@ import type { Reply } from '../../core/base/reply.ts';
 import { clip } from '../../core/base/text.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import type { PullRequestDraft } from '../github/index.ts';
-import { proofLines, stateOf, titleOf } from './card.ts';
+import { messageAbout, proofLines, stateOf, titleOf } from './card.ts';
 import { cautionsOf } from './cautions.ts';
 import { remoteOf, type OpenTask } from './context.ts';
 import { maskPatch } from './patch.ts';
@@ -38,13 +38,12 @@ export async function reviewOf(open: OpenTask<Task>): Promise<Reply> {
 
   const content = maskPatch(parts.join('\n'), workspace.masker);
   const text = `${titleOf(task)} at ${inlineCode(shortCommit(commit))}`;
-  const onReply = `/revise ${id}`;
   return content.length > LONGEST_INLINE
-    ? { text, onReply, file: { name: `fix-${id}.diff`, content } }
-    : { text: `${text}\n${codeBlock(content, 'diff')}`, onReply };
+    ? { ...messageAbout(task, text), file: { name: `fix-${id}.diff`, content } }
+    : messageAbout(task, `${text}\n${codeBlock(content, 'diff')}`);
 }
 
-/** It has the proof and the commits' own words. Undefined without a GitHub remote and a token. */
+/** The commit messages and the proof. Undefined without a GitHub remote and a token. */
 export async function draftPullRequest(open: OpenTask): Promise<PullRequestDraft | undefined> {
   const { commits, github, projects, task, workspace } = open;
   const { base, change } = task;

@@ -15,9 +15,9 @@ export type TaskWithCommit = Extract<Task, WithCommit>;
 
 interface Basics {
   id: number;
-  /** Names the request that began it. */
+  /** The key of the request that began it. */
   key: string;
-  /** Names the last thing that was asked of it. */
+  /** The key of the latest request, such as a revision or a tap on Push. */
   request: string;
   projectId: string;
   conversation: string;
@@ -30,7 +30,7 @@ interface Basics {
   round: number;
   /** What this round was asked to do differently. */
   revision?: string;
-  /** The model's last word, and the round that it ended. */
+  /** The model's last message, and the round in which it wrote that. */
   account?: { text: string; round: number; finished: boolean };
 }
 
@@ -113,7 +113,7 @@ interface WithCommit {
   push?: Push;
 }
 
-/** The fields to set with a change. What was known of another commit says nothing of a new one. */
+/** The fields to set with a change. A new commit drops the test run and checks of the old one. */
 export function fieldsFor(
   task: Task,
   change: Change,
@@ -131,7 +131,7 @@ export interface Base {
 export interface TestRun {
   commit: string;
   command: string;
-  /** Stands for the provisioning of its sandbox. */
+  /** A hash of the provisioning of its sandbox. */
   setup: string;
   exitCode: number;
   timedOut: boolean;

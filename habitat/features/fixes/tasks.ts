@@ -1,33 +1,27 @@
-import type { Clock } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import type { Database } from '../../core/store/database.ts';
+import type { Services } from '../services.ts';
 import type { Task } from './task.ts';
 
 type Row = Pick<Task, 'id' | 'key' | 'projectId' | 'state' | 'updatedAt'> & { details: string };
 
 export function taskNotFound(id: number): JeevesError {
-  return new JeevesError('TASK_NOT_FOUND', `There is no fix ${id}. See /tasks.`, {
-    offers: ['/tasks'],
-  });
+  const message = `There is no fix ${id}. See /tasks.`;
+  return new JeevesError('TASK_NOT_FOUND', message, { offers: ['/tasks'] });
 }
 
 /** The table of fix tasks. */
 export class Tasks {
-  readonly #clock: Clock;
-  readonly #database: Database;
+  readonly #services: Pick<Services, 'clock' | 'database'>;
 
-  constructor({ clock, database }: { clock: Clock; database: Database }) {
-    this.#clock = clock;
-    this.#database = database;
+  constructor(services: Pick<Services, 'clock' | 'database'>) {
+    this.#services = services;
   }
 
   /** Takes the next number. The caller saves the task in the same transaction. */
   reserve(key: string, projectId: string): number {
-    return this.#database.run(
-      `INSERT INTO tasks (key, project, state, details, updated_at) VALUES (?, ?, 'working', '{}', 0)`,
-      key,
-      projectId,
-    ).id;
+    const sql = `INSERT INTO tasks (key, project, state, details, updated_at)
+      VALUES (?, ?, 'working', '{}', 0)`;
+    return this.#services.database.run(sql, key, projectId).id;
   }
 
   find(id: number): Task | undefined {
@@ -48,23 +42,19 @@ export class Tasks {
   /** Writes the whole task, so the caller reads it in the same transaction. */
   save(task: Task): void {
     const { id, key: _key, projectId: _projectId, updatedAt: _updatedAt, state, ...details } = task;
-    this.#database.run(
-      'UPDATE tasks SET state = ?, details = ?, updated_at = ? WHERE id = ?',
-      state,
-      JSON.stringify(details),
-      this.#clock.now(),
-      id,
-    );
+    const { clock, database } = this.#services;
+    const sql = 'UPDATE tasks SET state = ?, details = ?, updated_at = ? WHERE id = ?';
+    database.run(sql, state, JSON.stringify(details), clock.now(), id);
   }
 
   remove(id: number): void {
-    this.#database.run('DELETE FROM tasks WHERE id = ?', id);
+    this.#services.database.run('DELETE FROM tasks WHERE id = ?', id);
   }
 
   #select(filter: string, ...values: (string | number)[]): Task[] {
     const sql = `SELECT id, key, project AS projectId, state, updated_at AS updatedAt, details
       FROM tasks WHERE ${filter} ORDER BY id DESC`;
-    return this.#database
+    return this.#services.database
       .all<Row>(sql, ...values)
       .map(({ details, ...columns }) => ({ ...JSON.parse(details), ...columns }) as Task);
   }

@@ -30,7 +30,7 @@ type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'>
 /** The payload of a job that works on a task. */
 export interface WorkOrder {
   id: number;
-  /** Names the request. A job whose request is no longer the task's latest has nothing to do. */
+  /** The request's key. A job whose request is no longer the task's latest has nothing to do. */
   key: string;
   /** A commit whose tests the owner has allowed to run with the network. */
   allowed?: string;

@@ -55,7 +55,7 @@ export class Round {
 
     const asksModel = !allowed && !onlyTests;
     const hasWorked = !asksModel || (await this.#makeChange(base));
-    // The same files may have to go somewhere else by now, or may no longer be fit to push.
+    // The remote or the known secrets may have changed, so even an unchanged fix is proposed again.
     const earlier = this.#task.change;
     if (earlier && (allowed || !hasWorked)) await this.#propose(base, earlier);
     const { change } = this.#task;
@@ -77,14 +77,12 @@ export class Round {
     this.#end(fails && !this.#project.bridgeProvisioning ? NOT_PROVISIONED : undefined);
   }
 
-  /** Red in one place and green in another would prove nothing, so both runs are alike. */
+  /** Tests the code without the fix, with the same command and setup as the fix will get. */
   async #testBefore(base: Base): Promise<void> {
     const command = this.#project.commands?.test;
     const { before: last, change } = this.#task;
     const onto = change?.onto ?? base.commit;
-    if (last && last.command === command && last.setup === this.#setup && last.commit === onto) {
-      return;
-    }
+    if (last?.commit === onto && last.command === command && last.setup === this.#setup) return;
 
     if (command) this.#announce('Running the tests as they are');
     const before = command ? await this.#test(command, onto, onto) : undefined;
@@ -118,8 +116,9 @@ export class Round {
     const { sandboxes, workspace } = this.#context;
     const revision = commit === base ? { base } : { base, commit, bundle: this.#commits.bundle };
     const options = { signal: this.#scope.signal, timeoutMs: TEST_TIMEOUT_MS };
-    if (base !== this.#task.base?.commit)
+    if (base !== this.#task.base?.commit) {
       await sandboxes.mirrorOf(this.#project).admit(base, options);
+    }
     const ran = await sandboxes.runFresh(this.#project, revision, command, options);
 
     const { exitCode, timedOut, outOfMemory } = ran;
@@ -157,7 +156,7 @@ export class Round {
 
   /** A model that only talks is nudged once. */
   async #work(sandbox: Sandbox, base: Base): Promise<boolean> {
-    // Once the nudge has begun, what is in the sandbox may be half of its work.
+    // A crash during the nudge may leave half of its work, which must not be collected.
     if (!this.#task.nudged) {
       await this.#turn(sandbox, 'work', openingMessage(this.#context.incidents, this.#task));
       if (await this.#collect(sandbox, base)) return true;

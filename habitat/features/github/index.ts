@@ -135,13 +135,12 @@ export class GitHub {
     );
     if (open[0]) return open[0].html_url;
 
-    const base = await this.#baseBranch(repository, draft.base);
-    const created = await this.#send<{ html_url: string }>('POST /repos/{owner}/{repo}/pulls', {
-      ...repository,
-      ...draft,
-      base,
-    });
-    return created.data.html_url;
+    const pull = { ...repository, ...draft, base: await this.#baseBranch(repository, draft.base) };
+    const { data } = await this.#send<{ html_url: string }>(
+      'POST /repos/{owner}/{repo}/pulls',
+      pull,
+    );
+    return data.html_url;
   }
 
   async #baseBranch(repository: Repository, branch: string | undefined): Promise<string> {
@@ -151,8 +150,8 @@ export class GitHub {
       if (status === 200) return branch;
     }
     const route = 'GET /repos/{owner}/{repo}';
-    return (await this.#send<{ default_branch: string }>(route, { ...repository })).data
-      .default_branch;
+    const { data } = await this.#send<{ default_branch: string }>(route, { ...repository });
+    return data.default_branch;
   }
 
   async #page(query: Repository & { ref: string; page: number }, signal?: AbortSignal) {
