@@ -70,7 +70,9 @@ const DURATION =
 const MAYBE_MONTHS = /^\s*(?:\d|1[0-2])(?:\.\d+)? *M(?![a-zA-Z])/;
 
 /** The milliseconds in "90s", "1h30m", "2 hrs" or "1 week". Undefined for zero, or if unclear. */
-export function parseDuration(text: string): number | undefined {
+export function parseDuration(typed: string): number | undefined {
+  // A phone may put a no-break space between a number and its unit.
+  const text = typed.replace(/\s/g, ' ');
   const ms = DURATION.test(text) && !MAYBE_MONTHS.test(text) ? parse(text) : null;
   return ms && Number.isFinite(ms) ? ms : undefined;
 }

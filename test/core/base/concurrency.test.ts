@@ -58,6 +58,7 @@ describe('a duration', () => {
     ['1H5M', 65 * MINUTE],
     ['2 hrs', 2 * HOUR],
     ['1 week', 7 * DAY],
+    ['2\u00a0hours', 2 * HOUR],
     ['1 day, 2 hours and 5 min', 26 * HOUR + 5 * MINUTE],
   ])('reads "%s"', (text, ms) => {
     expect(parseDuration(text)).toBe(ms);
