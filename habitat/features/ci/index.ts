@@ -11,7 +11,6 @@ import { briefing, statusLines } from './summaries.ts';
 
 export { Checks, type CheckedFixes } from './checks.ts';
 export { summaryLines, type CheckSummary } from './lines.ts';
-export { ciSource } from './source.ts';
 export type { CheckedTask } from './verdict.ts';
 
 const FIRST_ROUND_MS = 5 * SECOND;

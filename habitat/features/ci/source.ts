@@ -26,6 +26,7 @@ const MOST_REMEMBERED = 500;
 export const ciSource: Source<Blocked> = {
   name: 'ci',
   neverFlaps: true,
+  neverRecurs: true,
   describe({ id, key, state, subject: { project = '' }, data }) {
     const { taskId, blockers, fresh, cleared } = data;
     const whose = `${taskId ? `fix ${taskId} of ` : ''}**${escapeMarkdown(project)}**`;

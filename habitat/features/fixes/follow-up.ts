@@ -5,7 +5,6 @@ import { oneLine } from '../../core/base/markdown.ts';
 import { readHead } from '../../git/checkout.ts';
 import { unlessNo } from '../../git/repository.ts';
 import { gitAt } from '../../git/run.ts';
-import { ciSource } from '../ci/index.ts';
 import { messageAbout, titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
 import type { FixContext } from './context.ts';
@@ -61,8 +60,7 @@ function judge(context: FixContext, task: PushedTask, { since, outcome: said }: 
   const incident = task.incidentId ? incidents.get(task.incidentId) : undefined;
   const restartedBy = since + GRACE_MS;
   if (!incident || clock.now() < restartedBy) return;
-  // A CI incident is about one commit, so it cannot recur. The card shows the fix's own checks.
-  if (incident.source === ciSource.name) return;
+  if (incidents.sourceNamed(incident.source).neverRecurs) return;
 
   // The app may be restarted much later, so an error that goes on is looked at again until it stops.
   const quietSince = clock.now() - QUIET_MS;

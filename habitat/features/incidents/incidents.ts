@@ -60,7 +60,7 @@ export class Incidents {
         const findings = found.get(incident.source);
         if (!findings || findings.some(({ key }) => key === incident.key)) continue;
 
-        const { listsOnlyTrouble } = this.#sourceNamed(incident.source);
+        const { listsOnlyTrouble } = this.sourceNamed(incident.source);
         if (isCounted(incident)) closeIfQuiet(this.#store, incident, now);
         else if (listsOnlyTrouble) mend(this.#store, incident, now);
         else this.#store.close(incident, { unwatched: true });
@@ -127,7 +127,7 @@ export class Incidents {
     if (seen || latest.lastSeenAt > time) return true;
 
     const { project = '' } = incident.subject;
-    const isPolled = Boolean(this.#sourceNamed(incident.source).check);
+    const isPolled = Boolean(this.sourceNamed(incident.source).check);
     return !isPolled || this.#context.projects.find(project)?.watch ? false : undefined;
   }
 
@@ -145,7 +145,7 @@ export class Incidents {
   }
 
   /** A source that this version does not know has the usual wording, and counts as pushed. */
-  #sourceNamed(name: string): Source {
+  sourceNamed(name: string): Source {
     return this.#sources.get(name) ?? { name };
   }
 
@@ -164,10 +164,10 @@ export class Incidents {
     const originOf = ({ subject, source }: Origin): string => `${storedSubject(subject)} ${source}`;
 
     for (const same of Map.groupBy(events, originOf).values()) {
-      recordEvents(this.#store, same, this.#sourceNamed((same[0] as Origin).source), now);
+      recordEvents(this.#store, same, this.sourceNamed((same[0] as Origin).source), now);
     }
     for (const report of masked) {
-      if (report.state) recordState(this.#store, report, this.#sourceNamed(report.source), now);
+      if (report.state) recordState(this.#store, report, this.sourceNamed(report.source), now);
     }
   }
 
@@ -189,7 +189,7 @@ export class Incidents {
   #endOverdue(): void {
     const { projects } = this.#context;
     const pushed = (): Incident[] =>
-      this.open().filter(({ source }) => !this.#sourceNamed(source).check);
+      this.open().filter(({ source }) => !this.sourceNamed(source).check);
     if (pushed().length === 0) return;
 
     this.#context.database.transaction(() => {

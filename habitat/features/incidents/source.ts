@@ -15,6 +15,8 @@ export interface Source<Data = unknown> {
   noun?: string;
   /** Each report is a verdict, such as a job's result, so that one good report always ends it. */
   neverFlaps?: boolean;
+  /** Its trouble is bound to one thing, such as a commit, so nobody waits to see it stop after a fix. */
+  neverRecurs?: boolean;
 
   /** What it watches in a project, as Markdown that /watch lists. Undefined when there is nothing. */
   watches?(project: Project): string | undefined;
