@@ -28,6 +28,22 @@ describe('a bubblewrap sandbox', () => {
     expect(await output(writable)).toBe('/home/sandbox\n/tmp');
   });
 
+  it("has one process group, which a stop ends whole, and is outside Jeeves's terminal", async () => {
+    const { jeeves, output } = await createProject();
+    await output('true');
+    const placeOf = (pid) => {
+      const [, name, fields] = /\((.*)\) (.*)/.exec(readFileSync(`/proc/${pid}/stat`, 'utf8'));
+      const [, , group, session] = fields.split(' ');
+      return { name, group, session };
+    };
+
+    const [outer, inner] = processesWith(jeeves.workDir)
+      .map(placeOf)
+      .filter(({ name }) => name === 'bwrap');
+    expect(inner).toEqual(outer);
+    expect(inner.session).not.toBe(placeOf(process.pid).session);
+  });
+
   it('shows a toolchain in the home folder read-only, without the credentials beside it', async () => {
     const cargo = temporaryFolder({
       'bin/tool': '#!/bin/sh\necho tool',

@@ -67,7 +67,9 @@ export interface Jail {
 
 const ISOLATION = [
   ['--unshare-all', '--unshare-user', '--uid', USER_ID, '--gid', USER_ID, '--cap-drop', 'ALL'],
-  ['--hostname', 'sandbox', '--die-with-parent', '--new-session'],
+  // A jail is spawned detached, so it has no terminal. With --new-session it would also leave its
+  // process group, and could outlive a stop that comes while it starts.
+  ['--hostname', 'sandbox', '--die-with-parent'],
   ['--proc', '/proc', '--dev', '/dev'],
 ].flat();
 
