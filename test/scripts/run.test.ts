@@ -11,8 +11,7 @@ function npmRun({ env, home }, task, ...args) {
     cwd: PACKAGE_ROOT,
     env: { ...env, npm_lifecycle_event: task, INIT_CWD: home },
   });
-  running.endInput();
-  return running.exited;
+  return running.endInput();
 }
 
 describe('npm run cli', () => {

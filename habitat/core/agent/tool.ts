@@ -114,7 +114,7 @@ export function mayRead({ job }: TurnScope, conversation: string | undefined): b
 }
 
 /** The scope of work that no job stands behind, so that nobody can approve its calls. */
-export function scopeWithoutJob(signal = new AbortController().signal): TurnScope {
+export function scopeWithoutJob(signal: AbortSignal = new AbortController().signal): TurnScope {
   return { turnId: randomUUID(), resumed: false, signal };
 }
 
