@@ -1,11 +1,12 @@
-// Which test files are quick. Time goes on processes and on random cases, so a file is quick unless
-// it imports what makes them, by itself or through the helpers in test/.
+// Which test files are quick. Time goes on processes, servers and random cases, so a file is quick
+// unless it imports what makes them, by itself or through the helpers in test/.
 import { globSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
 const TESTS = dirname(import.meta.dirname);
-/** Any process, the built program, real MCP servers, and random cases. */
-const SLOW_IMPORT = /^node:child_process$|\/driver\/|^@modelcontextprotocol\/|^fast-check$/;
+/** Any process or server, the built program, scenarios, real MCP servers, and random cases. */
+const SLOW_IMPORT =
+  /^node:(child_process|http)$|\/loopback\.ts$|\/(driver|framework)\/|^@modelcontextprotocol\/|^fast-check$/;
 
 export function quickTests() {
   const all = globSync('**/*.test.ts', { cwd: TESTS });
