@@ -21,6 +21,7 @@ import type { Services } from './features/services.ts';
 import { settingsFeature } from './features/settings/index.ts';
 import { skillsFeature } from './features/skills/index.ts';
 import { watchesFeature } from './features/sources/index.ts';
+import { Timeline, timelineFeature } from './features/timeline/index.ts';
 import { workDirToolsFeature } from './features/work-dir-tools/index.ts';
 import type { HabitatOptions } from './options.ts';
 import { TOOL_SETS } from './tool-sets.ts';
@@ -34,16 +35,19 @@ interface Features {
   /** All that Jeeves can do, in the order of /help. Where names clash, the earlier one wins. */
   list: Feature[];
   incidents: Incidents;
+  timeline: Timeline;
   checks: Checks;
   extensions: Extensions;
 }
 
 export function createFeatures(services: Services, options: FeatureOptions): Features {
   // What one feature lends to others is made here, once.
-  const incidents = new Incidents(services);
+  const timeline = new Timeline(services);
+  const recording = { ...services, timeline };
+  const incidents = new Incidents(recording);
   const github = new GitHub(services);
-  const transitions = new Transitions(services);
-  const onCall = { ...services, incidents, github, transitions, fixes: transitions };
+  const transitions = new Transitions(recording);
+  const onCall = { ...recording, incidents, github, transitions, fixes: transitions };
   const checks = new Checks(onCall);
 
   const { skipSkills, skipWorkDirTools, habitat } = options;
@@ -55,16 +59,17 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
 
   const list = [
     { tools: () => standardTools },
-    projectsFeature(services),
+    projectsFeature(onCall),
     logsFeature(services),
     filesFeature(services),
     chatFeature(services),
     watchesFeature(onCall),
     incidentsFeature(onCall),
+    timelineFeature(onCall),
     fixesFeature(onCall),
     ciFeature(onCall, checks),
     schedulesFeature(onCall),
-    projectCommandsFeature(services),
+    projectCommandsFeature(onCall),
     bridgesFeature(services),
     approvalsFeature(services),
     settingsFeature(services),
@@ -80,5 +85,5 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     // The owner's tools come last, so that none of them can take the name of a built-in one.
     { tools: () => extensions.toolsToOffer() },
   ];
-  return { list, incidents, checks, extensions };
+  return { list, incidents, timeline, checks, extensions };
 }

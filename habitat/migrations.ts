@@ -8,6 +8,7 @@ import { SCHEDULE_TABLES, SCHEDULES_FORMAT_2 } from './features/schedules/tables
 import { TELEGRAM_TABLES } from './core/store/tables/telegram.ts';
 import { USAGE_TABLES } from './features/cost/tables.ts';
 import { WATCH_TABLES } from './features/sources/tables.ts';
+import { TIMELINE_TABLES } from './features/timeline/tables.ts';
 
 /**
  * Entry n takes the database from format n to n + 1. A released entry never changes, and neither
@@ -26,4 +27,5 @@ export const MIGRATIONS: readonly string[] = [
     SCHEDULE_TABLES,
   ].join(''),
   [STANDING_APPROVAL_TABLES, INCIDENTS_FORMAT_2, SCHEDULES_FORMAT_2, FIXES_FORMAT_2].join(''),
+  [TIMELINE_TABLES].join(''),
 ];

@@ -20,6 +20,7 @@ import type { ExtensionReport } from './features/extensions/index.ts';
 import type { Incidents } from './features/incidents/index.ts';
 import { buildProjectStimulus } from './features/projects/index.ts';
 import type { Services } from './features/services.ts';
+import type { Timeline } from './features/timeline/index.ts';
 import { createMachines } from './machines/machines.ts';
 import { MIGRATIONS } from './migrations.ts';
 import type { HabitatOptions } from './options.ts';
@@ -43,6 +44,7 @@ export interface ServiceOptions extends HabitatOptions {
 /** What the ways in get: the services, and the few parts of features that they use directly. */
 export interface OpenServices extends Services {
   incidents: Incidents;
+  timeline: Timeline;
   /** Loads every skill and added tool, asks every MCP server, and says what failed. */
   inspectExtensions(this: void): Promise<ExtensionReport>;
   /** What CI says of a project's current commit. */
@@ -109,12 +111,16 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     startBackground: () => background.start(),
     close: () => (closing ??= close()),
   };
-  const { list, incidents, checks, extensions } = createFeatures(services, { ...options, habitat });
+  const { list, incidents, timeline, checks, extensions } = createFeatures(services, {
+    ...options,
+    habitat,
+  });
   const allFeatures = [...list, ...(options.features ?? [])];
 
   return {
     ...services,
     incidents,
+    timeline,
     inspectExtensions: () => extensions.inspect(),
     readiness: (project) => checks.readiness(project),
   };

@@ -1,7 +1,7 @@
 import type { Usage } from '../store/entries.ts';
 import type { Project } from '../workspace/config.ts';
 import type { ModelChoice } from './models.ts';
-import type { JobLink, ToolDefinition } from './tool.ts';
+import type { JobLink, ToolDefinition, TurnScope } from './tool.ts';
 
 /** One request to a model. */
 export interface StepInfo extends ModelChoice {
@@ -31,4 +31,9 @@ export interface Contribution {
   prompt?(projectId: string | undefined, sharedChat?: string): Promise<string[]> | string[];
   /** Live facts that a project's sub-agent should know, added to each question put to it. */
   briefing?(project: Project): Promise<string[]> | string[];
+  /**
+   * What is open or under way now, as a few plain words each, such as "fix 3 of shop is running".
+   * They are added to each question put to the orchestrator, so this has to be quick.
+   */
+  openNow?(scope: TurnScope): string[];
 }
