@@ -20,7 +20,7 @@ describe('the database', () => {
     const database = new Database(databaseWith([FIRST]), { migrations: [FIRST, SECOND] });
 
     expect(database.all('SELECT * FROM notes')).toEqual([{ text: 'kept', author: 'unknown' }]);
-    expect(database.get('PRAGMA user_version')).toEqual({ user_version: 3 });
+    expect(database.get('PRAGMA user_version')).toEqual({ user_version: 2 });
     database.close();
   });
 
