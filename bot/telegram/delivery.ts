@@ -10,6 +10,7 @@ import {
 } from '../../habitat/internal.ts';
 import { isRefusalOfStranger } from './access.ts';
 import { addressOf, conversationAt } from './address.ts';
+import { keepUp, needsUpkeep } from './card-upkeep.ts';
 import type { BotContext } from './context.ts';
 import { isRefusal, retryDelay, TelegramError } from './errors.ts';
 import { partsOf } from './format/parts.ts';
@@ -86,6 +87,7 @@ export class Delivery {
     const { conversations, database, records, stopping } = this.#context;
     const { id, conversation, reply, partsSent } = item;
     const parts = await partsOf(reply);
+    const hasUpkeep = needsUpkeep(reply);
 
     try {
       for (const [index, part] of parts.entries()) {
@@ -103,13 +105,15 @@ export class Delivery {
           // Any part may be replied to, and the main one alone is the card.
           const card = part.isMain ? reply.card : undefined;
           if (message) records.save(message, { card, onReply: reply.onReply });
-          if (index < parts.length - 1) conversations.outbox.markPartSent(id);
+          if (index < parts.length - 1 || hasUpkeep) conversations.outbox.markPartSent(id);
           else conversations.outbox.markSent(id);
         });
         onProgress();
       }
+      const { signal } = this.#cutOff;
+      if (hasUpkeep) await keepUp(this.#context, addressOf(conversation), reply, signal);
       // A newer version may lay the same reply out in fewer parts.
-      if (partsSent >= parts.length) conversations.outbox.markSent(id);
+      if (hasUpkeep || partsSent >= parts.length) conversations.outbox.markSent(id);
     } catch (error) {
       if (isRefusal(error, 400) && error.movedTo) {
         const moved = conversationAt({ chat_id: error.movedTo });
@@ -126,9 +130,9 @@ export class Delivery {
     const address = addressOf(conversation);
 
     // An edit does no harm when it is repeated, so it needs no mark.
-    const card =
-      part.isMain && reply.card && !reply.wantsReply && records.findCard(reply.card, address);
-    if (card && (await this.#sender.edit(card, reply, part.content))) return card;
+    const isEdit = part.isMain && !reply.wantsReply && !reply.postsAnew;
+    const card = isEdit && reply.card && records.findCard(reply.card, address);
+    if (card && (await this.#sender.edit(card, reply, part))) return card;
 
     conversations.outbox.markInFlight(id);
     try {

@@ -80,6 +80,26 @@ export class Records {
     );
   }
 
+  /** The messages that showed a card before the one that does now. */
+  olderCopies(card: string, { chat_id }: Address): MessageId[] {
+    return this.#database.all<MessageId>(
+      `SELECT chat_id, message_id FROM telegram_messages WHERE card = ? AND bot_id = ?
+       AND chat_id = ? ORDER BY rowid DESC LIMIT -1 OFFSET 1`,
+      card,
+      this.#botId,
+      chat_id,
+    );
+  }
+
+  /** The message that Jeeves pinned for a card. Someone may have unpinned it since. */
+  pinned(card: string, address: Address): MessageId | undefined {
+    return this.#database.setting<MessageId>(this.#pinName(card, address));
+  }
+
+  savePinned(card: string, address: Address, message: MessageId | undefined): void {
+    this.#database.saveSetting(this.#pinName(card, address), message);
+  }
+
   /** The chats that hold a message which still matters. */
   chats(): number[] {
     const sql = 'SELECT DISTINCT chat_id AS id FROM telegram_messages WHERE bot_id = ?';
@@ -129,6 +149,10 @@ export class Records {
     const sql = 'INSERT OR REPLACE INTO telegram_buttons (id, command, used_at) VALUES (?, ?, ?)';
     this.#database.run(sql, id, command, this.#clock.now());
     return id;
+  }
+
+  #pinName(card: string, { chat_id }: Address): string {
+    return `telegram-pin:${this.#botId}:${chat_id}:${card}`;
   }
 
   #keyOf({ chat_id, message_id }: MessageId): number[] {

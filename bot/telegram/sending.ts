@@ -76,14 +76,26 @@ export class PartSender {
   }
 
   /** Replaces a card's message. Returns false when that cannot be done, as after it was deleted. */
-  async edit(message: MessageId, reply: Reply, content: Formatted): Promise<boolean> {
+  async edit(message: MessageId, reply: Reply, { content, file }: Part): Promise<boolean> {
     const { api, records } = this.#context;
-    const reply_markup = records.keyboardFor(reply.buttons);
+    const target = { ...message, reply_markup: records.keyboardFor(reply.buttons) };
+    const options = { signal: this.#signal };
+    const picture = file && (await bytesOf(file));
+    if (typeof picture === 'string') return false;
+
+    const replaceWith = ({ text, entities }: Formatted): Promise<unknown> => {
+      if (!picture) {
+        const params = { ...target, text, entities, ...NO_LINK_PREVIEW };
+        return api.call('editMessageText', params, options);
+      }
+      const photo = { type: 'photo', media: new InputFile(picture, 'picture.png') } as const;
+      const media = { ...photo, caption: text, caption_entities: entities };
+      return api.call('editMessageMedia', { ...target, media }, options);
+    };
 
     for (const form of plainerForms(content)) {
       try {
-        const params = { ...message, ...form, reply_markup, ...NO_LINK_PREVIEW };
-        return !isEmptyYes(await api.call('editMessageText', params, { signal: this.#signal }));
+        return !isEmptyYes(await replaceWith(form));
       } catch (error) {
         if (!isFinal(error)) throw error;
         if (/not modified/i.test(messageOf(error))) return true;
@@ -150,7 +162,7 @@ export class PartSender {
   }
 
   #envelope(to: Address, { reply, part, isSilent }: Outgoing): Envelope {
-    const envelope = { ...to, disable_notification: isSilent || undefined };
+    const envelope = { ...to, disable_notification: isSilent || reply.isSilent || undefined };
     if (!part.isMain) return envelope;
     if (reply.wantsReply) return { ...envelope, reply_markup: { force_reply: true } };
     return { ...envelope, reply_markup: this.#context.records.keyboardFor(reply.buttons) };
@@ -184,15 +196,21 @@ function plainerForms(content: Formatted): Formatted[] {
   return [content, ...(isLinkSuspect ? [{ ...bare, entities: code }] : []), bare];
 }
 
+function sourceOf(file: ReplyFile): Buffer | string {
+  if ('path' in file) return file.path;
+  return 'base64' in file ? Buffer.from(file.base64, 'base64') : Buffer.from(file.content);
+}
+
 /** A file's content, or the reason why it cannot be sent. */
 async function bytesOf(file: ReplyFile): Promise<Uint8Array | string> {
   try {
-    const size = 'path' in file ? (await stat(file.path)).size : Buffer.byteLength(file.content);
+    const source = sourceOf(file);
+    const size = typeof source === 'string' ? (await stat(source)).size : source.length;
     if (size === 0) return 'it is empty';
     if (size > LARGEST_UPLOAD) {
       return `it has ${formatBytes(size)}, and Telegram takes up to ${formatBytes(LARGEST_UPLOAD)}`;
     }
-    return 'path' in file ? await readFile(file.path) : Buffer.from(file.content);
+    return typeof source === 'string' ? await readFile(source) : source;
   } catch (error) {
     return codeOf(error) === 'ENOENT' ? 'it is no longer there' : messageOf(error);
   }

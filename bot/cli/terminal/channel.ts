@@ -93,6 +93,7 @@ export function markdownOf(reply: Reply): string {
   const { text, file, buttons } = reply;
   // Telegram rewrites a settled request in place. A terminal adds only the verdict below it.
   if (isApprovalCard(reply) && !buttons) return text.split('\n')[0] ?? '';
-  if (!file) return text;
+  // A picture only illustrates its text, and a terminal cannot show it.
+  if (!file || 'base64' in file) return text;
   return `${text}\n\n${'content' in file ? codeBlock(file.content) : inlineCode(file.path)}`;
 }

@@ -24,6 +24,7 @@ export interface Params {
   disable_notification?: boolean;
   document?: Upload;
   photo?: Upload;
+  media?: Pick<Params, 'caption' | 'caption_entities'> & { media: Upload };
   draft_id?: number;
   can_stop?: boolean;
   callback_query_id?: string;
@@ -65,8 +66,7 @@ export const METHODS: Record<string, Method> = {
   sendDocument: (state, params) => postFile(state, params, 'document', 50 * MB),
 
   sendPhoto(state, params) {
-    const start = Buffer.from(params.photo?.bytes.subarray(0, 4) ?? []).toString('hex');
-    if (!PICTURE_SIGNATURE.test(start)) throw badRequest('IMAGE_PROCESS_FAILED');
+    checkPicture(params.photo);
     return postFile(state, params, 'photo', 10 * MB);
   },
 
@@ -88,7 +88,31 @@ export const METHODS: Record<string, Method> = {
     });
   },
 
+  editMessageMedia(state, params) {
+    const { media, caption, caption_entities } = params.media ?? {};
+    const file = { kind: 'photo', ...checkPicture(media) } as const;
+    const content = checkText('caption', caption, caption_entities, undefined);
+    return edit(state, params, () => ({ ...content, file }));
+  },
+
   editMessageReplyMarkup: (state, params) => edit(state, params, () => ({})),
+
+  pinChatMessage(state, params) {
+    const chat = chatOf(state, params);
+    const message = chat.find(params.message_id);
+    if (!message) throw badRequest('message to pin not found');
+    message.pinned = true;
+    // The bot hears of its own pin, as a service message.
+    const pin = { ...message, text: '', entities: [], buttons: [] };
+    const pinned_message = state.toWire(chat, message);
+    state.updates.push('message', { ...state.toWire(chat, pin), pinned_message });
+  },
+
+  unpinChatMessage(state, params) {
+    const message = chatOf(state, params).find(params.message_id);
+    if (!message) throw badRequest('message to unpin not found');
+    message.pinned = false;
+  },
 
   deleteMessage(state, params) {
     const chat = chatOf(state, params);
@@ -127,6 +151,12 @@ function chatOf(state: TelegramState, params: Params): Chat {
     throw badRequest('group chat was upgraded to a supergroup chat', parameters);
   }
   return chat;
+}
+
+function checkPicture(upload: Upload | undefined): Upload {
+  const start = Buffer.from(upload?.bytes.subarray(0, 4) ?? []).toString('hex');
+  if (!upload || !PICTURE_SIGNATURE.test(start)) throw badRequest('IMAGE_PROCESS_FAILED');
+  return upload;
 }
 
 function topicOf(chat: Chat, { message_thread_id: topic }: Params): number | undefined {

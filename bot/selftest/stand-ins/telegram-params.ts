@@ -26,8 +26,10 @@ function parseForm(body: Buffer, boundary: string): Params {
 
   const attached = (value: unknown): unknown =>
     typeof value === 'string' ? fields[value.replace('attach://', '')] : value;
+  const media = fields.media as { media: unknown } | undefined;
   return {
     ...fields,
+    media: media && { ...media, media: attached(media.media) },
     document: attached(fields.document),
     photo: attached(fields.photo),
   } as Params;

@@ -9,8 +9,9 @@ export function renderChat(messages: ChatMessage[], width: number): string {
 }
 
 function renderMessage(message: ChatMessage, width: number): string[] {
-  const { from, edits, file, text, entities, buttons } = message;
-  const lines = [`── ${from.first_name}${edits > 0 ? ' (edited)' : ''} `.padEnd(width, '─')];
+  const { from, edits, pinned, file, text, entities, buttons } = message;
+  const marks = `${edits > 0 ? ' (edited)' : ''}${pinned ? ' (pinned)' : ''}`;
+  const lines = [`── ${from.first_name}${marks} `.padEnd(width, '─')];
   if (file) lines.push(`(${file.kind}: ${file.name}, ${file.bytes.length} bytes)`);
 
   let start = 0;

@@ -31,6 +31,7 @@ export interface ChatMessage {
   showsLinkPreview?: boolean;
   /** It arrived without a sound. */
   silent?: boolean;
+  pinned?: boolean;
   edits: number;
 }
 

@@ -32,7 +32,9 @@ export async function partsOf(reply: Reply): Promise<Part[]> {
   const fileParts = files.map((file) => ({ content: plain(''), file }));
 
   const [first = plain(''), second] = messages;
-  const fitsAsCaption = !second && first.text.length <= CAPTION_ROOM && !reply.card;
+  // A card's next version replaces its picture too, but could not take back any other file.
+  const mayBeCaption = !reply.card || (files[0] !== undefined && 'base64' in files[0]);
+  const fitsAsCaption = !second && first.text.length <= CAPTION_ROOM && mayBeCaption;
   if (files.length > 0 && fitsAsCaption) {
     return [{ content: first, file: files[0], isMain: true }, ...fileParts.slice(1)];
   }

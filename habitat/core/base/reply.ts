@@ -10,6 +10,12 @@ export interface Reply {
    * conversation where it first appeared.
    */
   card?: string;
+  /** The card comes as a new message, where an edit would go unnoticed. The old one loses its buttons. */
+  postsAnew?: boolean;
+  /** True pins the card's message, without a sound, and false unpins it. */
+  isPinned?: boolean;
+  /** It arrives without a sound. An edit never makes one. */
+  isSilent?: boolean;
   /** A slash command, such as `/ask api`, that takes a person's reply to this message. */
   onReply?: string;
   /** It says exactly what will run, so what merely looks like a secret is not masked in it. */
@@ -24,8 +30,14 @@ export interface Button {
   command: string;
 }
 
-/** Either text to send as a file, or a file on disk that stays there until it is delivered. */
-export type ReplyFile = { name: string; content: string } | { name: string; path: string };
+/**
+ * Text to send as a file, a file on disk that stays there until it is delivered, or a picture that
+ * was made in memory. A picture is shown as a photo, with the text as its caption if that fits.
+ */
+export type ReplyFile =
+  | { name: string; content: string }
+  | { name: string; path: string }
+  | { name: string; base64: string };
 
 export function inRows(buttons: Button[], perRow: number): Button[][] {
   return [...Map.groupBy(buttons, (_, index) => Math.floor(index / perRow)).values()];

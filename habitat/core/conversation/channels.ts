@@ -113,7 +113,11 @@ function masked({ isExact, ...reply }: Reply, masker: Masker): Reply {
     buttons: buttons?.map((row) =>
       row.map((button) => ({ ...button, label: masker.text(button.label) })),
     ),
-    file: file && { ...masker.value(file), ...('path' in file && { path: file.path }) },
+    file: file && {
+      ...file,
+      name: masker.text(file.name),
+      ...('content' in file && { content: masker.text(file.content) }),
+    },
   };
 }
 
