@@ -35,7 +35,22 @@ export interface Commit {
   at: number;
 }
 
-interface Details {
+/** What a source can say about trouble, so that it is grouped and ranked rightly. */
+export interface Nature {
+  /** A fatal error or a crash. A storm of other errors never hides it. */
+  isFatal?: boolean;
+  /**
+   * The app is down, or its machine cannot be reached. On an event: the app was down for a moment,
+   * as in a restart that nobody asked for.
+   */
+  down?: 'app' | 'machine';
+  /** It says only that a request failed, and not why: a 5xx in an access log, or a proxy's error. */
+  isSymptom?: boolean;
+}
+
+interface Details extends Nature {
+  /** The last answer to Diagnose. A model wrote it, after reading what strangers may have written. */
+  diagnosis?: string;
   /** The commits just before it began, newest first. Unset until they have been looked up. */
   commits?: Commit[];
   /** For a summary: how many kinds of event it holds, the commonest, and when it last gained one. */

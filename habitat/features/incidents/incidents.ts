@@ -3,11 +3,18 @@
 import { DAY, SECOND } from '../../core/base/clock.ts';
 import { Repeater } from '../../core/base/repeater.ts';
 import { Announcer } from './announcer.ts';
+import {
+  availabilityOf,
+  forgetWitnesses,
+  noteWitnesses,
+  type Availability,
+} from './availability.ts';
 import type { IncidentsContext } from './context.ts';
 import { closeIfQuiet, recordEvents } from './events.ts';
 import { isCounted, storedSubject, type Incident, type Subject } from './incident.ts';
 import type { KnownEvent } from './known-events.ts';
 import type { Finding, Origin, Report } from './report.ts';
+import { Restarts } from './restarts.ts';
 import type { Source } from './source.ts';
 import { confirmed, mend, recordState } from './states.ts';
 import { IncidentStore } from './store.ts';
@@ -19,6 +26,7 @@ const KEEP_MS = 30 * DAY;
 
 export class Incidents {
   readonly announcer: Announcer;
+  readonly restarts: Restarts;
 
   readonly #context: IncidentsContext;
   readonly #sources = new Map<string, Source>();
@@ -28,6 +36,7 @@ export class Incidents {
   constructor(context: IncidentsContext) {
     this.#context = context;
     this.#store = new IncidentStore(context.database, context.workspace.masker);
+    this.restarts = new Restarts(context);
     this.announcer = new Announcer(context, this.#store, this.#sources);
     this.#repeater = new Repeater(context, 'Tending incidents', (one) => this.#tend(one), IDLE_MS);
   }
@@ -69,6 +78,7 @@ export class Incidents {
       const all = [...found].flatMap(([source, its]) =>
         its.map((one) => ({ ...one, subject, source })),
       );
+      forgetWitnesses(this.#context.database, subject, found);
       const reports = confirmed(this.#context.database, { subject, open }, all, now);
       this.#record(reports, now);
       return reports.length < all.length;
@@ -78,6 +88,7 @@ export class Incidents {
   /** Closes a source's incidents, or one of them, with no claim that the trouble is over. */
   abandon(subject: Subject, source: string, key?: string): void {
     this.#change(() => {
+      if (!key) forgetWitnesses(this.#context.database, subject, new Map([[source, []]]));
       const ended = this.open(subject, source).filter((one) => one.key === (key ?? one.key));
       for (const incident of ended) this.#store.close(incident, { unwatched: true });
     });
@@ -100,6 +111,14 @@ export class Incidents {
   /** Newest first. */
   open(subject?: Subject, source?: string): Incident[] {
     return this.#store.open(subject).filter((incident) => !source || incident.source === source);
+  }
+
+  /** Whether a project's app is up or down, and since when. */
+  availability(project: string): Availability {
+    const { database, machines, projects } = this.#context;
+    const machine = machines.of(projects.get(project)).id;
+    const open = [...this.open({ project }), ...this.open({ machine })];
+    return availabilityOf(database, project, open);
   }
 
   /** Newest first, open or not. */
@@ -159,7 +178,10 @@ export class Incidents {
   }
 
   #record(reports: Report[], now: number): void {
-    const masked = reports.map((report) => this.#masked(report));
+    noteWitnesses(this.#context.database, reports, now);
+    const masked = reports
+      .filter((report) => !this.restarts.excuses(report))
+      .map((report) => this.#masked(report));
     const events = masked.filter((report) => report.state === undefined);
     const originOf = ({ subject, source }: Origin): string => `${storedSubject(subject)} ${source}`;
 

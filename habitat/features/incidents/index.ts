@@ -4,6 +4,7 @@ import type { Feature } from '../../core/conversation/feature.ts';
 import { incidentCommands, type CommandServices } from './commands.ts';
 import type { Incident } from './incident.ts';
 
+export type { Availability } from './availability.ts';
 export { describeIncident } from './evidence.ts';
 export type { Incident, Subject } from './incident.ts';
 export type { Finding, Occurred } from './report.ts';

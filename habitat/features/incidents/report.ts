@@ -1,5 +1,5 @@
 // What a source hands to `Incidents.report`. Its texts are plain, and are masked on receipt.
-import type { Subject } from './incident.ts';
+import type { Nature, Subject } from './incident.ts';
 
 export type Report = Origin & Finding;
 export type Finding = Failing | NotFailing | Occurred;
@@ -10,7 +10,7 @@ export interface Origin {
   source: string;
 }
 
-interface Trouble {
+interface Trouble extends Nature {
   /** Tells this trouble from the others that the source finds in the same subject. */
   key: string;
   /** One line. */
@@ -38,6 +38,8 @@ export interface Failing extends Trouble {
 export interface NotFailing {
   state: 'well' | 'unknown';
   key: string;
+  /** Being well shows that the app is up, as a health check that passes does. */
+  isUp?: boolean;
   /** Replaces the incident's data, for the wording of its recovery. */
   data?: unknown;
 }

@@ -55,16 +55,25 @@ export function recordState(
     return;
   }
 
-  const { title, sample = '', data = null, conversation, since = now, wasTold } = report;
+  const {
+    title,
+    sample = '',
+    data = null,
+    conversation,
+    since = now,
+    wasTold,
+    isFatal,
+    down,
+  } = report;
   const words = { title, sample, data, conversation };
   if (latest?.state === 'open') {
     update(store, latest, words);
   } else if (latest && latest.mutedUntil > now) {
-    store.save({ ...latest, ...words, state: 'open', details: { commits: [] } });
+    store.save({ ...latest, ...words, state: 'open', details: { commits: [], isFatal, down } });
   } else {
     const flapping = !source.neverFlaps && latest && now - latest.lastSeenAt < FLAPPING_WITHIN_MS;
     const incident = store.add(report, 'failing', since, now);
-    store.save({ ...incident, count: 1, details: { flapping, wasTold } });
+    store.save({ ...incident, count: 1, details: { flapping, wasTold, isFatal, down } });
   }
 }
 

@@ -22,8 +22,10 @@ export function healthSource(services: HealthServices): Source {
       const key = url.origin + url.pathname;
 
       const sample = await faultOf(services, url, signal);
-      if (!sample) return [{ key, state: 'well' }];
-      return [{ key, state: 'failing', title: 'The health check fails', place: key, sample }];
+      if (!sample) return [{ key, state: 'well', isUp: true }];
+      return [
+        { key, state: 'failing', down: 'app', title: 'The health check fails', place: key, sample },
+      ];
     },
   };
 }
