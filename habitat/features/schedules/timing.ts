@@ -4,7 +4,7 @@ import { Cron } from 'croner';
 import { DAY, HOUR, MINUTE, parseDuration } from '../../core/base/clock.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { clip } from '../../core/base/text.ts';
-import { momentsOf, nextTimeOfDay } from './wall-clock.ts';
+import { momentsOf, nextTimeOfDay } from '../../core/base/wall-clock.ts';
 
 export interface Timing {
   /** Unset for a single run. */

@@ -1,6 +1,6 @@
 // When a zone's clocks show a given time. A "reading" is what they show, held as the moment at
 // which clocks in UTC show the same. A clock change makes some readings come twice, and skips others.
-import { DAY, SECOND } from '../../core/base/clock.ts';
+import { DAY, SECOND } from './clock.ts';
 
 /** Making a format takes far longer than using one. */
 const formats = new Map<string, Intl.DateTimeFormat>();
@@ -34,7 +34,7 @@ export function momentsOf(reading: number, timeZone: string): number[] {
   return [late];
 }
 
-function readingAt(moment: number, timeZone: string): number {
+export function readingAt(moment: number, timeZone: string): number {
   let format = formats.get(timeZone);
   if (!format) {
     format = new Intl.DateTimeFormat('en', { timeZone, timeZoneName: 'longOffset' });
