@@ -1,16 +1,17 @@
 import { clip } from '../../core/base/text.ts';
-import { aligned, decodeLog, pastLineEnd, type Log } from './log.ts';
-import { gapsOf, visitNewestLogs, type LogRequest } from './newest.ts';
+import { aligned, linesIn, pastLineEnd, type Log } from './log.ts';
 import { sampleOf } from './patterns/events.ts';
 import type { Level } from './patterns/levels.ts';
 import { patternsOf, tallyEvents } from './patterns/tally.ts';
 import { spanOf, sparkline, timeOf } from './patterns/times.ts';
+import { seriesOf } from './series.ts';
+import { fairShare } from './shares.ts';
+import { gapsOf, visitLogs, type LogRequest } from './visit.ts';
 
 export interface DigestOptions {
   /** `warn` takes errors too, and `all` takes lines that have no level. */
   level: 'error' | 'warn' | 'all';
   limit: number;
-  now: number;
 }
 
 export interface Group {
@@ -22,7 +23,9 @@ export interface Group {
   /** Where its first and its latest event begin, counting from 1 at the start of the window. */
   firstLine: number;
   lastLine: number;
+  /** The file of its latest event, and that of its first when that is an earlier one. */
   file: string;
+  firstFile?: string;
   lastSeen?: string;
   /** A sparkline over the window's span. */
   trend?: string;
@@ -44,40 +47,75 @@ interface Digest {
   totalGroups: number;
   windows: Window[];
   gaps: string[];
+  hasLeftOut: boolean;
+}
+
+interface Part {
+  window: Window;
+  lines: string[];
+  modifiedAt?: number;
 }
 
 const WINDOW_BYTES = 16 * 1024 * 1024;
+/** All windows together. When there are many, the largest are made smaller. */
+const DIGEST_BYTES = 64 * 1024 * 1024;
 const COMMAND_LINES = 100_000;
 const LONGEST_TEMPLATE = 300;
 /** A sparkline has only a dozen bars, so a sample of this many events is enough to draw it. */
 const MOST_TIMES = 2000;
 
-/** Groups the end of each of a project's logs into patterns. */
+/** Groups the end of each of a project's logs into patterns. A log's rotated copies count as part of it. */
 export async function digestLogs(request: LogRequest, options: DigestOptions): Promise<Digest> {
-  const visit = await visitNewestLogs(request, COMMAND_LINES, (log) =>
-    digestLog(log, request, options),
+  const visit = await visitLogs(request, { commandLines: COMMAND_LINES }, (log, sizes) =>
+    readPart(log, Math.min(WINDOW_BYTES, fairShare(sizes, DIGEST_BYTES)), request),
   );
-  const { results } = visit;
+
+  const groups: Group[] = [];
+  let totalGroups = 0;
+  for (const parts of Map.groupBy(visit.results, ({ window }) => seriesOf(window.file)).values()) {
+    const found = await digestSeries(parts.toReversed(), request, options);
+    groups.push(...found.groups);
+    totalGroups += found.total;
+  }
   return {
-    groups: results
-      .flatMap(({ groups }) => groups)
-      .sort((a, b) => b.count - a.count)
-      .slice(0, options.limit),
-    totalGroups: results.reduce((sum, { total }) => sum + total, 0),
-    windows: results.map(({ window }) => window),
+    groups: groups.sort((a, b) => b.count - a.count).slice(0, options.limit),
+    totalGroups,
+    windows: visit.results.map(({ window }) => window),
     gaps: gapsOf(visit),
+    hasLeftOut: visit.leftOut.length > 0,
   };
 }
 
-async function digestLog(
+/** The end of a log, from the start of a line. */
+async function readPart(
   log: Log,
-  { mask, signal }: LogRequest,
-  { level: wanted, limit, now }: DigestOptions,
-): Promise<{ groups: Group[]; total: number; window: Window }> {
-  const bytes = await readWindow(log);
-  const lines = mask(decodeLog(bytes, log.encoding)).split('\n');
-  if (lines.at(-1) === '') lines.pop();
+  mostBytes: number,
+  { mask, now, signal }: LogRequest,
+): Promise<Part> {
+  const end = aligned(log.size, log.encoding);
+  const start = aligned(Math.max(0, end - mostBytes), log.encoding);
+  const read = await log.read(start, end - start);
+  const bytes = start === 0 ? read : read.subarray(pastLineEnd(read, log.encoding, 'first'));
+  const lines = await linesIn(bytes, log.encoding, mask, signal);
 
+  const span = spanOf(lines, now);
+  const window = {
+    file: log.name,
+    lines: lines.length,
+    bytes: bytes.length,
+    wholeLog: !log.cut && start === 0,
+    ...(span && { from: iso(span.from), to: iso(span.to) }),
+  };
+  return { window, lines, modifiedAt: log.modifiedAt };
+}
+
+/** `parts` are oldest first. */
+async function digestSeries(
+  parts: Part[],
+  { now, signal }: LogRequest,
+  { level: wanted, limit }: DigestOptions,
+): Promise<{ groups: Group[]; total: number }> {
+  const lines = ([] as string[]).concat(...parts.map((part) => part.lines));
   const tallies = await tallyEvents(
     lines,
     ({ level }) => wanted === 'all' || level === 'error' || level === wanted,
@@ -92,35 +130,31 @@ async function digestLog(
   const groups = patterns.slice(0, limit).map(({ template, level, starts, earliest, latest }) => {
     const lastSeen = timeAt(latest.first);
     const times = span ? thinned(starts).flatMap((line) => timeAt(line) ?? []) : [];
+    const [first, last] = [placeOf(parts, earliest.first), placeOf(parts, latest.first)];
     return {
       template: clip(template, LONGEST_TEMPLATE),
       level,
       count: starts.length,
       sample: sampleOf(lines, latest),
-      firstLine: earliest.first + 1,
-      lastLine: latest.first + 1,
-      file: log.name,
+      firstLine: first.line,
+      lastLine: last.line,
+      file: last.file,
+      ...(first.file !== last.file && { firstFile: first.file }),
       ...(lastSeen !== undefined && { lastSeen: iso(lastSeen) }),
       ...(span && times.length > 0 && { trend: sparkline(times, span) }),
     };
   });
-
-  const window = {
-    file: log.name,
-    lines: lines.length,
-    bytes: bytes.length,
-    wholeLog: !log.cut && log.size <= WINDOW_BYTES,
-    ...(span && { from: iso(span.from), to: iso(span.to) }),
-  };
-  return { groups, total: patterns.length, window };
+  return { groups, total: patterns.length };
 }
 
-/** The end of a log, from the start of a line. */
-async function readWindow(log: Log): Promise<Buffer> {
-  const end = aligned(log.size, log.encoding);
-  const start = Math.max(0, end - WINDOW_BYTES);
-  const bytes = await log.read(start, end - start);
-  return start === 0 ? bytes : bytes.subarray(pastLineEnd(bytes, log.encoding, 'first'));
+/** The file and the line in it for an index into the lines of all parts. */
+function placeOf(parts: Part[], index: number): { file: string; line: number } {
+  let line = index + 1;
+  for (const { window } of parts) {
+    if (line <= window.lines) return { file: window.file, line };
+    line -= window.lines;
+  }
+  return { file: '', line };
 }
 
 function thinned(starts: number[]): number[] {

@@ -1,12 +1,12 @@
 // Finds the files that a log pattern matches, in the project or elsewhere on its machine.
 import { posix } from 'node:path';
-import { JeevesError } from '../../core/base/errors.ts';
+import { codeOf, JeevesError } from '../../core/base/errors.ts';
 import type { FileInfo, FileSource } from '../../core/base/file-source.ts';
 import { isInside } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Machine } from '../../machines/machine.ts';
 import type { Machines } from '../../machines/machines.ts';
-import { glob, type GlobResult } from './glob.ts';
+import { glob, type GlobOptions, type GlobResult } from './glob.ts';
 
 export interface LogFile extends FileInfo {
   /** As people see it: relative to the project, or absolute when it lies outside. */
@@ -44,14 +44,14 @@ export async function findLogFiles(
   machines: Machines,
   project: Project,
   pattern: string,
-  signal?: AbortSignal,
+  options?: GlobOptions,
 ): Promise<Matches> {
   try {
     const machine = machines.of(project);
     const { outside, within } = placePattern(project, pattern, machine);
     const source = await (outside ? machine.open(outside) : machines.filesOf(project));
 
-    const { files, folders, ...remarks } = await glob(source, within, signal);
+    const { files, folders, ...remarks } = await glob(source, within, options);
     return {
       files: files.map((file) => ({ ...file, source, name: posix.join(outside ?? '', file.path) })),
       folders: folders.flatMap((folder) => source.localPathOf(folder) ?? []),
@@ -61,6 +61,18 @@ export async function findLogFiles(
     if (!(error instanceof JeevesError && PATTERN_FAULTS.includes(error.code))) throw error;
     return { files: [], folders: [], refusals: [error] };
   }
+}
+
+/** Says so when the project's folder itself is gone, which is then why its patterns match nothing. */
+export async function missingFolderOf(
+  machines: Machines,
+  project: Project,
+): Promise<string | undefined> {
+  const info = await (await machines.filesOf(project)).stat('.').catch((error: unknown) => {
+    if (codeOf(error) !== 'FILE_NOT_FOUND') throw error;
+  });
+  if (info) return undefined;
+  return `The folder of ${project.id} is gone: ${project.projectPath}. Put it back, or tell me where it is now.`;
 }
 
 /** Works out where a pattern looks, without touching the disk. */
@@ -99,7 +111,7 @@ export async function recentLogs(
 ): Promise<RecentLog[]> {
   const byName = new Map<string, LogFile>();
   for (const { pattern } of project.logPatterns ?? []) {
-    const { files } = await findLogFiles(machines, project, pattern, signal);
+    const { files } = await findLogFiles(machines, project, pattern, { signal });
     for (const file of files.slice(0, RECENT_LOGS)) byName.set(file.name, file);
   }
 

@@ -5,6 +5,7 @@ import type { DirectoryEntry, FileInfo, FileSource } from '../../core/base/file-
 import { isFolder } from '../../core/base/files.ts';
 import { isSecretPath } from '../../core/base/paths.ts';
 import { plural } from '../../core/base/text.ts';
+import { seriesOf } from './series.ts';
 
 export interface GlobResult {
   /** Newest first. */
@@ -15,6 +16,12 @@ export interface GlobResult {
   refusals: JeevesError[];
   /** Set when the walk met a limit. */
   note?: string;
+}
+
+export interface GlobOptions {
+  /** Whether a rotated copy matches when the log that it was made of would. */
+  withRotated?: boolean;
+  signal?: AbortSignal;
 }
 
 const LOCAL_LIMITS = { folders: 5000, files: 20_000 };
@@ -35,9 +42,9 @@ const loadMicromatch = async () => (await import('micromatch')).default;
 export async function glob(
   source: FileSource,
   pattern: string,
-  signal?: AbortSignal,
+  options: GlobOptions = {},
 ): Promise<GlobResult> {
-  const walk = new Walk(source, signal);
+  const walk = new Walk(source, options);
   for (const segments of await alternativesOf(pattern)) await walk.match(segments);
   return walk.finish();
 }
@@ -74,6 +81,7 @@ async function alternativesOf(pattern: string): Promise<string[][]> {
 class Walk {
   readonly #source: FileSource;
   readonly #signal: AbortSignal | undefined;
+  readonly #withRotated: boolean;
   readonly #limits: typeof LOCAL_LIMITS;
   readonly #listings = new Map<string, DirectoryEntry[]>();
   readonly #parents = new Set<string>();
@@ -81,8 +89,9 @@ class Walk {
   readonly #refusals: JeevesError[] = [];
   #note: string | undefined;
 
-  constructor(source: FileSource, signal: AbortSignal | undefined) {
+  constructor(source: FileSource, { signal, withRotated = false }: GlobOptions) {
     this.#source = source;
+    this.#withRotated = withRotated;
     this.#signal = signal;
     this.#limits = source.hasLink ? REMOTE_LIMITS : LOCAL_LIMITS;
   }
@@ -99,8 +108,10 @@ class Walk {
         paths = await this.#children(paths, segment, isLast);
       } else {
         if (isLast) paths.forEach((folder) => this.#parents.add(folder));
+        const copies =
+          isLast && this.#withRotated ? await this.#children(paths, segment, true) : [];
         paths = paths.map((folder) => posix.join(folder, segment));
-        if (isLast) paths = await this.#named(paths);
+        if (isLast) paths = [...(await this.#named(paths)), ...copies];
       }
     }
     paths.forEach((path) => this.#matches.add(path));
@@ -143,7 +154,9 @@ class Walk {
   }
 
   async #children(folders: string[], segment: string, wantFiles: boolean): Promise<string[]> {
-    const matches = (await loadMicromatch()).matcher(segment, { nonegate: true });
+    const isMatch = (await loadMicromatch()).matcher(segment, { nonegate: true });
+    const matches = (name: string): boolean =>
+      isMatch(name) || (wantFiles && this.#withRotated && isMatch(seriesOf(name)));
     const found: string[] = [];
     for (const folder of folders) {
       for (const { name, isDirectory } of await this.#list(folder)) {

@@ -2,10 +2,10 @@ import type { Feature } from '../../core/conversation/feature.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Services } from '../services.ts';
 import { createErrorsCommand, createLogsCommand } from './commands.ts';
-import { logContext } from './newest.ts';
 import { hasLogs } from './settings.ts';
 import { tailLogs } from './tail.ts';
 import { createAgentDigestTool, logToolsContext } from './tools.ts';
+import { logContext } from './visit.ts';
 
 export { showTemplate } from './commands.ts';
 export { isOutsidePattern, recentLogs, type RecentLog } from './files.ts';
@@ -25,23 +25,23 @@ export function logsFeature(
   services: Pick<Services, 'clock' | 'machines' | 'workspace' | 'projects' | 'standingApprovals'>,
 ): Feature {
   const context = logToolsContext(services);
-  const tools = [createAgentDigestTool(context, services.clock)];
+  const tools = [createAgentDigestTool(context)];
 
   return {
     tools: () => tools,
-    commands: [createLogsCommand(context), createErrorsCommand(context, services.clock)],
+    commands: [createLogsCommand(services), createErrorsCommand(services)],
   };
 }
 
-/** Whether a project's newest logs hold a text, in upper or lower case. */
+/** Whether a project's recent logs hold a text, in upper or lower case. */
 export async function logsMention(
-  services: Pick<Services, 'machines' | 'workspace'>,
+  services: Pick<Services, 'clock' | 'machines' | 'workspace'>,
   project: Project,
   text: string,
   signal?: AbortSignal,
 ): Promise<boolean> {
   if (!hasLogs(project)) return false;
-  const request = { ...logContext(services), project, signal };
+  const request = { ...logContext(services), project, now: services.clock.now(), signal };
   const { results } = await tailLogs(request, 1, { text, ignoreCase: true });
   return results.some(({ lines }) => lines.length > 0);
 }

@@ -1,4 +1,5 @@
 import { open } from 'node:fs/promises';
+import { setImmediate as pause } from 'node:timers/promises';
 import {
   decode,
   encodingByBom,
@@ -10,6 +11,8 @@ import { JeevesError } from '../../core/base/errors.ts';
 import { stripColours } from '../../core/base/text.ts';
 import type { LogFile } from './files.ts';
 import type { CommandOutput } from './log-commands.ts';
+import { unpack } from './packed.ts';
+import { isPacked } from './series.ts';
 import type { LogFormat } from './settings.ts';
 
 /** A log that is open for reading: a file here or behind a bridge, or the output of a command. */
@@ -22,23 +25,43 @@ export interface Log {
   hasLink: boolean;
   /** Its real path, when it is a file on this machine. */
   localPath?: string;
-  /** Whether its start is not the start of the log, because a command printed only the end. */
+  /** Whether its start is not the start of the log, as when a command printed only the end. */
   cut: boolean;
+  /** When its file was last written to. */
+  modifiedAt?: number;
+  /** Whether a period was asked for, and it is whole all the same because its lines have no times. */
+  isUndated?: boolean;
   /** May fill and return `scratch`, which saves a long search from allocating all that it reads. */
   read(offset: number, length: number, scratch?: Buffer): Promise<Buffer>;
   close(): Promise<void>;
 }
 
-export async function openLogFile(file: LogFile, format: LogFormat): Promise<Log> {
-  const { source, path, name, size } = file;
-  const head = await source.read(path, 0, HEAD_BYTES);
+/** This much of the end of a compressed log is kept in memory. */
+const UNPACKED_BYTES = 64 * 1024 * 1024;
+
+export async function openLogFile(
+  file: LogFile,
+  format: LogFormat,
+  signal?: AbortSignal,
+): Promise<Log> {
+  const { source, path, name, size, modifiedAt } = file;
+  const unpacked = isPacked(name)
+    ? await unpack(file, { endBytes: UNPACKED_BYTES, signal })
+    : undefined;
+  const head = unpacked?.head ?? (await source.read(path, 0, HEAD_BYTES));
   if (isBinary(head)) {
     const message = `${name} is a binary file, not a text log. Use a pattern that leaves it out.`;
     throw new JeevesError('BINARY_FILE', message);
   }
 
-  const { hasLink } = source;
-  const common = { name, format, size, hasLink, cut: false, encoding: encodingByBom(head) };
+  const encoding = encodingByBom(head);
+  if (unpacked) {
+    const cut = unpacked.size > unpacked.end.length;
+    const start = cut ? pastLineEnd(unpacked.end, encoding, 'first') : 0;
+    return { ...inMemory(unpacked.end.subarray(start)), name, format, encoding, cut, modifiedAt };
+  }
+
+  const common = { name, format, size, hasLink: source.hasLink, cut: false, encoding, modifiedAt };
   if (!source.localPathOf(path)) {
     const read = (offset: number, length: number) => source.read(path, offset, length);
     return { ...common, read, close: async () => {} };
@@ -59,14 +82,19 @@ export async function openLogFile(file: LogFile, format: LogFormat): Promise<Log
 }
 
 export function logOfOutput(name: string, format: LogFormat, output: CommandOutput): Log {
-  const bytes = Buffer.from(output.text);
   return {
+    ...inMemory(Buffer.from(output.text)),
     name,
     format,
     encoding: 'utf-8',
+    cut: output.cut,
+  };
+}
+
+function inMemory(bytes: Buffer): Pick<Log, 'size' | 'hasLink' | 'read' | 'close'> {
+  return {
     size: bytes.length,
     hasLink: false,
-    cut: output.cut,
     read: async (offset, length) => bytes.subarray(offset, offset + length),
     close: async () => {},
   };
@@ -74,6 +102,29 @@ export function logOfOutput(name: string, format: LogFormat, output: CommandOutp
 
 export function decodeLog(bytes: Uint8Array, encoding: Encoding): string {
   return plainLogText(decode(bytes, encoding));
+}
+
+/** The chat shares this thread, so this much is decoded and masked between two pauses. */
+const BYTES_AT_ONCE = 512 * 1024;
+
+/** The lines in a stretch of a log, with their secrets masked. */
+export async function linesIn(
+  bytes: Buffer,
+  encoding: Encoding,
+  mask: (text: string) => string,
+  signal?: AbortSignal,
+): Promise<string[]> {
+  const lines: string[] = [];
+  for (let start = 0; start < bytes.length;) {
+    if (start > 0) await pause(undefined, { signal });
+    const least = start + BYTES_AT_ONCE;
+    const end = least + (pastLineEnd(bytes.subarray(least), encoding, 'first') || bytes.length);
+    const some = mask(decodeLog(bytes.subarray(start, end), encoding)).split('\n');
+    if (some.at(-1) === '') some.pop();
+    for (const line of some) lines.push(line);
+    start = end;
+  }
+  return lines;
 }
 
 /** Lines with `\n` between them, and with no colour codes or NULs. */

@@ -2,9 +2,10 @@ import { formatBytes, plural } from '../../core/base/text.ts';
 import { blocksBackward, type Block } from './backward.ts';
 import { LineFilter, type Filter } from './filter.ts';
 import { decodeLog, type Log } from './log.ts';
-import { visitNewestLogs, type LogRequest, type Visit } from './newest.ts';
+import { seriesOf } from './series.ts';
 import type { LogFormat } from './settings.ts';
 import { sieve } from './sieve.ts';
+import { visitLogs, type LogRequest, type Visit } from './visit.ts';
 
 interface TailOptions extends Pick<LogRequest, 'mask' | 'signal'> {
   lines: number;
@@ -31,16 +32,29 @@ const REMOTE_SEARCH_BYTES = 64 * 1024 ** 2;
 const NEAR_END_BYTES = 3 * 1024 ** 2;
 const WORTH_SIEVING_BYTES = 16 * 1024 ** 2;
 
-/** The tail of the newest file of each of a project's patterns, and of each of its log commands. */
+/**
+ * The last lines of each log. A search, by a filter or a period, goes through every file that is in
+ * use and on into its rotated copies. A plain tail takes the newest file of each pattern.
+ */
 export function tailLogs(
   request: LogRequest,
   lines: number,
   filter?: Filter,
 ): Promise<Visit<Tail>> {
+  const isSearch = Boolean(filter ?? request.period);
   // Blank lines are not shown, so a command is asked for some to spare.
-  return visitNewestLogs(request, filter ? FILTERED_COMMAND_LINES : 2 * lines + 50, (log) =>
-    tailOf(log, { ...request, lines, filter }),
-  );
+  const commandLines = isSearch ? FILTERED_COMMAND_LINES : 2 * lines + 50;
+  const wanted = new Map<string, number>();
+
+  return visitLogs(request, { newestOnly: !isSearch, commandLines }, async (log) => {
+    const series = isSearch ? seriesOf(log.name) : log.name;
+    const left = wanted.get(series) ?? lines;
+    if (left === 0) return undefined;
+
+    const tail = await tailOf(log, { ...request, lines: left, filter });
+    wanted.set(series, left - tail.lines.length);
+    return tail;
+  });
 }
 
 /** The last lines of a log that pass the filter, read from the end in bounded memory. */

@@ -7,16 +7,17 @@ import {
   type CallContext,
   type ToolDefinition,
 } from '../../core/agent/tool.ts';
-import type { Clock } from '../../core/base/clock.ts';
+import { systemClock, type Clock } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { isInside, realPathOf } from '../../core/base/paths.ts';
+import { parsePeriod } from '../../core/base/period.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Services } from '../services.ts';
 import { digestLogs } from './digest.ts';
 import { placePattern } from './files.ts';
 import { covers } from './glob.ts';
-import { logContext, type LogContext, type LogRequest } from './newest.ts';
 import { LONGEST_FILTER, MOST_LINES, tailLogs } from './tail.ts';
+import { gapsOf, logContext, type LogContext, type LogRequest } from './visit.ts';
 
 interface LogToolsContext extends LogContext {
   /** Throws AGENT_NOT_FOUND. */
@@ -25,22 +26,32 @@ interface LogToolsContext extends LogContext {
   standingApprovals?: Pick<StandingApprovals, 'subjects' | 'add'>;
   /** The folders on this machine that the orchestrator may read anyway. */
   openFolders?(): string[];
+  /** What `since` and `until` are read by. Default: this machine's. */
+  clock?: Clock;
+  timeZone?(): string;
 }
 
 const MOST_GROUPS = 5000;
 
-const targetInput = z.object({ agentId: z.string(), pattern: z.string().optional() });
+const targetInput = z.object({
+  agentId: z.string(),
+  pattern: z.string().optional(),
+  since: z.string().optional(),
+  until: z.string().optional(),
+});
 
 type Target = z.infer<typeof targetInput>;
 
 export function logToolsContext(
-  services: Pick<Services, 'machines' | 'workspace' | 'projects' | 'standingApprovals'>,
+  services: Pick<Services, 'clock' | 'machines' | 'workspace' | 'projects' | 'standingApprovals'>,
 ): LogToolsContext {
   const { machines, workspace, projects, standingApprovals } = services;
   const checkoutOf = (project: Project) => machines.of(project).localPathOf(project.projectPath);
   return {
     ...logContext(services),
     standingApprovals,
+    clock: services.clock,
+    timeZone: () => workspace.timeZone(),
     getAgent: (idOrName) => projects.get(idOrName),
     openFolders: () => [
       workspace.workDir,
@@ -54,7 +65,7 @@ export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
     name: 'agent_logs',
     description:
       "Show the last lines of a project's logs. tail: how many. filter: only lines with this " +
-      'exact text. pattern: a file glob such as logs/*.log, rarely needed.',
+      'exact text. since, until: "2h" or a local time. pattern: a file glob such as logs/*.log, rarely needed.',
     input: targetInput.extend({
       tail: z.number().int().min(1).max(MOST_LINES).default(50),
       filter: z.string().max(LONGEST_FILTER).optional(),
@@ -67,7 +78,12 @@ export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
     async run(input, call) {
       const request = await openRequest(context, input, call);
       const filter = input.filter ? { text: input.filter } : undefined;
-      const { results, unread, notes } = await tailLogs(request, input.tail, filter);
+      const { unread, ...visit } = await tailLogs(request, input.tail, filter);
+      const notes = gapsOf({ ...visit, unread: [] });
+      // The files with lines come first, so that a reader who stops at one is not misled.
+      const results = visit.results.toSorted(
+        (a, b) => Number(a.lines.length === 0) - Number(b.lines.length === 0),
+      );
 
       const logs = [...results, ...unread.map((log) => ({ ...log, lines: [] }))];
       return {
@@ -79,12 +95,12 @@ export function createAgentLogsTool(context: LogToolsContext): ToolDefinition {
   });
 }
 
-export function createAgentDigestTool(context: LogToolsContext, clock: Clock): ToolDefinition {
+export function createAgentDigestTool(context: LogToolsContext): ToolDefinition {
   return defineTool({
     name: 'agent_digest',
     description:
       "Count the kinds of error in a project's recent logs, to find why it fails. Needs only " +
-      'agentId. pattern: a file glob such as logs/*.log, rarely needed.',
+      'agentId. since, until: "2h" or a local time. pattern: a file glob such as logs/*.log, rarely needed.',
     input: targetInput.extend({
       level: z.enum(['error', 'warn', 'all']).default('error'),
       limit: z.number().int().min(1).max(MOST_GROUPS).default(20),
@@ -96,13 +112,14 @@ export function createAgentDigestTool(context: LogToolsContext, clock: Clock): T
 
     async run({ level, limit, ...target }, call) {
       const request = await openRequest(context, target, call);
-      const options = { level, limit, now: clock.now() };
-      const { gaps, ...digest } = await digestLogs(request, options);
+      const { groups, totalGroups, windows, gaps } = await digestLogs(request, { level, limit });
 
       return {
         agentId: request.project.id,
-        ...digest,
-        ...(digest.totalGroups > limit && { truncated: true }),
+        groups,
+        totalGroups,
+        windows,
+        ...(totalGroups > limit && { truncated: true }),
         ...(gaps.length > 0 && { message: gaps.join(' ') }),
       };
     },
@@ -129,7 +146,11 @@ async function openRequest(
   if (approved) context.standingApprovals?.add('logs', approved);
 
   const project = context.getAgent(target.agentId);
-  return { ...context, project, pattern: target.pattern, signal: call.signal };
+  const now = (context.clock ?? systemClock).now();
+  const timeZone = (): string =>
+    context.timeZone?.() ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const period = target.since || target.until ? parsePeriod(target, now, timeZone()) : undefined;
+  return { ...context, project, pattern: target.pattern, period, now, signal: call.signal };
 }
 
 /** The absolute form of a pattern that reaches files which the owner has not opened to a model. */

@@ -43,6 +43,7 @@ describe('agent_logs', () => {
           lines: ['{"id":12345678901234567890,"a":"b c"}', '{broken'],
         },
       ],
+      message: 'Not read: logs/old.log.',
     });
     expect((await logs({ pattern: 'logs/*.jsonl' })).logs).toMatchObject([{ format: 'jsonl' }]);
   });

@@ -83,7 +83,7 @@ export class FileList {
     this.#walkAt = startedAt + WALK_REMOTE_MS;
 
     for (const pattern of patterns) {
-      const found = await findLogFiles(machines, project, pattern, signal);
+      const found = await findLogFiles(machines, project, pattern, { signal });
       const [refusal] = found.refusals;
       byPattern.set(pattern, found.files);
       folders.push(...found.folders);

@@ -4,7 +4,7 @@ import { MINUTE, SECOND } from '../../../core/base/clock.ts';
 import { messageOf } from '../../../core/base/errors.ts';
 import type { Project } from '../../../core/workspace/config.ts';
 import type { Services } from '../../services.ts';
-import { logContext } from '../newest.ts';
+import { logContext } from '../visit.ts';
 import { CommandReader } from './command-reader.ts';
 import { Cursors } from './cursors.ts';
 import { FileReader } from './file-reader.ts';

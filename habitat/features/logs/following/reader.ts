@@ -1,7 +1,7 @@
 import type { Clock } from '../../../core/base/clock.ts';
 import type { Logger } from '../../../core/base/logger.ts';
 import type { Project } from '../../../core/workspace/config.ts';
-import type { LogContext } from '../newest.ts';
+import type { LogContext } from '../visit.ts';
 import type { Cursors } from './cursors.ts';
 
 /** The lines that one log has gained, with their secrets masked. */
