@@ -9,6 +9,7 @@ import { shellQuote } from '../core/base/processes.ts';
 import { clip } from '../core/base/text.ts';
 import { clientOf, type HabitatBridgeClient } from '../machines/bridge-client.ts';
 import { sandboxesFolder, type SandboxContext } from './context.ts';
+import { startBare } from './leftovers.ts';
 import { RUNTIMES } from './runtimes/index.ts';
 import type { Runtime } from './runtimes/runtime.ts';
 import { GIT_FUNCTIONS, LONGEST_SCRIPT_MS } from './working-copy.ts';
@@ -85,10 +86,7 @@ export async function keepWork(
     const other = makers.find((maker) => maker !== runtime)?.name;
     if (other) throw new Error(`It was made on ${other}, and sandboxes now use ${runtime.name}.`);
 
-    // Bundling needs neither the checkout nor the provisioning, either of which may be gone or broken.
-    const bare = { provisioning: {}, imageKey: '', skills: [], secrets: {}, persistent: true };
-    const spec = { ...bare, folder, sharedFolder, network: 'none' as const };
-    const bridge = await runtime.start(context, spec, { log: () => {} });
+    const bridge = await startBare(context, runtime, folder);
     try {
       const client = clientOf(bridge);
       const result = await client.execute(BUNDLE_SCRIPT, { timeout: LONGEST_SCRIPT_MS });

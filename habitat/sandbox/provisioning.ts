@@ -20,6 +20,8 @@ export const provisioningSchema = z.object({
   aptPackages: z.array(aptPackage).max(200).optional(),
   /** Run in order in /workspace, on the owner's commit, with the network and without secrets. */
   setupCommands: z.array(z.string().min(1)).max(50).optional(),
+  /** Run after those without the network, to fill a compiler's cache. They may fail. */
+  warmUpCommands: z.array(z.string().min(1)).max(50).optional(),
   skillRepos: z.array(skillRepoSchema).max(50).optional(),
   detectedTools: z.array(z.string()).optional(),
   projectType: z.string().optional(),
@@ -35,27 +37,18 @@ export function aptPackagesOf({ aptPackages = [], skillRepos = [] }: Provisionin
 
 /** Files that say what a project needs. */
 export const MANIFEST =
-  /^(package\.json|pnpm-workspace\.yaml|requirements.*\.txt|pyproject\.toml|setup\.(py|cfg)|Pipfile|go\.mod|Cargo\.toml|Gemfile|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|deno\.json|\.nvmrc|\.(node|python|ruby)-version|\.tool-versions)$/;
+  /^(package\.json|pnpm-workspace\.yaml|.*requirements.*\.txt|pyproject\.toml|setup\.(py|cfg)|Pipfile|go\.(mod|work)|Cargo\.toml|Gemfile|composer\.json|pom\.xml|build\.gradle(\.kts)?|mix\.exs|deno\.json|\.nvmrc|\.(node|python|ruby)-version|\.tool-versions)$/;
 
-/** Each lockfile, with the command that installs exactly what it names. */
-export const LOCKFILES: Record<string, string> = {
-  'package-lock.json': 'npm ci',
-  'npm-shrinkwrap.json': 'npm ci',
-  'pnpm-lock.yaml': 'npx --yes pnpm install --frozen-lockfile',
-  'yarn.lock': 'npx --yes yarn install --frozen-lockfile',
-  'bun.lock': 'npx --yes bun install --frozen-lockfile',
-  'uv.lock': 'uv sync --frozen',
-  'poetry.lock': 'poetry install',
-  'Pipfile.lock': 'pipenv sync --dev',
-  'go.sum': 'go mod download',
-  'Cargo.lock': 'cargo fetch --locked',
-  'Gemfile.lock': 'bundle config set --local path vendor/bundle && bundle install',
-  'composer.lock': 'composer install',
-};
+const LOCKFILE =
+  /^(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|bun\.lockb|go\.sum|(yarn|bun|uv|poetry|Pipfile|Cargo|Gemfile|composer)\.lock)$/;
+
+/** Files that an install reads besides those: its settings, its patches, and included lists. */
+const INSTALL_INPUT =
+  /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|constraints[^/]*\.txt|requirements\/[^/]+\.txt|patches\/[^/]+\.patch|rust-toolchain(\.toml)?)$/;
 
 /** Whether a change to this file calls for the setup commands to run again. */
 export function affectsSetup(path: string, setupCommands: string[]): boolean {
   const name = path.slice(path.lastIndexOf('/') + 1);
   const isNamed = setupCommands.some((command) => command.includes(path));
-  return isNamed || MANIFEST.test(name) || Object.hasOwn(LOCKFILES, name);
+  return isNamed || MANIFEST.test(name) || LOCKFILE.test(name) || INSTALL_INPUT.test(path);
 }

@@ -13,6 +13,7 @@ import { commitAll, exportBundle, importBundle, type WorkingCopy } from './commi
 import type { SandboxContext, Waiting } from './context.ts';
 import { removeFolder } from './folders.ts';
 import { keepWork } from './kept-work.ts';
+import { forgetShedding, shedDependencies } from './leftovers.ts';
 import { openLogFile, type LogFile } from './log-file.ts';
 import {
   PATHS,
@@ -180,6 +181,22 @@ export class Sandbox {
     await this.#queue.run('', () => this.#end(this.#currentRun));
   }
 
+  /**
+   * Frees the disk that a stopped sandbox's dependencies, builds and caches take. Its commits and
+   * edits stay, and its next start has the image's dependencies again.
+   */
+  shed(isUnused: () => boolean = () => true): Promise<void> {
+    return this.#queue.run('', async () => {
+      if (this.#currentRun) return;
+      await shedDependencies(
+        this.#context,
+        this.#plan.folder,
+        () => this.#plan.runtime(),
+        isUnused,
+      );
+    });
+  }
+
   /** Stops the bridge and deletes the sandbox's files. */
   async discard(): Promise<void> {
     await this.stop();
@@ -254,9 +271,10 @@ export class Sandbox {
 
     // The script takes no signal, because git must not stop halfway through moving someone's work.
     const script = prepareScript(spec.imageKey, source.commit, this.#plan.branch);
-    const result = await holdingLock(join(spec.folder, 'lock'), signal, () =>
-      run.client.execute(script, { timeout: LONGEST_SCRIPT_MS }),
-    );
+    const result = await holdingLock(join(spec.folder, 'lock'), signal, () => {
+      forgetShedding(spec.folder);
+      return run.client.execute(script, { timeout: LONGEST_SCRIPT_MS });
+    });
     run.log.write(result.stderr);
     if (result.exitCode === 0) run.commit = source.commit;
     else if (result.exitCode !== LEFT_BEHIND) {

@@ -17,6 +17,7 @@ import { chooseRuntime, RUNTIMES } from './runtimes/index.ts';
 import type { Runtime, SandboxResult, SandboxSpec } from './runtimes/runtime.ts';
 import { Sandbox, type RunOptions } from './sandbox.ts';
 import { bytesOf } from './settings.ts';
+import { readSetupRecord } from './setup/record.ts';
 import { fetchSkills } from './skill-repos.ts';
 
 /** Takes the place of a project's id for the scratch sandbox. No real id starts with a dot. */
@@ -101,6 +102,20 @@ export class Sandboxes {
   /** Whether a sandbox has been made for the project, running or not. */
   has({ id }: Project): boolean {
     return existsSync(this.#sharedFolderOf(id));
+  }
+
+  /** What its sandboxes are set up with: what is saved, or else an install that only partly works. */
+  provisioningOf({ id, bridgeProvisioning }: Project): Provisioning {
+    if (bridgeProvisioning?.setupCommands) return bridgeProvisioning;
+    return { ...readSetupRecord(this.#context.workspace, id).partial, ...bridgeProvisioning };
+  }
+
+  /** Changes whenever a sandbox on this commit of the owner's would have other things installed. */
+  async imageKeyOf(project: Project, base: string, waiting: Waiting): Promise<string> {
+    const provisioning = this.provisioningOf(project);
+    const mirror = this.mirrorOf(project);
+    const { commit } = await mirror.sourceOf(base, waiting);
+    return (await this.#factsOf(mirror, commit, provisioning, waiting)).imageKey;
   }
 
   /** The project's own sandbox, or the scratch one. It starts when it is used. */
@@ -229,7 +244,7 @@ export class Sandboxes {
       throw new JeevesError('BRIDGE_START_FAILED', message);
     }
 
-    const provisioning = recipe.provisioning ?? project.bridgeProvisioning ?? {};
+    const provisioning = recipe.provisioning ?? this.provisioningOf(project);
     const source = await mirror.sourceOf(commit, waiting);
     return {
       ...bare,
@@ -247,18 +262,25 @@ export class Sandboxes {
     provisioning: Provisioning,
     waiting: Waiting,
   ): Promise<CommitFacts> {
-    const { baseImage, setupCommands = [], skillRepos, analyzedAt } = provisioning;
-    const recipe = [baseImage, aptPackagesOf(provisioning), setupCommands, skillRepos, analyzedAt];
+    const {
+      baseImage,
+      setupCommands = [],
+      warmUpCommands = [],
+      skillRepos,
+      analyzedAt,
+    } = provisioning;
+    const commands = [...setupCommands, ...warmUpCommands];
+    const recipe = [baseImage, aptPackagesOf(provisioning), commands, skillRepos, analyzedAt];
     const inputs = keyOf([commit, recipe]);
     const known = this.#facts.get(mirror.path);
     if (known?.inputs === inputs) return known.facts;
 
     const tree = await mirror.listTree(commit, waiting);
     // A new commit calls for a new image only when it changes what the setup commands read.
-    const read = tree.filter(({ path }) => affectsSetup(path, setupCommands));
+    const read = tree.filter(({ path }) => affectsSetup(path, commands));
     const secretFiles = tree.filter(({ path, isSubmodule }) => !isSubmodule && isSecretPath(path));
     const facts = {
-      imageKey: keyOf(setupCommands.length > 0 ? [recipe, read] : recipe),
+      imageKey: keyOf(commands.length > 0 ? [recipe, read] : recipe),
       maskOutput: maskOfSecretFiles(await mirror.readFiles(secretFiles, waiting)),
     };
     this.#facts.set(mirror.path, { inputs, facts });

@@ -2,7 +2,7 @@
 // host never runs git in a folder that a sandbox can write.
 import { MINUTE } from '../core/base/clock.ts';
 import { shellQuote } from '../core/base/processes.ts';
-import { PATHS } from './runtimes/runtime.ts';
+import { DEPENDENCY_PATH, PATHS } from './runtimes/runtime.ts';
 
 export const LONGEST_SCRIPT_MS: number = 30 * MINUTE;
 
@@ -11,6 +11,8 @@ export const LEFT_BEHIND = 75;
 
 export const GIT_FUNCTIONS: string = String.raw`
 set -e
+# A dependency may bring a program named like one that these scripts use.
+PATH=${'$'}{PATH#${DEPENDENCY_PATH}:}
 git() { command git -c core.hooksPath=/dev/null -c core.quotePath=false "$@"; }
 fetch() { git fetch -q --update-shallow --no-recurse-submodules ${PATHS.source} "$@"; }
 
@@ -76,6 +78,8 @@ renew_products() {
     tar -xf "$saved"
     rm "$own" "$saved"
   done
+  # A compiler goes by dates, and must not take what the image built for a build of these files.
+  git ls-files -z | xargs -0r touch -ch --
 }
 
 adopt_image() {
@@ -128,6 +132,14 @@ if [ "$value" != "$commit" ]; then
   mark commit "$commit"
 fi
 `;
+
+/** Deletes what git ignores, and the home folder. The next start takes both from the image again. */
+export const SHED_SCRIPT: string = `${GIT_FUNCTIONS}
+[ -f .git/jeeves/image ] || exit 0
+echo shed >.git/jeeves/image
+find . "$HOME" -type d ! -perm -u+w -exec chmod u+w {} +
+git clean -qfdX
+find "$HOME" -mindepth 1 -delete`;
 
 /** Brings /workspace to an image and a commit, and keeps the sandbox's own work. */
 export function prepareScript(imageKey: string, commit: string, branch: string): string {

@@ -138,8 +138,11 @@ export class DaggerStandIn {
     const next = { ...container, key: digestOf([container.key, step]) };
 
     switch (step.name) {
-      case 'withEnvVariable':
-        return { ...next, env: { ...next.env, [args.name]: args.value } };
+      case 'withEnvVariable': {
+        const expand = (_: string, name: string): string => next.env[name] ?? '';
+        const value = args.expand ? args.value.replace(/\$\{(\w+)\}/g, expand) : args.value;
+        return { ...next, env: { ...next.env, [args.name]: value } };
+      }
       case 'withSecretVariable': {
         const value = this.#secrets.get(this.#find(args.secret)[0]?.args.name) ?? '';
         return { ...next, hasSecrets: true, env: { ...next.env, [args.name]: value } };

@@ -8,6 +8,7 @@ import { bridgeTools, type BridgeToolContext } from './bridge-tools.ts';
 import { projectSandboxTools } from './sandbox-tools.ts';
 
 export { sandboxTools } from './sandbox-tools.ts';
+export { ensureSetUp } from './set-up.ts';
 
 export function bridgesFeature(services: BridgeToolContext & Pick<Services, 'logger'>): Feature {
   const { bridges, logger, projects, sandboxes, workspace } = services;

@@ -3,11 +3,12 @@ import { codeBlock } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { LOCKFILES, MANIFEST } from '../../sandbox/provisioning.ts';
+import { MANIFEST } from '../../sandbox/provisioning.ts';
+import { planSetup } from '../../sandbox/setup/plan.ts';
+import { filesOfCommit } from '../../sandbox/setup/project-files.ts';
 import type { Services } from '../services.ts';
 
 const MOST_FILES_NAMED = 80;
-const MOST_LOCKFILES = 20;
 const MOST_MANIFESTS = 8;
 const MANIFEST_CHARACTERS = 3000;
 const DEEPEST_MANIFEST = 3;
@@ -16,19 +17,17 @@ const DEEPEST_MANIFEST = 3;
 export async function surveyProject(
   { sandboxes, workspace }: Pick<Services, 'sandboxes' | 'workspace'>,
   project: Project,
+  { base, testCommand, failure }: { base: string; testCommand?: string; failure?: string },
   signal: AbortSignal,
 ): Promise<string> {
   const mirror = sandboxes.mirrorOf(project);
-  const latest = await mirror.update({ signal });
-  const { commit } = await mirror.sourceOf(latest, { signal });
+  const { commit } = await mirror.sourceOf(base, { signal });
   const tree = await mirror.listTree(commit, { signal });
   const files = tree
     .filter(({ path, isSubmodule }) => !isSubmodule && depthOf(path) <= DEEPEST_MANIFEST)
     .sort((a, b) => depthOf(a.path) - depthOf(b.path));
 
-  const installs = files
-    .filter(({ path }) => Object.hasOwn(LOCKFILES, posix.basename(path)))
-    .map(({ path }) => `- ${path}: ${LOCKFILES[posix.basename(path)]}`);
+  const plan = await planSetup(await filesOfCommit(mirror, base, { signal }), testCommand);
 
   const manifests = [];
   const found = files.filter(({ path }) => MANIFEST.test(posix.basename(path)));
@@ -44,9 +43,10 @@ export async function surveyProject(
     shown: names.length,
     total: tree.length,
     files: names.join('\n'),
-    installs: installs.slice(0, MOST_LOCKFILES).join('\n') || 'None.',
+    plan: JSON.stringify(plan.provisioning),
+    failure: failure ? codeBlock(workspace.masker.output(failure)) : 'Nothing was tried.',
     manifests: manifests.join('\n\n') || 'None.',
-    commands: commands ? JSON.stringify(commands) : 'None.',
+    commands: JSON.stringify({ ...commands, test: testCommand }),
     saved: saved ? JSON.stringify(saved) : 'Nothing.',
   });
 }

@@ -2,7 +2,9 @@
 import type { FileSource } from '../../core/base/file-source.ts';
 import { shortHash } from '../../core/base/hash.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { namesIn, readJson, readStart } from '../../machines/optional-files.ts';
+import { namesIn } from '../../machines/optional-files.ts';
+import { filesOfSource } from '../../sandbox/setup/project-files.ts';
+import { findTestCommands } from '../../sandbox/setup/test-commands.ts';
 
 /** Only what the project's entry does not have yet. */
 export interface Detected {
@@ -20,7 +22,7 @@ export async function detect(project: Project, source: FileSource): Promise<Dete
   const names = await namesIn(source, '.');
   const logPatterns = project.logPatterns?.length ? [] : await findLogs(source, names);
   const statusFile = project.statusFile ? undefined : names.find((name) => STATUS_FILE.test(name));
-  const testCommand = project.commands?.test ? undefined : await findTestCommand(source, names);
+  const [testCommand] = project.commands?.test ? [] : await findTestCommands(filesOfSource(source));
   return {
     ...(logPatterns.length > 0 && { logPatterns }),
     ...(statusFile && { statusFile }),
@@ -88,42 +90,4 @@ function patternsFor(prefix: string, names: string[]): LogPatterns {
   return Object.entries(LOG_FORMATS)
     .filter(([extension]) => names.some((name) => name.endsWith(`.${extension}`)))
     .map(([extension, format]) => ({ pattern: `${prefix}*.${extension}`, format }));
-}
-
-const NODE_RUNNERS = {
-  'pnpm-lock.yaml': 'pnpm test',
-  'yarn.lock': 'yarn test',
-  'bun.lock': 'bun run test',
-  'bun.lockb': 'bun run test',
-};
-const PYTHON_RUNNERS = { 'uv.lock': 'uv run pytest', 'poetry.lock': 'poetry run pytest' };
-const OTHER_RUNNERS = {
-  'go.mod': 'go test ./...',
-  'Cargo.toml': 'cargo test',
-  'mix.exs': 'mix test',
-  gradlew: './gradlew test',
-  'pom.xml': 'mvn test',
-  '.rspec': 'bundle exec rspec',
-  'phpunit.xml': 'vendor/bin/phpunit',
-};
-
-/** Always one of our own fixed commands, so that a repository cannot word what is offered. */
-async function findTestCommand(source: FileSource, names: string[]): Promise<string | undefined> {
-  const has = (...files: string[]): boolean => files.some((file) => names.includes(file));
-  const pick = (runners: Record<string, string>): string | undefined =>
-    Object.entries(runners).find(([file]) => has(file))?.[1];
-
-  const scripts = (await readJson(source, 'package.json'))?.scripts as { test?: unknown } | null;
-  if (typeof scripts?.test === 'string' && !scripts.test.includes('no test specified')) {
-    return pick(NODE_RUNNERS) ?? 'npm test';
-  }
-  if (/^test\s*:(?!=)/m.test((await readStart(source, 'Makefile', 100_000)) ?? ''))
-    return 'make test';
-
-  const isPython = has('pyproject.toml', 'setup.py', 'requirements.txt');
-  const hasTests = has('tests', 'test') || names.some((name) => /^test_.*\.py$/.test(name));
-  if (has('pytest.ini', 'conftest.py') || (isPython && hasTests)) {
-    return pick(PYTHON_RUNNERS) ?? 'python3 -m pytest';
-  }
-  return pick(OTHER_RUNNERS);
 }

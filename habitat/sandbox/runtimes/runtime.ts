@@ -62,7 +62,7 @@ export interface SandboxSpec {
   folder: string;
   /** A folder on the host for what the project's sandboxes share. */
   sharedFolder: string;
-  /** Whether its files outlast the bridge. */
+  /** Whether its files outlast the bridge. If not, it is never given a second bridge either. */
   persistent: boolean;
   /** The scratch sandbox has none. */
   source?: Source;
@@ -92,6 +92,9 @@ export const PATHS = {
   skills: '/opt/skills',
 };
 
+/** The programs of a project's dependencies. These folders lead the PATH of every sandbox. */
+export const DEPENDENCY_PATH = `${PATHS.workspace}/.venv/bin:${PATHS.workspace}/node_modules/.bin`;
+
 export const SANDBOX_VARIABLES = {
   ...OWN_IDENTITY,
   GIT_TERMINAL_PROMPT: '0',
@@ -104,7 +107,7 @@ export const SANDBOX_VARIABLES = {
 export function stepFailed(
   step: string,
   result: Omit<SandboxResult, 'truncated'>,
-  remedy = 'Correct bridgeProvisioning in config.json, or ask for a diagnosis.',
+  remedy = 'It said:',
 ): JeevesError {
   const how = result.timedOut ? 'took too long' : `exited with ${result.exitCode}`;
   const verdict = result.outOfMemory ? 'ran out of memory.' : `${how}. ${remedy}`;

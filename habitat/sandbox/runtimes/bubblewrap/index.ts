@@ -125,6 +125,10 @@ async function provideImage(
       const result = await runStep(launch, command, report);
       if (result.exitCode !== 0) throw stepFailed(`The setup command "${command}"`, result);
     }
+    for (const command of provisioning.warmUpCommands ?? []) {
+      report.progress?.(`Running ${clip(command, 80)}`);
+      await runStep(offline, command, report);
+    }
   });
   return image;
 }

@@ -9,7 +9,7 @@ import {
   runProcess,
   type Environment,
 } from '../../../core/base/processes.ts';
-import { SANDBOX_VARIABLES } from '../runtime.ts';
+import { DEPENDENCY_PATH, SANDBOX_VARIABLES } from '../runtime.ts';
 import { findToolchains } from './toolchains.ts';
 
 export const HOME = '/home/sandbox';
@@ -120,6 +120,7 @@ export function buildJail(bubblewrap: Bubblewrap, options: JailOptions): Jail {
   ];
 
   const path = [
+    DEPENDENCY_PATH,
     ...['.local/bin', '.cargo/bin', 'go/bin'].map((folder) => join(HOME, folder)),
     // Version managers put links on the PATH.
     ...foldersOnPath(hostEnv)

@@ -25,6 +25,9 @@ const JAVA_OPTIONS = ['http', 'https']
   .map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${PROXY_PORT}`)
   .join(' ');
 
+/** Without these, `uv run` and cargo would try to update what is installed, and fail. */
+const OFFLINE_VARIABLES = { UV_NO_SYNC: '1', CARGO_NET_OFFLINE: 'true' };
+
 export interface NetworkOptions {
   network: Network;
   registries: Registries;
@@ -43,7 +46,7 @@ export interface JailNetwork {
 export async function openNetwork(folder: string, options: NetworkOptions): Promise<JailNetwork> {
   const { network, registries, hostEnv } = options;
   const { args, env } = provideSettings(folder, options);
-  if (network === 'none') return { args, env, flags: [] };
+  if (network === 'none') return { args, env: { ...env, ...OFFLINE_VARIABLES }, flags: [] };
   if (network === 'host') {
     const names = NAME_FILES.flatMap((path) => ['--ro-bind-try', path, path]);
     const proxies = Object.entries(hostEnv).filter(

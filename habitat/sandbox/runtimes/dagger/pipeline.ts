@@ -6,7 +6,13 @@ import { clip } from '../../../core/base/text.ts';
 import { architectureOf, provideBinary } from '../../binary.ts';
 import { aptPackagesOf } from '../../provisioning.ts';
 import { checkOutScript } from '../../working-copy.ts';
-import { PATHS, SANDBOX_VARIABLES, stepFailed, type SandboxSpec } from '../runtime.ts';
+import {
+  DEPENDENCY_PATH,
+  PATHS,
+  SANDBOX_VARIABLES,
+  stepFailed,
+  type SandboxSpec,
+} from '../runtime.ts';
 
 const BARE_IMAGE = 'node:24';
 const PORT = 10_000;
@@ -57,7 +63,7 @@ async function buildImage(
   env: Environment,
   progress: Progress,
 ): Promise<Container> {
-  const { baseImage = BARE_IMAGE, setupCommands = [] } = provisioning;
+  const { baseImage = BARE_IMAGE, setupCommands = [], warmUpCommands = [] } = provisioning;
   // Without noCache, a long session would go on seeing a folder as it first was.
   const upload = (folder: string) => dagger.host().directory(folder, { noCache: true });
 
@@ -65,6 +71,7 @@ async function buildImage(
   for (const [name, value] of Object.entries(SANDBOX_VARIABLES)) {
     container = container.withEnvVariable(name, value);
   }
+  container = container.withEnvVariable('PATH', `${DEPENDENCY_PATH}:\${PATH}`, { expand: true });
 
   const packages = aptPackagesOf(provisioning);
   progress(clip(`Preparing ${[baseImage, ...packages].join(', ')}`, 90));
@@ -90,6 +97,9 @@ async function buildImage(
   for (const command of setupCommands) {
     progress(`Running ${clip(command, 80)}`);
     container = await step(container, `The setup command "${command}"`, [command]);
+  }
+  for (const command of warmUpCommands) {
+    container = await step(container, 'Warming up', ['sh -c "$0" || true', command]);
   }
   return container.withDirectory(`${PATHS.image}/workspace`, container.directory(PATHS.workspace));
 }

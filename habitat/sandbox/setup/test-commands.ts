@@ -1,0 +1,31 @@
+// Finds how a project's tests are run, by looking at its files.
+import { cargo, go } from './compiled.ts';
+import { javascript } from './javascript.ts';
+import type { ProjectFiles } from './project-files.ts';
+import { python } from './python.ts';
+
+const OTHER_RUNNERS = {
+  'mix.exs': 'mix test',
+  gradlew: './gradlew test',
+  'pom.xml': 'mvn test',
+  '.rspec': 'bundle exec rspec',
+  'phpunit.xml': 'vendor/bin/phpunit',
+  'phpunit.xml.dist': 'vendor/bin/phpunit',
+  'deno.json': 'deno test',
+};
+
+/** The likeliest comes first: what the project has written down itself, then its language's habit. */
+export async function findTestCommands(files: ProjectFiles): Promise<string[]> {
+  const names = await files.list('.');
+  const hasTarget = /^test\s*:(?!=)/m.test(await files.read('Makefile'));
+  return [
+    ...(await javascript.testCommands(files)),
+    ...(hasTarget ? ['make test'] : []),
+    ...(await go.testCommands(files)),
+    ...(await cargo.testCommands(files)),
+    ...(await python.testCommands(files)),
+    ...Object.entries(OTHER_RUNNERS).flatMap(([name, command]) =>
+      names.includes(name) ? command : [],
+    ),
+  ];
+}
