@@ -1,17 +1,17 @@
 // Brings cards up to date with incidents. An incident says on disk that its card is behind, so
 // nothing that was noticed goes unsaid after a crash.
 import { HOUR, MINUTE, SECOND } from '../../core/base/clock.ts';
-import { withDeadline } from '../../core/base/deadline.ts';
-import { gitAt } from '../../git/run.ts';
-import { cardOf, recoveryOf, type View } from './card.ts';
+import { cardOf, recoveryOf } from './card.ts';
+import { commitsBefore } from './commits.ts';
 import type { IncidentsContext } from './context.ts';
-import { isCounted, type Commit, type Incident } from './incident.ts';
+import { cardIdOf, isCounted, type Incident } from './incident.ts';
+import { leadOf } from './outages.ts';
 import type { Source, Wording } from './source.ts';
 import type { IncidentStore } from './store.ts';
+import type { View } from './view.ts';
 
-const COMMITS_SHOWN = 3;
-/** An alert does not wait long for git. */
-const GIT_TIMEOUT_MS = 3 * SECOND;
+/** The least time between two edits of a card that keeps changing. */
+const PAUSE_MS = 3 * SECOND;
 
 export class Announcer {
   readonly #context: IncidentsContext;
@@ -26,17 +26,18 @@ export class Announcer {
     this.#sources = sources;
   }
 
+  /** An incident that heads a shared card comes with the others on it. */
   viewOf(incident: Incident): View {
-    const { clock, machines, workspace } = this.#context;
-    const { subject } = incident;
-    const isHere = subject.machine === machines.local.id;
-    return {
-      incident,
-      wording: this.#wordingOf(incident),
-      subjectName: isHere ? machines.local.name : (subject.project ?? subject.machine),
-      now: clock.now(),
-      timeZone: workspace.timeZone(),
-    };
+    const card = this.viewOfCard(incident);
+    return card.incident.id === incident.id ? card : this.#viewAlone(incident);
+  }
+
+  /** The card that an incident is on, which another may head. */
+  viewOfCard(incident: Incident): View {
+    const onCard = this.#store.onCard(cardIdOf(incident));
+    const lead = leadOf(onCard);
+    const others = onCard.filter((one) => one !== lead).map((one) => this.#viewAlone(one));
+    return { ...this.#viewAlone(lead), others };
   }
 
   /** Where its card goes. Undefined until there is an owner to tell. */
@@ -49,14 +50,19 @@ export class Announcer {
   postDue(): Incident[] {
     const { clock, database } = this.#context;
     const now = clock.now();
-    const isReady = (incident: Incident): boolean =>
-      isDue(incident, now) && !this.#lacksCommits(incident) && !!this.destinationOf(incident);
+    const isReady = (changed: Incident[]): boolean =>
+      changed.some(
+        (one) => isDue(one, now) && !this.#lacksCommits(one) && !!this.destinationOf(one),
+      );
+    const byCard = (incidents: Incident[]): Incident[][] => [
+      ...Map.groupBy(incidents, cardIdOf).values(),
+    ];
 
     const behind = this.#store.changed();
-    if (!behind.some(isReady)) return behind;
+    if (!isReady(behind)) return behind;
     return database.transaction(() => {
       // They are read again under the lock, because another process may report too.
-      for (const incident of this.#store.changed().filter(isReady)) this.#post(incident, now);
+      for (const changed of byCard(this.#store.changed()).filter(isReady)) this.#post(changed, now);
       return this.#store.changed();
     });
   }
@@ -65,9 +71,10 @@ export class Announcer {
   lookUpCommits(incidents: Incident[], signal: AbortSignal): void {
     const { database, logger } = this.#context;
 
-    for (const { id, subject, startedAt } of incidents.filter((one) => this.#lacksCommits(one))) {
+    for (const incident of incidents.filter((one) => this.#lacksCommits(one))) {
+      const { id } = incident;
       if (this.#lookUps.has(id)) continue;
-      const lookUp = this.#commitsBefore(subject.project ?? '', startedAt, signal)
+      const lookUp = commitsBefore(this.#context, incident, signal)
         .then((commits) => {
           if (signal.aborted) return;
           database.transaction(() => {
@@ -86,6 +93,20 @@ export class Announcer {
     await Promise.all(this.#lookUps.values());
   }
 
+  #viewAlone(incident: Incident): View {
+    const { clock, machines, workspace } = this.#context;
+    const { subject } = incident;
+    const isHere = subject.machine === machines.local.id;
+    return {
+      incident,
+      wording: this.#wordingOf(incident),
+      subjectName: isHere ? machines.local.name : (subject.project ?? subject.machine),
+      others: [],
+      now: clock.now(),
+      timeZone: workspace.timeZone(),
+    };
+  }
+
   /** A source that fails to word one incident must not hold back that card, or any other. */
   #wordingOf(incident: Incident): Wording {
     try {
@@ -101,52 +122,44 @@ export class Announcer {
     return Boolean(this.#wordingOf(incident).showsCommits);
   }
 
-  #post(incident: Incident, now: number): void {
+  /** Takes the incidents of one card that have changed. */
+  #post(changed: Incident[], now: number): void {
     const { conversations } = this.#context;
-    const { id, state, shownAt, mutedUntil } = incident;
-    const { hasChanged, ...details } = incident.details;
-    const hasCard = shownAt > 0 || !details.wasTold;
+    const view = this.viewOfCard(changed[0] as Incident);
+    const { incident: lead, others } = view;
+    const onCard = [lead, ...others.map(({ incident }) => incident)];
+    const to = this.destinationOf(lead) as string;
+    const hasCard = lead.shownAt > 0 || !lead.details.wasTold;
 
-    if (mutedUntil <= now) {
-      const view = this.viewOf(incident);
-      const to = this.destinationOf(incident) as string;
-      if (hasCard) conversations.post(to, cardOf(view));
+    if (hasCard && onCard.some(({ mutedUntil }) => mutedUntil <= now))
+      conversations.post(to, cardOf(view));
+    if (lead.mutedUntil <= now) {
       // A card that goes out for the first time makes its own sound.
-      if (hasChanged && state === 'open' && (shownAt > 0 || !hasCard)) {
+      if (lead.details.hasChanged && lead.state === 'open' && (lead.shownAt > 0 || !hasCard)) {
         conversations.post(to, view.wording.reminder);
       }
-      conversations.post(to, recoveryOf(view), `recovered-${id}`);
+      if (!changed.every(isCounted))
+        conversations.post(to, recoveryOf(view), `recovered-${cardIdOf(lead)}`);
     }
-    if (hasChanged) this.#store.save({ ...incident, details });
-    this.#store.markShown(id, hasCard ? now : 0);
-  }
 
-  async #commitsBefore(projectId: string, time: number, stopped: AbortSignal): Promise<Commit[]> {
-    const { clock, machines, projects, workspace } = this.#context;
-    const before = `--before=${new Date(time).toISOString()}`;
-    try {
-      const deadline = { clock, ms: GIT_TIMEOUT_MS, signal: stopped };
-      const log = await withDeadline(deadline, async (signal) => {
-        const git = gitAt({ checkout: await machines.filesOf(projects.get(projectId)), signal });
-        return git(['log', `-${COMMITS_SHOWN}`, before, '--format=%h %ct %s']);
-      });
-      return [...workspace.masker.text(log).matchAll(/^(\w+) (\d+) (.{0,200})/gm)].map(
-        ([, id = '', seconds, subject = '']) => ({ id, subject, at: Number(seconds) * SECOND }),
-      );
-    } catch {
-      // Not every project is a repository, and the alert matters more.
-      return [];
+    for (const incident of changed) {
+      const { hasChanged, ...details } = incident.details;
+      if (hasChanged) this.#store.save({ ...incident, details });
+      // It stays behind until its commits have been looked up, which a later edit then shows.
+      if (!this.#lacksCommits(incident)) this.#store.markShown(incident.id, hasCard ? now : 0);
     }
   }
 }
 
 /** A count is live while someone may be looking at it, and then spares the chat's rate limit. */
 function isDue(incident: Incident, now: number): boolean {
-  const { state, shownAt, raisedAt } = incident;
+  const { state, shownAt, raisedAt, details } = incident;
   if (state === 'closed' || !isCounted(incident)) return true;
 
   const age = now - raisedAt;
-  const pause = age < MINUTE ? 3 * SECOND : age < HOUR ? 30 * SECOND : 5 * MINUTE;
+  // A new kind in a summary is news, and not only a count.
+  const isLive = age < MINUTE || (details.grewAt ?? 0) >= shownAt;
+  const pause = isLive ? PAUSE_MS : age < HOUR ? 30 * SECOND : 5 * MINUTE;
   // A card that was posted in the future shows that the date has been set back.
   return now - shownAt >= pause || now < shownAt;
 }

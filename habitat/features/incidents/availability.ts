@@ -1,7 +1,8 @@
 // Whether a project's app is up. "Up" is a claim, so it needs a witness: a state that is being
 // reported, and whose being well shows it.
 import type { Database } from '../../core/store/database.ts';
-import { isCounted, storedSubject, type Incident, type Subject } from './incident.ts';
+import { storedSubject, type Subject } from '../../machines/subject.ts';
+import { isCounted, type Incident } from './incident.ts';
 import type { Finding, Report } from './report.ts';
 
 export type Availability =

@@ -1,105 +1,134 @@
 // How an incident reads in the chat. What is particular to its source comes in as a `Wording`.
 import { formatDuration } from '../../core/base/clock.ts';
 import { codeBlock, escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
-import type { Button, Reply } from '../../core/base/reply.ts';
-import { clip, clipMiddle, plural } from '../../core/base/text.ts';
-import { FOR_EVER, isCounted, type Incident } from './incident.ts';
-import type { Wording } from './source.ts';
+import { inRows, type Button, type Reply } from '../../core/base/reply.ts';
+import { clipMiddle, plural } from '../../core/base/text.ts';
+import { othersOf, spansSubjects } from './card-others.ts';
+import { suspectsOf } from './commits.ts';
+import {
+  cardIdOf,
+  FOR_EVER,
+  hasRecovered,
+  isCounted,
+  type Incident,
+  type Kind,
+} from './incident.ts';
+import { clipTitle, inThePast, readable } from './titles.ts';
+import { markOf, titleOf, type View } from './view.ts';
 
 const LONGEST_SAMPLE = 900;
-const LONGEST_TITLE = 120;
 const LONGEST_HEADING = 200;
+const NEWEST_SHOWN = 4;
+/** More buttons than this in a row have their labels cut on a phone. */
+const BUTTONS_IN_A_ROW = 4;
 
-/** An incident, with all else that it takes to show it. */
-export interface View {
-  incident: Incident;
-  wording: Wording;
-  subjectName: string;
-  now: number;
-  timeZone: string;
-}
-
-export function cardOf(view: View): Reply {
-  const { incident, wording, subjectName } = view;
-  const heading = `${subjectName}: ${clip(wording.heading ?? incident.title, LONGEST_HEADING)}`;
+/** `isInFull` is for a card that was asked for, which lists all the kinds that a summary has kept. */
+export function cardOf(view: View, { isInFull = false } = {}): Reply {
+  const { incident, wording } = view;
+  const others = othersOf(view);
   const lines = [
-    `${markOf(view)} ${wording.headline ?? `**${escapeMarkdown(heading)}**`} · #${incident.id}`,
-    ...kindsOf(view),
+    `${markOf(view)} ${headlineOf(view)} · #${incident.id}`,
+    ...kindsOf(view, isInFull),
     ...(wording.body ?? sampleOf(incident)),
     ...factsOf(view),
+    ...others.lines,
     ...commitsOf(incident),
   ];
-  return { card: `incident-${incident.id}`, text: lines.join('\n'), buttons: [buttonsOf(view)] };
+  const buttons = [...buttonsOf(view), ...others.buttons];
+  return { card: `incident-${cardIdOf(incident)}`, text: lines.join('\n'), buttons };
 }
 
 /** An edit makes no sound, so the end of a state gets a message of its own. */
-export function recoveryOf({ incident, wording, subjectName }: View): Reply | undefined {
+export function recoveryOf(view: View): Reply | undefined {
+  const { incident, wording, others } = view;
   const { recovery } = wording;
-  const { id, state, details, startedAt, lastSeenAt } = incident;
-  if (state === 'open' || details.unwatched || isCounted(incident)) return undefined;
+  if (!hasRecovered(incident)) return undefined;
   if (typeof recovery === 'object') return recovery ?? undefined;
 
-  const recovered = `🟢 **${escapeMarkdown(subjectName)}** has recovered`;
-  const what = recovery ? `: ${escapeMarkdown(recovery)}` : ` from ${titleOf(incident.title, {})}`;
-  return { text: `${recovered}${what}, after ${formatDuration(lastSeenAt - startedAt)}. · #${id}` };
+  const recovered = `🟢 **${escapeMarkdown(nameOf(view))}** has recovered`;
+  const title = inlineCode(clipTitle(incident.title, LONGEST_HEADING));
+  const what = recovery ? `: ${escapeMarkdown(recovery)}` : ` from ${title}`;
+  const { from, to } = spanOf([incident, ...others.map((other) => other.incident)]);
+  return { text: `${recovered}${what}, after ${formatDuration(to - from)}. · #${incident.id}` };
 }
 
 /** One entry of a list. */
 export function listEntryOf(view: View): string {
-  const { incident, wording, subjectName, now } = view;
+  const { incident, now } = view;
   const times = isCounted(incident) ? `${plural(incident.count, 'time')} · ` : '';
   const began = `began ${formatDuration(now - incident.startedAt)} ago`;
-  const heading = `${markOf(view)} **#${incident.id} ${escapeMarkdown(subjectName)}**`;
-  return `${heading} · ${times}${began}\n${titleOf(incident.title, wording)}`;
+  const heading = `${markOf(view)} **#${incident.id} ${escapeMarkdown(nameOf(view))}**`;
+  return `${heading} · ${times}${began}\n${titleOf(view)}`;
 }
 
-function titleOf(title: string, { showTitle = inlineCode }: Wording): string {
-  return showTitle(clip(title, LONGEST_TITLE));
+function nameOf(view: View): string {
+  return (spansSubjects(view) && view.incident.details.machine) || view.subjectName;
 }
 
-function markOf({ incident: { state, mutedUntil, details }, now }: View): string {
-  if (mutedUntil > now) return '🔕';
-  if (state === 'open') return '🔴';
-  return details.unwatched || details.superseded ? '⚪' : '🟢';
+function headlineOf(view: View): string {
+  const { incident, wording } = view;
+  const inTense = (text: string): string => (hasRecovered(incident) ? inThePast(text) : text);
+  if (wording.headline) return inTense(wording.headline);
+
+  const heading = clipTitle(readable(inTense(wording.heading ?? incident.title)), LONGEST_HEADING);
+  return `**${escapeMarkdown(`${nameOf(view)}: ${heading}`)}**`;
 }
 
-/** The commonest kinds of event in a summary. */
-function kindsOf({ incident, wording }: View): string[] {
-  const { top = [], kinds = 0 } = incident.details;
+/** The newest and the commonest kinds of event in a summary. */
+function kindsOf(view: View, isInFull: boolean): string[] {
+  const { top = [], newest = [], kinds = 0 } = view.incident.details;
   if (kinds < 2) return [];
+
+  const line = ({ count, title }: Kind): string =>
+    `${plural(count, '×', '×')} ${titleOf(view, title)}`;
+  const latest = isInFull ? newest : newest.slice(0, NEWEST_SHOWN);
+  const common = top.filter(({ title }) => !latest.some((kind) => kind.title === title));
+  const left = kinds - latest.length - common.length;
   return [
-    ...top.map(({ count, title }) => `${plural(count, '×', '×')} ${titleOf(title, wording)}`),
-    ...(kinds > top.length ? [`…and ${plural(kinds - top.length, 'other')}. One of them:`] : []),
+    ...(latest.length > 0 ? ['Newest:', ...latest.map(line)] : []),
+    ...(common.length > 0 ? ['Commonest:', ...common.map(line)] : []),
+    ...(left > 0 ? [`…and ${plural(left, 'other')}. One of them all:`] : []),
   ];
 }
 
 function sampleOf({ sample }: Incident): string[] {
   // JSON keeps a stack trace on one line, which nobody can read.
-  const readable = sample.startsWith('{') ? sample.replaceAll('\\n', '\n') : sample;
-  return sample ? [codeBlock(clipMiddle(readable, LONGEST_SAMPLE))] : [];
+  const text = sample.startsWith('{') ? sample.replaceAll('\\n', '\n') : sample;
+  return sample ? [codeBlock(clipMiddle(text, LONGEST_SAMPLE))] : [];
 }
 
-function factsOf({ incident, wording, now, timeZone }: View): string[] {
-  const { state, place, count, details, startedAt, lastSeenAt, mutedUntil } = incident;
+function factsOf({ incident, wording, others, now, timeZone }: View): string[] {
+  const { state, place, details, startedAt, lastSeenAt, raisedAt, mutedUntil } = incident;
+  const { usualPerMinute: usual, after, resolvedAt } = details;
   const at = (time: number): string => formatTime(time, timeZone);
   const counted = isCounted(incident);
   const facts: string[] = [];
 
-  if (counted) facts.push(plural(count, 'time') + (place && ` in ${escapeMarkdown(place)}`));
-  else if (place) facts.push(inlineCode(place));
+  if (after) {
+    const held = formatDuration(raisedAt - after.resolvedAt);
+    facts.push(`A regression: #${after.id} was resolved ${held} before.`);
+  }
+  if (details.wasMuted) facts.push('It was muted, but now comes far more often.');
+  if (details.askedAt)
+    facts.push(`It did not come back from the restart of ${at(details.askedAt)}.`);
 
-  const { usualPerMinute: usual } = details;
+  if (counted) facts.push(countOf(incident));
+  else if (place) facts.push(inlineCode(place));
   if (usual !== undefined) {
     facts.push(`Before this: ${usual < 1 ? 'under 1' : `about ${Math.round(usual)}`} a minute`);
   }
 
-  facts.push(`Began ${at(startedAt)}`);
+  const { from, to } = spanOf([incident, ...others.map((other) => other.incident)]);
+  facts.push(`Began ${at(counted ? startedAt : from)}`);
   if (counted && at(lastSeenAt) !== at(startedAt)) facts.push(`Last seen ${at(lastSeenAt)}`);
 
-  if (details.unwatched) facts.push(wording.abandoned ?? 'No longer watched.');
+  if (resolvedAt) facts.push(`Resolved ${at(resolvedAt)}`);
+  else if (details.unwatched) facts.push(wording.abandoned ?? 'No longer watched.');
   else if (details.superseded) facts.push('It goes on in a newer card.');
   else if (state === 'closed') {
-    facts.push(counted ? 'It has gone quiet.' : `Recovered ${at(lastSeenAt)}`);
+    facts.push(
+      counted ? 'It has gone quiet.' : `Recovered ${at(to)}, after ${formatDuration(to - from)}`,
+    );
   }
 
   if (mutedUntil > now) {
@@ -108,23 +137,53 @@ function factsOf({ incident, wording, now, timeZone }: View): string[] {
   return facts;
 }
 
-function commitsOf({ details: { commits = [] }, startedAt }: Incident): string[] {
-  const lines = commits.map(({ id, subject, at }) => {
-    const lead = formatDuration(startedAt - at);
-    return `${inlineCode(id)} ${escapeMarkdown(clip(subject, 60))} (${lead} before)`;
+/** One error may be written to two logs, so each log has its own count. */
+function countOf({ count, place, details: { places = [] } }: Incident): string {
+  if (places.length < 2) return plural(count, 'time') + (place && ` in ${escapeMarkdown(place)}`);
+
+  const left = places.reduce((rest, [, times]) => rest - times, count);
+  const each = places.map(([name, times]) => `${plural(times, 'time')} in ${escapeMarkdown(name)}`);
+  return [...each, ...(left > 0 ? [`${plural(left, 'time')} besides`] : [])].join(', ');
+}
+
+/** From the first of these states to fail, to the last to recover. */
+function spanOf(incidents: Incident[]): { from: number; to: number } {
+  const states = incidents.filter((one) => !isCounted(one));
+  return {
+    from: Math.min(...states.map(({ startedAt }) => startedAt)),
+    to: Math.max(...states.map(({ lastSeenAt }) => lastSeenAt)),
+  };
+}
+
+function commitsOf(incident: Incident): string[] {
+  const lines = suspectsOf(incident).map(({ id, subject, at }) => {
+    const lead = formatDuration(incident.startedAt - at);
+    return `${inlineCode(id)} ${escapeMarkdown(clipTitle(subject, 60))} (${lead} before)`;
   });
   return lines.length > 0 ? ['', 'Commits just before:', ...lines] : [];
 }
 
-function buttonsOf({ incident: { id, mutedUntil }, wording, now }: View): Button[] {
+function buttonsOf({ incident, wording, now }: View): Button[][] {
+  const { id, mutedUntil, details } = incident;
   const { canDiagnose = true, buttons = [] } = wording;
-  return [
+  // An error that has only gone quiet is still in the code, so it can still be fixed.
+  const isOver = isCounted(incident)
+    ? Boolean(details.resolvedAt || details.superseded)
+    : incident.state === 'closed';
+
+  const actions = [
     ...(canDiagnose ? [{ label: 'Diagnose', command: `/diagnose ${id}` }] : []),
-    ...buttons,
+    ...(isOver ? [] : buttons),
+  ];
+  const endings = [
+    // A state ends by itself when its check passes.
+    ...(isCounted(incident) && !isOver ? [{ label: 'Resolve', command: `/resolve ${id}` }] : []),
     mutedUntil > now
       ? { label: 'Unmute', command: `/unmute ${id}` }
       : { label: 'Mute', command: `/mute ${id}` },
   ];
+  const all = [...actions, ...endings];
+  return all.length <= BUTTONS_IN_A_ROW ? [all] : [...inRows(actions, BUTTONS_IN_A_ROW), endings];
 }
 
 function formatTime(time: number, timeZone: string): string {

@@ -4,19 +4,19 @@ import { DAY, parseDuration } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
-import { inRows } from '../../core/base/reply.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Answer, Command, CommandContext } from '../../core/conversation/command.ts';
+import { timelineAround } from '../timeline/index.ts';
+import { buttonsFor } from './card-others.ts';
 import { cardOf, listEntryOf } from './card.ts';
 import type { IncidentsContext } from './context.ts';
 import { describeIncident } from './evidence.ts';
-import { FOR_EVER, isCounted, type Incident } from './incident.ts';
+import { cardIdOf, FOR_EVER, isCounted, isOneKind, type Incident } from './incident.ts';
 import type { Incidents } from './incidents.ts';
 
 export type CommandServices = IncidentsContext & { incidents: Incidents };
 
 const MOST_LISTED = 15;
-const BUTTONS_IN_A_ROW = 5;
 const LONGEST_MUTE = 365 * DAY;
 
 export function incidentCommands(services: CommandServices): Command[] {
@@ -36,6 +36,13 @@ export function incidentCommands(services: CommandServices): Command[] {
       effect: 'repeatable',
       hidden: true,
       run: (context) => diagnose(services, context),
+    },
+    {
+      name: 'resolve',
+      usage: 'number',
+      description: 'Close an incident, and alert me if it returns',
+      ...forOwner,
+      run: (context) => resolve(services, context),
     },
     {
       name: 'mute',
@@ -80,14 +87,17 @@ function list(services: CommandServices, context: CommandContext): Answer {
   const { clock, incidents, projects } = services;
   const { args, scope } = context;
   if (/^#?\d+$/.test(args) && !projects.find(args)) {
-    return { ...cardOf(incidents.announcer.viewOf(named(services, context))), card: undefined };
+    const view = incidents.announcer.viewOf(named(services, context));
+    return { ...cardOf(view, { isInFull: true }), card: undefined };
   }
 
   const projectId = args ? context.project().project.id : undefined;
   const isWanted = (incident: Incident): boolean =>
     isVisible(incident, scope) && (!projectId || incident.subject.project === projectId);
-  const open = incidents.open().filter((one) => isWanted(one) && one.mutedUntil <= clock.now());
-  const all = [...open, ...incidents.muted().filter(isWanted)];
+  const open = oncePerMachine(
+    incidents.open().filter((one) => isWanted(one) && one.mutedUntil <= clock.now()),
+  );
+  const all = [...open, ...oncePerMachine(incidents.muted().filter(isWanted))];
   const listed = all.slice(0, MOST_LISTED);
 
   const watched = projects.list().filter(({ id, watch }) => watch && (projectId ?? id) === id);
@@ -100,13 +110,30 @@ function list(services: CommandServices, context: CommandContext): Answer {
       ? `**${plural(open.length, 'open incident')}**`
       : `No open incidents. ${coverage}`;
 
-  const entries = listed.map((incident) => listEntryOf(incidents.announcer.viewOf(incident)));
+  const views = listed.map((incident) => incidents.announcer.viewOf(incident));
   const more = all.length > listed.length ? [`…and ${all.length - listed.length} more.`] : [];
-  const buttons = listed.map(({ id }) => ({ label: `#${id}`, command: `/incidents #${id}` }));
   return {
-    text: [heading, ...entries, ...more].join('\n\n'),
-    ...(buttons.length > 0 && { buttons: inRows(buttons, BUTTONS_IN_A_ROW) }),
+    text: [heading, ...views.map(listEntryOf), ...more].join('\n\n'),
+    ...(views.length > 0 && { buttons: buttonsFor(views) }),
   };
+}
+
+/** A machine that cannot be reached is one entry, however many projects it has. */
+function oncePerMachine(newestFirst: Incident[]): Incident[] {
+  const entryOf = (one: Incident): string =>
+    one.details.machine ? `${one.source} ${cardIdOf(one)}` : `${one.id}`;
+  return [...new Map(newestFirst.map((one) => [entryOf(one), one])).values()];
+}
+
+function resolve(services: CommandServices, context: CommandContext): Answer {
+  const { incidents } = services;
+  const incident = named(services, context);
+  if (!incidents.resolve(incident.id)) return `Incident #${incident.id} is already over.`;
+
+  const card = cardOf(incidents.announcer.viewOfCard(incident));
+  if (context.tappedCard === card.card) return card;
+  const outlook = isCounted(incident) ? 'if it comes again' : 'if I find that it still fails';
+  return `Incident #${incident.id} is resolved. I will alert you ${outlook}.`;
 }
 
 function mute(services: CommandServices, context: CommandContext): Answer {
@@ -117,20 +144,20 @@ function mute(services: CommandServices, context: CommandContext): Answer {
     throw new JeevesError('INVALID_INPUT', 'Give a time of up to a year, such as 30m, 8h or 7d.');
   }
 
-  // Only a single kind of event is muted for good. A state or a summary would hide the next outage.
-  const isOneKind = isCounted(incident) && incident.reason !== 'summary';
-  const until = !age && isOneKind ? FOR_EVER : context.receivedAt + Math.round(age ?? DAY);
+  const until =
+    !age && isOneKind(incident) ? FOR_EVER : context.receivedAt + Math.round(age ?? DAY);
   return setMute(services, context, incident, until);
 }
 
 function setMute(
   { conversations, incidents }: CommandServices,
   { conversation, tappedCard }: CommandContext,
-  { id }: Incident,
+  incident: Incident,
   until: number,
 ): Answer {
-  const incident = incidents.mute(id, until);
-  const card = cardOf(incidents.announcer.viewOf(incident));
+  const { id } = incident;
+  incidents.mute(id, until);
+  const card = cardOf(incidents.announcer.viewOfCard(incident));
   if (tappedCard === card.card) return card;
 
   // The card is brought up to date where it stands, which may be in another chat.
@@ -142,17 +169,29 @@ function setMute(
 async function diagnose(services: CommandServices, context: CommandContext): Promise<Answer> {
   const { agents, incidents, projects } = services;
   const { conversation: session, scope } = context;
-  const { incident, subjectName, wording } = incidents.announcer.viewOf(named(services, context));
+  const { incident, subjectName, wording, others } = incidents.announcer.viewOf(
+    named(services, context),
+  );
   const project = incident.subject.project ? projects.get(incident.subject.project) : undefined;
   context.progress(`Looking into incident #${incident.id}`);
 
+  const history = project
+    ? [await timelineAround(services, project, incident.startedAt, scope)]
+    : [];
   const message = loadPrompt(project ? 'diagnose-incident' : 'diagnose-machine', {
-    incident: describeIncident(incident),
+    incident: [
+      describeIncident(
+        incident,
+        others.map((other) => other.incident),
+      ),
+      ...history,
+    ].join('\n\n'),
     machine: subjectName,
   });
   const answer = project
     ? await agents.askProject(project, message, scope)
     : answerOf(await agents.run({ session, scope, message }));
+  incidents.keepDiagnosis(incident.id, answer);
   return {
     text: `**${escapeMarkdown(subjectName)}: incident #${incident.id}**\n\n${answer}`,
     buttons: wording.buttons && [wording.buttons],

@@ -1,4 +1,5 @@
 import type { Services } from '../services.ts';
+import type { Timeline } from '../timeline/index.ts';
 
 export type IncidentsContext = Pick<
   Services,
@@ -10,4 +11,4 @@ export type IncidentsContext = Pick<
   | 'machines'
   | 'agents'
   | 'conversations'
->;
+> & { timeline: Timeline };

@@ -1,42 +1,51 @@
 // Decides what each event means for the owner: a higher count on a card, a new card, or a place in
 // a summary. It runs inside a transaction.
-import { HOUR, MINUTE, SECOND } from '../../core/base/clock.ts';
-import { plural } from '../../core/base/text.ts';
-import { isCounted, type Incident } from './incident.ts';
+import { SECOND } from '../../core/base/clock.ts';
+import type { Incident, Sort } from './incident.ts';
 import type { KnownEvent } from './known-events.ts';
-import { afterSpike, counted, freshRate, hasReturned, isSpiking, QUIET_MS } from './rate.ts';
+import {
+  afterSpike,
+  breaksMute,
+  counted,
+  freshRate,
+  hasReturned,
+  isSpiking,
+  QUIET_MS,
+} from './rate.ts';
 import type { Occurred, Origin } from './report.ts';
 import type { Source } from './source.ts';
 import type { IncidentStore } from './store.ts';
+import { placeFor, withKinds, withMoreOf } from './summaries.ts';
 
-/** A subject's budget of new cards. What is over either limit goes into a summary. */
-const CARDS_AT_ONCE = 3;
-const CARDS_AN_HOUR = 10;
-/** A kind of event that follows a summary's last so closely joins it. */
-const LULL_MS = 10 * SECOND;
-/** An edit makes no sound, so even a subject that is past its budget gets a new summary this often. */
-const BETWEEN_SUMMARIES_MS = 15 * MINUTE;
-const KINDS_SHOWN = 5;
+/** Requests that were under way still fail for a moment after an outage has ended. */
+const SETTLING_MS = 15 * SECOND;
+const MOST_PLACES = 4;
+/** Causes are raised before symptoms, so that these find their card. */
+const SORTS: Sort[] = ['fatal', 'regression', 'plain', 'symptom'];
 
-/** All that one call has reported under one key. */
-type Occurrence = Origin & Occurred & Record<'count' | 'firstAt' | 'lastAt', number>;
+/** All that one call has reported under one key. `order` is its place among the reports. */
+type Occurrence = Origin &
+  Occurred &
+  Record<'count' | 'firstAt' | 'lastAt' | 'order', number> & { places: [string, number][] };
 
-interface Alert {
-  reason: 'new' | 'returned' | 'spiking';
-  occurrence: Occurrence;
-  known: KnownEvent;
+/** Why an event needs a card, and what that card has to add. */
+interface Verdict {
+  reason: 'new' | 'returned' | 'spiking' | 'regressed';
+  details?: Incident['details'];
 }
 
-/** Takes what one source has found in one subject, all at once. */
+type Alert = Verdict & { occurrence: Occurrence; known: KnownEvent };
+
+/** Takes what one source has found in one subject, all at once. Returns the incidents it raised. */
 export function recordEvents(
   store: IncidentStore,
   reports: (Origin & Occurred)[],
   source: Source,
   now: number,
-): void {
+): Incident[] {
   const alerts: Alert[] = [];
   const commonestFirst = [...Map.groupBy(reports, ({ key }) => key).values()]
-    .map((same) => sumOf(same, now))
+    .map((same, order) => sumOf(same, order, now))
     .sort((a, b) => b.count - a.count);
 
   const judged = commonestFirst.map((occurrence) => {
@@ -50,15 +59,18 @@ export function recordEvents(
       incident: before?.incident ?? 0,
     };
 
-    const reason = before ? judge(store, occurrence, before, known, now) : 'new';
-    if (reason) alerts.push({ reason, occurrence, known });
+    const verdict = before
+      ? judge(store, occurrence, before, known, now)
+      : ({ reason: 'new' } as const);
+    if (verdict) alerts.push({ ...verdict, occurrence, known });
     return { occurrence, known };
   });
 
-  const origin = alerts[0]?.occurrence;
-  if (origin) raise(store, alerts, source, now);
+  const bySort = Map.groupBy(alerts, sortOf);
+  const raised = SORTS.flatMap((sort) => raise(store, bySort.get(sort) ?? [], source, now));
   for (const { occurrence, known } of judged) store.known.save(occurrence, known);
-  if (origin) store.known.trim(origin);
+  if (alerts[0]) store.known.trim(alerts[0].occurrence);
+  return raised;
 }
 
 export function closeIfQuiet(store: IncidentStore, incident: Incident, now: number): void {
@@ -73,104 +85,127 @@ function judge(
   before: KnownEvent,
   known: KnownEvent,
   now: number,
-): Alert['reason'] | undefined {
+): Verdict | undefined {
   const incident = store.get(before.incident);
-  if (!incident || (incident.details.unwatched && incident.mutedUntil <= now)) return 'returned';
+  if (!incident) return { reason: 'returned' };
 
+  const { unwatched, resolvedAt, outageEndedAt, isFatal } = incident.details;
+  const isMuted = incident.mutedUntil > now;
   const gap = occurrence.firstAt - before.lastSeenAt;
   const longestGap = Math.max(gap, before.rate.longestGap);
   known.rate = { ...known.rate, longestGap };
 
-  if (incident.mutedUntil <= now) {
-    const standsAlone = incident.reason !== 'summary' && incident.state === 'open';
-    if (hasReturned(before.rate, gap)) {
-      known.rate = counted(freshRate(now, longestGap), occurrence.count, now);
-      if (standsAlone) store.close(incident);
-      return 'returned';
-    }
-    if (isSpiking(known.rate, now)) {
-      known.rate = afterSpike(known.rate, now);
-      if (standsAlone) store.close(incident, { superseded: true });
-      return 'spiking';
-    }
+  const afresh = (verdict: Verdict, ending: Incident['details'] = {}): Verdict => {
+    known.rate =
+      verdict.reason === 'spiking'
+        ? afterSpike(known.rate, now)
+        : counted(freshRate(now, longestGap), occurrence.count, now);
+    const standsAlone = incident.reason !== 'summary' && (incident.state === 'open' || isMuted);
+    if (standsAlone) store.close({ ...incident, mutedUntil: 0 }, ending);
+    return verdict;
+  };
+  const spike = (): Verdict => {
+    const details = { usualPerMinute: known.rate.usual, wasMuted: isMuted };
+    return afresh({ reason: 'spiking', details }, { superseded: true });
+  };
+
+  const endedAt = resolvedAt ?? (outageEndedAt && outageEndedAt + SETTLING_MS);
+  if (endedAt && occurrence.lastAt < endedAt) {
+    // It happened before the end, and has only been read late.
+    store.save({ ...withOccurrence(incident, occurrence), state: incident.state });
+    return undefined;
+  }
+
+  if (isMuted) {
+    if (breaksMute(known.rate, now)) return spike();
+  } else {
+    if (resolvedAt)
+      return afresh({ reason: 'regressed', details: { after: { id: incident.id, resolvedAt } } });
+    if (unwatched || hasReturned(before.rate, gap)) return afresh({ reason: 'returned' });
+    if (outageEndedAt) return afresh({ reason: 'returned' }, { superseded: true });
+    // An error that the app used to survive is news when it ends the app.
+    if (occurrence.isFatal && isFatal === false)
+      return afresh({ reason: 'new' }, { superseded: true });
+    if (isSpiking(known.rate, now)) return spike();
   }
   store.save(withOccurrence(incident, occurrence));
   return undefined;
 }
 
-function raise(store: IncidentStore, alerts: Alert[], source: Source, now: number): void {
-  const { subject } = (alerts[0] as Alert).occurrence;
-  const recent = store.raisedSince(subject, now - HOUR).filter(isCounted);
-  const summary = recent.find((one) => one.reason === 'summary' && one.source === source.name);
-  // The date may have been set back since, and that must not hold a summary open.
-  const ageOf = (time = -Infinity): number => Math.abs(now - time);
-  const lull = ageOf(summary?.details.grewAt);
-  const isOverBudget = recent.length + alerts.length > CARDS_AN_HOUR;
-
-  if (alerts.length > CARDS_AT_ONCE || isOverBudget || lull <= LULL_MS) {
-    // A summary that has not grown for a while is over, and the next has to be announced.
-    const isYoung = ageOf(summary?.raisedAt) < BETWEEN_SUMMARIES_MS;
-    const goesOn = lull < MINUTE || (recent.length >= CARDS_AN_HOUR && isYoung);
-    summarise(store, alerts, goesOn ? summary : undefined, source, now);
-    return;
-  }
-
-  for (const { reason, occurrence, known } of alerts) {
-    const opened = store.add(occurrence, reason, occurrence.firstAt, now);
-    const incident = withOccurrence(opened, occurrence);
-    if (reason === 'spiking') {
-      incident.count = known.rate.count;
-      incident.details = { usualPerMinute: known.rate.usual };
-    }
-    store.save(incident);
-    known.incident = incident.id;
-  }
+function sortOf({ reason, occurrence: { isFatal, isSymptom } }: Alert): Sort {
+  if (isFatal) return 'fatal';
+  if (reason === 'regressed') return 'regression';
+  return isSymptom ? 'symptom' : 'plain';
 }
 
-function summarise(
-  store: IncidentStore,
-  alerts: Alert[],
-  ongoing: Incident | undefined,
-  source: Source,
-  now: number,
-): void {
-  const first = (alerts[0] as Alert).occurrence;
-  let summary = ongoing ?? store.add(first, 'summary', first.firstAt, now);
+/** Takes alerts of one sort, and returns the incidents that are new. */
+function raise(store: IncidentStore, alerts: Alert[], source: Source, now: number): Incident[] {
+  const [first] = alerts;
+  if (!first) return [];
+
+  const sort = sortOf(first);
+  const open = (reason: Incident['reason'], its: Alert[]): Incident => {
+    const { occurrence } = its[0] as Alert;
+    const isSymptom = its.every((alert) => alert.occurrence.isSymptom);
+    const details = { sort, isFatal: sort === 'fatal', isSymptom, down: occurrence.down };
+    return { ...store.add(occurrence, reason, occurrence.firstAt, now), details };
+  };
+
+  const place = placeFor(store, { ...first.occurrence, sort, count: alerts.length }, now);
+  if (place === 'cards') {
+    return alerts.map((alert) => {
+      const { reason, details, occurrence, known } = alert;
+      const incident = withOccurrence(open(reason, [alert]), occurrence);
+      Object.assign(incident.details, details);
+      if (reason === 'spiking') incident.count = Math.max(incident.count, known.rate.count);
+      store.save(incident);
+      known.incident = incident.id;
+      return incident;
+    });
+  }
+
+  let summary = place === 'summary' ? open('summary', alerts) : place;
   for (const { occurrence, known } of alerts) {
     summary = withOccurrence(summary, occurrence);
     known.incident = summary.id;
   }
-
-  const kinds = (summary.details.kinds ?? 0) + alerts.length;
-  store.save({
-    ...summary,
-    title: kinds === 1 ? summary.title : plural(kinds, `different ${source.noun ?? 'event'}`),
-    details: { ...summary.details, kinds, grewAt: now },
-  });
+  const oldestFirst = alerts
+    .map(({ occurrence }) => occurrence)
+    .sort((a, b) => a.firstAt - b.firstAt || a.order - b.order)
+    .map(({ title, count }) => ({ title, count }));
+  summary = withKinds(summary, oldestFirst, source.noun ?? 'event', now);
+  store.save(summary);
+  return place === 'summary' ? [summary] : [];
 }
 
-function sumOf(reports: (Origin & Occurred)[], now: number): Occurrence {
+function sumOf(reports: (Origin & Occurred)[], order: number, now: number): Occurrence {
   return {
     ...(reports[0] as Origin & Occurred),
+    order,
+    isFatal: reports.some(({ isFatal }) => isFatal),
     count: reports.reduce((sum, { count = 1 }) => sum + count, 0),
+    places: reports.map(({ place = '', count = 1 }) => [place, count]),
     firstAt: reports.reduce((time, { firstAt = now }) => Math.min(time, firstAt), Infinity),
     lastAt: reports.reduce((time, { lastAt = now }) => Math.max(time, lastAt), 0),
   };
 }
 
-function withOccurrence(incident: Incident, { title, count, lastAt }: Occurrence): Incident {
+function withOccurrence(incident: Incident, occurrence: Occurrence): Incident {
+  const { title, count, lastAt } = occurrence;
+  const places = new Map(incident.details.places);
+  for (const [place, times] of occurrence.places) {
+    const hasRoom = places.has(place) || places.size < MOST_PLACES;
+    if (place && hasRoom) places.set(place, (places.get(place) ?? 0) + times);
+  }
+
   const updated: Incident = {
     ...incident,
     state: 'open',
-    details: { ...incident.details, unwatched: undefined },
+    details: { ...incident.details, unwatched: undefined, places: [...places] },
     count: incident.count + count,
     lastSeenAt: Math.max(incident.lastSeenAt, lastAt),
   };
-  if (incident.reason !== 'summary') return { ...updated, title };
-
-  const { top = [] } = incident.details;
-  const earlier = top.find((kind) => kind.title === title)?.count ?? 0;
-  const others = top.filter((kind) => kind.title !== title);
-  const ranked = [...others, { title, count: earlier + count }].sort((a, b) => b.count - a.count);
-  return { ...updated, details: { ...updated.details, top: ranked.slice(0, KINDS_SHOWN) } };
+  return incident.reason === 'summary'
+    ? withMoreOf(updated, { title, count })
+    : { ...updated, title };
 }

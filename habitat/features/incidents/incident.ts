@@ -1,5 +1,4 @@
-/** What an incident is about: a project or a machine, by its id. */
-export type Subject = { project: string; machine?: never } | { machine: string; project?: never };
+import type { Subject } from '../../machines/subject.ts';
 
 /** `Data` is what its source reported along with it. */
 export interface Incident<Data = unknown> {
@@ -9,7 +8,7 @@ export interface Incident<Data = unknown> {
   source: string;
   key: string;
   /** Why it was raised: for a state that is failing, for an event, or to sum up many events. */
-  reason: 'failing' | 'new' | 'returned' | 'spiking' | 'summary';
+  reason: 'failing' | 'new' | 'returned' | 'spiking' | 'regressed' | 'summary';
   state: 'open' | 'closed';
   title: string;
   place: string;
@@ -48,17 +47,42 @@ export interface Nature {
   isSymptom?: boolean;
 }
 
+/** Each sort of event has its own budget of cards. */
+export type Sort = 'plain' | 'fatal' | 'regression' | 'symptom';
+
+/** One kind of event in a summary. */
+export interface Kind {
+  title: string;
+  count: number;
+}
+
 interface Details extends Nature {
+  /** The first incident of the card that it has joined. */
+  card?: number;
+  /** For a state whose machine cannot be reached: the id of that machine. */
+  machine?: string;
+  /** For an event on an outage's card: when that outage ended. */
+  outageEndedAt?: number;
+  /** For an app that stayed down: when the owner asked for its restart. */
+  askedAt?: number;
+  sort?: Sort;
+  /** How often the event was found in each of its first few places. */
+  places?: [string, number][];
+  resolvedAt?: number;
+  /** For a regression: the incident that had been resolved. */
+  after?: { id: number; resolvedAt: number };
   /** The last answer to Diagnose. A model wrote it, after reading what strangers may have written. */
   diagnosis?: string;
   /** The commits just before it began, newest first. Unset until they have been looked up. */
   commits?: Commit[];
-  /** For a summary: how many kinds of event it holds, the commonest, and when it last gained one. */
+  /** For a summary: how many kinds of event it holds, which ones, and when it last gained one. */
   kinds?: number;
-  top?: { title: string; count: number }[];
+  top?: Kind[];
+  newest?: Kind[];
   grewAt?: number;
-  /** For a spike: the rate before it. */
+  /** For a spike: the rate before it, and whether it has broken a mute. */
   usualPerMinute?: number;
+  wasMuted?: boolean;
   /** For a state: whether it came soon after the last one ended, and since when it has been well. */
   flapping?: boolean;
   wellSince?: number;
@@ -68,7 +92,7 @@ interface Details extends Nature {
   wasTold?: boolean;
   /** Set when it was closed because nothing looks at it any longer. The trouble may go on. */
   unwatched?: boolean;
-  /** Set when it was closed because a spike of the same event has taken over. */
+  /** Set when it was closed because a newer incident of the same event has taken over. */
   superseded?: boolean;
 }
 
@@ -80,7 +104,18 @@ export function isCounted({ reason }: Incident): boolean {
   return reason !== 'failing';
 }
 
-/** A subject as the tables hold it. */
-export function storedSubject({ project, machine }: Subject): string {
-  return project === undefined ? `machine:${machine}` : `project:${project}`;
+/** Only a single kind of event can be muted for good. A state or a summary would hide the next outage. */
+export function isOneKind(incident: Incident): boolean {
+  return isCounted(incident) && incident.reason !== 'summary';
+}
+
+/** Whether it is a state that was seen to be well again. */
+export function hasRecovered(incident: Incident): boolean {
+  const { state, details } = incident;
+  return !isCounted(incident) && state === 'closed' && !details.unwatched && !details.resolvedAt;
+}
+
+/** A card is named after the first incident on it. */
+export function cardIdOf({ id, details }: Incident): number {
+  return details.card ?? id;
 }

@@ -2,6 +2,8 @@
 // process may report, and a restart forgets nothing.
 import { DAY, SECOND } from '../../core/base/clock.ts';
 import { Repeater } from '../../core/base/repeater.ts';
+import { clipMiddle } from '../../core/base/text.ts';
+import { storedSubject, type Subject } from '../../machines/subject.ts';
 import { Announcer } from './announcer.ts';
 import {
   availabilityOf,
@@ -11,18 +13,25 @@ import {
 } from './availability.ts';
 import type { IncidentsContext } from './context.ts';
 import { closeIfQuiet, recordEvents } from './events.ts';
-import { isCounted, storedSubject, type Incident, type Subject } from './incident.ts';
+import { isCounted, type Incident } from './incident.ts';
 import type { KnownEvent } from './known-events.ts';
+import { joinOutage } from './outages.ts';
+import { recordInTimeline } from './recording.ts';
 import type { Finding, Origin, Report } from './report.ts';
 import { Restarts } from './restarts.ts';
 import type { Source } from './source.ts';
 import { confirmed, mend, recordState } from './states.ts';
 import { IncidentStore } from './store.ts';
+import { clipTitle } from './titles.ts';
+import { mute, resolve } from './verdicts.ts';
 
 /** How often to look at cards that are behind, and otherwise for what another process has left. */
 const BUSY_MS = SECOND;
 const IDLE_MS = 5 * SECOND;
 const KEEP_MS = 30 * DAY;
+/** What a source or a model hands over is stored only up to these lengths. */
+const LONGEST_TITLE = 500;
+const LONGEST_TEXT = 8000;
 
 export class Incidents {
   readonly announcer: Announcer;
@@ -35,7 +44,10 @@ export class Incidents {
 
   constructor(context: IncidentsContext) {
     this.#context = context;
-    this.#store = new IncidentStore(context.database, context.workspace.masker);
+    const { clock, database, timeline, workspace } = context;
+    this.#store = new IncidentStore(database, workspace.masker, (incident) =>
+      recordInTimeline(timeline, incident, clock.now()),
+    );
     this.restarts = new Restarts(context);
     this.announcer = new Announcer(context, this.#store, this.#sources);
     this.#repeater = new Repeater(context, 'Tending incidents', (one) => this.#tend(one), IDLE_MS);
@@ -81,7 +93,10 @@ export class Incidents {
       forgetWitnesses(this.#context.database, subject, found);
       const reports = confirmed(this.#context.database, { subject, open }, all, now);
       this.#record(reports, now);
-      return reports.length < all.length;
+      return (
+        reports.length < all.length ||
+        reports.some((one) => one.state && this.restarts.excuses(one))
+      );
     });
   }
 
@@ -95,12 +110,31 @@ export class Incidents {
   }
 
   /** A time of 0 ends the mute. The caller posts the card. */
-  mute(id: number, until: number): Incident {
+  mute(id: number, until: number): void {
+    this.#change((now) => mute(this.#store, this.get(id) as Incident, until, now));
+  }
+
+  /**
+   * Closes an incident as mended, and edits its card. If its error comes again, that is a regression.
+   * A state that still fails is raised anew. Returns whether there was anything to resolve.
+   */
+  resolve(id: number): boolean {
     return this.#change((now) => {
-      const incident = { ...(this.get(id) as Incident), mutedUntil: until };
-      this.#store.save(incident);
-      this.#store.markShown(id, now);
-      return incident;
+      const incident = this.get(id);
+      return incident !== undefined && resolve(this.#store, incident, now).length > 0;
+    });
+  }
+
+  /** Keeps what Diagnose answered, for a fix to start from. */
+  keepDiagnosis(id: number, answer: string): void {
+    this.#context.database.transaction(() => {
+      const incident = this.get(id);
+      const diagnosis = clipMiddle(this.#context.workspace.masker.output(answer), LONGEST_TEXT);
+      if (!incident) return;
+      this.#store.save(
+        { ...incident, details: { ...incident.details, diagnosis } },
+        { showsOnCard: false },
+      );
     });
   }
 
@@ -178,26 +212,61 @@ export class Incidents {
   }
 
   #record(reports: Report[], now: number): void {
-    noteWitnesses(this.#context.database, reports, now);
+    const { database, timeline } = this.#context;
+    noteWitnesses(database, reports, now);
     const masked = reports
       .filter((report) => !this.restarts.excuses(report))
       .map((report) => this.#masked(report));
+    const join = (raised: Incident): void =>
+      joinOutage(this.#store, raised, (one) => this.announcer.destinationOf(one));
+
+    // A machine that is down comes first, so that the apps on it find its card.
+    const isLink = (report: Report): number =>
+      Number(report.state === 'failing' && report.down === 'machine');
+    for (const report of masked.toSorted((a, b) => isLink(b) - isLink(a))) {
+      if (!report.state) continue;
+      const source = this.sourceNamed(report.source);
+      const raised = recordState(this.#store, report, source, this.#circumstancesOf(report), now);
+      if (raised) join(raised);
+    }
+
     const events = masked.filter((report) => report.state === undefined);
     const originOf = ({ subject, source }: Origin): string => `${storedSubject(subject)} ${source}`;
-
     for (const same of Map.groupBy(events, originOf).values()) {
-      recordEvents(this.#store, same, this.sourceNamed((same[0] as Origin).source), now);
+      const source = this.sourceNamed((same[0] as Origin).source);
+      for (const raised of recordEvents(this.#store, same, source, now)) join(raised);
     }
-    for (const report of masked) {
-      if (report.state) recordState(this.#store, report, this.sourceNamed(report.source), now);
-    }
+    for (const { subject, count = 1, lastAt = now } of events)
+      timeline.countErrors(subject, count, lastAt);
   }
 
+  /** Which machine cannot be reached, or which restart an app has not come back from. */
+  #circumstancesOf(report: Report): Incident['details'] {
+    const { machines, projects } = this.#context;
+    if (report.state !== 'failing' || !report.down) return {};
+    const { project: id, machine } = report.subject;
+    if (id === undefined) return report.down === 'machine' ? { machine } : {};
+    if (report.down === 'app') return { askedAt: this.restarts.overdue(id) };
+
+    const project = projects.find(id);
+    return { machine: project && machines.of(project).id };
+  }
+
+  /** Texts are masked whole and then shortened, since half a secret is no longer recognised. */
   #masked(report: Report): Report {
     if (!('title' in report)) return report;
-    const { title, sample = '', place = '' } = report;
     const { masker } = this.#context.workspace;
-    return { ...report, ...masker.value({ title, sample, place }, 'output') };
+    const {
+      title,
+      sample = '',
+      place = '',
+    } = masker.value({ title: report.title, sample: report.sample, place: report.place }, 'output');
+    return {
+      ...report,
+      title: clipTitle(title, LONGEST_TITLE),
+      sample: clipMiddle(sample, LONGEST_TEXT),
+      place: clipTitle(place, LONGEST_TITLE),
+    };
   }
 
   #tend(signal: AbortSignal): number {

@@ -1,12 +1,14 @@
 import { codeBlock } from '../../core/base/markdown.ts';
-import { clip, plural } from '../../core/base/text.ts';
+import { plural } from '../../core/base/text.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import { incidentCommands, type CommandServices } from './commands.ts';
 import type { Incident } from './incident.ts';
+import { clipTitle } from './titles.ts';
 
 export type { Availability } from './availability.ts';
 export { describeIncident } from './evidence.ts';
-export type { Incident, Subject } from './incident.ts';
+export type { Subject } from '../../machines/subject.ts';
+export type { Incident } from './incident.ts';
 export type { Finding, Occurred } from './report.ts';
 export { Incidents } from './incidents.ts';
 export type { Source, Watch, Wording } from './source.ts';
@@ -31,7 +33,7 @@ export function incidentsFeature(services: CommandServices): Feature {
 
     briefing({ id }) {
       const open = openIn(id).slice(0, BRIEFED_INCIDENTS);
-      const lines = open.map((incident) => `#${incident.id} ${clip(incident.title, 200)}`);
+      const lines = open.map((incident) => `#${incident.id} ${clipTitle(incident.title, 200)}`);
       return lines.length > 0 ? [`Open incidents:\n${codeBlock(lines.join('\n'))}`] : [];
     },
 

@@ -1,5 +1,6 @@
 import type { Database } from '../../core/store/database.ts';
-import { storedSubject, type Incident } from './incident.ts';
+import { storedSubject } from '../../machines/subject.ts';
+import type { Incident } from './incident.ts';
 import type { Rate } from './rate.ts';
 import type { Origin } from './report.ts';
 
@@ -36,6 +37,11 @@ export class KnownEvents {
     const sql = `${SELECT} AND key = ?`;
     const row = this.#database.get<Row>(sql, storedSubject(subject), source, key);
     return row && parse(row);
+  }
+
+  countedBy({ id, subject, source }: Incident): KnownEvent[] {
+    const sql = `${SELECT} AND incident = ?`;
+    return this.#database.all<Row>(sql, storedSubject(subject), source, id).map(parse);
   }
 
   /** Whether an event of this incident has come after `time`, here or in a later incident. */

@@ -1,5 +1,6 @@
 // What a source hands to `Incidents.report`. Its texts are plain, and are masked on receipt.
-import type { Nature, Subject } from './incident.ts';
+import type { Subject } from '../../machines/subject.ts';
+import type { Nature } from './incident.ts';
 
 export type Report = Origin & Finding;
 export type Finding = Failing | NotFailing | Occurred;

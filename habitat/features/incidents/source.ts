@@ -60,7 +60,7 @@ export interface Wording {
   showTitle?(this: void, title: string): string;
   /** Whether a change to the code may be the cause, so that the card lists the commits before. */
   showsCommits?: boolean;
-  /** They stand between Diagnose and Mute, and under a diagnosis. */
+  /** They stand after Diagnose until the incident is over, and under a diagnosis. */
   buttons?: Button[];
   /** False when a model could find out nothing more. */
   canDiagnose?: boolean;

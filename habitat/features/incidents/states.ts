@@ -2,7 +2,9 @@
 // transaction.
 import { HOUR, MINUTE } from '../../core/base/clock.ts';
 import type { Database } from '../../core/store/database.ts';
-import { storedSubject, type Incident, type Subject } from './incident.ts';
+import { storedSubject, type Subject } from '../../machines/subject.ts';
+import type { Incident } from './incident.ts';
+import { endOutage } from './outages.ts';
 import type { Failing, NotFailing, Origin, Report } from './report.ts';
 import type { Source } from './source.ts';
 import type { IncidentStore } from './store.ts';
@@ -42,17 +44,19 @@ export function confirmed(
     .map((report) => (isUndated(report) ? { ...report, since } : report));
 }
 
+/** Returns the incident that it has raised, if any. `extra` is added to the details of that one. */
 export function recordState(
   store: IncidentStore,
   report: Origin & (Failing | NotFailing),
   source: Source,
+  extra: Incident['details'],
   now: number,
-): void {
+): Incident | undefined {
   const latest = store.latest(report, report.key);
   if (report.state !== 'failing') {
     const isOver = report.state === 'well' && latest?.state === 'open';
     if (isOver) mend(store, { ...latest, data: report.data ?? latest.data }, now);
-    return;
+    return undefined;
   }
 
   const {
@@ -66,15 +70,24 @@ export function recordState(
     down,
   } = report;
   const words = { title, sample, data, conversation };
+  const details = { ...extra, isFatal, down };
   if (latest?.state === 'open') {
-    update(store, latest, words);
-  } else if (latest && latest.mutedUntil > now) {
-    store.save({ ...latest, ...words, state: 'open', details: { commits: [], isFatal, down } });
-  } else {
-    const flapping = !source.neverFlaps && latest && now - latest.lastSeenAt < FLAPPING_WITHIN_MS;
-    const incident = store.add(report, 'failing', since, now);
-    store.save({ ...incident, count: 1, details: { flapping, wasTold, isFatal, down } });
+    update(store, latest, words, { isFatal, down, machine: extra.machine });
+    return undefined;
   }
+  if (latest && latest.mutedUntil > now) {
+    const kept = { ...details, commits: [], card: latest.details.card };
+    store.save({ ...latest, ...words, state: 'open', startedAt: Math.round(since), details: kept });
+    return undefined;
+  }
+
+  const isSoonAfter =
+    latest && !latest.details.resolvedAt && now - latest.lastSeenAt < FLAPPING_WITHIN_MS;
+  const flapping = !source.neverFlaps && isSoonAfter;
+  const added = store.add(report, 'failing', since, now);
+  const incident = { ...added, count: 1, details: { ...details, flapping, wasTold } };
+  store.save(incident);
+  return incident;
 }
 
 /** Ends an incident whose state is well. One that flaps has to stay well for a while first. */
@@ -85,15 +98,27 @@ export function mend(store: IncidentStore, incident: Incident, now: number): voi
     store.save({ ...incident, details: { ...details, wellSince } }, { showsOnCard: false });
   } else {
     store.close({ ...incident, lastSeenAt: wellSince }, { wellSince: undefined });
+    endOutage(store, incident, now);
   }
 }
 
 /** A state goes on failing. Its card is edited only if its words have changed. */
-function update(store: IncidentStore, incident: Incident, words: Partial<Incident>): void {
+function update(
+  store: IncidentStore,
+  incident: Incident,
+  words: Partial<Incident>,
+  nature: Incident['details'],
+): void {
   const updated = { ...incident, ...words };
   const hasChanged = JSON.stringify(updated) !== JSON.stringify(incident);
-  if (!hasChanged && incident.details.wellSince === undefined) return;
+  const { wellSince, down } = incident.details;
+  if (!hasChanged && wellSince === undefined && down === nature.down) return;
 
-  const details = { ...incident.details, wellSince: undefined, ...(hasChanged && { hasChanged }) };
+  const details = {
+    ...incident.details,
+    ...nature,
+    wellSince: undefined,
+    ...(hasChanged && { hasChanged }),
+  };
   store.save({ ...updated, details }, { showsOnCard: hasChanged });
 }

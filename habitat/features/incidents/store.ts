@@ -1,6 +1,7 @@
+import { storedSubject, subjectOf, type Subject } from '../../machines/subject.ts';
 import type { Masker } from '../../core/base/masking.ts';
 import type { Database } from '../../core/store/database.ts';
-import { storedSubject, type Incident, type Subject } from './incident.ts';
+import type { Incident } from './incident.ts';
 import { KnownEvents } from './known-events.ts';
 import type { Failing, Occurred, Origin } from './report.ts';
 
@@ -13,21 +14,18 @@ const SELECT = `
     raised_at AS raisedAt, shown_at AS shownAt
   FROM incidents`;
 
-function subjectOf(stored: string): Subject {
-  const id = stored.slice(stored.indexOf(':') + 1);
-  return stored.startsWith('project:') ? { project: id } : { machine: id };
-}
-
 /** The table of incidents. Its lists have the newest first, unless they say otherwise. */
 export class IncidentStore {
   readonly known: KnownEvents;
   readonly #database: Database;
   readonly #masker: Masker;
+  readonly #onSave: (incident: Incident) => void;
 
-  constructor(database: Database, masker: Masker) {
+  constructor(database: Database, masker: Masker, onSave: (incident: Incident) => void) {
     this.known = new KnownEvents(database);
     this.#database = database;
     this.#masker = masker;
+    this.#onSave = onSave;
   }
 
   get(id: number): Incident | undefined {
@@ -38,6 +36,16 @@ export class IncidentStore {
     return subject
       ? this.#select(`state = 'open' AND subject = ? ORDER BY id DESC`, storedSubject(subject))
       : this.#select(`state = 'open' ORDER BY id DESC`);
+  }
+
+  /** The incidents that share a card, oldest first. */
+  onCard(id: number): Incident[] {
+    return this.#select(`id >= ?1 AND (id = ?1 OR details ->> 'card' = ?1) ORDER BY id`, id);
+  }
+
+  /** The open states that say that a machine cannot be reached. */
+  unreachable(machine: string): Incident[] {
+    return this.#select(`state = 'open' AND details ->> 'machine' = ? ORDER BY id DESC`, machine);
   }
 
   raisedSince(subject: Subject, time: number): Incident[] {
@@ -92,7 +100,7 @@ export class IncidentStore {
   save(incident: Incident, { showsOnCard = true } = {}): void {
     this.#database.run(
       `UPDATE incidents SET state = ?, title = ?, sample = ?, data = ?, conversation = ?, count = ?,
-         details = ?, last_seen_at = ?, muted_until = ?, changed = changed OR ?
+         details = ?, started_at = ?, last_seen_at = ?, muted_until = ?, changed = changed OR ?
        WHERE id = ?`,
       incident.state,
       incident.title,
@@ -101,11 +109,13 @@ export class IncidentStore {
       incident.conversation ?? null,
       incident.count,
       JSON.stringify(incident.details),
+      incident.startedAt,
       incident.lastSeenAt,
       incident.mutedUntil,
       Number(showsOnCard),
       incident.id,
     );
+    this.#onSave(incident);
   }
 
   close(incident: Incident, details: Incident['details'] = {}): void {
@@ -131,15 +141,17 @@ export class IncidentStore {
     return this.#database.all<Row>(`${SELECT} WHERE ${clauses}`, ...values).map((row) => {
       const { title, sample, place } = row;
       const details = JSON.parse(row.details) as Incident['details'];
+      const { top, newest, diagnosis } = details;
       return {
         ...row,
         ...this.#masker.value({ title, sample, place }, 'output'),
         subject: subjectOf(row.subject),
         conversation: row.conversation ?? undefined,
         data: JSON.parse(row.data) as unknown,
-        details: details.top
-          ? { ...details, top: this.#masker.value(details.top, 'output') }
-          : details,
+        details:
+          top || diagnosis
+            ? { ...details, ...this.#masker.value({ top, newest, diagnosis }, 'output') }
+            : details,
       };
     });
   }

@@ -10,7 +10,7 @@ export function bridgeSource(services: Pick<Services, 'bridges' | 'machines'>): 
     describe: () => ({ canDiagnose: false, recovery: 'the bridge is back' }),
 
     async check({ project }, { unreachable }) {
-      if (machines.of(project).bridge) return [findingOf(await unreachable)];
+      if (machines.of(project).bridge) return [findingOf(await unreachable, 'machine')];
 
       const { state, problem } = await bridges.of(project).probe();
       return state === 'stopped' ? [] : [findingOf(problem)];
@@ -18,7 +18,7 @@ export function bridgeSource(services: Pick<Services, 'bridges' | 'machines'>): 
   };
 }
 
-function findingOf(problem: string | undefined): Finding {
+function findingOf(problem: string | undefined, down?: 'machine'): Finding {
   if (problem === undefined) return { key: 'bridge', state: 'well' };
-  return { key: 'bridge', state: 'failing', title: 'The bridge is down', sample: problem };
+  return { key: 'bridge', state: 'failing', down, title: 'The bridge is down', sample: problem };
 }

@@ -149,17 +149,18 @@ describe('from format 1', () => {
   });
 
   it.each([
-    ['stale-log', 'The logs have gone quiet', 'logs', 'the logs are moving again'],
-    ['stale-status', 'The status file is stale', 'status.md', 'the status file is fresh again'],
-    ['unreadable', 'The status file cannot be read', 'status.md', 'md can be read again'],
-    ['unreadable', 'A log cannot be read', 'logs/app.log', 'log can be read again'],
+    ['stale-log', 'The logs have gone quiet', 'logs', /had gone quiet.*are moving again/s],
+    ['stale-status', 'The status file is stale', 'status.md', /was stale.*is fresh again/s],
+    ['unreadable', 'The status file cannot be read', 'status.md', /could not.*md can be read/s],
+    ['unreadable', 'A log cannot be read', 'logs/app.log', /could not.*log can be read/s],
   ])('an open %s incident (%s) recovers in its own words', async (kind, title, source, words) => {
     const project = { logMaxAge: '9000d', statusFile: 'status.md', statusMaxAge: '9000d' };
     const watch = await upgrade([{ kind, title, source }], { project });
 
     expect(watch.messages()).toEqual([
-      expect.stringMatching(new RegExp(`^🟢.*${title}.*#11`)),
-      expect.stringContaining(words),
+      expect.stringMatching(/^🟢.*#11/),
+      expect.stringContaining('has recovered'),
     ]);
+    expect(watch.messages().join()).toMatch(words);
   });
 });

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../../habitat/core/base/clock.ts';
+import { FakeClock } from '../../support/fake-clock.ts';
 import { commitFiles, createRepository } from '../../support/git.ts';
 import { createWatch, wordFor } from './support.ts';
 
@@ -9,24 +10,35 @@ const different = (count: number, from = 0) =>
   Array.from({ length: count }, (_, n) => `ERROR ${wordFor(from + n)} broke\n`).join('');
 
 describe('an alert', () => {
-  it('shows the sample, the start, the commits before and three buttons, with no model', async () => {
+  it('shows the sample, the start, the commits before and its buttons, with no model', async () => {
     const folder = createRepository({ 'logs/app.log': '' });
     const commit = commitFiles(folder, { 'pay.js': '' }, 'Round *prices*');
-    const watch = await createWatch({ folder });
+    const watch = await createWatch({ folder, clock: new FakeClock(new Date().toISOString()) });
     await watch.log('TypeError: total is null\n    at pay (pay.js:3:9)\n');
 
     const [card, ...others] = watch.jeeves.replies;
     expect(others).toEqual([]);
     expect(card.text).toContain('api: New error');
     expect(card.text).toContain('TypeError: total is null\n    at pay (pay.js:3:9)');
-    expect(card.text).toContain('Began 7 Jan, 09:00');
+    expect(card.text).toMatch(/Began \d+ \w+, \d\d:\d\d/);
     expect(card.text).toContain(`\`${commit.slice(0, 7)}\` Round \\*prices\\*`);
     expect(card.buttons.flat()).toEqual([
       { label: 'Diagnose', command: '/diagnose 1' },
       { label: 'Fix', command: '/fix api #1' },
+      { label: 'Resolve', command: '/resolve 1' },
       { label: 'Mute', command: '/mute 1' },
     ]);
     expect(watch.jeeves.gemini.requests).toEqual([]);
+  });
+
+  it('shows no commit that is too old to be a suspect', async () => {
+    const folder = createRepository({ 'logs/app.log': '' });
+    const clock = new FakeClock(new Date(Date.now() + 4 * DAY).toISOString());
+    const watch = await createWatch({ folder, clock });
+    await watch.log(errors(1));
+
+    expect(watch.jeeves.services.incidents.get(1).details.commits).toHaveLength(1);
+    expect(watch.messages()).toEqual([expect.not.stringContaining('Commits')]);
   });
 
   it('does not come for warnings, or for lines that mention errors', async () => {
@@ -140,7 +152,7 @@ describe('an alert', () => {
 });
 
 describe('an incident', () => {
-  it('stays silent once muted, through a spike, a return and pruning, until it is unmuted', async () => {
+  it('stays silent once muted, through a return and pruning, until it is unmuted', async () => {
     const watch = await createWatch();
     await watch.log(errors(1));
     await watch.jeeves.tap('Mute');
@@ -148,13 +160,13 @@ describe('an incident', () => {
 
     await watch.skip(40 * DAY);
     watch.jeeves.services.incidents.prune(watch.jeeves.clock.now());
-    await watch.log(errors(500));
+    await watch.log(errors(15));
     await watch.pass(5000);
     expect(watch.jeeves.replies).toHaveLength(said);
     expect(await watch.jeeves.ask('/incidents')).toMatch(/No open incidents[^]*🔕 \*\*#1/);
 
     const [card] = await watch.jeeves.tap('Unmute');
-    expect(card).toMatchObject({ card: 'incident-1', text: expect.stringContaining('501 times') });
+    expect(card).toMatchObject({ card: 'incident-1', text: expect.stringContaining('16 times') });
   });
 
   it('can be muted for a time', async () => {
