@@ -21,6 +21,7 @@ import { Edits } from './edits.ts';
 import { asTokenError, isRefusal, isUnknownMethod } from './errors.ts';
 import { HealthMonitor } from './health.ts';
 import { Intake } from './intake.ts';
+import { Pace } from './pace.ts';
 import { Poller } from './polling.ts';
 import { Previews } from './previews.ts';
 import { Records } from './records.ts';
@@ -32,6 +33,8 @@ export interface TelegramOptions {
   webhook?: WebhookOptions;
   /** Hears what whoever runs the bot should know, such as a lost connection or a full disk. */
   onNotice?: (text: string) => void;
+  /** False for a server that has no rate limits, so that nothing is held back. */
+  isPaced?: boolean;
 }
 
 export interface Readiness {
@@ -73,7 +76,7 @@ export class TelegramBot {
       throw new JeevesError('TELEGRAM_TOKEN_MISSING', message);
     }
 
-    this.#context = createContext(services, token, this.#stopping.signal, options.onNotice);
+    this.#context = createContext(services, token, this.#stopping.signal, options);
     this.#delivery = new Delivery(this.#context);
     this.#previews = new Previews(this.#context);
     this.#health = new HealthMonitor(this.#context, options.webhook ? 'webhook' : 'polling');
@@ -203,7 +206,7 @@ function createContext(
   services: BotServices,
   token: string,
   stopping: AbortSignal,
-  onNotice?: (text: string) => void,
+  { onNotice, isPaced = true }: TelegramOptions,
 ): BotContext {
   const { clock, logger, fetch, workspace, database, sessions, conversations } = services;
   const api = new BotApi({ token, apiRoot: workspace.env('TELEGRAM_API_ROOT'), fetch, clock });
@@ -212,6 +215,7 @@ function createContext(
     logger.warn(text);
     onNotice?.(workspace.masker.text(text));
   };
-  const own = { api, access: new Access(services), records, stopping, notify };
+  const [pace, tappedCards] = [new Pace(clock, isPaced), new Set<string>()];
+  const own = { api, access: new Access(services), records, pace, tappedCards, stopping, notify };
   return { clock, logger, fetch, workspace, database, sessions, conversations, ...own };
 }

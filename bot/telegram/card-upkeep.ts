@@ -10,17 +10,19 @@ export function needsUpkeep({ card, postsAnew, isPinned }: Reply): boolean {
 }
 
 export async function keepUp(
-  { api, records, logger }: BotContext,
+  { api, records, pace, logger }: BotContext,
   address: Address,
   { card = '', postsAnew, isPinned }: Reply,
   signal: AbortSignal,
 ): Promise<void> {
   // A message may have been deleted, and in a group only an admin may pin. The card stands anyway.
-  const ifPossible = (call: Promise<unknown>): Promise<unknown> =>
-    call.catch((error: unknown) => {
+  const ifPossible = (call: Promise<unknown>): Promise<unknown> => {
+    pace.take(address, 'answer');
+    return call.catch((error: unknown) => {
       if (!isFinal(error)) throw error;
       logger.info('Could not pin, unpin or retire a card', { error });
     });
+  };
 
   for (const older of postsAnew ? records.olderCopies(card, address) : []) {
     await ifPossible(api.call('editMessageReplyMarkup', older, { signal }));

@@ -1,15 +1,16 @@
-// Drains the outbox. Each conversation has its own loop, so its replies keep their order and a chat
+// Drains the outbox. Each conversation has its own loop, so its messages keep their order and a chat
 // that has to wait holds up no other. A part is marked as in flight before it is sent: if that mark
 // is still there at the next try, nobody knows whether it arrived, and it goes out as a repeat.
 import {
   DAY,
   escapeMarkdown,
-  sleep,
+  SECOND,
   withDeadline,
   type OutboxItem,
 } from '../../habitat/internal.ts';
 import { isRefusalOfStranger } from './access.ts';
 import { addressOf, conversationAt } from './address.ts';
+import { Backlog, type Next } from './backlog.ts';
 import { keepUp, needsUpkeep } from './card-upkeep.ts';
 import type { BotContext } from './context.ts';
 import { isRefusal, retryDelay, TelegramError } from './errors.ts';
@@ -18,24 +19,50 @@ import type { MessageId } from './records.ts';
 import { closeChats, hasStranger, isWithheld, withhold } from './revocation.ts';
 import { PartSender, type Outgoing } from './sending.ts';
 
+/** The state of one conversation's loop. */
+interface Loop {
+  failures: number;
+  /** After a failure: when to try again, unless a message comes that is newer than `newestMessage`. */
+  retry?: { at: number; newestMessage: number };
+  /** The inbox item that the last reply answered. */
+  lastAnswered?: number;
+  /** Set while the loop waits for its time. */
+  cancelRest?: () => void;
+}
+
+/** Short, since it is how late an alert can be once an outage is over. */
+const LONGEST_RETRY_MS = 8 * SECOND;
+
 export class Delivery {
   readonly #context: BotContext;
   readonly #sender: PartSender;
+  readonly #backlog: Backlog;
   readonly #cutOff = new AbortController();
-  /** The conversations that have a loop running. */
-  readonly #draining = new Set<string>();
+  readonly #loops = new Map<string, Loop>();
   /** Tries that are under way, as opposed to waiting for their time. */
   readonly #tries = new Set<Promise<unknown>>();
 
   constructor(context: BotContext) {
     this.#context = context;
     this.#sender = new PartSender(context, this.#cutOff.signal);
+    this.#backlog = new Backlog(context);
   }
 
+  /** A loop that rests looks again, since what has come may be more urgent than what waits. */
   wake(conversation: string): void {
-    if (this.#draining.has(conversation) || this.#context.stopping.aborted) return;
-    this.#draining.add(conversation);
-    this.#start(conversation, 0);
+    const known = this.#loops.get(conversation);
+    if ((known && !known.cancelRest) || this.#context.stopping.aborted) return;
+
+    const loop = known ?? { failures: 0 };
+    loop.cancelRest?.();
+    loop.cancelRest = undefined;
+    this.#loops.set(conversation, loop);
+
+    // A reply may be announced inside the transaction that stores it, so the work starts after that.
+    const attempt = Promise.resolve()
+      .then(() => this.#drain(conversation, loop))
+      .finally(() => this.#tries.delete(attempt));
+    this.#tries.add(attempt);
   }
 
   async idle(): Promise<void> {
@@ -47,44 +74,46 @@ export class Delivery {
     const grace = { clock: this.#context.clock, ms: graceMs };
     if (graceMs > 0) await withDeadline(grace, () => this.idle()).catch(() => {});
     this.#cutOff.abort();
+    for (const { cancelRest } of this.#loops.values()) cancelRest?.();
     await this.idle();
   }
 
-  #start(conversation: string, failures: number): void {
-    // A reply may be announced inside the transaction that stores it, so the work starts after that.
-    const attempt = Promise.resolve()
-      .then(() => this.#drain(conversation, failures))
-      .finally(() => this.#tries.delete(attempt));
-    this.#tries.add(attempt);
-  }
-
-  /** Sends until nothing is left, or until a failure, after which it starts again later. */
-  async #drain(conversation: string, failures: number): Promise<void> {
-    const { conversations, clock, logger, stopping } = this.#context;
+  /** Sends until nothing is left, or until it has to wait for the pace or after a failure. */
+  async #drain(conversation: string, loop: Loop): Promise<void> {
+    const { clock, logger, pace, stopping } = this.#context;
+    let waitMs = 0;
+    let next: Next | undefined;
     try {
-      let lastAnswered: number | undefined;
-      while (!stopping.aborted) {
-        const item = conversations.outbox.next(conversation);
-        if (!item) break;
-
-        const isSequel = item.inboxId !== undefined && item.inboxId === lastAnswered;
-        if (this.#isForStranger(item)) this.#shutOut(item);
-        else if (isWithheld(this.#context, item)) withhold(this.#context, item);
-        else await this.#deliver(item, isSequel, () => (failures = 0));
-        lastAnswered = item.inboxId;
+      while (waitMs <= 0 && !stopping.aborted && (next = this.#backlog.next(conversation))) {
+        waitMs = await this.#take(next, loop);
       }
-      this.#draining.delete(conversation);
     } catch (error) {
-      if (++failures === 1) logger.warn('A reply has to wait', { conversation, error });
-      sleep(clock, retryDelay(error, failures), stopping).then(
-        () => this.#start(conversation, failures),
-        () => {},
-      );
+      if (++loop.failures === 1) logger.warn('A reply has to wait', { conversation, error });
+      pace.noteFailure(addressOf(conversation), error);
+      waitMs = Math.max(1, retryDelay(error, loop.failures, LONGEST_RETRY_MS));
+      loop.retry = { at: clock.monotonic() + waitMs, newestMessage: next?.newestMessage ?? 0 };
     }
+
+    if (waitMs <= 0 || stopping.aborted) this.#loops.delete(conversation);
+    else loop.cancelRest = clock.after(waitMs, () => this.wake(conversation));
   }
 
-  async #deliver(item: OutboxItem, isSequel: boolean, onProgress: () => void): Promise<void> {
-    const { conversations, database, records, stopping } = this.#context;
+  /** Deals with one reply. Returns how long it has to wait, or 0. */
+  async #take(next: Next, loop: Loop): Promise<number> {
+    const { item, newestMessage } = next;
+    const { retry } = loop;
+    const isNothingNew = retry && newestMessage <= retry.newestMessage;
+    const waitMs = isNothingNew ? retry.at - this.#context.clock.monotonic() : 0;
+    if (waitMs > 0) return waitMs;
+
+    if (this.#isForStranger(item)) this.#shutOut(item);
+    else if (isWithheld(this.#context, item)) withhold(this.#context, item);
+    else return this.#deliver(next, loop);
+    return 0;
+  }
+
+  async #deliver({ item, urgency }: Next, loop: Loop): Promise<number> {
+    const { conversations, database, pace, records, stopping, tappedCards } = this.#context;
     const { id, conversation, reply, partsSent } = item;
     const parts = await partsOf(reply);
     const hasUpkeep = needsUpkeep(reply);
@@ -92,14 +121,19 @@ export class Delivery {
     try {
       for (const [index, part] of parts.entries()) {
         if (index < partsSent) continue;
-        if (stopping.aborted || isWithheld(this.#context, item)) return;
+        if (stopping.aborted || isWithheld(this.#context, item)) return 0;
+
+        const isSequel =
+          index > 0 || (item.inboxId !== undefined && item.inboxId === loop.lastAnswered);
+        const waitMs = pace.take(addressOf(conversation), isSequel ? 'news' : urgency);
+        if (waitMs > 0) return waitMs;
 
         const isRepeat = item.inFlight && index === partsSent;
         const message = await this.#put(conversation, id, {
           reply,
           part,
           isRepeat,
-          isSilent: isSequel || index > 0,
+          isSilent: isSequel,
         });
         database.transaction(() => {
           // Any part may be replied to, and the main one alone is the card.
@@ -108,8 +142,9 @@ export class Delivery {
           if (index < parts.length - 1 || hasUpkeep) conversations.outbox.markPartSent(id);
           else conversations.outbox.markSent(id);
         });
-        onProgress();
+        Object.assign(loop, { failures: 0, retry: undefined, lastAnswered: item.inboxId });
       }
+      if (reply.card) tappedCards.delete(reply.card);
       const { signal } = this.#cutOff;
       if (hasUpkeep) await keepUp(this.#context, addressOf(conversation), reply, signal);
       // A newer version may lay the same reply out in fewer parts.
@@ -122,6 +157,7 @@ export class Delivery {
       } else if (isRefusal(error, 400, 403, 413)) this.#giveUp(item, error.message);
       else throw error;
     }
+    return 0;
   }
 
   async #put(conversation: string, id: number, outgoing: Outgoing): Promise<MessageId | undefined> {

@@ -71,10 +71,10 @@ export function isFinal(error: unknown): boolean {
   return isRefusal(error, 400, 403) || isUnknownMethod(error);
 }
 
-/** As long as Telegram asks, or else twice as long after each failure, up to half a minute. */
-export function retryDelay(error: unknown, failures: number): number {
+/** As long as Telegram asks, or else twice as long after each failure, up to a limit. */
+export function retryDelay(error: unknown, failures: number, longestMs = 30 * SECOND): number {
   const asked = error instanceof TelegramError ? error.retryAfterMs : undefined;
-  return asked ?? Math.min(SECOND * 2 ** (failures - 1), 30 * SECOND);
+  return asked ?? Math.min(SECOND * 2 ** (failures - 1), longestMs);
 }
 
 /** Telegram answers 401 to a token that it does not know, and 404 to one that it cannot read. */

@@ -166,6 +166,7 @@ export class Previews {
       else if (asMessage) await this.#showMessage(preview, progress);
       else await this.#showTyping(preview);
     } catch (error) {
+      if (asMessage) this.#context.pace.noteFailure(address, error);
       if (asMessage && isUnknownMethod(error)) this.leaveNoMessages();
       if (!preview.ended.signal.aborted) this.#onFailure(preview, asDraft, error);
     }
@@ -192,8 +193,14 @@ export class Previews {
   }
 
   async #showMessage(preview: Preview, progress: Progress): Promise<void> {
-    const { api, records, stopping } = this.#context;
+    const { api, pace, records, stopping } = this.#context;
     const { address, ended } = preview;
+    const waitMs = pace.take(address, 'edit');
+    if (waitMs > 0) {
+      preview.isStale = true;
+      return this.#pause(preview, waitMs);
+    }
+
     this.#pause(preview, isGroup(address) ? GROUP_EDIT_PACE_MS : EDIT_PACE_MS);
     const content = { ...(await render(progress)), reply_markup: STOP_BUTTON, ...NO_LINK_PREVIEW };
     if (preview.message) {

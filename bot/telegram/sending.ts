@@ -3,7 +3,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import type { ForceReply, InlineKeyboardMarkup, Message } from 'grammy/types';
 import { InputFile } from 'grammy/web';
-import { clip, codeOf, formatBytes, messageOf } from '../../habitat/internal.ts';
+import { clip, codeOf, formatBytes, messageOf, SECOND } from '../../habitat/internal.ts';
 import type { Reply, ReplyFile } from '../../habitat/internal.ts';
 import type { Address } from './address.ts';
 import { TRANSFER_TIMEOUT_MS } from './api.ts';
@@ -15,6 +15,8 @@ import { idOf, type MessageId } from './records.ts';
 
 export const NO_LINK_PREVIEW = { link_preview_options: { is_disabled: true } };
 
+/** An edit that hangs holds up what is more urgent, and trying it again does no harm. */
+const EDIT_TIMEOUT_MS = 10 * SECOND;
 const MB = 1024 * 1024;
 const LARGEST_UPLOAD = 50 * MB;
 const LARGEST_PHOTO = 10 * MB;
@@ -79,7 +81,7 @@ export class PartSender {
   async edit(message: MessageId, reply: Reply, { content, file }: Part): Promise<boolean> {
     const { api, records } = this.#context;
     const target = { ...message, reply_markup: records.keyboardFor(reply.buttons) };
-    const options = { signal: this.#signal };
+    const options = { signal: this.#signal, timeoutMs: file ? undefined : EDIT_TIMEOUT_MS };
     const picture = file && (await bytesOf(file));
     if (typeof picture === 'string') return false;
 

@@ -41,6 +41,7 @@ export function takeTap(
     tap: { card: purpose.card },
   });
   if (accepted.id) previews.noteTap(accepted.id);
+  if (accepted.id && purpose.card) context.tappedCards.add(purpose.card);
   acknowledge(context, id);
 }
 

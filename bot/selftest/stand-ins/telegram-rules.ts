@@ -165,19 +165,27 @@ export function checkMenu(commands: MenuCommand[]): MenuCommand[] {
   return commands;
 }
 
-/** About one message a second in a chat, 20 a minute in a group and 30 a second in all. */
+/** Telegram allows "short bursts", and gives no figure. */
+const LONGEST_BURST = 10;
+
+/** One call a second in a chat, after a short burst. 20 in any minute in a group, and 30 a second in all. */
 export class RateLimits {
-  readonly #buckets = new Map<number | 'all', { tokens: number; at: number }>();
+  /** When each chat's burst is whole again. */
+  readonly #restedAt = new Map<number, number>();
+  #calls: { chatId: number; at: number }[] = [];
 
   spend(chatId: number, now: number): void {
-    this.#take(chatId, now, 20, chatId < 0 ? 20 / 60 : 1);
-    this.#take('all', now, 30, 30);
-  }
+    const restedAt = Math.max(now, this.#restedAt.get(chatId) ?? now) + 1000;
+    this.#calls = this.#calls.filter(({ at }) => at > now - 60_000);
+    const inGroup = this.#calls.filter((call) => call.chatId === chatId && chatId < 0);
 
-  #take(key: number | 'all', now: number, burst: number, perSecond: number): void {
-    const last = this.#buckets.get(key) ?? { tokens: burst, at: now };
-    const tokens = Math.min(burst, last.tokens + ((now - last.at) / 1000) * perSecond);
-    if (tokens < 1) throw tooManyRequests(Math.ceil((1 - tokens) / perSecond));
-    this.#buckets.set(key, { tokens: tokens - 1, at: now });
+    const allowedAt = Math.max(
+      restedAt - LONGEST_BURST * 1000,
+      (inGroup.at(-20)?.at ?? -Infinity) + 60_000,
+      (this.#calls.at(-30)?.at ?? -Infinity) + 1000,
+    );
+    if (allowedAt > now) throw tooManyRequests(Math.ceil((allowedAt - now) / 1000));
+    this.#restedAt.set(chatId, restedAt);
+    this.#calls.push({ chatId, at: now });
   }
 }

@@ -38,7 +38,7 @@ export interface Call {
   at: number;
 }
 
-const RATE_LIMITED = /^(sendMessage|sendDocument|sendPhoto|editMessage\w+)$/;
+const RATE_LIMITED = /^(sendMessage|sendDocument|sendPhoto|editMessage\w+|(un)?pinChatMessage)$/;
 
 export class TelegramStandIn {
   /** The token that it accepts. Change it to revoke the bot's. */
@@ -48,6 +48,8 @@ export class TelegramStandIn {
   readonly calls: Call[] = [];
   /** Calls that broke one of the Bot API's rules, as `method: description`. Faults are not listed. */
   readonly refusals: string[] = [];
+  /** How many calls it has turned down for coming too fast. */
+  floods = 0;
   /** Hears each call as it arrives. */
   onCall: ((call: Call) => void) | undefined;
   readonly fetch: typeof fetch = asFetch((request) => this.#handle(request));
@@ -142,7 +144,11 @@ export class TelegramStandIn {
       return Response.json({ ok: true, result });
     } catch (error) {
       const refusal = error instanceof Refusal ? error : badRequest(String(error));
-      if ([400, 404, 413].includes(refusal.status)) {
+      if (refusal.status === 429) this.floods++;
+      // A bot cannot know whether a message still has buttons to take away.
+      const isHarmless =
+        method === 'editMessageReplyMarkup' && /not modified/.test(refusal.message);
+      if ([400, 404, 413].includes(refusal.status) && !isHarmless) {
         this.refusals.push(`${method}: ${refusal.message}`);
       }
       return refuse(refusal);

@@ -123,6 +123,12 @@ export class Inbox {
     return this.#database.get('SELECT 1 FROM inbox WHERE key = ?', key) !== undefined;
   }
 
+  /** Whether a person sent it and waits for its answer, as nobody does for background work. */
+  isAwaited(id: number): boolean {
+    const sql = "SELECT 1 FROM inbox WHERE id = ? AND priority != 'background'";
+    return this.#database.get(sql, id) !== undefined;
+  }
+
   get(id: number): InboxItem | undefined {
     return this.#select('id = ?', id)[0];
   }

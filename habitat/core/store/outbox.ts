@@ -96,6 +96,12 @@ export class Outbox {
     }));
   }
 
+  /** Gives a reply that waits the content of a newer one, and the item that that answers. */
+  rewrite(id: number, reply: Reply, inboxId: number | undefined): void {
+    const sql = 'UPDATE outbox SET reply = ?, inbox_id = ? WHERE id = ?';
+    this.#database.run(sql, JSON.stringify(reply), inboxId ?? null, id);
+  }
+
   /** Comes before each send. */
   markInFlight(id: number): void {
     this.#update(id, 'in_flight = 1');

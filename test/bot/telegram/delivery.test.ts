@@ -1,6 +1,6 @@
 import { truncateSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { HOUR, MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
+import { MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
 import { createBot, GROUP, PNG } from './support.ts';
 
 const THREE_PARTS = ['a', 'b', 'c'].map((letter) => letter.repeat(4000));
@@ -55,7 +55,7 @@ describe('a reply', () => {
   });
 
   it("keeps its place in a burst that passes Telegram's rate limit", async () => {
-    const jeeves = await createBot();
+    const jeeves = await createBot({ rateLimits: true });
     const texts = Array.from({ length: 40 }, (_, n) => `Reply ${n}`);
 
     for (const text of texts) jeeves.services.conversations.post('telegram-1001', { text });
@@ -64,18 +64,18 @@ describe('a reply', () => {
     expect(jeeves.owner.texts).toEqual(texts);
   });
 
-  it('outlasts an hour of server errors, with a pause that grows to half a minute', async () => {
+  it('outlasts ten minutes of server errors, with a pause that grows to 8 s', async () => {
     const jeeves = await createBot();
     const mend = jeeves.telegram.fail({ kind: 'server', times: Infinity });
 
     await jeeves.post({ text: 'Late' });
-    await jeeves.advance(HOUR);
+    await jeeves.advance(10 * MINUTE);
     const times = jeeves.telegram.callsTo('sendMessage').map(({ at }) => at);
     mend();
     await jeeves.advance(30 * SECOND);
 
     const pauses = times.slice(1, 8).map((at, index) => (at - times[index]) / SECOND);
-    expect(pauses).toEqual([1, 2, 4, 8, 16, 30, 30]);
+    expect(pauses).toEqual([1, 2, 4, 8, 8, 8, 8]);
     expect(jeeves.owner.texts).toEqual(['↻ Late']);
   });
 

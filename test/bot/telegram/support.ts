@@ -27,12 +27,12 @@ export function mediaIn({ body }) {
  * The real services and the real bot, in process, between the two stand-ins and on a fake clock.
  * The model echoes unless it is given a script. A call that breaks one of Telegram's rules fails
  * the test, unless the test has taken it out of `telegram.refusals`. `server` replaces Telegram's
- * stand-in.
+ * stand-in. With `rateLimits`, Telegram enforces them and the bot keeps its pace.
  */
 export async function createBot(options = {}) {
-  const { projects = [], commands = [], webhook, start = true } = options;
+  const { projects = [], commands = [], webhook, start = true, rateLimits = false } = options;
   const clock = new FakeClock();
-  const telegram = new TelegramStandIn({ clock });
+  const telegram = new TelegramStandIn({ clock, rateLimits });
   const gemini = new GeminiStandIn({
     respond: ({ userText }) => `You said: ${userText}`,
     sleep: (ms, signal) => sleep(clock, ms, signal),
@@ -107,7 +107,7 @@ export async function createBot(options = {}) {
 
     async start() {
       const onNotice = (text) => jeeves.notices.push(text);
-      jeeves.bot = startTelegram(jeeves.services, { webhook, onNotice });
+      jeeves.bot = startTelegram(jeeves.services, { webhook, onNotice, isPaced: rateLimits });
       await jeeves.bot.ready;
       await jeeves.turn();
     },

@@ -8,6 +8,7 @@ export interface World {
   options: (kill: () => void) => ServiceOptions;
   fetch: typeof fetch;
   notices: string[];
+  isPaced: boolean;
   /** Called at each write. Throws when the disk is full. */
   onWrite(): void;
 }
@@ -35,7 +36,10 @@ export class Incarnation {
       },
     });
     prepareWorkDir(this.services.workspace);
-    this.bot = startTelegram(this.services, { onNotice: (text) => world.notices.push(text) });
+    this.bot = startTelegram(this.services, {
+      onNotice: (text) => world.notices.push(text),
+      isPaced: world.isPaced,
+    });
     this.services.startBackground();
   }
 

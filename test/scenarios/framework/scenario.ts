@@ -135,6 +135,7 @@ export class Scenario {
     };
     this.#world = {
       notices,
+      isPaced: rateLimits,
       options: (kill) => {
         const features = [probeFeature({ clock, effects, kill })];
         return { envPrefix: 'JEEVES', workDir, env: variables, clock, features };

@@ -52,13 +52,13 @@ describe('the Telegram stand-in', () => {
     expect(await call('sendMessage', { text: '😀'.repeat(4096) })).toMatchObject({ ok: true });
   });
 
-  it('answers 429 past twenty messages a minute in a group', async () => {
+  it('answers 429 past a burst of ten messages in a chat', async () => {
     const { call } = createTelegram();
-    for (let sent = 0; sent < 20; sent++) await call('sendMessage', { chat_id: GROUP });
+    for (let sent = 0; sent < 10; sent++) await call('sendMessage', { chat_id: GROUP });
 
     expect(await call('sendMessage', { chat_id: GROUP })).toMatchObject({
       error_code: 429,
-      parameters: { retry_after: 3 },
+      parameters: { retry_after: 1 },
     });
   });
 
