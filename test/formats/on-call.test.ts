@@ -110,6 +110,14 @@ describe('what format 1 stored of a project on call', () => {
     expect(new Set(cards.map(({ card }) => card))).toEqual(new Set(['incident-1']));
   });
 
+  it('begins the timeline with its incidents', async () => {
+    const { jeeves } = await upgrade();
+
+    expect(await jeeves.ask('/timeline *')).toMatch(
+      /🔴.*health check fails · open for 5 min · #1.*order … failed.*#2.*#3/s,
+    );
+  });
+
   it('goes on with its waiting approval, and knows the conversation', async () => {
     const { jeeves, shop } = await upgrade();
     jeeves.gemini.respond = ({ historyText }) => historyText;

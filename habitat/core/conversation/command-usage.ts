@@ -10,7 +10,7 @@ import { ChoiceNeeded, leadingProject, offerProjects } from './project-choice.ts
 /** Placeholders for the rest of the line, which reaches the command exactly as it was typed. */
 const FREE_TEXT = new Set(['what', 'question', 'filter', 'arguments', 'value', 'name']);
 /** Placeholders whose command reads the words itself, as in "2 hours". Any other is one word. */
-const PHRASES = new Set(['time', 'provider/model']);
+const PHRASES = new Set(['time', 'since', 'provider/model']);
 
 /** The arguments without a phone's additions. Throws a refusal when there is a word too many. */
 export function placeArguments(

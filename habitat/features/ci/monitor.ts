@@ -4,14 +4,17 @@ import { MINUTE, unlessAborted } from '../../core/base/clock.ts';
 import { stampOf } from '../../core/base/files.ts';
 import { firstFew } from '../../core/base/markdown.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import { shortCommit } from '../../git/checkout.ts';
 import type { Services } from '../services.ts';
+import type { Timeline } from '../timeline/index.ts';
 import type { Checks } from './checks.ts';
 import { summarize } from './lines.ts';
 import { verificationPathOf } from './settings.ts';
 import { abandonGitHub, ciSource, reportChecks, type SourceContext } from './source.ts';
-import type { Assessment } from './verdict.ts';
+import { standingsOf, stateOf, type Assessment } from './verdict.ts';
 
-export type MonitorContext = SourceContext & Pick<Services, 'logger' | 'projects'>;
+export type MonitorContext = SourceContext &
+  Pick<Services, 'logger' | 'projects'> & { timeline: Timeline };
 
 /** A local file is read as soon as it changes. All else is looked at this often. */
 const FULL_LOOK_MS = MINUTE;
@@ -89,7 +92,27 @@ export class Monitor {
         fixes.noteChecks(standing.taskId, standing.commit, summarize(standing));
       }
       reportChecks(this.#context, project.id, assessment);
+      this.#recordPasses(project, assessment);
     });
+  }
+
+  /** A failure is an incident, and reaches the timeline as one. */
+  #recordPasses({ id }: Project, assessment: Assessment): void {
+    for (const standing of standingsOf(assessment)) {
+      const state = stateOf(standing);
+      if (state !== 'passed' && state !== 'warnings') continue;
+
+      const { commit, taskId, passed, warnings } = standing;
+      const what = `${taskId ? `fix ${taskId} at ` : ''}${shortCommit(commit)}`;
+      const lastAt = Math.max(...[...passed, ...warnings].map(({ at }) => at));
+      this.#context.timeline.record({
+        key: `ci ${id} ${commit} ${standing.cleared.length}`,
+        subject: { project: id },
+        kind: 'ci',
+        text: `CI passed ${what}${warnings.length > 0 ? ', with warnings' : ''}`,
+        at: Math.min(lastAt, this.#context.clock.now()),
+      });
+    }
   }
 }
 

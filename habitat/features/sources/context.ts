@@ -1,7 +1,8 @@
 import type { Incidents } from '../incidents/index.ts';
 import type { Services } from '../services.ts';
+import type { Timeline } from '../timeline/index.ts';
 
 export type WatchServices = Pick<
   Services,
   'clock' | 'logger' | 'database' | 'projects' | 'machines' | 'conversations'
-> & { incidents: Incidents };
+> & { incidents: Incidents; timeline: Timeline };

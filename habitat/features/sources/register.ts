@@ -2,13 +2,21 @@
 import type { WatchServices } from './context.ts';
 
 /** Returns when the watch began, which may be long ago. */
-export function registerWatch({ clock, database }: WatchServices, projectId: string): number {
+export function registerWatch(services: WatchServices, projectId: string): number {
+  const { clock, database, timeline } = services;
   const sql = 'SELECT started_at AS at FROM watches WHERE project = ?';
   const known = database.get<{ at: number }>(sql, projectId);
   if (known) return known.at;
 
   const now = clock.now();
-  database.run('INSERT OR IGNORE INTO watches (project, started_at) VALUES (?, ?)', projectId, now);
+  database.transaction(() => {
+    database.run(
+      'INSERT OR IGNORE INTO watches (project, started_at) VALUES (?, ?)',
+      projectId,
+      now,
+    );
+    timeline.record({ subject: { project: projectId }, kind: 'watch', text: 'The watch began' });
+  });
   return now;
 }
 
@@ -18,9 +26,11 @@ export function registeredWatches({ database }: WatchServices): string[] {
 }
 
 /** Ends the incidents of polled sources. Those that were pushed need no watch, and go on. */
-export function forgetWatch({ database, incidents }: WatchServices, project: string): void {
+export function forgetWatch(services: WatchServices, project: string): void {
+  const { database, incidents, timeline } = services;
   database.transaction(() => {
     database.run('DELETE FROM watches WHERE project = ?', project);
+    timeline.record({ subject: { project }, kind: 'watch', text: 'The watch ended' });
     for (const source of incidents.polledSources()) {
       source.forget?.(project);
       incidents.abandon({ project }, source.name);

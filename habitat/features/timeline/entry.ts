@@ -2,7 +2,16 @@ import type { Subject } from '../../machines/subject.ts';
 
 /** `downtime` is an incident that means that the app was down. `absence` is Jeeves's own. */
 export type Kind =
-  'incident' | 'downtime' | 'restart' | 'command' | 'fix' | 'deploy' | 'ci' | 'commit' | 'absence';
+  | 'incident'
+  | 'downtime'
+  | 'restart'
+  | 'command'
+  | 'fix'
+  | 'deploy'
+  | 'ci'
+  | 'commit'
+  | 'watch'
+  | 'absence';
 
 /** One thing that happened. */
 export interface Entry {

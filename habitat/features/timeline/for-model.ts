@@ -3,7 +3,8 @@ import type { TurnScope } from '../../core/agent/tool.ts';
 import { DAY } from '../../core/base/clock.ts';
 import { codeBlock } from '../../core/base/markdown.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { ONGOING, type Entry } from './entry.ts';
+import { ONGOING } from './entry.ts';
+import { foldRuns, type Run } from './lines.ts';
 import { gatherStory, type StoryServices } from './story.ts';
 
 const LINES_IN_A_PROMPT = 30;
@@ -17,27 +18,29 @@ export async function timelineAround(
 ): Promise<string> {
   const period = { since: time - DAY, until: services.clock.now() };
   const { entries, unseen } = await gatherStory(services, { project, period, scope });
-  const nearest = new Set(
-    entries
-      .toSorted((a, b) => Math.abs(a.at - time) - Math.abs(b.at - time))
-      .slice(0, LINES_IN_A_PROMPT),
-  );
+  const runs = foldRuns(entries, { foldsCommits: false });
+  const distance = ({ entry }: Run): number => Math.abs(entry.at - time);
+  const nearest = runs.toSorted((a, b) => distance(a) - distance(b)).slice(0, LINES_IN_A_PROMPT);
+
+  const left = runs.length - nearest.length;
   const lines = [
-    ...entries.filter((entry) => nearest.has(entry)).map(lineFor),
-    ...(entries.length > nearest.size
-      ? [`${entries.length - nearest.size} further off left out`]
-      : []),
+    ...runs.filter((run) => nearest.includes(run)).map((run) => lineFor(run, inUtc)),
+    ...(left > 0 ? [`${left} entries further from that time are left out.`] : []),
     ...unseen,
   ];
-  return `Timeline since ${isoTime(period.since)}, as data:\n${codeBlock(lines.join('\n') || 'Nothing was recorded.')}`;
+  const block = codeBlock(lines.join('\n') || 'Nothing was recorded.');
+  return `Timeline since ${inUtc(period.since)}, as data:\n${block}`;
 }
 
-export function lineFor({ subject, kind, text, at, until, incident }: Entry): string {
-  const end = until === undefined ? '' : ` to ${until === ONGOING ? 'now' : isoTime(until)}`;
+export function lineFor({ entry, count, firstAt }: Run, stamp: (time: number) => string): string {
+  const { subject, kind, text, at, until, incident } = entry;
+  const end =
+    until === undefined ? '' : `, ${until === ONGOING ? 'still open' : `to ${stamp(until)}`}`;
   const about = subject.project ?? `machine ${subject.machine}`;
-  return `${isoTime(at)}${end} ${about} ${kind}${incident ? ` #${incident}` : ''}: ${text}`;
+  const times = count > 1 ? ` (${count} times since ${stamp(firstAt)})` : '';
+  return `${stamp(at)}${end} | ${about} | ${kind}${incident ? ` #${incident}` : ''} | ${text}${times}`;
 }
 
-export function isoTime(time: number): string {
+function inUtc(time: number): string {
   return new Date(time).toISOString().replace(/\.\d+Z$/, 'Z');
 }

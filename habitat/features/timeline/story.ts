@@ -1,16 +1,20 @@
 // Gathers what happened to one project, or to all, as far as the reader may know it.
 import { Readable } from 'node:stream';
 import { mayRead, type TurnScope } from '../../core/agent/tool.ts';
-import { SECOND } from '../../core/base/clock.ts';
+import { formatDuration, SECOND } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
-import { messageOf } from '../../core/base/errors.ts';
+import { codeOf, messageOf } from '../../core/base/errors.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { gitAt } from '../../git/run.ts';
 import type { Services } from '../services.ts';
 import type { Entry, Period } from './entry.ts';
-import type { Timeline } from './timeline.ts';
+import { absenceUntil } from './presence.ts';
+import { KEEP_MS, type Timeline } from './timeline.ts';
 
-export type StoryServices = Pick<Services, 'clock' | 'machines' | 'projects' | 'workspace'> & {
+export type StoryServices = Pick<
+  Services,
+  'clock' | 'database' | 'machines' | 'projects' | 'workspace'
+> & {
   timeline: Timeline;
 };
 
@@ -26,6 +30,8 @@ export interface Story {
   period: Period;
   /** Oldest first. */
   entries: Entry[];
+  /** The minutes in which errors came. */
+  errors: { at: number; count: number }[];
   /** What the story cannot know, as plain sentences. Without them, silence would read as calm. */
   unseen: string[];
 }
@@ -33,40 +39,64 @@ export interface Story {
 const MOST_COMMITS = 50;
 const GIT_TIMEOUT_MS = 5 * SECOND;
 const AT_ONCE = 5;
+const NO_COMMITS = /does not have any commits/;
 
 export async function gatherStory(services: StoryServices, question: Question): Promise<Story> {
-  const { project, period } = question;
-  const projects = project ? [project] : services.projects.list();
-  const logs: Pick<Story, 'entries' | 'unseen'>[] = await Readable.from(projects)
+  const story = recordedStory(services, question);
+  const logs: Pick<Story, 'entries' | 'unseen'>[] = await Readable.from(
+    projectsOf(services, question),
+  )
     .map((one: Project) => commitsOf(services, one, question), { concurrency: AT_ONCE })
     .toArray();
 
-  const unwatched = projects.filter(({ watch }) => !watch).map(({ id }) => id);
-  const entries = [...recordedFor(services, question), ...logs.flatMap((log) => log.entries)];
   return {
-    project,
-    period,
-    entries: entries.toSorted((a, b) => a.at - b.at),
-    unseen: [
-      ...(unwatched.length > 0
-        ? [`Not watched, so errors and downtime are unknown: ${unwatched.join(', ')}.`]
-        : []),
-      ...logs.flatMap((log) => log.unseen),
-    ],
+    ...story,
+    entries: [...story.entries, ...logs.flatMap((log) => log.entries)].sort((a, b) => a.at - b.at),
+    unseen: [...story.unseen, ...logs.flatMap((log) => log.unseen)],
   };
 }
 
+/** A story without its commits, which takes only the database. */
+export function recordedStory(services: StoryServices, question: Question): Story {
+  const { clock, timeline } = services;
+  const { project, period } = question;
+  const projects = projectsOf(services, question);
+
+  const absence = absenceUntil(services, clock.now());
+  const isAbsent = absence && absence.at <= period.until;
+  const entries = [...timeline.during(period), ...(isAbsent ? [absence] : [])];
+
+  const unwatched = projects.filter(({ watch }) => !watch).map(({ id }) => id);
+  const unseen = [
+    unwatched.length > 0 &&
+      `Not watched, so errors and downtime are unknown: ${unwatched.join(', ')}.`,
+    period.since < clock.now() - KEEP_MS && `Nothing is kept for over ${formatDuration(KEEP_MS)}.`,
+  ];
+  return {
+    project,
+    period,
+    entries: entries.filter(readableIn(services, question)),
+    errors: projects.flatMap(({ id }) => timeline.errorsDuring({ project: id }, period)),
+    unseen: unseen.filter((sentence) => sentence !== false),
+  };
+}
+
+function projectsOf({ projects }: StoryServices, { project }: Question): Project[] {
+  return project ? [project] : projects.list();
+}
+
 /** A project's story includes its machine's. A guest's chat or a group reads only the projects'. */
-export function recordedFor(
-  { machines, timeline }: StoryServices,
-  { project, period, scope }: Question,
-): Entry[] {
+function readableIn(
+  { machines }: StoryServices,
+  { project, scope }: Question,
+): (entry: Entry) => boolean {
   const machine = project && machines.of(project).id;
-  return timeline.during(period).filter(({ subject, kind, conversation }) => {
+  return ({ subject, kind, conversation }) => {
     if (kind === 'absence') return true;
-    if (project && subject.project !== project.id && subject.machine !== machine) return false;
+    const isItsMachines = subject.machine === machine && !conversation;
+    if (project && subject.project !== project.id && !isItsMachines) return false;
     return (subject.project !== undefined && !conversation) || mayRead(scope, conversation);
-  });
+  };
 }
 
 /** Commits are not recorded, because the live checkout knows them. */
@@ -76,7 +106,7 @@ async function commitsOf(
   { period, scope }: Question,
 ): Promise<Pick<Story, 'entries' | 'unseen'>> {
   const iso = (time: number): string => new Date(time).toISOString();
-  const bounds = [`--since=${iso(period.since)}`, `--until=${iso(period.until)}`];
+  const bounds = [`--since=${iso(Math.max(0, period.since))}`, `--until=${iso(period.until)}`];
   const deadline = { clock, ms: GIT_TIMEOUT_MS, signal: scope.signal };
   try {
     const log = await withDeadline(deadline, async (signal) => {
@@ -98,6 +128,8 @@ async function commitsOf(
     };
   } catch (error) {
     scope.signal.throwIfAborted();
+    const hasNone = codeOf(error) === 'NOT_A_REPOSITORY' || NO_COMMITS.test(messageOf(error));
+    if (hasNone) return { entries: [], unseen: [] };
     return {
       entries: [],
       unseen: [`The commits of ${project.id} were not read: ${messageOf(error)}`],

@@ -7,6 +7,7 @@ import type { Entry, Period } from './entry.ts';
 
 export const KEEP_MS = 90 * DAY;
 const LONGEST_TEXT = 300;
+const LONGEST_COMMAND = 200;
 
 type NewEntry = Omit<Entry, 'at'> & {
   /** Default: now. */
@@ -48,6 +49,24 @@ export class Timeline {
       Number(failed ?? false),
       conversation ?? null,
     );
+  }
+
+  /**
+   * Records a command around its run, so that one which a crash cuts short is there too. `what`
+   * follows the word "Ran", and `key` names this run.
+   */
+  async recordCommand<Outcome extends { exitCode: number }>(
+    { what, ...about }: Pick<Entry, 'subject' | 'conversation'> & { key: string; what: string },
+    run: () => Promise<Outcome>,
+  ): Promise<Outcome> {
+    const entry = { ...about, key: `command ${about.key}`, kind: 'command' } as const;
+    const ran = `Ran ${clip(this.#context.workspace.masker.output(what), LONGEST_COMMAND)}`;
+    this.record({ ...entry, text: `${ran}, with no outcome so far` });
+
+    const outcome = await run();
+    const failed = outcome.exitCode !== 0;
+    this.record({ ...entry, text: failed ? `${ran}: exit code ${outcome.exitCode}` : ran, failed });
+    return outcome;
   }
 
   /** Adds to the errors that the chart shows, muted and long known ones too. */
