@@ -14,6 +14,7 @@ import { logsFeature } from './features/logs/index.ts';
 import { mcpFeature } from './features/mcp/index.ts';
 import { memoryFeature } from './features/memory/index.ts';
 import { modelsFeature } from './features/models/index.ts';
+import { overviewFeature } from './features/overview/index.ts';
 import { projectCommandsFeature, projectsFeature } from './features/projects/index.ts';
 import { schedulesFeature } from './features/schedules/index.ts';
 import { secretsFeature } from './features/secrets/index.ts';
@@ -66,6 +67,7 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     watchesFeature(onCall),
     incidentsFeature(onCall),
     timelineFeature(onCall),
+    overviewFeature(onCall),
     fixesFeature(onCall),
     ciFeature(onCall, checks),
     schedulesFeature(onCall),

@@ -106,7 +106,7 @@ describe('what format 1 stored of a project on call', () => {
     health.status = 200;
 
     expect((await until(/has recovered/)).text).toContain('#1');
-    const cards = jeeves.replies.filter(({ text }) => text.includes('health check fails'));
+    const cards = jeeves.replies.filter(({ text }) => text.includes('health check fail'));
     expect(new Set(cards.map(({ card }) => card))).toEqual(new Set(['incident-1']));
   });
 

@@ -9,6 +9,7 @@ import { callTool, type Step } from '../stand-ins/gemini.ts';
 import { GitHubStandIn } from '../stand-ins/github.ts';
 import type { Suite } from '../suite.ts';
 import { setScene, type Scene } from './scene.ts';
+import { checkTimeline } from './timeline.ts';
 
 const REPOSITORY = 'example/shop';
 const GITHUB_REMOTE = `git@github.com:${REPOSITORY}.git`;
@@ -34,6 +35,7 @@ export async function run(suite: Suite): Promise<void> {
 
   await scene.bot.start();
   await checkWatches(scene);
+  await checkTimeline(scene, NEW_ERROR);
   await checkFixes(scene, github);
   await suite.check('/unwatch ends the watch', async () => {
     await scene.owner.say(`/unwatch ${SHOP.id}`, 'stopped watching');

@@ -49,7 +49,7 @@ export class Agents {
     return this.#sessionQueue.use(request, scope, async (session) => {
       const project = projectId ? this.#context.projects.get(projectId) : undefined;
       const setUp = await unlessAborted(this.#setUpFor(request, project), scope.signal);
-      const opening = (): Promise<UserMessage> => this.#withBriefing(request.message, project);
+      const opening = (): Promise<UserMessage> => this.#withBriefing(request, project);
 
       const plan = { ...setUp, scope, session, project, opening, moreMessages };
       return new Turn(this.#context, plan).run();
@@ -150,11 +150,18 @@ export class Agents {
   }
 
   async #withBriefing(
-    message: TurnRequest['message'],
+    { message, prompt, scope }: TurnRequest,
     project: Project | undefined,
   ): Promise<UserMessage> {
     const loaded = typeof message === 'string' ? { text: message } : await message();
-    if (!project) return loaded;
+    if (!project) {
+      // A turn that brings its own prompt is no question to the orchestrator.
+      const parts = prompt === undefined ? this.#context.features() : [];
+      return {
+        ...loaded,
+        openNow: parts.flatMap((part) => part.openNow?.(scope) ?? []).join('; '),
+      };
+    }
 
     const facts: string[] = [];
     for (const part of this.#context.features()) {

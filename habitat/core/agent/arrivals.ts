@@ -8,6 +8,8 @@ export interface UserMessage {
   /** The URLs that the owner wrote, which may be fetched without approval. */
   urls?: string[];
   files?: UserFile[];
+  /** What is open as it is asked. It is kept apart from the person's own words. */
+  openNow?: string;
 }
 
 export interface UserFile {
@@ -24,7 +26,7 @@ export interface Arrival {
 }
 
 export function toEntry(
-  { text, urls = [], files = [] }: UserMessage,
+  { text, urls = [], files = [], openNow }: UserMessage,
   uuid: string,
   session: Session,
   masker: Masker,
@@ -42,6 +44,7 @@ export function toEntry(
     uuid,
     content: media.length > 0 ? blocks : said,
     ...(urls.length > 0 && { urls: masker.value(urls) }),
+    ...(openNow && { openNow: masker.text(openNow) }),
   };
 }
 

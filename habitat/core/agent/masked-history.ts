@@ -16,7 +16,9 @@ export function maskEntries(entries: Entry[], masker: Masker): Entry[] {
       typeof stored === 'string'
         ? masker.text(stored)
         : stored.map((block) => maskBlock(block, masker));
-    const entry = { ...original, message: { role, content } };
+    const openNow =
+      typeof original.openNow === 'string' ? masker.text(original.openNow) : undefined;
+    const entry = { ...original, message: { role, content }, openNow };
     masked.set(original, { version, entry });
     return entry;
   });

@@ -61,7 +61,10 @@ export function buildMessages(session: Session, options: MessageOptions): Langua
     if (entry.type === 'user') {
       const last = messages.at(-1);
       const open = last?.role === 'tool' ? (last.content as LanguageModelV4ToolResultPart[]) : [];
-      say(userParts(entry, open, callNames, media));
+      const news = entry.openNow
+        ? [text(loadPrompt('notes/open-now', { open: entry.openNow }))]
+        : [];
+      say([...userParts(entry, open, callNames, media), ...news]);
       continue;
     }
 

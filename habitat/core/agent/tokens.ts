@@ -17,7 +17,8 @@ export function historyTokens(session: Session): number {
 
 export function tokensIn(entries: Entry[], session: Session): number {
   const blocks = entries.flatMap(blocksOf);
-  return Math.ceil(blocks.reduce((sum, block) => sum + tokensOf(block, session), 0));
+  const news = textTokens(entries.map(({ openNow }) => openNow).join(''));
+  return Math.ceil(blocks.reduce((sum, block) => sum + tokensOf(block, session), news));
 }
 
 function tokensOf(block: Block, session: Session): number {

@@ -73,6 +73,8 @@ export interface Entry {
   usage?: Usage;
   /** The URLs in the owner's own words, or in a result from the web. */
   urls?: string[];
+  /** What was open when this question was asked. The model reads it after the question. */
+  openNow?: string;
   /** Jeeves wrote this entry to steer the model. Nobody said it. */
   note?: true;
   /** This entry is a summary of all that comes before `firstKept`, or before itself. */

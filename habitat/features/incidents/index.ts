@@ -1,5 +1,4 @@
 import { codeBlock } from '../../core/base/markdown.ts';
-import { plural } from '../../core/base/text.ts';
 import type { Feature } from '../../core/conversation/feature.ts';
 import { incidentCommands, type CommandServices } from './commands.ts';
 import type { Incident } from './incident.ts';
@@ -15,21 +14,15 @@ export type { Source, Watch, Wording } from './source.ts';
 
 const BRIEFED_INCIDENTS = 5;
 
-/** The commands of incidents, and their part in a project's status and briefing. */
+/** The commands of incidents, and their part in a project's briefing. */
 export function incidentsFeature(services: CommandServices): Feature {
   const { incidents } = services;
-  // Both are read in every chat, so they leave out what belongs to one.
+  // A briefing is read in every chat, so it leaves out what belongs to one.
   const openIn = (project: string): Incident[] =>
     incidents.open({ project }).filter(({ conversation }) => !conversation);
 
   return {
     commands: incidentCommands(services),
-
-    statusLines({ id, watch }) {
-      const { length } = openIn(id);
-      if (length > 0) return [`🔴 ${plural(length, 'open incident')}: /incidents`];
-      return watch ? ['Watched, no open incidents'] : [];
-    },
 
     briefing({ id }) {
       const open = openIn(id).slice(0, BRIEFED_INCIDENTS);

@@ -9,7 +9,7 @@ import { clip } from '../../core/base/text.ts';
 import { findNamed } from '../../core/base/typing.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { runInSource } from '../../machines/commands.ts';
+import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
 import type { CommandServices } from './services.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
@@ -21,7 +21,20 @@ function findCommand({ commands = {} }: Project, typed: string) {
   return findNamed(typed, all, ({ name }) => name);
 }
 
-export function agentRunTool({ projects, machines }: CommandServices): ToolDefinition {
+/** `key` names this run in the timeline. */
+async function runNamed(
+  { machines, timeline }: CommandServices,
+  { project, name, command }: { project: Project; name: string; command: string },
+  { key, signal }: { key: string; signal: AbortSignal },
+): Promise<CommandOutcome> {
+  const files = await machines.filesOf(project);
+  return timeline.recordCommand({ key, subject: { project: project.id }, what: name }, () =>
+    runInSource(files, { command, timeout: TIMEOUT_MS }, { signal }),
+  );
+}
+
+export function agentRunTool(services: CommandServices): ToolDefinition {
+  const { projects, machines } = services;
   const resolve = ({ agentId, name }: { agentId: string; name: string }) => {
     const project = projects.get(agentId);
     const found = findCommand(project, name);
@@ -48,15 +61,15 @@ export function agentRunTool({ projects, machines }: CommandServices): ToolDefin
       return { summary, detail: command, language: 'sh' };
     },
     async run(input, call) {
-      const { project, name, command } = resolve(input);
-      const files = await machines.filesOf(project);
-      const outcome = await runInSource(files, { command, timeout: TIMEOUT_MS }, call);
-      return { agentId: project.id, name, ...outcome };
+      const named = resolve(input);
+      const outcome = await runNamed(services, named, call);
+      return { agentId: named.project.id, name: named.name, ...outcome };
     },
   });
 }
 
-export function runCommand({ clock, machines, workspace }: CommandServices): Command {
+export function runCommand(services: CommandServices): Command {
+  const { clock, workspace } = services;
   return {
     name: 'run',
     usage: 'project name',
@@ -72,9 +85,12 @@ export function runCommand({ clock, machines, workspace }: CommandServices): Com
 
       context.progress(`Running ${found.name} of ${project.id}`);
       const startedAt = clock.monotonic();
-      const files = await machines.filesOf(project);
-      const input = { command: found.command, timeout: TIMEOUT_MS };
-      const { stdout, stderr, exitCode, note } = await runInSource(files, input, context);
+      const run = { key: context.scope.turnId, signal: context.signal };
+      const { stdout, stderr, exitCode, note } = await runNamed(
+        services,
+        { project, ...found },
+        run,
+      );
 
       const took = formatDuration(clock.monotonic() - startedAt);
       const title = `${exitCode === 0 ? '✅' : '❌'} ${escapeMarkdown(`${project.id} ${found.name}`)}`;

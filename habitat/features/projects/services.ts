@@ -1,7 +1,9 @@
 import type { Masker } from '../../core/base/masking.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
+import type { StandingServices } from '../overview/index.ts';
 import type { Services } from '../services.ts';
+import type { Timeline } from '../timeline/index.ts';
 
 /** The little that the `agent_*` tools need, so that a program's own registry can stand in. */
 export interface RunnerServices extends Pick<Services, 'clock' | 'machines'> {
@@ -22,4 +24,5 @@ export type ManagementServices = Pick<
 export type CommandServices = Pick<
   Services,
   'clock' | 'workspace' | 'projects' | 'machines' | 'agents' | 'statusLines'
->;
+> &
+  StandingServices & { timeline: Timeline };

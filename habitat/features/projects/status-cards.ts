@@ -8,6 +8,7 @@ import type { Button, Reply } from '../../core/base/reply.ts';
 import { clip, plural } from '../../core/base/text.ts';
 import type { Answer, CommandContext } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import { incidentLines, standingOf } from '../overview/index.ts';
 import type { CommandServices } from './services.ts';
 import { describeBriefly, describeFully, titleOf, type Report } from './status-text.ts';
 import { projectStatus } from './status.ts';
@@ -19,6 +20,7 @@ const AT_ONCE = 5;
 /** One server that does not answer must not hold up the others. */
 const PATIENCE_MS = 20 * SECOND;
 const CARD = 'status:';
+const PIN_BOARD = { label: 'Pin a board', command: '/board' };
 const GLANCE = `${CARD}all:`;
 
 const NO_PROJECTS =
@@ -61,8 +63,13 @@ export async function showStatus(
   const project = (wantsAll && projects[0]) || context.project().project;
   const report = await reportOn(services, project, signal);
   const buttons = [projectButtons(project, 'Refresh')];
-  if (tappedCard?.startsWith(GLANCE))
-    buttons.push([{ label: 'All projects', command: '/status *' }]);
+  buttons.push([
+    ...(report.standing.incidents.length > 0
+      ? [{ label: 'Incidents', command: `/incidents ${project.id}` }]
+      : []),
+    { label: 'Timeline', command: `/timeline ${project.id}` },
+    tappedCard?.startsWith(GLANCE) ? { label: 'All projects', command: '/status *' } : PIN_BOARD,
+  ]);
 
   return {
     text: [titleOf(project), ...describeFully(report), stamp(services)].join('\n'),
@@ -89,7 +96,7 @@ async function glance(
   if (pages > 1) controls.push({ label: 'More', command: `/status *${(page % pages) + 1}` });
   return {
     text: [...blocks, position + stamp(services)].join('\n\n'),
-    buttons: [...glanceButtons(projects), controls],
+    buttons: [...glanceButtons(projects), [...controls, PIN_BOARD]],
     card: cardFor(context, GLANCE),
   };
 }
@@ -152,5 +159,7 @@ async function reportOn(
     ),
   ]);
   signal.throwIfAborted();
-  return { project, machine: machines.of(project), status, extras, now: clock.now() };
+  const { headline, open } = standingOf(services, project);
+  const standing = { headline, incidents: incidentLines(services, open) };
+  return { project, machine: machines.of(project), standing, status, extras, now: clock.now() };
 }

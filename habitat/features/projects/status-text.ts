@@ -12,7 +12,9 @@ export interface Report {
   project: Project;
   machine: Machine;
   status: Partial<ProjectStatus>;
-  /** Markdown lines from other features, such as open incidents. */
+  /** Markdown: up or down and since when, and then the open incidents. */
+  standing: { headline: string; incidents: string[] };
+  /** Markdown lines from other features, such as CI. */
   extras: string[];
   now: number;
 }
@@ -26,8 +28,17 @@ export function titleOf({ id, name }: Project): string {
   return name === id ? title : `${title} (${escapeMarkdown(id)})`;
 }
 
-/** One line, and whatever needs attention. */
-export function describeBriefly({ status, extras, now }: Report): string[] {
+/** How it stands, one line of facts, and whatever needs attention. */
+export function describeBriefly(report: Report): string[] {
+  return [report.standing.headline, ...briefFacts(report)];
+}
+
+export function describeFully(report: Report): string[] {
+  const { headline, incidents } = report.standing;
+  return [headline, ...incidents, '', ...fullFacts(report)];
+}
+
+function briefFacts({ status, extras, now }: Report): string[] {
   const { problem, git, statusFile, recentLogs } = status;
   if (problem) return [warning(problem), ...extras];
 
@@ -48,7 +59,7 @@ export function describeBriefly({ status, extras, now }: Report): string[] {
   ];
 }
 
-export function describeFully({ project, machine, status, extras, now }: Report): string[] {
+function fullFacts({ project, machine, status, extras, now }: Report): string[] {
   const { problem, git, statusFile, recentLogs = [] } = status;
   if (problem) return [warning(problem), ...extras];
 

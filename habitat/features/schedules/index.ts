@@ -8,6 +8,8 @@ import { Schedules } from './schedules.ts';
 import { removeSchedule, scheduleSource } from './source.ts';
 import { scheduleTool } from './tool.ts';
 
+export { isScheduled, scheduleDaily } from './daily.ts';
+
 /** Another process may add a schedule, and a machine may sleep, so no wait is longer than this. */
 const LONGEST_WAIT_MS = 20 * SECOND;
 const KEEP_ENDED_MS = 7 * DAY;

@@ -42,7 +42,7 @@ describe('/status', () => {
     ]) {
       expect(card.text).toContain(part);
     }
-    expect(labelsOf(card)).toEqual(['Logs', 'Errors', 'Refresh', 'Ask']);
+    expect(labelsOf(card).join()).toBe('Logs,Errors,Refresh,Ask,Timeline,Pin a board');
     expect((await jeeves.tap('Logs'))[0].text).toContain('ERROR boom');
     expect((await jeeves.tap('Errors'))[0].text).toContain('boom');
     expect((await jeeves.tap('Ask'))[0].onReply).toBe('/ask api');
