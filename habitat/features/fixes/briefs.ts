@@ -1,10 +1,13 @@
 // The words around a fix: what its model is told, and what its commit says.
+import type { TurnScope } from '../../core/agent/tool.ts';
 import { codeBlock, inlineCode } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { describeIncident, type Incidents } from '../incidents/index.ts';
-import type { Task, TestRun } from './task.ts';
+import { describeIncident, type Incident } from '../incidents/index.ts';
+import { timelineAround } from '../timeline/index.ts';
+import type { FixContext } from './context.ts';
+import type { Account, Task, TestRun } from './task.ts';
 
 const LONGEST_SUBJECT = 72;
 const TRAILER = /\n\nJeeves-Task: \d+$/gm;
@@ -15,23 +18,55 @@ export function fixPrompt({ name, commands }: Project): string {
 }
 
 /** What a round starts from. Failing CI checks are added to it, as to any question about a project. */
-export function openingMessage(incidents: Incidents, task: Task): string {
+export async function openingMessage(
+  context: FixContext,
+  task: Task,
+  scope: TurnScope,
+): Promise<string> {
   const { id, goal, revision, incidentId, before, after, change, push, account } = task;
   const request = revision ? [loadPrompt('fix-revise', { revision })] : [];
   if (account) {
     const run = describeRun('on your last commit', after);
     const mending = change?.obstacles.length ? [mendingMessage(change.obstacles)] : [];
     const folding = change && change.commit !== push?.commit ? [loadPrompt('fix-fold')] : [];
-    return [...request, ...run, ...mending, ...folding].join('\n\n');
+    return [...request, ...describeVerdict(task), ...run, ...mending, ...folding].join('\n\n');
   }
 
   // An incident's title was written by a log, so it reaches the model only inside the fence.
-  const incident = incidentId && incidents.get(incidentId);
-  const wanted = incident
-    ? loadPrompt('fix-incident', { evidence: describeIncident(incident) })
-    : goal;
+  const incident = incidentId && context.incidents.get(incidentId);
+  const wanted = incident ? await incidentBrief(context, task, incident, scope) : goal;
   const run = describeRun('before any change', before);
   return [loadPrompt('fix-start', { id, wanted }), ...request, ...run].join('\n\n');
+}
+
+async function incidentBrief(
+  context: FixContext,
+  task: Task,
+  incident: Incident,
+  scope: TurnScope,
+): Promise<string> {
+  const { diagnosis } = incident.details;
+  const project = context.projects.get(task.projectId);
+  return [
+    loadPrompt('fix-incident', { evidence: describeIncident(incident) }),
+    ...(diagnosis ? [loadPrompt('fix-diagnosis', { diagnosis: codeBlock(diagnosis) })] : []),
+    await timelineAround(context, project, incident.startedAt, scope),
+  ].join('\n\n');
+}
+
+/** `evidence` is the text of the failures behind the verdict. */
+export function retryMessage(task: Task, evidence: string): string {
+  const failures = evidence
+    ? [loadPrompt('fix-failures', { failures: codeBlock(evidence) })]
+    : describeRun('on your commit', task.after);
+  return [...describeVerdict(task), ...failures, loadPrompt('fix-retry')].join('\n\n');
+}
+
+/** It names tests, which anyone may have written, so it is fenced. */
+function describeVerdict({ verdict }: Task): string[] {
+  if (!verdict) return [];
+  const why = codeBlock([verdict.why, ...verdict.notes].join('\n'));
+  return [loadPrompt('fix-verdict', { result: verdict.result, why })];
 }
 
 export function mendingMessage(obstacles: string[]): string {
@@ -46,8 +81,8 @@ function describeRun(when: string, run: TestRun | undefined): string[] {
 }
 
 /** The prompt asks the model to end with a commit message, so its first line is the subject. */
-export function commitMessage({ id, account }: Task): string {
-  const text = account?.finished ? account.text : '';
+export function commitMessage(id: number, account: Account): string {
+  const text = account.finished ? account.text : '';
   const [first = '', ...rest] = text.replaceAll('\0', '').trim().split('\n');
   const line = first.replace(/^#+ |\*\*/g, '').trim();
   const fits = line.length <= LONGEST_SUBJECT;

@@ -13,7 +13,9 @@ import { clip, plural } from '../../core/base/text.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import { summaryLines } from '../ci/index.ts';
 import { cautionsOf } from './cautions.ts';
-import type { Change, Task, TaskIn, TaskWithCommit, TestRun, Unpushed } from './task.ts';
+import type { Account, Change, Task, TaskIn, TaskWithCommit, TestRun, Unpushed } from './task.ts';
+
+const MARKS = { proven: '✅', 'not proven': '❔', 'breaks tests': '❌' };
 
 /** A message about a task. A reply to it revises the task. */
 export function messageAbout({ id }: Task, text: string): Reply {
@@ -33,7 +35,7 @@ export function closedProgressCard(task: Task): Reply {
 
 /** A round's result once the next has begun: the same facts, with nothing left to tap. */
 export function supersededCard(task: Task): Reply {
-  const proof = task.change ? proofLines(task) : [];
+  const proof = task.change ? [...verdictLines(task), ...proofLines(task)] : [];
   const text = [`${titleOf(task)}: revised below`, ...proof].join('\n');
   return { ...taskCard(task), text, buttons: [] };
 }
@@ -57,7 +59,15 @@ export function titleOf({ id, projectId }: Task): string {
   return `**Fix ${id}** for ${escapeMarkdown(projectId)}`;
 }
 
-export function stateOf({ state, after, change, push }: Task): string {
+/** Where the task stands, with its verdict once it has one. */
+export function stateOf(task: Task): string {
+  const { state, change, verdict } = task;
+  if (!verdict || state === 'working' || state === 'discarded') return phaseOf(task);
+  const isWaiting = state === 'ready' && change.obstacles.length === 0;
+  return isWaiting ? verdict.result : `${verdict.result}, ${phaseOf(task)}`;
+}
+
+function phaseOf({ state, after, change, push }: Task): string {
   if (state === 'pushed' && push.live?.outcome === 'stopped') return 'live, and the error stopped';
   if (state === 'unchanged') return 'nothing changed';
   if (state === 'pushing') return 'pushing…';
@@ -87,9 +97,10 @@ function describeTask(task: Task): Reply {
 
   const text = paragraphs(
     heading,
+    verdictLines(task),
     problem,
     [...proofLines(task), ...summaryLines('CI', task.checks)],
-    failingOutput(task.after),
+    task.verdict?.result === 'proven' ? [] : failingOutput(task.after),
     changeLines(task.change),
     cautionsOf(task),
     task.state === 'pushed' ? [] : publishingLines(task.change),
@@ -103,13 +114,24 @@ function paragraphs(...sections: string[][]): string {
   return sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
 }
 
-/** How the tests ended before and after the fix, in Jeeves's own runs and not the model's. */
-export function proofLines({ before, after }: TaskWithCommit): string[] {
-  if (!before) return ['⚠️ Not tested: the project has no `test` command.'];
+export function verdictLines({ verdict }: TaskWithCommit): string[] {
+  if (!verdict) return ['There is no verdict on this commit. Run tests gives one.'];
+  return [`${MARKS[verdict.result]} ${verdict.why}`, ...verdict.notes];
+}
 
-  const result = ({ exitCode, timedOut, outOfMemory }: TestRun): string => {
+/** How the tests ended before and after the fix, in Jeeves's own runs and not the model's. */
+export function proofLines({ before, after, verdict }: TaskWithCommit): string[] {
+  if (!before) return verdict ? [] : ['⚠️ Not tested: the project has no `test` command.'];
+
+  const result = ({ exitCode, timedOut, outOfMemory, counts }: TestRun): string => {
     if (outOfMemory) return "❌ stopped at the sandbox's memory cap";
-    return timedOut ? '❌ timed out' : `${exitCode === 0 ? '✅' : '❌'} exit ${exitCode}`;
+    if (timedOut) return '❌ timed out';
+    const figures = Object.entries(counts ?? {}).flatMap(([word, count]) =>
+      count ? `${count} ${word}` : [],
+    );
+    // Where the counts explain the exit code, they are enough.
+    if (!counts || !exitCode !== !counts.failed) figures.push(`exit ${exitCode}`);
+    return `${exitCode || counts?.failed ? '❌' : '✅'} ${figures.join(', ')}`;
   };
   return [
     `Tests: ${inlineCode(clip(before.command, 100))}`,
@@ -118,10 +140,17 @@ export function proofLines({ before, after }: TaskWithCommit): string[] {
   ];
 }
 
-function accountLines({ account, round }: Task): string[] {
-  if (account?.round !== round) return [];
-  const lines = clip(account.text.trim(), 500).split(/\s*\n\s*/);
-  return ['The model says:', ...lines.slice(0, 8).map((line) => `> ${escapeMarkdown(line)}`)];
+/** The description of the commit stays, whatever the model has said since. */
+function accountLines({ account, reply, change, round }: Task): string[] {
+  return [
+    ...(account && (change || account.round === round) ? quoted('The model says:', account) : []),
+    ...(reply?.round === round ? ['', ...quoted('Then, changing nothing:', reply)] : []),
+  ];
+}
+
+function quoted(heading: string, { text }: Account): string[] {
+  const lines = clip(text.trim(), 500).split(/\s*\n\s*/);
+  return [heading, ...lines.slice(0, 8).map((line) => `> ${escapeMarkdown(line)}`)];
 }
 
 function failingOutput(after: TestRun | undefined): string[] {
@@ -176,7 +205,7 @@ function unpushedLines(
 }
 
 function buttonsOf(task: TaskWithCommit): Button[][] {
-  const { id, state, change, before, after } = task;
+  const { id, state, change, verdict } = task;
   const discard = { label: 'Discard', command: `/discard ${id}` };
   const diff = { label: 'Diff', command: `/diff ${id}` };
   const forCommit = (label: string, name: string, more = ''): Button => ({
@@ -192,8 +221,7 @@ function buttonsOf(task: TaskWithCommit): Button[][] {
   const revise = { label: 'Revise', command: `/revise ${id} Make it fit to push.` };
   if (change.obstacles.length > 0) return [[diff, revise, discard]];
 
-  const isUnproven = before && after?.exitCode !== 0;
-  const runTests = isUnproven ? [[forCommit('Run tests', 'prove')]] : [];
+  const runTests = verdict?.result !== 'proven' ? [[forCommit('Run tests', 'prove')]] : [];
   const { areNeeded, count = 0, obstacles = [] } = change.unpushed ?? {};
   if (!areNeeded) return [[diff, forCommit('Push', 'push'), discard], ...runTests];
 

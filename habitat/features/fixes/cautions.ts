@@ -1,7 +1,8 @@
-// Green tests prove little when the fix changed what judges it. The card then warns of it.
+// What a fix touches besides its code, which the owner should look at whatever the verdict.
 import { inlineCode } from '../../core/base/markdown.ts';
 import { clip } from '../../core/base/text.ts';
 import type { ChangedFile } from '../../git/repository.ts';
+import { filesRunBy, isDependencyList, isRunnerPath, isTestPath } from './judge/roles.ts';
 import type { TaskWithCommit } from './task.ts';
 
 const WORKFLOW =
@@ -16,32 +17,25 @@ const MANIFESTS = new Set(
 );
 const MANIFEST_NAME = /^requirements.*\.txt$|\.(csproj|gemspec)$/;
 
-const TEST_SETUP =
-  /^(conftest\.py|pytest\.ini|tox\.ini|phpunit\.xml.*|\.rspec|\.mocharc.*|(jest|vitest|playwright|cypress)\.(config|setup)\..*)$/;
-const TEST_PATH =
-  /(^|\/)(tests?|specs?|e2e|testdata|__tests__|__mocks__|__snapshots__)\/|(^|[/._-])(tests?|spec)[._-][^/]*$|[a-z]Tests?\.\w+$/;
-
 type Role = 'CI workflow' | 'Manifest' | 'Test';
 
-export function isTestPath(path: string): boolean {
-  return TEST_PATH.test(path);
-}
-
-export function roleOf({ path, status }: ChangedFile, testCommand = ''): Role | undefined {
+export function roleOf(
+  { path, status, added, removed }: ChangedFile,
+  testCommand = '',
+): Role | undefined {
   const name = path.toLowerCase().split('/').at(-1) ?? '';
   if (WORKFLOW.test(path)) return 'CI workflow';
   if (MANIFESTS.has(name) || MANIFEST_NAME.test(name)) return 'Manifest';
+  if (isRunnerPath(path)) return 'Test';
 
-  const isRunByCommand = testCommand
-    .split(/[\s;&|'"]+/)
-    .some((word) => word.replace(/^\.\//, '') === path);
-  if (isRunByCommand || TEST_SETUP.test(name)) return 'Test';
-  // A new test is welcome. An altered one may have been bent to pass.
-  return status !== 'added' && isTestPath(path) ? 'Test' : undefined;
+  // More tests are welcome. One that was altered may have been bent to pass.
+  const isPureAddition = status === 'added' || (added > 0 && removed === 0);
+  const isTest = isTestPath(path) || filesRunBy(testCommand).includes(path);
+  return isTest && !isPureAddition ? 'Test' : undefined;
 }
 
 /** Markdown lines on what the owner should look at before a push. */
-export function cautionsOf({ change, before, after, account, round }: TaskWithCommit): string[] {
+export function cautionsOf({ change, before, after, verdict, account }: TaskWithCommit): string[] {
   const groups = Map.groupBy(change.files, (file) => {
     const role = roleOf(file, before?.command);
     return role && `${role} ${file.status}`;
@@ -52,9 +46,12 @@ export function cautionsOf({ change, before, after, account, round }: TaskWithCo
     return label ? `${label}: ${names.join(', ')}${more}` : [];
   });
 
-  if (before?.exitCode === 0 && after?.exitCode === 0) {
+  if (!verdict && before?.exitCode === 0 && after?.exitCode === 0) {
     cautions.push('The tests passed before too, so they do not show that the fault is gone.');
   }
-  if (account?.round === round && !account.finished) cautions.push('The model did not finish.');
+  if (verdict && after && change.files.some(({ path }) => isDependencyList(path))) {
+    cautions.push('The tests ran with the dependencies that you had before the fix.');
+  }
+  if (account && !account.finished) cautions.push('The model did not finish.');
   return cautions.map((caution) => `⚠️ ${caution}`);
 }

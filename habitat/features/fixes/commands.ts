@@ -16,7 +16,7 @@ import { openTask, type FixContext } from './context.ts';
 import { reviewOf } from './review.ts';
 import type { Task } from './task.ts';
 import { taskNotFound } from './tasks.ts';
-import type { NewTask } from './transitions.ts';
+import { isOpen, type NewTask } from './transitions.ts';
 import { clearTask } from './upkeep.ts';
 
 const MOST_LISTED = 10;
@@ -108,7 +108,10 @@ export function fixCommands(context: FixContext): Command[] {
       run(command) {
         const { id, rest, request } = taskIn(context, command);
         transitions.prove(id, rest, request);
-        return `Running the tests of fix ${id}. Its card will show the result.`;
+        const isElsewhere = request.conversation !== command.conversation;
+        return isElsewhere
+          ? `Running the tests of fix ${id}. Its card will show the result.`
+          : undefined;
       },
     },
   ];
@@ -160,8 +163,7 @@ function listTasks({ clock, transitions }: FixContext, { scope }: CommandContext
     .filter((task) => task.state !== 'discarded' && mayRead(scope, task.conversation));
   if (all.length === 0) return { text: 'There are no fixes. Start one with /fix project what.' };
 
-  const isOpen = ({ state }: Task): number => Number(state === 'working' || state === 'ready');
-  all.sort((a, b) => isOpen(b) - isOpen(a));
+  all.sort((a, b) => Number(isOpen(b)) - Number(isOpen(a)));
   const describe = (task: Task): string => {
     const age = formatDuration(clock.now() - task.updatedAt);
     const blocked = task.checks?.state === 'blocked' ? ', blocked by CI' : '';

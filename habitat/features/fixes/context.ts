@@ -2,6 +2,7 @@ import { Remote } from '../../git/remote.ts';
 import type { GitHub } from '../github/index.ts';
 import type { Incidents } from '../incidents/index.ts';
 import type { Services } from '../services.ts';
+import type { Timeline } from '../timeline/index.ts';
 import { TaskCommits } from './commits.ts';
 import type { Base, Task, TaskWithCommit } from './task.ts';
 import type { Transitions } from './transitions.ts';
@@ -21,6 +22,7 @@ export interface FixContext extends Pick<
 > {
   github: GitHub;
   incidents: Incidents;
+  timeline: Timeline;
   transitions: Transitions;
 }
 

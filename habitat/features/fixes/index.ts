@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { defineTool, type ToolDefinition, type TurnScope } from '../../core/agent/tool.ts';
+import { defineTool, mayRead, type ToolDefinition, type TurnScope } from '../../core/agent/tool.ts';
 import { MINUTE } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import { Repeater } from '../../core/base/repeater.ts';
@@ -8,10 +8,12 @@ import { stateOf, titleOf } from './card.ts';
 import { beginTask, fixCommands } from './commands.ts';
 import type { FixContext } from './context.ts';
 import { pushTask } from './push.ts';
-import { Superseded, type WorkOrder } from './transitions.ts';
+import { isOpen, Superseded, type WorkOrder } from './transitions.ts';
 import { createUpkeep } from './upkeep.ts';
 import { Round } from './work.ts';
 
+/** @public For shipping a fix. */
+export { carryFix } from './carry.ts';
 export { Transitions } from './transitions.ts';
 
 /** Fixes with proof: numbered tasks that a model works on in the background, and the owner pushes. */
@@ -26,6 +28,11 @@ export function fixesFeature(context: FixContext): Feature {
   return {
     tools: () => tools,
     commands: fixCommands(context),
+    openNow: (scope) =>
+      context.transitions.tasks
+        .list()
+        .filter((task) => isOpen(task) && mayRead(scope, task.conversation))
+        .map((task) => `fix ${task.id} for ${task.projectId} (${stateOf(task)})`),
     jobs: {
       fix: taskJob(context, (order, scope) => new Round(context, order, scope).run()),
       push: taskJob(context, (order, { signal }) => pushTask(context, order, signal)),

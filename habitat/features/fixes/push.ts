@@ -63,6 +63,7 @@ export async function pushTask(
   atomically((now) => {
     const pushed = enter(now, { state: 'pushed', push, problem });
     transitions.show(pushed);
+    transitions.record(pushed, `was pushed to ${task.branch} as ${shortCommit(commit)}`);
     const text = [
       `✅ ${titleOf(pushed)}: pushed ${inlineCode(shortCommit(commit))}`,
       ...pushLines(pushed),

@@ -5,7 +5,7 @@ import type { Reply } from '../../core/base/reply.ts';
 import { clip } from '../../core/base/text.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import type { PullRequestDraft } from '../github/index.ts';
-import { messageAbout, proofLines, stateOf, titleOf } from './card.ts';
+import { messageAbout, proofLines, stateOf, titleOf, verdictLines } from './card.ts';
 import { cautionsOf } from './cautions.ts';
 import { remoteOf, type OpenTask } from './context.ts';
 import { maskPatch } from './patch.ts';
@@ -58,7 +58,13 @@ export async function draftPullRequest(open: OpenTask): Promise<PullRequestDraft
 
   const clean = (text: string): string => publishable(text, workspace.masker);
   const messages = clean(await commits.messages(base.commit, change.commit));
-  const proof = [...proofLines(task), ...cautionsOf(task)].map((line) => `- ${line}`).join('\n');
+  const facts = [
+    ...(task.verdict ? verdictLines(task) : []),
+    ...proofLines(task),
+    ...cautionsOf(task),
+  ];
+  const verdict = task.verdict ? [`**Verdict: ${task.verdict.result}**`, ''] : [];
+  const proof = [...verdict, ...facts.map((line) => `- ${line}`)].join('\n');
   return {
     repository,
     head: task.branch,

@@ -2,6 +2,7 @@
 // exists only in the phases in which it means something.
 import type { ChangedFile } from '../../git/repository.ts';
 import type { CheckSummary } from '../ci/index.ts';
+import type { Verdict } from './judge/verdict.ts';
 
 export type Task = Basics &
   (
@@ -30,8 +31,16 @@ interface Basics {
   round: number;
   /** What this round was asked to do differently. */
   revision?: string;
-  /** The model's last message, and the round in which it wrote that. */
-  account?: { text: string; round: number; finished: boolean };
+  /** What the model said of its commit or, without one, last of all. */
+  account?: Account;
+  /** What it has said since, without changing a file. */
+  reply?: Account;
+}
+
+export interface Account {
+  text: string;
+  round: number;
+  finished: boolean;
 }
 
 type Phase = Working | EmptyHanded | Ready | Pushing | Pushed | Discarded;
@@ -45,6 +54,8 @@ interface Working {
   nudged?: true;
   /** The model has had its chance to clear the obstacles to a push. */
   mended?: true;
+  /** How many further tries the model has used, after a verdict other than `proven`. */
+  tries?: number;
 }
 
 interface AtRest {
@@ -80,7 +91,15 @@ interface Discarded {
   cleared?: true;
 }
 
-const PHASE_FIELDS = ['stage', 'nudged', 'mended', 'problem', 'pushStarted', 'cleared'] as const;
+const PHASE_FIELDS = [
+  'stage',
+  'nudged',
+  'mended',
+  'tries',
+  'problem',
+  'pushStarted',
+  'cleared',
+] as const;
 
 type Lasting<T> = T extends Task ? Omit<T, 'state' | (typeof PHASE_FIELDS)[number]> : never;
 
@@ -96,6 +115,7 @@ interface WithoutCommit {
   before?: TestRun;
   change?: never;
   after?: never;
+  verdict?: never;
   checks?: never;
   push?: never;
 }
@@ -107,19 +127,21 @@ interface WithCommit {
   change: Change;
   /** The tests on the change's commit. */
   after?: TestRun;
+  /** On the change's commit. A fix from before there were verdicts has none. */
+  verdict?: Verdict;
   /** What CI says of the change's commit. */
   checks?: CheckSummary;
   /** The last push, which may be of an earlier commit. */
   push?: Push;
 }
 
-/** The fields to set with a change. A new commit drops the test run and checks of the old one. */
+/** The fields to set with a change. A new commit drops the test run, verdict and checks of the old one. */
 export function fieldsFor(
   task: Task,
   change: Change,
-): Pick<WithCommit, 'change' | 'after' | 'checks'> {
+): Pick<WithCommit, 'change' | 'after' | 'verdict' | 'checks'> {
   const isSame = change.commit === task.change?.commit;
-  return isSame ? { change } : { change, after: undefined, checks: undefined };
+  return isSame ? { change } : { change, after: undefined, verdict: undefined, checks: undefined };
 }
 
 /** The live checkout's commit when the work began. */
@@ -137,6 +159,8 @@ export interface TestRun {
   timedOut: boolean;
   /** Set when the sandbox's memory cap ended it. */
   outOfMemory?: true;
+  /** Set when its tests could be read one by one. */
+  counts?: { passed: number; failed: number; skipped: number };
   /** The end of what it printed. */
   output: string;
 }

@@ -6,6 +6,7 @@ import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
 import type { CheckedFixes, CheckedTask, CheckSummary } from '../ci/index.ts';
 import type { Services } from '../services.ts';
+import type { Timeline } from '../timeline/index.ts';
 import {
   closedProgressCard,
   heldBackNotice,
@@ -25,7 +26,9 @@ import {
 } from './task.ts';
 import { Tasks } from './tasks.ts';
 
-type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'>;
+type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'> & {
+  timeline: Timeline;
+};
 
 /** The payload of a job that works on a task. */
 export interface WorkOrder {
@@ -55,7 +58,11 @@ export interface NewTask extends Request {
 const LONGEST_REQUEST = 8000;
 const MOST_WORKING = 3;
 const MOST_ROUNDS = 20;
-const OPEN = new Set<Task['state']>(['working', 'ready', 'pushing']);
+
+/** Whether it is under way, or waits for the owner. */
+export function isOpen({ state }: Task): boolean {
+  return state === 'working' || state === 'ready' || state === 'pushing';
+}
 
 /** Ends a job whose task has been cancelled, or has been asked for something newer. */
 export class Superseded extends Error {}
@@ -73,7 +80,7 @@ export class Transitions implements CheckedFixes {
   begin({ key, project, conversation, goal, incidentId }: NewTask): Task {
     return this.#services.database.transaction(() => {
       const all = this.tasks.list(project.id);
-      const open = all.filter(({ state }) => OPEN.has(state));
+      const open = all.filter(isOpen);
       const earlier =
         all.find((task) => task.key === key) ??
         open.find((task) => task.goal === goal && task.state === 'working') ??
@@ -87,7 +94,7 @@ export class Transitions implements CheckedFixes {
       }
       const id = this.tasks.reserve(key, project.id);
       const now = this.#services.clock.now();
-      return this.#startWork({
+      const task = this.#startWork({
         id,
         key,
         request: key,
@@ -101,6 +108,8 @@ export class Transitions implements CheckedFixes {
         round: 1,
         state: 'working',
       });
+      this.record(task, `began: ${goal}`);
+      return task;
     });
   }
 
@@ -124,7 +133,10 @@ export class Transitions implements CheckedFixes {
     this.#onRequest(id, request, (task) => {
       requireAtRest(task);
       requireCommit(task, commit);
-      this.#startWork({ ...task, after: undefined }, { allowed: task.change.commit });
+      this.#startWork(
+        { ...task, after: undefined, verdict: undefined },
+        { allowed: task.change.commit },
+      );
     });
   }
 
@@ -168,6 +180,7 @@ export class Transitions implements CheckedFixes {
       if (task.state === 'discarded') return;
       requireAtRest(task);
       this.show(enter(task, { state: 'discarded' }));
+      this.record(task, 'was discarded');
     });
   }
 
@@ -188,7 +201,18 @@ export class Transitions implements CheckedFixes {
   /** A task with a commit falls back on that, and one without ends in the state given. */
   endRound(task: TaskIn<'working'>, state: EmptyHanded['state'], problem?: string): void {
     this.#services.conversations.post(task.conversation, closedProgressCard(task));
-    this.show(task.change ? atRest(task, problem) : enter(task, { state, problem }));
+    const ended = task.change ? atRest(task, problem) : enter(task, { state, problem });
+    this.tasks.save(ended);
+    // After Run tests the round has a card already, and an edit of that would go unheard.
+    const card = { ...taskCard(ended), postsAnew: state !== 'cancelled' };
+    this.#services.conversations.post(task.conversation, card);
+    this.record(ended, `ended a round: ${stateOf(ended)}`);
+  }
+
+  /** Adds to the project's timeline, as "Fix 3 …". */
+  record({ id, projectId, incidentId, conversation }: Task, what: string): void {
+    const about = { subject: { project: projectId }, incident: incidentId, conversation };
+    this.#services.timeline.record({ ...about, kind: 'fix', text: `Fix ${id} ${what}` });
   }
 
   checkedTasks(projectId: string): CheckedTask[] {
@@ -239,7 +263,12 @@ export class Transitions implements CheckedFixes {
 
   #startWork(before: Task, order: Partial<WorkOrder> = {}): Task {
     const task = enter(before, { state: 'working' });
-    this.show(task);
+    this.tasks.save(task);
+    this.#services.conversations.post(task.conversation, {
+      ...taskCard(task),
+      postsAnew: true,
+      isSilent: true,
+    });
     this.#submit('fix', task, order);
     return task;
   }

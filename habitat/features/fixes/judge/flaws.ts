@@ -1,0 +1,119 @@
+// A new test can fail on the old code and pass on the fix without showing any bug: it uses something
+// that only the fix has, or it looks at the fix's text.
+import { posix } from 'node:path';
+import type { PatchedFile } from '../patch.ts';
+import type { TestResult } from './results.ts';
+import type { FlawFinder } from './rule.ts';
+import type { Parts } from './trees.ts';
+
+const USES_NEW = 'uses something that the fix adds';
+const READS_TEXT = 'reads the text of a file that the fix changes';
+
+const DOES_NOT_COMPILE =
+  /\[(build|setup) failed\]|^\S+\.go:\d+:\d+: |^error\[E\d+\]|could not compile|\berror:? TS\d+|COMPILATION ERROR|cannot find symbol|undefined reference/m;
+
+/** Each captures the name of what was not there. */
+const MISSING = [
+  /(?:Cannot find (?:module|package)|No module named|Failed to (?:resolve import|load url)|cannot load such file --|No such file or directory:|ENOENT.*,\s\w+) ['"]?([^'"\s]+)/g,
+  /(?:export named|Named export|cannot import name|has no attribute|not have the attribute|unexpected keyword argument|undefined method|non-existent (?:own )?property) [`'"]?(\w+)/g,
+  /(\w+)['")]* is not (?:a function|a constructor|defined)/g,
+  /(\w+)\(\) takes .* given/g,
+  /([\w./-]+): (?:command )?not found/g,
+];
+
+const DEFINITION =
+  /(?:\bexports\.|\.prototype\.|^export (?:default )?(?:async )?(?:function\*? |class |const |let |var )|^(?:async )?(?:def|function|class) |^(?:const )?(?=\w+ = ))(\w+)/gm;
+const TEST_START = /^(?=\s*(?:(?:it|test)(?:\.\w+)*\(|(?:async )?def test|func Test|#\[test\]))/m;
+const READS_FILE =
+  /read_?(File|text|to_string)|\bopen\(|include_str|exists|\bstat(Sync)?\(|\b(grep|cat) /i;
+const READS_FUNCTION = /getsource|__code__|Function\.prototype\.toString/;
+const IMPORT = /\brequire\(|^\s*(import|from)\b|\bimport\(/;
+
+/** The names that the fix defines, some of which the old code may have too. */
+export function namesDefinedBy(code: PatchedFile[]): string[] {
+  return code.flatMap(({ added }) => [...added.matchAll(DEFINITION)].map(([, name = '']) => name));
+}
+
+/** `newNames` are those of `namesDefinedBy` that the old code has nowhere. */
+export function flawFinder({ code, tests }: Parts, newNames: string[]): FlawFinder {
+  const wordsOfCode = wordsIn(
+    code.map(({ path, isNew, added }) => `${isNew ? path : ''} ${added}`).join('\n'),
+  );
+  const wordsOfTests = wordsIn(tests.map(({ added }) => added).join('\n'));
+  const isFixes = (name: string): boolean => wordsOfCode.has(name) && wordsOfTests.has(name);
+
+  return (test) => {
+    const { error = '' } = test;
+    if (DOES_NOT_COMPILE.test(error)) return USES_NEW;
+    // Where the old code itself reaches for what is not there, that is the bug.
+    if (!isThrownByCode(error, test, tests) && missingIn(error).some(isFixes)) return USES_NEW;
+
+    const { body, preamble } = sourceOf(test, tests);
+    const wordsOfBody = wordsIn(body.replace(/(["'`]).*?\1/g, ''));
+    if (newNames.some((name) => wordsOfBody.has(name)) && !isThrownByCode(error, test, tests))
+      return USES_NEW;
+
+    const text = `${preamble}\n${body}`;
+    const lines = text.split('\n').filter((line) => !IMPORT.test(line) || READS_FILE.test(line));
+    const namesCode = code.some(({ path }) =>
+      lines.some((line) => line.includes(posix.basename(path)) || line.includes('.__file__')),
+    );
+    const showsFunction =
+      /\.toString\(\)|String\(/.test(body) &&
+      /function\b.*\{|\) =>/.test(error.split(/\n\s+at /)[0] ?? '') &&
+      /match|includes|contain/i.test(body) &&
+      !/^\s*>? ?\d+ \|/m.test(error);
+    return READS_FUNCTION.test(text) || showsFunction || (namesCode && READS_FILE.test(text))
+      ? READS_TEXT
+      : undefined;
+  };
+}
+
+/** The last part of each name that an error says is missing. */
+function missingIn(error: string): string[] {
+  return MISSING.flatMap((pattern) =>
+    [...error.matchAll(pattern)].flatMap(
+      ([, name = '']) =>
+        name
+          .replace(/\.([cm]?[jt]sx?|json|sh)$/, '')
+          .match(/\w+/g)
+          ?.at(-1) ?? [],
+    ),
+  );
+}
+
+function wordsIn(text: string): Set<string> {
+  return new Set(text.match(/\w+/g));
+}
+
+/** Whether the innermost frame that is the project's own lies outside its tests. */
+function isThrownByCode(error: string, { file }: TestResult, tests: PatchedFile[]): boolean {
+  const inJavaScript = [...error.matchAll(/^\s+at .*?\/workspace\/([^\s:?]+)/gm)];
+  const inPython = [...error.matchAll(/^\s*File "\/workspace\/([^"]+)"|^(\w\S*\.py):\d+: in /gm)];
+  const frames = [...inJavaScript, ...inPython.reverse()].map(
+    ([, path, short]) => path ?? short ?? '',
+  );
+  const own = frames.find((path) => !/node_modules|site-packages/.test(path));
+  return (
+    own !== undefined && own !== file && !tests.some(({ path }) => `/${path}`.endsWith(`/${own}`))
+  );
+}
+
+/** What the fix wrote of a test, and above the first test of its file. Failing that, all that it wrote. */
+function sourceOf(
+  { file, name }: TestResult,
+  tests: PatchedFile[],
+): { body: string; preamble: string } {
+  const inFile = tests.filter(({ path }) => file && `/${path}`.endsWith(`/${file}`));
+  const files = inFile.length > 0 ? inFile : tests;
+  for (const { added } of files) {
+    const pieces = added.split(TEST_START);
+    const body = pieces.find((piece) => {
+      const [, quoted, plain] =
+        /^\s*(?:\w[\w.]*\(["'`](.+?)["'`],|[^(]*\b(?:def|func|fn) (\w+))/.exec(piece) ?? [];
+      return quoted ? name.endsWith(quoted) : plain && wordsIn(name).has(plain);
+    });
+    if (body) return { body, preamble: pieces[0] ?? '' };
+  }
+  return { body: files.map(({ added }) => added).join('\n'), preamble: '' };
+}

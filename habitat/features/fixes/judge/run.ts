@@ -1,0 +1,39 @@
+// One run of the project's test command, as it is, in a fresh sandbox whose runners are listened to.
+import { globSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../../../core/base/paths.ts';
+import { stripColours } from '../../../core/base/text.ts';
+import type { RunOptions, Sandbox } from '../../../sandbox/sandbox.ts';
+import { readResults } from './readers.ts';
+import type { Run } from './results.ts';
+
+const KEPT_OUTPUT = 4000;
+const MOST_BYTES = 32 * 1024 * 1024;
+
+export async function runTests(
+  sandbox: Sandbox,
+  command: string,
+  options: RunOptions,
+): Promise<Run> {
+  const cwd = join(PACKAGE_ROOT, 'reporters');
+  const names = globSync('**/*.{sh,cjs,mjs,py}', { cwd });
+  const files = new Map(names.map((name) => [name, readFileSync(join(cwd, name))]));
+  const folder = await sandbox.copyIn(files, 'jeeves-reporters');
+
+  const limits = { ...options, maxOutputBytes: MOST_BYTES };
+  const ran = await sandbox.run(`reporters=${folder}; . ${folder}/listen.sh\n${command}`, limits);
+  const collected = await sandbox.run(`sh ${folder}/collect.sh`, {
+    ...limits,
+    timeoutMs: undefined,
+  });
+  // Half of the results would read as tests that are gone, so the exit code has to do.
+  const isWhole = !ran.truncated && !collected.truncated;
+  const results = await (isWhole ? readResults(collected.stdout, ran.stdout) : readResults('', ''));
+
+  const { exitCode, timedOut, outOfMemory } = ran;
+  const printed = stripColours(
+    `${ran.stdout.trim()}\n${ran.stderr.trim()}`.trim().slice(-50 * KEPT_OUTPUT),
+  );
+  const output = sandbox.masker.output(printed).slice(-KEPT_OUTPUT).toWellFormed();
+  return { exitCode: exitCode || Number(timedOut), timedOut, outOfMemory, output, ...results };
+}
