@@ -82,8 +82,8 @@ it('takes an error from the log to a fix that is proved, pushed, passed by CI an
   // Fix is tapped, and the tests go from red to green.
   gemini.script(...MODEL_FIXES_CART);
   owner.tap('Fix');
-  await hear('ready for review');
-  const [card] = said('ready for review');
+  await hear('shop: proven');
+  const [card] = said('shop: proven');
   expect(card.text).toContain('Before: ❌ exit 1\nAfter: ✅ exit 0');
   expect(gemini.requests[0].userText).toMatch(/Incident #1.*cart\.js:2/s);
 

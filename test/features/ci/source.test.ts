@@ -37,7 +37,7 @@ describe('a blocked HEAD', () => {
       { userText: evidence },
       { userText: evidence },
     ]);
-    expect(card().text).toContain('ready for review');
+    expect(card().text).toContain('shop: not proven');
   });
 
   it('tells once of a further failure, and of each pass, and recovers with the last', async () => {

@@ -63,7 +63,7 @@ it('a fix outlives SIGKILL in its work and in its push, and nothing runs twice',
   owner.send('/fix shop orders without a coupon crash');
   await expect.poll(() => gemini.requests.length, { timeout: 60_000 }).toBe(2);
   await killAndRestart();
-  expect((await owner.waitFor('ready for review')).text).toContain('After: ✅ exit 0');
+  expect((await owner.waitFor('shop: proven')).text).toContain('After: ✅ exit 0');
 
   // Killed during a push that then fails: it is not pushed again until the next tap.
   owner.tap('Push');

@@ -42,11 +42,11 @@ it('new provisioning runs both tests again, so that it cannot pass for the fix',
   const { jeeves, card, fix } = await setUp({
     project: { commands: { test: 'test -e installed' } },
   });
-  expect(await fix()).toMatch(/No dependencies are installed.*After: ❌/s);
+  expect(await fix()).toMatch(/fails with the fix and without it.*After: ❌/s);
 
   jeeves.services.projects.update('shop', {
     bridgeProvisioning: { setupCommands: ['touch installed'] },
   });
   await jeeves.tap('Run tests');
-  expect(card().text).toMatch(/Before: ✅.*After: ✅.*passed before too/s);
+  expect(card().text).toMatch(/Before: ✅.*After: ✅.*No test fails on the old code/s);
 });

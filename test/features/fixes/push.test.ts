@@ -48,7 +48,7 @@ describe('Push', () => {
     git(shop.folder, 'push', 'origin', `HEAD:refs/heads/${BRANCH}`);
 
     await jeeves.tap('Push');
-    expect(card().text).toMatch(/ready for review.*never forces/s);
+    expect(card().text).toMatch(/shop: not proven.*never forces/s);
     expect(shop.branches()[BRANCH]).toBe(theirs);
   });
 

@@ -34,7 +34,7 @@ describe('a fix', () => {
       ({ results }) => `All tests pass: ${results.at(-1).result.stdout}`,
     );
     expect(text).toContain('All tests pass: green');
-    expect(text).toMatch(/the tests fail.*After: ❌ exit 1/s);
+    expect(text).toMatch(/shop: not proven.*After: ❌ exit 1/s);
   });
 
   it('says when it touched a test, a manifest or a workflow, or holds a secret', async () => {
@@ -59,13 +59,13 @@ describe('a fix', () => {
   it('says when there is no test command', async () => {
     const { fix } = await setUp({ project: { commands: {} } });
 
-    expect(await fix()).toContain('Not tested: the project has no `test` command');
+    expect(await fix()).toContain('Nothing was tested: the project has no `test` command');
   });
 
   it('says when the tests were green all along', async () => {
     const { fix } = await setUp({ project: { commands: { test: 'true' } } });
 
-    expect(await fix()).toContain('The tests passed before too');
+    expect(await fix()).toContain('No test fails on the old code');
   });
 
   it('says when the memory cap ended the tests', async () => {
