@@ -2,7 +2,7 @@
 // Mocha and node:test are heard through the events that they send to theirs.
 const { EventEmitter } = require('events');
 const { existsSync, realpathSync } = require('fs');
-const { join } = require('path');
+const path = require('path');
 const record = require('./record.cjs');
 
 const { argv, env, execArgv } = process;
@@ -59,7 +59,7 @@ function listen() {
     execArgv.includes('--test') &&
     !/isolation[= ]none/.test(execArgv.join(' ')) &&
     !env.NODE_TEST_CONTEXT;
-  const { emit } = EventEmitter.prototype;
+  const emit = Reflect.get(EventEmitter.prototype, 'emit');
   EventEmitter.prototype.emit = function (event, subject, error) {
     if (this && subject && typeof event === 'string') {
       if (this.suite && typeof this.runSuite === 'function') {
@@ -87,9 +87,9 @@ function watchFile() {
 if (env.JEEVES_IN_TEST) {
   // This process belongs to a run that is heard already.
 } else if (/\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(script)) {
-  addArguments('--reporters=default', `--reporters=${join(__dirname, 'jest.cjs')}`);
+  addArguments('--reporters=default', `--reporters=${path.join(__dirname, 'jest.cjs')}`);
 } else if (script.endsWith('/vitest/vitest.mjs')) {
-  addArguments('--reporter=default', `--reporter=${join(__dirname, 'vitest.mjs')}`);
+  addArguments('--reporter=default', `--reporter=${path.join(__dirname, 'vitest.mjs')}`);
 } else {
   listen();
   if (env.NODE_TEST_CONTEXT) watchFile();

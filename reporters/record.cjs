@@ -1,10 +1,10 @@
 // These files run on the project's own Node, which may be old, so they keep to old syntax.
 const { appendFileSync } = require('fs');
-const { join } = require('path');
+const path = require('path');
 
 // Tests may replace any of these with a mock.
 const { stringify } = JSON;
-const results = join(__dirname, 'results', `${process.pid}.jsonl`);
+const results = path.join(__dirname, 'results', `${process.pid}.jsonl`);
 
 function describe(error) {
   if (!error || typeof error !== 'object') return error ? String(error) : '';
