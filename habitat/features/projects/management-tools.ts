@@ -66,6 +66,7 @@ export const agentManagementToolSet: ToolSet<ManagementServices> = {
         logMaxAge: text,
         statusMaxAge: text,
         healthUrl: text,
+        healthText: text,
       }),
       repeatable: false,
       activity: ({ agentId }) => `Updating ${agentId}`,

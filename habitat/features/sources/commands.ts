@@ -32,7 +32,7 @@ async function watch(services: WatchServices, project: Project): Promise<string>
     throw new JeevesError(
       'NO_LOG_PATTERNS',
       `${project.id} has nothing to watch yet. Tell me where it logs, such as logs/*.log, or give ` +
-        'it a healthUrl in config.json.',
+        `it a health check with \`/health ${project.id} https://…\`.`,
     );
   }
 

@@ -3,13 +3,14 @@ import type { Services } from '../services.ts';
 import { bridgeSource } from './bridge.ts';
 import { watchCommands } from './commands.ts';
 import type { WatchServices } from './context.ts';
-import { healthSource } from './health.ts';
+import { healthCommand } from './health/command.ts';
+import { healthSource } from './health/index.ts';
 import { logSources } from './logs/index.ts';
 import { failedChecks } from './project-watch.ts';
 import { statusFileSource } from './status-file.ts';
 import { Watches } from './watches.ts';
 
-/** The sources that are polled, the loop that polls them, and /watch and /unwatch. */
+/** The sources that are polled, the loop that polls them, and their commands. */
 export function watchesFeature(
   services: WatchServices & Pick<Services, 'bridges' | 'fetch' | 'workspace'>,
 ): Feature {
@@ -24,7 +25,7 @@ export function watchesFeature(
 
   const watches = new Watches(services);
   return {
-    commands: watchCommands(services),
+    commands: [...watchCommands(services), healthCommand(services)],
     start: () => watches.start(),
     stop: () => watches.stop(),
   };

@@ -6,6 +6,8 @@ import { credentialsInside } from '../../core/base/masking/settings.ts';
 /** A stored config may hold "5M" for five minutes, which `parseDuration` refuses as unclear. */
 export const parseMaxAge = (text: string): number | undefined => parseDuration(text.toLowerCase());
 
+export const LONGEST_HEALTH_TEXT = 200;
+
 const ageSchema = z.string().refine(parseMaxAge, 'use an age such as "30m", "26h" or "7d"');
 
 const projectKeys = {
@@ -16,6 +18,8 @@ const projectKeys = {
   statusMaxAge: ageSchema.optional(),
   /** While watched, alert when this does not answer with a success. */
   healthUrl: z.url({ protocol: /^https?$/ }).optional(),
+  /** Text that the health URL's answer has to hold. */
+  healthText: z.string().min(1).max(LONGEST_HEALTH_TEXT).optional(),
 };
 
 export const watchSettings: Settings = {
