@@ -1,5 +1,8 @@
 // One story, in order: the app logs an error, a fix is proved and pushed, and CI has its say.
+import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { eventually } from '../driver/running.ts';
 import { expectNoText, expectShape, expectText } from '../expect.ts';
@@ -37,6 +40,7 @@ export async function run(suite: Suite): Promise<void> {
   await checkWatches(scene);
   await checkTimeline(scene, NEW_ERROR);
   await checkFixes(scene, github);
+  await checkEndings(scene);
   await suite.check('/unwatch ends the watch', async () => {
     await scene.owner.say(`/unwatch ${SHOP.id}`, 'stopped watching');
     expectShape(JSON.parse(scene.jeeves.read('config.json')), { agents: [{ watch: false }] });
@@ -78,6 +82,25 @@ async function checkWatches({ suite, shop, owner, model }: Scene): Promise<void>
     model.play('It forgets the quantity.');
     await owner.tap('Diagnose', 'It forgets the quantity.');
     expectText(model.lastRequest.userText, NEW_ERROR);
+  });
+}
+
+async function checkEndings({ suite, shop, owner }: Scene): Promise<void> {
+  await suite.check('an error that returns after /resolve is a regression', async () => {
+    await owner.say('/resolve 1', 'is resolved');
+    const line = `${new Date().toISOString()} ERROR ${NEW_ERROR} for order 1\n`;
+    await owner.after(() => appendFileSync(join(shop.path, SHOP.logFile), line), 'A regression');
+  });
+
+  await suite.check('/health tries a URL, and looks for a text in its answer', async () => {
+    const app = createServer((_request, response) => response.end('All is well'));
+    await once(app.listen(0, '127.0.0.1'), 'listening');
+    suite.onEnd(() => app.close());
+
+    const { port } = app.address() as AddressInfo;
+    await owner.say(`/health ${SHOP.id} http://127.0.0.1:${port}/health`, 'passes');
+    await owner.say(`/health ${SHOP.id} text Open for orders`, 'does not hold the text');
+    await owner.say(`/health ${SHOP.id} off`, 'has no health check');
   });
 }
 

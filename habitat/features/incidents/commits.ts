@@ -13,7 +13,7 @@ const GIT_TIMEOUT_MS = 3 * SECOND;
 
 /** The commits before it that are recent enough to be suspects, newest first. */
 export function suspectsOf({ details: { commits = [] }, startedAt }: Incident): Commit[] {
-  return commits.filter(({ at }) => startedAt - at <= SUSPECT_WITHIN_MS);
+  return commits.filter(({ at }) => at <= startedAt && startedAt - at <= SUSPECT_WITHIN_MS);
 }
 
 export async function commitsBefore(

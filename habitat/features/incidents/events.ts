@@ -191,7 +191,7 @@ function sumOf(reports: (Origin & Occurred)[], order: number, now: number): Occu
 }
 
 function withOccurrence(incident: Incident, occurrence: Occurrence): Incident {
-  const { title, count, lastAt } = occurrence;
+  const { title, count, firstAt, lastAt } = occurrence;
   const places = new Map(incident.details.places);
   for (const [place, times] of occurrence.places) {
     const hasRoom = places.has(place) || places.size < MOST_PLACES;
@@ -203,6 +203,8 @@ function withOccurrence(incident: Incident, occurrence: Occurrence): Incident {
     state: 'open',
     details: { ...incident.details, unwatched: undefined, places: [...places] },
     count: incident.count + count,
+    // A long backlog is read after the live end of its log, so it can move the start back.
+    startedAt: Math.min(incident.startedAt, Math.round(firstAt)),
     lastSeenAt: Math.max(incident.lastSeenAt, lastAt),
   };
   return incident.reason === 'summary'

@@ -14,6 +14,8 @@ import type { CommandServices } from './services.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
 const MOST_BUTTONS = 20;
+/** A command that says so takes the app down for a moment. During any other, an outage is news. */
+const RESTARTS = /re(?:start|load|boot)|deploy|roll-?back|bounce|\b(?:start|up|HUP|SIGHUP)\b/i;
 
 /** An exact name comes first, but case does not count, because phones capitalise words. */
 function findCommand({ commands = {} }: Project, typed: string) {
@@ -23,14 +25,16 @@ function findCommand({ commands = {} }: Project, typed: string) {
 
 /** `key` names this run in the timeline. */
 async function runNamed(
-  { machines, timeline }: CommandServices,
+  { incidents, machines, timeline }: CommandServices,
   { project, name, command }: { project: Project; name: string; command: string },
   { key, signal }: { key: string; signal: AbortSignal },
 ): Promise<CommandOutcome> {
   const files = await machines.filesOf(project);
-  return timeline.recordCommand({ key, subject: { project: project.id }, what: name }, () =>
-    runInSource(files, { command, timeout: TIMEOUT_MS }, { signal }),
-  );
+  const run = (): Promise<CommandOutcome> =>
+    timeline.recordCommand({ key, subject: { project: project.id }, what: name }, () =>
+      runInSource(files, { command, timeout: TIMEOUT_MS }, { signal }),
+    );
+  return RESTARTS.test(`${name} ${command}`) ? incidents.restarts.during(project.id, run) : run();
 }
 
 export function agentRunTool(services: CommandServices): ToolDefinition {

@@ -1,0 +1,199 @@
+import { describe, expect, it } from 'vitest';
+import { HOUR, MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
+import { wordFor } from '../sources/support.ts';
+import {
+  API,
+  BAD_GATEWAY,
+  BUG,
+  createOnCall,
+  DEAD,
+  FAILED_REQUEST,
+  UNHEALTHY,
+  well,
+} from './support.ts';
+
+describe('one outage', () => {
+  it.each([
+    ['first', [BUG, FAILED_REQUEST]],
+    ['last', [FAILED_REQUEST, BUG]],
+  ])('has one card for an exception that is read %s and its failed request', async (_, parts) => {
+    const { report, watch } = await createOnCall();
+    for (const part of parts) await report(part);
+    await report({ ...FAILED_REQUEST, key: 'proxy', place: 'logs/nginx.log' });
+    await watch.pass(5 * SECOND);
+
+    expect(watch.messages()).toEqual([
+      expect.stringMatching(
+        /^🔴 \*\*api: KeyError[^]*Along with it:\n.*failed with 500.*\n.*nginx/,
+      ),
+    ]);
+  });
+
+  it('has one card and one recovery for a dead app, its health check and its proxy', async () => {
+    const { report, watch, incidents } = await createOnCall();
+    await report(BAD_GATEWAY);
+    await report(DEAD);
+    await watch.pass(40 * SECOND);
+    await report(UNHEALTHY);
+    await watch.pass(4 * MINUTE);
+    await report({ ...BAD_GATEWAY, key: 'other route', title: 'GET /cart failed with 502' });
+    await watch.pass(5 * SECOND);
+    expect(watch.messages()).toEqual([expect.stringMatching(/The app is down[^]*health[^]*cart/)]);
+    expect(incidents.availability('api').state).toBe('down');
+
+    await report(well(DEAD));
+    expect(watch.messages()).toHaveLength(1);
+    await report(well(UNHEALTHY));
+    expect(watch.messages()).toEqual([
+      expect.stringMatching(/^🟢 \*\*api: The app was down/),
+      expect.stringContaining('has recovered'),
+    ]);
+    expect(watch.open()).toEqual([]);
+    expect(incidents.availability('api').state).toBe('up');
+  });
+
+  it('has one card and one recovery for a machine under 20 projects', async () => {
+    const ids = Array.from({ length: 20 }, (_, n) => `app${n}`);
+    const remote = { url: 'http://bridge.invalid/mcp', tokenSecret: 'APP_TOKEN' };
+    const agents = ids.map((id) => ({ id, projectPath: `/srv/${id}`, remote }));
+    const options = { config: { agents }, env: { APP_TOKEN: 'correct-horse' } };
+    const { report, watch, jeeves, incidents } = await createOnCall(options);
+    const link = { source: 'link', key: 'link', title: 'The link is down', down: 'machine' };
+
+    for (const project of ids) await report({ ...link, subject: { project }, state: 'failing' });
+    expect(watch.messages()).toEqual([expect.stringContaining('20 projects: app0, app1,')]);
+    expect(incidents.availability('app7').state).toBe('unreachable');
+
+    for (const project of ids) await report({ ...link, subject: { project }, state: 'well' });
+    expect(watch.messages()).toHaveLength(2);
+    expect(await jeeves.ask('/incidents')).toContain('No open incidents');
+  });
+
+  it('is in the timeline, with the errors that came with it', async () => {
+    const { report, watch, jeeves } = await createOnCall();
+    const { clock, timeline } = jeeves.services;
+    const since = clock.now();
+    await report(DEAD, { ...BAD_GATEWAY, count: 7 });
+    await watch.skip(3 * MINUTE);
+    const end = clock.now();
+    await report(well(DEAD));
+
+    const period = { since, until: clock.now() };
+    expect(timeline.during(period).filter(({ incident }) => incident)).toMatchObject([
+      { kind: 'downtime', text: 'The app was down', at: since, until: end, incident: 1 },
+      { kind: 'incident', text: BAD_GATEWAY.title, incident: 2 },
+    ]);
+    expect(timeline.errorsDuring(API, period)).toMatchObject([{ count: 7 }]);
+  });
+});
+
+describe('grouping hides nothing', () => {
+  const OTHER_BUG = { ...BUG, key: 'other', title: 'ValueError: no rate', sample: 'in /rates' };
+
+  it('gives two bugs at once a card each, and a failed request to the one with its route', async () => {
+    const { report, watch } = await createOnCall();
+    await report(BUG, OTHER_BUG, FAILED_REQUEST);
+
+    expect(watch.messages()).toEqual([
+      expect.stringMatching(/KeyError[^]*failed with 500/),
+      expect.not.stringContaining('500'),
+    ]);
+  });
+
+  it('gives a bug its own card when it comes well into an outage', async () => {
+    const { report, watch } = await createOnCall();
+    await report(DEAD);
+    await watch.skip(2 * MINUTE);
+    await report(BUG);
+
+    expect(watch.messages()[1]).toContain('KeyError');
+  });
+
+  it('announces an error that came with an outage and goes on after it', async () => {
+    const { report, watch } = await createOnCall();
+    await report(DEAD, BUG, BAD_GATEWAY);
+    await report(well(DEAD));
+    await report(BAD_GATEWAY);
+    expect(watch.messages()).toHaveLength(2);
+
+    await watch.skip(MINUTE);
+    await report(BUG);
+    expect(watch.messages()[2]).toMatch(/^🔴.*KeyError/);
+  });
+
+  it('lets neither a muted error nor a muted outage silence a new bug', async () => {
+    const { report, watch, jeeves } = await createOnCall();
+    await report(BUG);
+    await jeeves.tap('Mute');
+    await report(DEAD);
+    expect(watch.messages()[1]).toMatch(/^🔴.*The app is down/);
+
+    await jeeves.tap('Mute');
+    await report(OTHER_BUG);
+    expect(watch.messages()[2]).toMatch(/^🔴.*ValueError/);
+  });
+});
+
+describe('a storm', () => {
+  const kinds = (count: number, from = 0, more = {}) =>
+    Array.from({ length: count }, (_, n) => wordFor(from + n)).map((word) => ({
+      ...BUG,
+      key: word,
+      title: `${word} broke`,
+      ...more,
+    }));
+
+  it('does not hide a fatal error, even once it is muted', async () => {
+    const { report, watch, jeeves } = await createOnCall();
+    await report(...kinds(200));
+    await jeeves.tap('Mute');
+    await report(...kinds(200, 200), { ...BUG, title: 'Out of memory', isFatal: true });
+
+    expect(watch.messages().slice(1)).toEqual([expect.stringMatching(/^🔴.*Out of memory/)]);
+  });
+
+  it('shows its newest kind, however rare', async () => {
+    const { report, watch } = await createOnCall();
+    await report(...kinds(50, 0, { count: 100 }));
+    await report(BUG);
+    await watch.pass(5 * SECOND);
+
+    expect(watch.messages()).toEqual([expect.stringMatching(/Newest:\n1 × `KeyError/)]);
+  });
+});
+
+describe('a restart that the owner asked for', () => {
+  const project = { commands: { restart: 'true', test: 'true' } };
+
+  it('raises nothing', async () => {
+    const { report, watch, jeeves } = await createOnCall({ project });
+    await jeeves.say('/run api restart');
+    await report(DEAD, BAD_GATEWAY, { ...BUG, title: 'Worker (pid:7) was sent SIGTERM!' });
+    await watch.pass(20 * SECOND);
+    await report(well(DEAD));
+    await watch.skip(HOUR);
+
+    expect(watch.messages()).toEqual([expect.stringContaining('exit code 0')]);
+  });
+
+  it('does not excuse a bug, or an app that stays down', async () => {
+    const { report, watch, jeeves } = await createOnCall({ project });
+    await jeeves.say('/run api restart');
+    await report(DEAD, BUG);
+    expect(watch.open()).toEqual([`1 ${BUG.title}`]);
+
+    await watch.pass(65 * SECOND);
+    await report(DEAD);
+    expect(watch.messages().at(-1)).toMatch(
+      /The app is down[^]*did not come back from the restart/,
+    );
+  });
+
+  it('is not expected of a command that only tests', async () => {
+    const { report, watch, jeeves } = await createOnCall({ project });
+    await jeeves.say('/run api test');
+    await report(DEAD);
+
+    expect(watch.open()).toEqual(['1 The app is down']);
+  });
+});
