@@ -8,11 +8,16 @@ const SECTIONS: Record<string, () => Promise<{ measure(): Promise<Figure[]> }>> 
   logs: () => import('./logs.ts'),
   bridge: () => import('./bridge.ts'),
   grouping: () => import('./grouping.ts'),
+  reading: () => import('./reading.ts'),
   openclaw: () => import('./openclaw.ts'),
 };
 
 /** These need something from outside the repository, so they run only when it is pointed at. */
-const NEEDS: Record<string, string> = { grouping: 'LOGHUB_DIR', openclaw: 'OPENCLAW_DIR' };
+const NEEDS: Record<string, string> = {
+  grouping: 'LOGHUB_DIR',
+  reading: 'REAL_LOGS_DIR',
+  openclaw: 'OPENCLAW_DIR',
+};
 
 const named = process.argv.slice(2);
 console.log('| Measure | Result | Target | Met |\n| --- | --- | --- | --- |');

@@ -187,8 +187,8 @@ function describeGroup(group: Group, now: number, withLevel: boolean, withFile: 
     age >= 0 && `last ${formatDuration(age)} ago`,
     withFile && escapeMarkdown(group.file),
   ];
-  // A template with no words says less than its sample.
-  const text = /\p{L}/u.test(group.template) ? group.template : group.sample;
+  // A title with no words says less than its sample.
+  const text = /\p{L}/u.test(group.title) ? group.title : group.sample;
   return `${facts.filter(Boolean).join(' · ')}\n${showTemplate(text)}`;
 }
 

@@ -1,9 +1,9 @@
 import { clip } from '../../core/base/text.ts';
 import { aligned, linesIn, pastLineEnd, type Log } from './log.ts';
-import { sampleOf } from './patterns/events.ts';
 import type { Level } from './patterns/levels.ts';
+import { sampleOf } from './patterns/samples.ts';
 import { patternsOf, tallyEvents } from './patterns/tally.ts';
-import { spanOf, sparkline, timeOf } from './patterns/times.ts';
+import { spanOf, sparkline, timesIn } from './patterns/times.ts';
 import { seriesOf } from './series.ts';
 import { fairShare } from './shares.ts';
 import { gapsOf, visitLogs, type LogRequest } from './visit.ts';
@@ -15,6 +15,8 @@ export interface DigestOptions {
 }
 
 export interface Group {
+  /** One line for a person: the exception and the app's own frame, or else the wording. */
+  title: string;
   template: string;
   level: Level;
   count: number;
@@ -98,7 +100,7 @@ async function readPart(
   const bytes = start === 0 ? read : read.subarray(pastLineEnd(read, log.encoding, 'first'));
   const lines = await linesIn(bytes, log.encoding, mask, signal);
 
-  const span = spanOf(lines, now);
+  const span = spanOf(lines, now, log.modifiedAt);
   const window = {
     file: log.name,
     lines: lines.length,
@@ -125,25 +127,29 @@ async function digestSeries(
     (a, b) => b.starts.length - a.starts.length || b.latest.first - a.latest.first,
   );
 
-  const span = spanOf(lines, now);
-  const timeAt = (line: number): number | undefined => timeOf(lines[line] ?? '', now);
-  const groups = patterns.slice(0, limit).map(({ template, level, starts, earliest, latest }) => {
-    const lastSeen = timeAt(latest.first);
-    const times = span ? thinned(starts).flatMap((line) => timeAt(line) ?? []) : [];
-    const [first, last] = [placeOf(parts, earliest.first), placeOf(parts, latest.first)];
-    return {
-      template: clip(template, LONGEST_TEMPLATE),
-      level,
-      count: starts.length,
-      sample: sampleOf(lines, latest),
-      firstLine: first.line,
-      lastLine: last.line,
-      file: last.file,
-      ...(first.file !== last.file && { firstFile: first.file }),
-      ...(lastSeen !== undefined && { lastSeen: iso(lastSeen) }),
-      ...(span && times.length > 0 && { trend: sparkline(times, span) }),
-    };
-  });
+  const writtenAt = parts.at(-1)?.modifiedAt;
+  const span = spanOf(lines, now, writtenAt);
+  const timeAt = timesIn(lines, { now, writtenAt });
+  const groups = patterns
+    .slice(0, limit)
+    .map(({ title, template, level, starts, earliest, latest }) => {
+      const lastSeen = timeAt(latest.first);
+      const times = span ? thinned(starts).flatMap((line) => timeAt(line) ?? []) : [];
+      const [first, last] = [placeOf(parts, earliest.first), placeOf(parts, latest.first)];
+      return {
+        title,
+        template: clip(template, LONGEST_TEMPLATE),
+        level,
+        count: starts.length,
+        sample: sampleOf(lines, latest),
+        firstLine: first.line,
+        lastLine: last.line,
+        file: last.file,
+        ...(first.file !== last.file && { firstFile: first.file }),
+        ...(lastSeen !== undefined && { lastSeen: iso(lastSeen) }),
+        ...(span && times.length > 0 && { trend: sparkline(times, span) }),
+      };
+    });
   return { groups, total: patterns.length };
 }
 

@@ -13,11 +13,14 @@ export { forgetCursors } from './following/cursors.ts';
 export { followLogs, type LogFollower } from './following/follower.ts';
 export type { NewLines } from './following/reader.ts';
 export { nameOfCommand, shellCommandOf } from './log-commands.ts';
-export { sampleOf, type LogEvent } from './patterns/events.ts';
+export { eventsIn, type LogEvent } from './patterns/events.ts';
+export { isSameBug, type Signature } from './patterns/exceptions.ts';
 export { familiesOf } from './patterns/families.ts';
+export { shapeOfFailure } from './patterns/requests.ts';
+export { excerptOf, sampleOf } from './patterns/samples.ts';
 export { shapeOf, type Shape } from './patterns/shape.ts';
-export { patternsOf, sumOf, tallyEvents, type Tally } from './patterns/tally.ts';
-export { timeOf } from './patterns/times.ts';
+export { identify, patternsOf, sumOf, tallyEvents, titleOf, type Tally } from './patterns/tally.ts';
+export { timesIn } from './patterns/times.ts';
 export { hasLogs } from './settings.ts';
 export { createAgentLogsTool, logToolsContext } from './tools.ts';
 

@@ -199,7 +199,12 @@ describe('a stack trace', () => {
       const events = [...eventsIn(lines.map((line) => envelope + line))];
 
       expect(events.map(({ level }) => level)).toEqual(['info', 'error', 'info']);
-      expect(events[1]).toEqual({ level: 'error', message, first: 1, last: lines.length - 2 });
+      expect(events[1]).toMatchObject({
+        level: 'error',
+        message,
+        first: 1,
+        last: lines.length - 2,
+      });
     });
   });
 

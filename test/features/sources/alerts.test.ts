@@ -65,7 +65,7 @@ describe('an alert', () => {
       await watch.log(`ERROR no mailbox for user ${name} here\n`);
     }
 
-    expect(watch.open()).toEqual(['5 no mailbox for user <*> here']);
+    expect(watch.open()).toEqual(['5 no mailbox for user … here']);
   });
 
   it('is one summary for 200 different errors, and the next error has its own card', async () => {
@@ -110,7 +110,7 @@ describe('an alert', () => {
     await watch.skip(2 * HOUR);
     await watch.log(errors(1));
     expect(watch.messages()).toHaveLength(2);
-    expect(watch.open()).toEqual(['2 order <*> was refused']);
+    expect(watch.open()).toEqual(['2 order … was refused']);
   });
 
   it('comes once for a spike, and not for a steady stream or a backlog', async () => {

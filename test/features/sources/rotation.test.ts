@@ -34,7 +34,7 @@ it.each(['logs/*.log', 'logs/*'])(
         await (restarts ? watch.whileDown(act) : act());
         await watch.pass(4000);
       }
-      expect(watch.open()).toEqual(written > 0 ? [`${written} job <*> died`] : []);
+      expect(watch.open()).toEqual(written > 0 ? [`${written} job … died`] : []);
     };
 
     await fc.assert(fc.asyncProperty(fc.array(step, { minLength: 6, maxLength: 10 }), play), {

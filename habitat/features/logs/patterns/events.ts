@@ -1,184 +1,174 @@
 // An event is one line, or an error together with the stack trace that belongs to it.
-import { clipMiddle } from '../../../core/base/text.ts';
-import { readEntry, withCause } from './entry.ts';
-import { withoutEnvelope, type Entry } from './header.ts';
-import { EXCEPTION } from './levels.ts';
+import { clip } from '../../../core/base/text.ts';
+import { readEntry, withCause, type FullEntry } from './entry.ts';
+import type { Exception } from './exceptions.ts';
+import { DATABASE_DETAIL, extentOf, INDENTED, isOutermost, SOURCE_PLACE } from './extent.ts';
+import { frameIn } from './frames.ts';
+import { LONGEST_HEAD } from './heads.ts';
+import { CRASH } from './levels.ts';
+import { exceptionIn, TRACEBACK } from './traces.ts';
+import { LONGEST_HEADER, OpenedLines } from './wrappers.ts';
 
-export interface LogEvent extends Entry {
+export interface LogEvent extends FullEntry {
   /** The indexes of its first and last lines. */
   first: number;
   last: number;
+  /** What its stack trace says, if it has one. */
+  exception?: Exception;
+  /** Whether the lines end before it visibly does, so that the rest is worth waiting for. */
+  isUnfinished?: boolean;
 }
 
 const FRAME = /^\s+(?:at \S|\.\.\. \d+ |Suppressed: )|^\s*Caused by: /;
-const INDENTED = /^(?:\t| {2}|#011)/;
-const OPENS_EVENT = /^\W*(?:ERROR|WARN|INFO|DEBUG|FATAL|Exception Group )/;
-const CLOSER = /^[\]})]+[,;]?$|^Node\.js v\d/;
-const TRACEBACK = /^(?: *\+ Exception Group )?Traceback \(most recent call last\)/;
-/** Python draws a box round a group of exceptions, and names each in it. */
-const BOXED = /^ +[|+]/;
-const BOXED_EXCEPTION = /^ +\| ([A-Za-z_][\w.]*(?::.*)?)$/;
-const CHAINED = /^(?:During handling of the above|The above exception was the direct)/;
-const GOROUTINE = /^goroutine \d+ .*\]:$|^\[signal SIG/;
-const GO_FRAME = /^(?:\S+\(.*\)$|created by |exit status \d)/;
-const SOURCE_PLACE = /^\S+:\d+$/;
-const CARET = /^\s*\^+\s*$/;
-
-/** How many lines a message may run on before its first frame. */
-const LONGEST_PREAMBLE = 5;
+/** .NET's console logger puts the category on the first line, and the message under it. */
+const DOTNET_HEADER = /(?:^| )(?:trce|dbug|info|warn|fail|crit): [\w.`+]+\[\d+\]$/;
+/** Supervisors and databases tell of a process's death at the level of routine news. */
+const DEATH = /entered FATAL state|was terminated by signal (?:6|9|11)\b/;
+/** How the trace ends that Node or Ruby dies of. */
+const LAST_WORDS = /^Node\.js v|^\s+from .*:in [`']<main>'$/;
+const LONGEST_OBJECT = 500;
 
 export function* eventsIn(lines: string[]): Generator<LogEvent> {
-  const reader = new EventReader(lines);
-  for (let index = reader.nextWithText(0); index < lines.length;) {
-    const event = reader.eventAt(index);
-    yield event;
-    index = reader.nextWithText(event.last + 1);
+  const opened = new OpenedLines(lines);
+  let held: LogEvent | undefined;
+
+  for (let index = opened.nextWithText(0); index < lines.length;) {
+    const event = eventAt(opened, index);
+    const next = opened.nextWithText(event.last + 1);
+    opened.forget(index, next);
+    index = next;
+
+    // A server logs a request's 500 right beside the exception behind it, and that is one error.
+    if (held?.exception && held.status === undefined && event.status === 500) {
+      yield { ...held, last: event.last };
+      held = undefined;
+    } else if (held?.status === 500 && event.exception) {
+      yield { ...event, first: held.first };
+      held = undefined;
+    } else {
+      if (held) yield held;
+      held = event;
+    }
+  }
+  if (held) yield held;
+}
+
+function eventAt(lines: OpenedLines, first: number): LogEvent {
+  const head = pastSourceExcerpt(lines, first);
+  const object = prettyObjectAt(lines, head);
+  const body = object?.text ?? lines.body(head);
+  const event: LogEvent = Object.assign(readEntry(body, lines.raw(head)), {
+    first,
+    last: object?.last ?? head,
+  });
+
+  if (body.endsWith(']') && DOTNET_HEADER.test(body.slice(0, LONGEST_HEADER)))
+    takeMessage(lines, event);
+  if (event.level === 'none' && opensTrace(lines, lines.nextWithText(event.last + 1))) {
+    // A line with no level and a stack trace under it is an error that was thrown.
+    event.level = 'error';
+  } else if (event.level !== 'none' && DEATH.test(event.message)) event.level = 'error';
+
+  if (event.status === undefined && (event.level === 'error' || event.level === 'warn')) {
+    takeTrace(lines, event);
+  } else takeDetails(lines, event);
+  if (event.level === 'error')
+    event.isFatal ||=
+      head > first || CRASH.test(event.message) || CRASH.test(body.slice(0, LONGEST_HEAD));
+
+  event.last = lines.endOf(event.last);
+  if (event.last >= lines.length || object?.isOpen) {
+    Object.assign(event, { last: lines.length - 1, isUnfinished: true });
+  }
+  return event;
+}
+
+/** Node shows the line that threw, with a caret under it, before the error that it dies of. */
+function pastSourceExcerpt(lines: OpenedLines, first: number): number {
+  const body = lines.body(first);
+  const isPlace = body.length < LONGEST_HEAD && SOURCE_PLACE.test(body);
+  if (!isPlace || !/^\s*\^+\s*$/.test(lines.body(first + 2))) return first;
+  const head = lines.nextWithText(first + 3);
+  return head < lines.length ? head : first;
+}
+
+/** JSON that is indented over several lines, joined into one. */
+function prettyObjectAt(
+  lines: OpenedLines,
+  first: number,
+): { text: string; last: number; isOpen: boolean } | undefined {
+  if (lines.body(first) !== '{' || !/^\s+"/.test(lines.body(first + 1))) return undefined;
+
+  let [text, last] = ['{', first];
+  while (last < first + LONGEST_OBJECT && /^\s/.test(lines.body(last + 1)))
+    text += lines.body(++last);
+  const isOpen = last === lines.length - 1;
+  if (isOpen) return { text, last, isOpen };
+  return /^\},?$/.test(lines.body(last + 1))
+    ? { text: `${text}}`, last: last + 1, isOpen }
+    : undefined;
+}
+
+function takeMessage(lines: OpenedLines, event: LogEvent): void {
+  const below = (): string => lines.body(event.last + 1);
+  for (; INDENTED.test(below()); event.last++) {
+    // Scopes come first.
+    if (below().trimStart().startsWith('=> ')) continue;
+    event.written = event.message;
+    event.message = below().slice(0, LONGEST_HEAD).trim();
+    event.last++;
+    return;
   }
 }
 
-class EventReader {
-  readonly #lines: string[];
-  #cachedIndex = -1;
-  #cachedBody = '';
+function opensTrace(lines: OpenedLines, index: number): boolean {
+  const body = lines.body(index).slice(0, LONGEST_HEAD);
+  if (/^\s/.test(body))
+    return FRAME.test(body) || (/^\t\S/.test(body) && frameIn(body) !== undefined);
+  return body.startsWith('Caused by: ') || /^goroutine \d+ \[running\]:$/.test(body);
+}
 
-  constructor(lines: string[]) {
-    this.#lines = lines;
-  }
+function takeTrace(lines: OpenedLines, event: LogEvent): void {
+  const { last, texts, isUnfinished } = extentOf(lines, event.last, event);
+  const { message, trace = [] } = event;
+  event.last = last;
+  if (isUnfinished) event.isUnfinished = true;
+  if (texts.length === 0 && trace.length === 0 && !/\.(?:php|rs):\d/.test(message)) return;
 
-  nextWithText(from: number): number {
-    let index = from;
-    while (index < this.#lines.length && this.#body(index).trim() === '') index++;
-    return index;
-  }
+  const exception = exceptionIn([
+    message,
+    ...trace.map((line) => line.slice(0, LONGEST_HEAD)),
+    ...texts,
+  ]);
+  if (!exception) return;
+  event.exception = exception;
 
-  eventAt(first: number): LogEvent {
-    const head = this.#pastSourceExcerpt(first);
-    const body = this.#body(head);
-    const { level, message } = readEntry(body, this.#lines[head]);
-    const event = { level, message, first, last: head };
+  const isBare = TRACEBACK.test(message);
+  event.isFatal ||= isBare ? isOutermost(texts[0] ?? '') : LAST_WORDS.test(texts.at(-1) ?? '');
 
-    if (TRACEBACK.test(message)) {
-      event.message = this.#takeTraceback(event) ?? message;
-    } else if (level === 'error' || level === 'warn') {
-      const cause = EXCEPTION.test(body) ? undefined : this.#takeException(event);
-      if (cause) event.message = withCause(message, cause);
-    }
-    this.#takeFrames(event);
-    return event;
-  }
+  const { type, message: words } = exception;
+  if (type === '' || (message.includes(type) && message.includes(words))) return;
+  const said = [type, words].filter(Boolean).join(': ');
+  // Rails logs an exception under a header that has no words of its own.
+  const isEmpty = isBare || !/\p{L}{2}/u.test(message.replace(/\[[^\]]{0,99}\]/g, ''));
+  event.written ??= message;
+  event.message = clip(isEmpty ? said : withCause(message, said), LONGEST_HEAD);
+}
 
-  /** Node shows the line that threw, with a caret under it, before the error itself. */
-  #pastSourceExcerpt(first: number): number {
-    if (!SOURCE_PLACE.test(this.#body(first)) || !CARET.test(this.#body(first + 2))) return first;
-    const head = this.nextWithText(first + 3);
-    return head < this.#lines.length ? head : first;
-  }
+/** A pretty logger sets a line's fields under it. Anything that has a level stands alone. */
+function takeDetails(lines: OpenedLines, event: LogEvent): void {
+  if (event.level === 'none') return;
+  const isOfDatabase = lines.body(event.first).includes('LOG:  ');
 
-  /** Takes the exception that a logger prints under its own line, and returns what it says. */
-  #takeException(event: LogEvent): string | undefined {
-    const next = this.nextWithText(event.last + 1);
-    const body = this.#body(next);
-    if (TRACEBACK.test(body)) {
-      event.last = next;
-      return this.#takeTraceback(event);
-    }
-
-    // Under a warning, only Java's dotted names are taken: a bare one is a crash of its own.
-    const belongs = EXCEPTION.test(body) && (event.level === 'error' || /^\w+\./.test(body));
-    if (!belongs || !FRAME.test(this.#body(next + 1))) return undefined;
+  for (;;) {
+    const next = lines.nextWithText(event.last + 1);
+    const body = lines.body(next).slice(0, LONGEST_HEAD);
+    const isIndented = INDENTED.test(lines.raw(next));
+    const belongs =
+      FRAME.test(body) ||
+      (isOfDatabase && (isIndented || DATABASE_DETAIL.test(body))) ||
+      (isIndented && readEntry(body.trim()).level === 'none');
+    if (!belongs) return;
     event.last = next;
-    return body;
   }
-
-  /** Python names the exception last, and may chain several. Returns the final one. */
-  #takeTraceback(event: LogEvent): string | undefined {
-    if (BOXED.test(this.#body(event.last))) return this.#takeBox(event);
-
-    for (;;) {
-      while (/^\s+\S/.test(this.#body(event.last + 1))) event.last++;
-
-      const exception = this.#body(event.last + 1);
-      if (!/^[A-Za-z_][\w.]*(?::|$)/.test(exception) || /^[A-Z]+:/.test(exception))
-        return undefined;
-      event.last++;
-
-      const link = this.nextWithText(event.last + 1);
-      if (!CHAINED.test(this.#body(link))) return exception;
-      event.last = Math.min(this.nextWithText(link + 1), this.#lines.length - 1);
-    }
-  }
-
-  /** Returns the last exception in the box, since the group's own says only how many it holds. */
-  #takeBox(event: LogEvent): string | undefined {
-    let exception: string | undefined;
-    while (BOXED.test(this.#body(event.last + 1))) {
-      exception = BOXED_EXCEPTION.exec(this.#body(++event.last))?.[1] ?? exception;
-    }
-    return exception;
-  }
-
-  #takeFrames(event: LogEvent): void {
-    const isTrouble = event.level === 'error' || event.level === 'warn';
-    if (event.level === 'error') this.#takeRestOfMessage(event);
-
-    let inGoTrace = false;
-    for (;;) {
-      const next = this.nextWithText(event.last + 1);
-      const body = this.#body(next);
-      const isFrame = FRAME.test(body);
-      if (!isFrame && !isTrouble) {
-        if (event.level === 'none' || !this.#isDetail(next)) return;
-        event.last = next;
-        continue;
-      }
-
-      inGoTrace ||= GOROUTINE.test(body);
-      const continues =
-        isFrame ||
-        (inGoTrace && (GOROUTINE.test(body) || GO_FRAME.test(body))) ||
-        (event.last > event.first && CLOSER.test(body)) ||
-        (INDENTED.test(body) && !OPENS_EVENT.test(body));
-      if (!continues) return;
-
-      event.last = next;
-      // A line with no level and a stack trace under it is an error that was thrown.
-      if (event.level === 'none' && isFrame) event.level = 'error';
-    }
-  }
-
-  /** A pretty logger sets a line's fields under it. Anything that has a level stands alone. */
-  #isDetail(index: number): boolean {
-    const line = this.#lines[index] ?? '';
-    return INDENTED.test(line) && readEntry(line.trim()).level === 'none';
-  }
-
-  /** An exception's message can span lines, which have no level and lead to a frame. */
-  #takeRestOfMessage(event: LogEvent): void {
-    if (event.last === event.first && !EXCEPTION.test(event.message)) return;
-
-    for (let index = event.last + 1; index <= event.last + LONGEST_PREAMBLE; index++) {
-      const body = this.#body(index);
-      if (FRAME.test(body)) event.last = index;
-      if (event.last === index || SOURCE_PLACE.test(body)) return;
-      if (readEntry(body).level !== 'none') return;
-    }
-  }
-
-  /** A line without its envelope. It is cached, since most lines are asked for twice in a row. */
-  #body(index: number): string {
-    if (index !== this.#cachedIndex) {
-      this.#cachedIndex = index;
-      this.#cachedBody = withoutEnvelope(this.#lines[index] ?? '');
-    }
-    return this.#cachedBody;
-  }
-}
-
-const LONGEST_SAMPLE = 1500;
-
-/** An event's text. A long one keeps both ends, because Python puts what matters last. */
-export function sampleOf(lines: string[], { first, last }: LogEvent): string {
-  const text = lines.slice(first, last + 1).join('\n');
-  // A slice would keep the whole window in memory.
-  return Buffer.from(clipMiddle(text, LONGEST_SAMPLE)).toString();
 }

@@ -1,43 +1,27 @@
 // A plain line is a header, with the time, the origin and the level, and then a message. No layout is
 // known in advance: the level word is found first, and the parts around it are judged by their form.
 import { withoutHeader, withoutLabels } from './labels.ts';
-import { LEVEL_NAMES, levelImplied, levelNamed, NO_ERROR, type Level } from './levels.ts';
+import {
+  isFatalName,
+  LEVEL_NAMES,
+  levelImplied,
+  levelNamed,
+  NO_ERROR,
+  type Level,
+} from './levels.ts';
 import { isSmallWord, tellsEvent } from './words.ts';
+import { FACILITY, LONGEST_HEADER } from './wrappers.ts';
 
 export interface Entry {
   level: Level;
   message: string;
+  /** Whether the program calls it fatal or critical, or has died of it. */
+  isFatal?: boolean;
+  /** Whether the level is a guess from its wording. */
+  isImplied?: boolean;
 }
 
-const ISO_TIME = String.raw`\d{4}-\d\d-\d\dT[\d:.,]+(?:Z|[+-][\d:]+)?`;
-const BSD_TIME = String.raw`[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d(?:\.\d+)?`;
-const NOT_A_LEVEL = String.raw`(?!\W?(?:${LEVEL_NAMES.join('|')})\b)`;
-/** BusyBox and some syslog set-ups write the priority out, as in `daemon.err`. */
-const FACILITY = String.raw`(?:kern|user|daemon|auth|authpriv|cron|local\d)\.`;
 const AFTER_FACILITY = new RegExp(`(?:^| )${FACILITY}$`);
-const PROCESS = String.raw`[^\s:[]+(?: [^\s:[]+){0,3}\[\d+\](?: \([^)]*\))?`;
-
-/** What syslog, journald, Docker and Compose put before each line that a program prints. */
-const ENVELOPE = new RegExp(
-  [
-    String.raw`^(?:${NOT_A_LEVEL}\S+ ){0,4}?(?:<\d+>)?${BSD_TIME} ${NOT_A_LEVEL}\S+ (?!${FACILITY}\w+ )(?:${PROCESS}|${NOT_A_LEVEL}\S+): ?`,
-    String.raw`^(?:<\d+>)?${ISO_TIME} ${NOT_A_LEVEL}\S+ (?:${PROCESS}|kernel): ?`,
-    String.raw`^<\d+>1 (?:\S+ ){5}(?:-|(?:\[[^\]]*\])+) `,
-    String.raw`^(?:[\w.-]+[-_]\d+ +\| )?${ISO_TIME}(?: std(?:out|err) [FP]|:)?(?: |$)`,
-    String.raw`^[a-z][\w.-]*[-_]\d+ +\| `,
-    String.raw`^<\d{1,3}>`,
-  ].join('|'),
-  'i',
-);
-
-const LONGEST_HEADER = 240;
-
-/** A line as its program printed it, indentation included. */
-export function withoutEnvelope(line: string): string {
-  const envelope = ENVELOPE.exec(line.slice(0, LONGEST_HEADER));
-  return envelope ? line.slice(envelope[0].length) : line;
-}
-
 const LEVEL_WORD = new RegExp(String.raw`\b(?:${LEVEL_NAMES.join('|')})\b(?!=|\.\w)`, 'gi');
 const NEXT_LEVEL = /^[\s\]:|-]*\[?(?:TRACE|DEBUG|INFO|WARN|WARNING)\b/;
 
@@ -66,8 +50,9 @@ export function readPlain(text: string): Entry {
   const header = text.slice(0, LONGEST_HEADER);
   const short = SHORT_LEVEL.exec(header);
   if (short) {
-    const level = levelNamed(short.slice(1).join('')) ?? 'error';
-    return { level, message: text.slice(short[0].length) };
+    const name = short.slice(1).join('');
+    const message = text.slice(short[0].length);
+    return { level: levelNamed(name) ?? 'error', message, isFatal: isFatalName(name) };
   }
 
   LEVEL_WORD.lastIndex = 0;
@@ -79,11 +64,12 @@ export function readPlain(text: string): Entry {
     // "Error" is also the first word of its message, and the name of an exception.
     const isProse = word[0] === 'Error' && /^(?::| [a-z])/.test(after);
     const message = isProse ? word[0] + after : withoutLabels(after.replace(AFTER_LEVEL, ''));
-    return { level: levelNamed(word[0]) ?? 'none', message: message || withoutHeader(text) };
+    const level = levelNamed(word[0]) ?? 'none';
+    return { level, message: message || withoutHeader(text), isFatal: isFatalName(word[0]) };
   }
 
   const message = withoutHeader(text);
-  return { level: levelImplied(message), message };
+  return { level: levelImplied(message), message, isImplied: true };
 }
 
 /** Whether a level word stands in the header, and not in a sentence that mentions it. */
@@ -111,7 +97,7 @@ function declaresLevel(before: string, word: string, after: string): boolean {
     (plain) => !CALENDAR_WORD.test(plain),
   );
   if (words.length === 0) return isCapitals || isFenced || !/[A-Za-z]\S* +\d+ $/.test(before);
-  if (!isCapitals && !isFenced) return /^(?:npm|yarn|PHP)$/.test(words.join(' '));
+  if (!isCapitals && !isFenced) return /^(?:npm|yarn|PM2|PHP(?: Parse)?)$/.test(words.join(' '));
   // A host, a thread or a logger may stand before the level, but not the start of a sentence.
   if (words.length > 3) return words.length <= 5 && after !== '' && !words.some(tellsEvent);
   return isFenced || !words.some(isSmallWord);

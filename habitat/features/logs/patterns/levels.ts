@@ -32,6 +32,12 @@ export function levelNamed(name: string): Level | undefined {
   return LEVELS.get(name.toLowerCase()) ?? (name.length === 1 ? LETTERS[name] : undefined);
 }
 
+const FATAL = /^(?:fata|ftl|crit|d?panic|emerg|alert|f$|60$|[0-2]$)/i;
+
+export function isFatalName(name: string): boolean {
+  return FATAL.test(name);
+}
+
 /** Syslog counts down from 7, and pino and bunyan up from 10. */
 export function levelNumbered(number: number): Level {
   if (number <= 3 || number >= 50) return 'error';
@@ -43,19 +49,48 @@ export function levelNumbered(number: number): Level {
 export const NO_ERROR =
   /^(?:\(s\)|\s*[:=]\s*(?:0(?![\w.:-])|(?:null|nil|<nil>|none|undefined|false)\s*(?:$|[,;})]))|[ -](?:count|rate|free|handler|handling (?:is|enabled)|log|logging|reporting|tracking|page|budget)s?\b(?! (?:fail|error)))/i;
 
-/** A line that opens with an exception, as Node, Python and Java print one. */
+/** A line that opens with an exception, as Node, Python, Java, .NET and Rails print one. */
 export const EXCEPTION =
-  /^(?:Uncaught |Unhandled |Exception in thread "[^"]*" )?(?:[\w$]+\.)*(?:[A-Z][\w$]*)?(?:Error|Exception|Throwable)(?: \[\w+\])?(?::|$)/;
+  /^(?:Uncaught |Unhandled (?:exception\. )?|Exception in thread "[^"]*" |\[)?(?:[\w$]+(?:\.|::|\\))*(?:[A-Z][\w$]*)?(?:Error|Exception|Throwable)(?: \[\w+\])?(?::|$)/;
 
-const FAILURE =
-  /^(?:(?:\+ Exception Group )?Traceback \(most recent|Failed to |Unhandled |Uncaught |Exception in )|[a-z](?:Error|Exception)(?: \[\w+\])?: |\([A-Z][\w:]*Error\)$|^[a-z][\w.]*\.(?:exceptions?|errors?)\.[A-Z]\w+: |\b(?:panic(?:ked at| serving|:)|segfault at|Segmentation fault|Out of memory|core dumped|Failed with result)|HTTP\/[\d.]+" 5\d\d /;
+/** What a runtime, a shell, the kernel or a supervisor says when a program has died. */
+export const CRASH =
+  /^(?:panic: |fatal error: |Unhandled exception\. |Exception in thread "main"|thread 'main' .{0,12}panicked|terminate called |Killed$|Aborted$)|\b(?:segfault at|Segmentation fault|Out of memory|heap out of memory|core dumped|Failed with result|too many unstable restarts|entered FATAL state|was terminated by signal (?:6|9|11)\b|Assertion .{1,200} failed\.)|\d Killed {2}/;
+
+const FAILURE = new RegExp(
+  [
+    String.raw`^[\s+╭─]*(?:Exception Group )?Traceback \(most recent`,
+    String.raw`^\W{0,3}(?:[\w./-]+: )?[Ff]ailed (?:to |[a-z]+ing )`,
+    String.raw`^(?:Unhandled |Uncaught |Exception (?:in|occurred) |Internal Server Error\b|\*\* \(\w)`,
+    String.raw`[a-z](?:Error|Exception)(?: \[\w+\])?(?:: | - )|^[A-Z][\w:]*(?:Error|Exception) \(`,
+    String.raw`\([A-Z][\w:]*Error\)$|:in [\x60'][^']{0,99}': .{0,300}\([A-Z][\w:]*\)$`,
+    String.raw`^[a-z][\w.]*\.(?:exceptions?|errors?)\.[A-Z]\w+: `,
+    String.raw`\bpanic(?:ked at| serving| recovered|:)`,
+  ].join('|'),
+);
 const ERROR_LABEL = /(?<!\b(?:no|0|without) )\b(?:error|failed)(?= ?: )/i;
+
+/** A failure in plain words, or in those of the operating system. */
+const PLAIN_FAILURE = new RegExp(
+  [
+    String.raw`^\W{0,3}(?:[\w./-]+: ){0,2}(?:could not|couldn't|cannot|can't|unable to) [a-z]`,
+    String.raw`(?<!\b(?:0|no|not|none|has|have|if|that|as)|, \d{1,9}|:) failed(?: (?:with|because|after|due|to)\b|[.!]?$)`,
+    String.raw`(?:: |\()(?:connection refused|no such (?:file or directory|host)|permission denied|no space left on device|address already in use|command not found|too many open files|read-only file system|cannot allocate memory|disk quota exceeded|i\/o timeout|context deadline exceeded)`,
+  ].join('|'),
+  'i',
+);
+const SYSTEM_ERROR = /\bE(?:CONNREFUSED|ADDRINUSE|NOSPC|ACCES|NOTFOUND|TIMEDOUT|MFILE)\b/;
+/** The program says in the same breath that it has coped. */
+const COPED =
+  /\b(?:retry|will try|trying again|fall(?:ing)? ?back|using (?:the )?default|ignor|skipp|instead|continuing)/i;
 
 /** For a line that declares no level: only wording that leaves no doubt makes it an error. */
 export function levelImplied(message: string): Level {
-  if (EXCEPTION.test(message) || FAILURE.test(message)) return 'error';
+  if (EXCEPTION.test(message) || FAILURE.test(message) || CRASH.test(message)) return 'error';
 
   const label = ERROR_LABEL.exec(message);
   if (label && !NO_ERROR.test(message.slice(label.index + label[0].length))) return 'error';
-  return /[a-z]Warning: /.test(message) ? 'warn' : 'none';
+  if (/[a-z]Warning: /.test(message)) return 'warn';
+  if (!PLAIN_FAILURE.test(message) && !SYSTEM_ERROR.test(message)) return 'none';
+  return COPED.test(message) ? 'warn' : 'error';
 }

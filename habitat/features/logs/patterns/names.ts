@@ -1,5 +1,6 @@
 // A name, such as a user's or a host's, looks like any other word, so no pattern finds it. It is
 // recognised by how it varies: often in one message, or a little in many, as in a header.
+import { isOfRequest } from './requests.ts';
 import { BLANK, type Shape } from './shape.ts';
 import { eachInTurn, type Filling, type Pausable } from './slots.ts';
 import { isEveryday, isIdentifier, isSmallWord, OUTCOME, tellsEvent } from './words.ts';
@@ -39,7 +40,8 @@ export function rivalsIn<T extends Message>(slot: Filling<T>[]): Filling<T>[] {
 }
 
 function couldBeValue({ owner, word }: Filling<Message>): boolean {
-  return word === BLANK || !(OUTCOME.test(word) || owner.model.text.includes(`${word}=`));
+  if (word === BLANK) return true;
+  return !(OUTCOME.test(word) || isOfRequest(word) || owner.model.text.includes(`${word}=`));
 }
 
 interface Variation {

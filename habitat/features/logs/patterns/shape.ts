@@ -12,7 +12,7 @@ export interface Shape {
 /** A word, a number, a path or a name. Scripts that use no spaces are split from what they touch. */
 const ATOM = /<\*>|[\u2e80-\ud7ff]+|[^\s=,;:()[\]{}<>"'`|\u2e80-\ud7ff\uff00-\uffef]+/g;
 
-const FULL_STOP = /(?<=.)[.!?]+$/;
+const FULL_STOP = /(?<=[^.!?])[.!?]+$/;
 
 const DAY = '(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)';
 const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)';

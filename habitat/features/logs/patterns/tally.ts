@@ -1,14 +1,20 @@
 import { setImmediate as pause } from 'node:timers/promises';
 import { eventsIn, type LogEvent } from './events.ts';
+import { isSameBug, signatureOf, summaryOf, type Signature } from './exceptions.ts';
 import { findFamilies } from './families.ts';
 import type { Level } from './levels.ts';
+import { mentionsRequest, shapeOfFailure } from './requests.ts';
 import { fingerprintOf, shapeOf, sharedText, type Shape } from './shape.ts';
 import { eachInTurn, type Pausable } from './slots.ts';
+import { titleOfException, titleOfWording } from './titles.ts';
 
-/** The events of one level that have one shape. */
+/** The events of one level that have one shape, and one signature if they have any. */
 export interface Tally {
   level: Level;
   shape: Shape;
+  signature?: Signature;
+  /** Whether any of them was fatal, or a crash. */
+  isFatal: boolean;
   earliest: LogEvent;
   latest: LogEvent;
   /** The index of each event's first line. */
@@ -17,10 +23,14 @@ export interface Tally {
 
 export interface Pattern extends Omit<Tally, 'shape'> {
   template: string;
+  /** One line for a person to read. */
+  title: string;
 }
 
-/** The chat shares this thread, so long work pauses after this many events. */
-const EVENTS_AT_ONCE = 2000;
+/** The chat shares this thread, so long work pauses after this many lines. */
+const LINES_AT_ONCE = 2000;
+/** A signature is compared with this many others of its kind, which keeps the work linear. */
+const MOST_COMPARED = 50;
 
 export async function tallyEvents(
   lines: string[],
@@ -29,29 +39,52 @@ export async function tallyEvents(
 ): Promise<Tally[]> {
   const tallies = new Map<string, Tally>();
   const cache = new Map<number, Tally>();
-  let seen = 0;
+  let pausedAt = 0;
 
   for (const event of eventsIn(lines)) {
-    if (++seen % EVENTS_AT_ONCE === 0) await pause(undefined, { signal });
+    if (event.last - pausedAt >= LINES_AT_ONCE) {
+      pausedAt = event.last;
+      await pause(undefined, { signal });
+    }
     if (!wanted(event)) continue;
 
-    const { level, message } = event;
-    const fingerprint = fingerprintOf(message);
-    let tally = cache.get(fingerprint);
+    const { level, message, exception } = event;
+    const isTrouble = level === 'error' || level === 'warn';
+    const isPlain = !isTrouble || (!exception && !mentionsRequest(message));
+    const fingerprint = isPlain ? fingerprintOf(message) : undefined;
+    let tally = fingerprint === undefined ? undefined : cache.get(fingerprint);
     if (tally?.level !== level) {
-      const shape = shapeOf(message);
-      const key = `${level} ${shape.tokens.join(' ')}`;
-      tally = tallies.get(key) ?? { level, shape, earliest: event, latest: event, starts: [] };
+      const { shape, signature } = isPlain ? { shape: shapeOf(message) } : identify(event);
+      const key = `${level} ${shape.tokens.join(' ')} ${signature ? JSON.stringify(signature) : ''}`;
+      tally = tallies.get(key);
+      tally ??= {
+        level,
+        shape,
+        signature,
+        isFatal: false,
+        earliest: event,
+        latest: event,
+        starts: [],
+      };
       tallies.set(key, tally);
-      cache.set(fingerprint, tally);
+      if (fingerprint !== undefined) cache.set(fingerprint, tally);
     }
+    if (event.isFatal) tally.isFatal = true;
     tally.latest = event;
     tally.starts.push(event.first);
   }
   return [...tallies.values()];
 }
 
-/** Joins the tallies of each level into families. */
+/** What an error is grouped by: its signature, or its shape where it has none. */
+export function identify({ message, exception }: LogEvent): Pick<Tally, 'shape' | 'signature'> {
+  const signature = exception && signatureOf(exception);
+  // Two loggers put different words before one exception.
+  const wording = exception?.type && !signature ? summaryOf(exception) : message;
+  return { shape: shapeOfFailure(wording), signature };
+}
+
+/** Joins the tallies of each level into bugs, or into families where they have no signature. */
 export async function patternsOf(tallies: Tally[], signal?: AbortSignal): Promise<Pattern[]> {
   const work = findPatterns(tallies);
   for (;;) {
@@ -64,19 +97,52 @@ export async function patternsOf(tallies: Tally[], signal?: AbortSignal): Promis
 /** All levels are compared together, since a word that is a name at one level is so at all. */
 function* findPatterns(tallies: Tally[]): Pausable<Pattern[]> {
   const patterns: Pattern[] = [];
-  yield* eachInTurn(yield* findFamilies(tallies), (family) => {
+  const families = yield* findFamilies(tallies.filter(({ signature }) => !signature));
+  yield* eachInTurn([...families, ...(yield* findBugs(tallies))], (family) => {
     for (const [level, members] of Map.groupBy(family, (tally) => tally.level)) {
-      const template = sharedText(members.map(({ shape }) => shape));
-      patterns.push({ template, level, ...sumOf(members) });
+      const events = sumOf(members);
+      const { signature, shape } = members[0] as Tally;
+      const alike = members.filter(
+        (one) => !signature || one.shape.tokens.length === shape.tokens.length,
+      );
+      const template = sharedText(alike.map((one) => one.shape));
+      patterns.push({
+        template,
+        title: titleOf(template, events.latest),
+        level,
+        signature,
+        ...events,
+      });
     }
   });
   return patterns;
 }
 
-type Events = Pick<Tally, 'earliest' | 'latest' | 'starts'>;
+function* findBugs(tallies: Tally[]): Pausable<Tally[][]> {
+  const bugs = new Map<string, { signature: Signature; members: Tally[] }[]>();
+  yield* eachInTurn(tallies, (tally) => {
+    const { signature } = tally;
+    if (!signature) return;
+
+    const key = `${signature.kind} ${signature.frames[0]?.[1]}`;
+    const rivals = bugs.get(key) ?? [];
+    const bug = rivals.slice(-MOST_COMPARED).find((one) => isSameBug(one.signature, signature));
+    if (bug) bug.members.push(tally);
+    else rivals.push({ signature, members: [tally] });
+    bugs.set(key, rivals);
+  });
+  return [...bugs.values()].flat().map(({ members }) => members);
+}
+
+export function titleOf(template: string, { exception, message }: LogEvent): string {
+  return exception ? titleOfException(exception) : titleOfWording(template, message);
+}
+
+type Events = Pick<Tally, 'isFatal' | 'earliest' | 'latest' | 'starts'>;
 
 export function sumOf(tallies: Events[]): Events {
   return {
+    isFatal: tallies.some(({ isFatal }) => isFatal),
     earliest: tallies.map(({ earliest }) => earliest).reduce((a, b) => (b.first < a.first ? b : a)),
     latest: tallies.map(({ latest }) => latest).reduce((a, b) => (b.first > a.first ? b : a)),
     starts: tallies.flatMap(({ starts }) => starts),

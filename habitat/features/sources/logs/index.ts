@@ -1,8 +1,9 @@
 // The three sources that read a project's logs. They share its followers.
-import { inlineCode } from '../../../core/base/markdown.ts';
+import { codeBlock, inlineCode } from '../../../core/base/markdown.ts';
 import type { Project } from '../../../core/workspace/config.ts';
 import type { Incident, Source, Watch } from '../../incidents/index.ts';
 import {
+  excerptOf,
   followLogs,
   forgetCursors,
   hasLogs,
@@ -14,7 +15,8 @@ import {
 import type { Services } from '../../services.ts';
 import type { WatchServices } from '../context.ts';
 import { fixable, staleness } from '../shared.ts';
-import { recognise, type Pattern } from './patterns.ts';
+import type { Pattern } from './known.ts';
+import { recognise } from './patterns.ts';
 import { sightingsIn, type Sighting } from './sightings.ts';
 
 type LogServices = WatchServices & Pick<Services, 'workspace'>;
@@ -51,7 +53,10 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
     return (): void => {
       if (sightings.length === 0) return;
       const origin = { subject: { project: project.id }, source: ERRORS };
-      const events = recognise(sightings, incidents.knownEvents<Pattern>(origin));
+      const events = recognise(sightings, incidents.knownEvents<Pattern>(origin), (known) => {
+        const incident = incidents.get(known.incident);
+        return incident?.reason === 'summary' ? undefined : incident?.sample;
+      });
       incidents.report(events.map((event) => ({ ...origin, ...event, isBacklog })));
     };
   }
@@ -61,6 +66,7 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
     noun: 'error',
     describe: (incident) => ({
       heading: incident.details.kinds === 1 ? 'More errors' : HEADINGS[incident.reason],
+      body: bodyOf(incident),
       showTitle: showTemplate,
       ...fixable(incident),
     }),
@@ -90,6 +96,11 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
     // The known patterns stay, so that what was muted still is when the watch is taken up again.
     forget: (projectId) => forgetCursors(database, projectId),
   };
+}
+
+function bodyOf({ sample }: Incident): string[] | undefined {
+  const excerpt = excerptOf(sample);
+  return excerpt === undefined ? undefined : [codeBlock(excerpt)];
 }
 
 function unreadable(followersOf: FollowersOf): Source {

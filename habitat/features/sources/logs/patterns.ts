@@ -1,56 +1,127 @@
 // Sorts errors into patterns. A pattern is one kind of event, and keeps its key while its template
-// widens to take in new members.
+// widens to take in new members, and while releases move the lines that throw it.
 import { keyOf } from '../../../core/base/hash.ts';
 import type { Occurred } from '../../incidents/index.ts';
-import { familiesOf, shapeOf, type Shape } from '../../logs/index.ts';
+import {
+  familiesOf,
+  isSameBug,
+  shapeOfFailure,
+  titleOf,
+  type Shape,
+  type Signature,
+} from '../../logs/index.ts';
+import { inheritance } from './inheritance.ts';
+import type { Known, Pattern } from './known.ts';
 import type { Sighting } from './sightings.ts';
 
-/** The data that is reported with each pattern, and comes back when the next is looked for. */
-export interface Pattern {
+/** The sightings of one pattern, which may be new. */
+interface Found {
+  known?: Known;
   template: string;
-  /** Enough of its shapes to recognise the next of the family by. */
-  shapes: string[];
+  sightings: Sighting[];
 }
 
-type Known = { key: string; data: Pattern; lastSeenAt: number };
-type Member = { shape: Shape; sighting?: Sighting; known?: Known };
-
 const MOST_SHAPES = 8;
+const MOST_SIGNATURES = 4;
 
 /** Makes each sighting an event, under the key of the pattern that it belongs to. */
-export function recognise(sightings: Sighting[], patterns: Known[]): Occurred[] {
-  const byShape = new Map(patterns.flatMap((one) => one.data.shapes.map((text) => [text, one])));
-  const found = new Map<Known | Member[], { template: string; sightings: Sighting[] }>();
-  const add = (family: Known | Member[], template: string, sighting: Sighting): void => {
-    const entry = found.get(family) ?? { template, sightings: [] };
-    entry.template = template;
+export function recognise(
+  sightings: Sighting[],
+  patterns: Known[],
+  sampleOf: (known: Known) => string | undefined,
+): Occurred[] {
+  const found = new Map<unknown, Found>();
+  const add = (sighting: Sighting, family: unknown, known?: Known, template?: string): void => {
+    const entry = found.get(known ?? family) ?? {
+      known,
+      template: known?.data.template ?? sighting.shape.text,
+      sightings: [],
+    };
+    entry.template = template ?? entry.template;
     entry.sightings.push(sighting);
-    found.set(family, entry);
+    found.set(known ?? family, entry);
   };
+
+  const inherit = inheritance(patterns, sampleOf);
+  const bugs = bugsOf(patterns);
+  // Where a bug and a wording have one shape, a line with no trace belongs to the wording.
+  const byShape = new Map(
+    patterns
+      .toSorted((a, b) => Number(isBug(b)) - Number(isBug(a)))
+      .flatMap((one) => one.data.shapes.map((text) => [text, one] as const)),
+  );
 
   const strangers: Member[] = [];
   for (const sighting of sightings) {
-    const known = byShape.get(sighting.shape.text);
-    if (known) add(known, known.data.template, sighting);
-    else strangers.push({ shape: sighting.shape, sighting });
+    const { signature, shape } = sighting;
+    if (signature) {
+      const rivals = bugs.get(placeOf(signature)) ?? [];
+      const same = rivals.find((one) => isSameBug(one.signature, signature));
+      const bug = same ?? { signature, known: inherit(sighting) };
+      if (!same) bugs.set(placeOf(signature), [...rivals, bug]);
+      add(sighting, bug, bug.known);
+      continue;
+    }
+    const known = byShape.get(shape.text);
+    const former = known ? undefined : inherit(sighting);
+    if (known) add(sighting, known, known);
+    else if (former) add(sighting, former, former, shape.text);
+    else strangers.push({ shape, sighting });
   }
 
-  const relatives: Member[] = [...(strangers.length > 0 ? byShape : [])].map(([text, known]) => ({
-    shape: shapeOf(text),
-    known,
-  }));
+  const relatives = [...(strangers.length > 0 ? byShape : [])]
+    .filter(([, known]) => !isBug(known))
+    .map(([text, known]): Member => ({ shape: shapeOfFailure(text), known }));
   for (const { template, members } of familiesOf([...relatives, ...strangers])) {
     const [latest] = members
       .flatMap(({ known }) => known ?? [])
       .sort((a, b) => b.lastSeenAt - a.lastSeenAt);
-    for (const { sighting } of members) if (sighting) add(latest ?? members, template, sighting);
+    for (const { sighting } of members) if (sighting) add(sighting, members, latest, template);
   }
+  return [...found.values()].flatMap(eventsOf);
+}
 
-  return [...found].flatMap(([family, { template, sightings: its }]) => {
-    const known = Array.isArray(family) ? undefined : family;
-    const shapes = new Set([...(known?.data.shapes ?? []), ...its.map(({ shape }) => shape.text)]);
-    const data: Pattern = { template, shapes: [...shapes].slice(0, MOST_SHAPES) };
-    const key = known?.key ?? keyOf(data.shapes[0]);
-    return its.map(({ shape: _shape, ...seen }) => ({ ...seen, key, title: template, data }));
-  });
+type Member = { shape: Shape; sighting?: Sighting; known?: Known };
+type Bug = { signature: Signature; known?: Known };
+
+function isBug({ data }: Known): boolean {
+  return Boolean(data.signatures?.length);
+}
+
+function placeOf({ kind, frames }: Signature): string {
+  return `${kind} ${frames[0]?.[1]}`;
+}
+
+function bugsOf(patterns: Known[]): Map<string, Bug[]> {
+  const bugs = patterns.flatMap((known) =>
+    (known.data.signatures ?? []).map((signature) => ({ signature, known })),
+  );
+  return Map.groupBy(bugs, ({ signature }) => placeOf(signature));
+}
+
+function eventsOf({ known, template, sightings }: Found): Occurred[] {
+  const shapes = new Set([
+    ...(known?.data.shapes ?? []),
+    ...sightings.map(({ shape }) => shape.text),
+  ]);
+  const signatures = [
+    ...sightings.flatMap(({ signature }) => signature ?? []),
+    ...(known?.data.signatures ?? []),
+  ];
+  const data: Pattern = {
+    template,
+    shapes: [...shapes].slice(0, MOST_SHAPES),
+    signatures: signatures
+      .slice(0, 2 * MOST_SIGNATURES)
+      .filter(({ wording }, at, all) => all.findIndex((one) => one.wording === wording) === at)
+      .slice(0, MOST_SIGNATURES),
+  };
+  const key = known?.key ?? keyOf(signatures[0] ? JSON.stringify(signatures[0]) : data.shapes[0]);
+
+  return sightings.map(({ shape: _shape, signature: _signature, event, ...seen }) => ({
+    ...seen,
+    key,
+    title: titleOf(template, event),
+    data,
+  }));
 }

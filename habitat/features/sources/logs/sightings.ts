@@ -2,19 +2,25 @@ import { DAY } from '../../../core/base/clock.ts';
 import {
   patternsOf,
   sampleOf,
-  shapeOf,
+  shapeOfFailure,
   sumOf,
   tallyEvents,
-  timeOf,
+  timesIn,
   type LogEvent,
   type NewLines,
   type Shape,
+  type Signature,
   type Tally,
 } from '../../logs/index.ts';
 
 /** The errors of one shape that one look at a log found. */
 export interface Sighting {
   shape: Shape;
+  signature?: Signature;
+  /** The first of them. */
+  event: LogEvent;
+  isFatal: boolean;
+  isSymptom: boolean;
   /** The name of the log. */
   place: string;
   sample: string;
@@ -34,31 +40,42 @@ export async function sightingsIn(
   now: number,
   isBacklog: boolean,
 ): Promise<Sighting[]> {
+  const timeAt = isBacklog ? timesIn(lines, { now, writtenAt: now }) : undefined;
   const when = ({ first }: LogEvent): number => {
-    const time = isBacklog ? timeOf(lines[first] ?? '', now) : undefined;
+    const time = timeAt?.(first);
     return time !== undefined && time < now && time > now - OLDEST_BELIEVED_MS ? time : now;
   };
 
   const tallies = await tallyEvents(lines, ({ level }) => level === 'error');
-  return (await bounded(tallies)).map(({ shape, earliest, latest, starts }) => ({
-    shape,
-    place,
-    sample: sampleOf(lines, earliest),
-    count: starts.length,
-    firstAt: when(earliest),
-    lastAt: when(latest),
-  }));
+  return (await bounded(tallies)).map(
+    ({ shape, signature, isFatal, earliest, latest, starts }) => ({
+      shape,
+      signature,
+      event: earliest,
+      isFatal,
+      isSymptom: earliest.status !== undefined,
+      place,
+      sample: sampleOf(lines, earliest),
+      count: starts.length,
+      firstAt: when(earliest),
+      lastAt: when(latest),
+    }),
+  );
 }
 
 /** Too many shapes are joined into patterns first, and the rarest of too many patterns into one. */
 async function bounded(tallies: Tally[]): Promise<Omit<Tally, 'level'>[]> {
   if (tallies.length <= MOST_SIGHTINGS) return tallies;
 
-  const patterns = (await patternsOf(tallies)).sort((a, b) => b.starts.length - a.starts.length);
+  const patterns = (await patternsOf(tallies)).sort(
+    (a, b) => Number(b.isFatal) - Number(a.isFatal) || b.starts.length - a.starts.length,
+  );
   const rest = patterns.splice(MOST_SIGHTINGS - 1);
-  const others = rest.length > 0 ? [{ template: THE_REST, ...sumOf(rest) }] : [];
-  return [...patterns, ...others].map((pattern) => ({
-    ...pattern,
-    shape: shapeOf(pattern.template),
-  }));
+  const kept = patterns.map((pattern) => ({ ...pattern, shape: shapeOfFailure(pattern.template) }));
+  if (rest.length === 0) return kept;
+
+  const others = sumOf(rest);
+  const { first, last } = others.earliest;
+  const earliest: LogEvent = { level: 'error', message: THE_REST, first, last };
+  return [...kept, { ...others, earliest, shape: shapeOfFailure(THE_REST) }];
 }
