@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -59,10 +60,9 @@ func (b *bridge) runCommand(ctx context.Context, in commandInput) (commandResult
 		return commandResult{}, fail("INVALID_INPUT", "Give a command, with no NUL in it.")
 	case len(in.Command) > longestCommand:
 		return commandResult{}, fail("INVALID_INPUT", "The command is over 128 KiB. Write it to a file, and run that.")
-	case in.Timeout < 0 || in.Timeout > longestTimeout.Milliseconds():
-		return commandResult{}, fail("INVALID_INPUT", "Give a timeout of at most %d ms.", longestTimeout.Milliseconds())
-	case in.MaxOutputBytes < 0 || in.MaxOutputBytes > mostOutputBytes:
-		return commandResult{}, fail("INVALID_INPUT", "Give a maxOutputBytes of at most %d.", mostOutputBytes)
+	}
+	if err := checkLimits(in.Timeout, in.MaxOutputBytes); err != nil {
+		return commandResult{}, err
 	}
 	folder, err := b.files.locateFolder(in.Cwd)
 	if err != nil {
@@ -76,6 +76,25 @@ func (b *bridge) runCommand(ctx context.Context, in commandInput) (commandResult
 		outputBytes: in.MaxOutputBytes,
 		memory:      b.memory,
 	}.run(ctx)
+}
+
+func checkLimits(timeout int64, outputBytes int) error {
+	switch {
+	case timeout < 0 || timeout > longestTimeout.Milliseconds():
+		return fail("INVALID_INPUT", "Give a timeout of at most %d ms.", longestTimeout.Milliseconds())
+	case outputBytes < 0 || outputBytes > mostOutputBytes:
+		return fail("INVALID_INPUT", "Give a maxOutputBytes of at most %d.", mostOutputBytes)
+	}
+	return nil
+}
+
+var runningCommands atomic.Int64
+
+// awaitCommands lets the commands whose requests have ended be killed before the bridge exits.
+func awaitCommands(limit time.Duration) {
+	for deadline := time.Now().Add(limit); runningCommands.Load() > 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 // A process is a program to run. A zero timeout or output limit means the default.
@@ -93,6 +112,8 @@ type process struct {
 func (p process) run(ctx context.Context) (commandResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(p.timeout, defaultTimeout))
 	defer cancel()
+	runningCommands.Add(1)
+	defer runningCommands.Add(-1)
 
 	limit := cmp.Or(p.outputBytes, defaultOutputBytes)
 	stdout, err := startCapture(limit)

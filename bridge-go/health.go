@@ -17,12 +17,13 @@ const (
 )
 
 type healthReport struct {
-	Status        string    `json:"status"`
-	Timestamp     time.Time `json:"timestamp"`
-	Workspace     string    `json:"workspace"`
-	ReadOnly      bool      `json:"readOnly"`
-	UptimeSeconds int64     `json:"uptimeSeconds"`
-	FreeBytes     uint64    `json:"freeBytes"`
+	Status    string    `json:"status"`
+	Timestamp time.Time `json:"timestamp"`
+	Workspace string    `json:"workspace"`
+	ReadOnly  bool      `json:"readOnly"`
+	policy
+	UptimeSeconds int64  `json:"uptimeSeconds"`
+	FreeBytes     uint64 `json:"freeBytes"`
 }
 
 func (healthReport) text() string { return "Bridge is healthy" }
@@ -32,11 +33,13 @@ func (b *bridge) health(context.Context, struct{}) (healthReport, error) {
 	if err := syscall.Statfs(b.files.home(), &disk); err != nil {
 		return healthReport{}, explain(err, b.files.home())
 	}
+	current := *b.policy.Load()
 	return healthReport{
 		Status:        "healthy",
 		Timestamp:     time.Now().UTC(),
 		Workspace:     b.files.home(),
-		ReadOnly:      b.readOnly,
+		ReadOnly:      current.Mode == readOnly,
+		policy:        current,
 		UptimeSeconds: int64(time.Since(b.started).Seconds()),
 		FreeBytes:     disk.Bavail * uint64(disk.Bsize),
 	}, nil

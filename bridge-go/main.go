@@ -30,7 +30,8 @@ type options struct {
 	noAuth       bool
 	workspace    string
 	allowed      []string
-	readOnly     bool
+	policy       policy
+	stdio        bool
 	maxProcesses uint64
 	maxFileBytes uint64
 	capsMemory   bool
@@ -47,6 +48,11 @@ func main() {
 	if err == nil {
 		// Commands inherit the environment, and have no use for the token.
 		os.Unsetenv(tokenVariable)
+		if opts.stdio {
+			// A broken link would else end the bridge at once, and leave its commands running.
+			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP, syscall.SIGPIPE)
+			defer stop()
+		}
 		err = serve(ctx, opts, os.Stdout, os.Stderr)
 	}
 	if err != nil && !errors.Is(err, flag.ErrHelp) {
@@ -56,7 +62,7 @@ func main() {
 }
 
 func parseOptions(args []string, token string, usage io.Writer) (options, error) {
-	opts := options{token: strings.TrimSpace(token)}
+	opts := options{token: strings.TrimSpace(token), policy: policy{Mode: full}}
 	flags := flag.NewFlagSet("bridge-server", flag.ContinueOnError)
 	flags.SetOutput(usage)
 
@@ -65,7 +71,13 @@ func parseOptions(args []string, token string, usage io.Writer) (options, error)
 		opts.allowed = append(opts.allowed, path)
 		return nil
 	})
-	flags.BoolVar(&opts.readOnly, "read-only", false, "refuse to write files and to run commands")
+	isReadOnly := flags.Bool("read-only", false, "refuse to write files and to run commands")
+	isLimited := flags.Bool("limited", false, "refuse to write files, and run only reads and each --command")
+	flags.Func("command", "a `command` that a limited bridge runs, word for word (repeatable)", func(command string) error {
+		opts.policy.Commands = append(opts.policy.Commands, namedCommand{Command: command})
+		return nil
+	})
+	flags.BoolVar(&opts.stdio, "stdio", false, "serve HTTP/2 on stdin and stdout, with the login shell's environment")
 	flags.StringVar(&opts.host, "host", "127.0.0.1", "the `address` to listen on")
 	flags.IntVar(&opts.port, "port", 8080, "the port to listen on; 0 picks a free one")
 	flags.StringVar(&opts.socket, "socket", "", "listen on this unix socket `path` instead")
@@ -98,6 +110,16 @@ func parseOptions(args []string, token string, usage io.Writer) (options, error)
 	if flags.NArg() > 0 {
 		return opts, fmt.Errorf("unexpected argument %q. Name the folder with --workspace", flags.Arg(0))
 	}
+	switch {
+	case *isReadOnly && *isLimited:
+		return opts, errors.New("choose one of --read-only and --limited")
+	case len(opts.policy.Commands) > 0 && !*isLimited:
+		return opts, errors.New("--command goes with --limited")
+	case *isReadOnly:
+		opts.policy.Mode = readOnly
+	case *isLimited:
+		opts.policy.Mode = limited
+	}
 	if *tokenFile != "" {
 		saved, err := os.ReadFile(*tokenFile)
 		if err != nil {
@@ -124,17 +146,28 @@ func serve(ctx context.Context, opts options, stdout, stderr io.Writer) error {
 			return err
 		}
 	}
-	listener, address, err := listen(opts)
-	if err != nil {
-		return err
-	}
 	applyLimits(opts)
 
-	b := &bridge{files: files, readOnly: opts.readOnly, log: &journal{out: stderr}, started: time.Now()}
+	b := &bridge{files: files, log: &journal{out: stderr}, started: time.Now()}
+	b.policy.Store(&opts.policy)
 	if opts.capsMemory {
 		if b.memory, err = startMemoryCap(ctx, opts.maxMemory, b.log); err != nil {
 			b.log.add("warn", "memory has no cap: %v", err)
 		}
+	}
+	if opts.stdio {
+		// Its stderr crosses the link, and bridge_logs has the same lines.
+		b.log.out = io.Discard
+		if err := adoptLoginEnvironment(ctx); err != nil {
+			b.log.add("warn", "%v", err)
+		}
+		fmt.Fprintln(stdout, "listening on stdio")
+		return b.serveStdio(ctx, os.Stdin, stdout)
+	}
+
+	listener, address, err := listen(opts)
+	if err != nil {
+		return err
 	}
 	server := &http.Server{
 		Handler:           guard(b.handler(), opts.token),

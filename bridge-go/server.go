@@ -5,16 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
 type bridge struct {
-	files    *workspace
-	readOnly bool
-	log      *journal
-	started  time.Time
+	files   *workspace
+	policy  atomic.Pointer[policy]
+	log     *journal
+	started time.Time
 	// Nil when memory has no cap.
 	memory *memoryCap
 }
@@ -32,6 +33,7 @@ func (b *bridge) handler() http.Handler {
 	addTool(b, server, "fs_stat", reads, "Give a path's size, kind and time.", b.statPath)
 	addTool(b, server, "fs_search", reads, "Search files for a regular expression.", b.searchFiles)
 	addTool(b, server, "exec_run", changes, "Run a command with sh -c.", b.runCommand)
+	addTool(b, server, "exec_read", reads, "Run git, journalctl, systemctl or docker, in a way that only reads.", b.runReader)
 	addTool(b, server, "git_clone", changes, "Clone a repository's latest commit.", b.gitClone)
 	addTool(b, server, "git_status", reads, "Show the branch and the changed files.", b.gitStatus)
 	addTool(b, server, "git_commit", changes, "Stage everything and commit it.", b.gitCommit)
@@ -78,9 +80,10 @@ func addTool[In any, Out result](
 
 		var out Out
 		var err error
-		if effect == changes && b.readOnly {
-			err = fail("BRIDGE_READ_ONLY", "This bridge is read-only. To use %s, start it without --read-only.", name)
-		} else {
+		if effect == changes {
+			err = b.refusal(name, in)
+		}
+		if err == nil {
 			out, err = handle(ctx, in)
 		}
 

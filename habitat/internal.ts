@@ -35,7 +35,7 @@ export * from './core/workspace/work-dir.ts';
 export * from './core/workspace/workspace.ts';
 
 export { repositoryName } from './git/url.ts';
-export { architectureOf, binaryPath, needsBuild } from './sandbox/binary.ts';
+export { architectureOf, binaryPath, needsBuild } from './machines/binary.ts';
 export type { BridgeSummary } from './sandbox/bridges/project-bridge.ts';
 export { describeReadiness } from './features/ci/readiness.ts';
 export {

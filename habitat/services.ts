@@ -92,6 +92,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     await conversations.close();
     await background.stop();
     await bridges.close();
+    await machines.close();
     database.close();
   };
   let closing: Promise<void> | undefined;

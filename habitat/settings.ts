@@ -9,6 +9,7 @@ export { skillSettings } from './features/skills/settings.ts';
 export { watchSettings } from './features/sources/settings.ts';
 export { webSettings } from './features/web/settings.ts';
 export { workDirToolSettings } from './features/work-dir-tools/settings.ts';
+export { machineSettings } from './machines/settings.ts';
 export { sandboxSettings } from './sandbox/settings.ts';
 
 // The library takes this type from here, so that its declaration has every feature's keys.

@@ -12,7 +12,7 @@ import {
   GO_SOURCE,
   needsBuild,
   type Architecture,
-} from '../habitat/sandbox/binary.ts';
+} from '../habitat/machines/binary.ts';
 import { ROOT, run, say } from './processes.js';
 import { provideGo } from './toolchains.js';
 

@@ -3,6 +3,7 @@
 import { codeOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
 import type { Project } from '../core/workspace/config.ts';
+import { readInCheckout } from './run.ts';
 
 export interface Head {
   commit: string;
@@ -30,7 +31,12 @@ export async function readHead(source: FileSource): Promise<Head | undefined> {
   }
 
   // A worktree, a folder inside a repository, or refs kept in another format.
-  const { stdout } = await source.run('git rev-parse HEAD --symbolic-full-name HEAD');
+  const { stdout } = await readInCheckout(source, [
+    'rev-parse',
+    'HEAD',
+    '--symbolic-full-name',
+    'HEAD',
+  ]);
   const [commit = '', name = ''] = stdout.split('\n');
   if (!FULL_COMMIT.test(commit)) return undefined;
   return { commit, branch: /^refs\/heads\/(.+)/.exec(name)?.[1] };
@@ -45,7 +51,10 @@ export async function readRemoteUrl(
 
   const config = await readGitFile(source, 'config');
   if (config) return /^\[remote "origin"\][^[]*?^\s*url\s*=\s*"?([^"\n]+)/m.exec(config)?.[1];
-  return (await source.run('git config --get remote.origin.url')).stdout.trim() || undefined;
+  return (
+    (await readInCheckout(source, ['config', '--get', 'remote.origin.url'])).stdout.trim() ||
+    undefined
+  );
 }
 
 async function readPackedRef(source: FileSource, ref: string): Promise<string> {

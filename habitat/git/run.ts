@@ -131,13 +131,22 @@ async function runInCheckout(
 
   const readsFiles = args[0] === 'status' || args[0] === 'diff';
   const settings = readsFiles ? await withoutOwnFilters(checkout, options.signal) : [];
-  return checkout.run(commandLine([...asFlags(settings), ...args], READ_ONLY), options);
+  return readInCheckout(checkout, [...asFlags(settings), ...args], options);
+}
+
+/** Runs a git command that only reads, as a limited bridge allows. A failure is an outcome. */
+export function readInCheckout(
+  checkout: FileSource,
+  args: string[],
+  options: RunOptions = {},
+): Promise<CommandResult> {
+  return checkout.run(commandLine(args, READ_ONLY), { ...options, reads: ['git', ...args] });
 }
 
 /** Git passes working files through filters, which are programs. Only the owner's own may run. */
 async function withoutOwnFilters(source: FileSource, signal?: AbortSignal): Promise<string[]> {
   const query = ['config', '--show-scope', '--name-only', '--get-regexp', '^filter[.]'];
-  const result = await source.run(commandLine(query, READ_ONLY), { signal });
+  const result = await readInCheckout(source, query, { signal });
   const foundNone = result.exitCode === 1;
   const listing = foundNone ? '' : outputOf(result);
 

@@ -1,6 +1,6 @@
 import { formatDuration, SECOND } from '../core/base/clock.ts';
 import { unlessFailsWith } from '../core/base/errors.ts';
-import type { FileSource } from '../core/base/file-source.ts';
+import type { FileSource, RunOptions } from '../core/base/file-source.ts';
 import { shellQuote } from '../core/base/processes.ts';
 import { clip } from '../core/base/text.ts';
 import { gitLog, type Commit } from './history.ts';
@@ -78,27 +78,49 @@ async function describeLastFetch(
   const [fetchHead = '', commit = '', ref = ''] = names.split('\n');
   // A branch that follows another local one is never out of date.
   if (ref.startsWith('refs/heads/')) return 'now';
-  const [, remote, branch] = /^refs\/remotes\/([^/]+)\/(.+)/.exec(ref) ?? [];
+  const [, remote, branch = ''] = /^refs\/remotes\/([^/]+)\/(.+)/.exec(ref) ?? [];
   if (!remote) return UNDATED;
 
-  // A fetch that brought nothing new leaves no trace but FETCH_HEAD. One that failed, or was of
-  // another branch, rewrites that file too, so it counts only if it names the upstream.
-  const file = shellQuote(fetchHead);
-  const namesUpstream = `grep ^${commit} ${file} | grep -qF ${shellQuote(`branch '${branch}' of`)}`;
   const log = (name: string): Promise<string> =>
     ask('log', '--walk-reflogs', '--date=unix', '--format=%gd %gs', '-1', name, '--');
 
   const [fetched, moved, cloned] = await Promise.all([
-    checkout.run(`${namesUpstream} && date -r ${file} +%s`, limits),
+    timeOfFetch(checkout, fetchHead, { commit, branch }, limits),
     log(ref),
     // A clone logs nothing for the branches that it brings, but only for the remote's HEAD.
     log(`refs/remotes/${remote}/HEAD`),
   ]);
   const times = [
-    fetched.stdout,
+    fetched,
     /@\{(\d+)\} (?:fetch|pull|update by push)/.exec(moved)?.[1],
     /@\{(\d+)\} clone/.exec(cloned)?.[1],
   ];
   const latest = Math.max(...times.map((time) => Number(time) || 0)) * SECOND;
   return latest ? `the last fetch, ${formatDuration(Math.max(0, now - latest))} ago` : UNDATED;
+}
+
+/**
+ * A fetch that brought nothing new leaves no trace but FETCH_HEAD. One that failed, or was of another
+ * branch, rewrites that file too, so it counts only if it names the upstream. In seconds.
+ */
+async function timeOfFetch(
+  checkout: FileSource,
+  fetchHead: string,
+  { commit, branch }: { commit: string; branch: string },
+  limits: RunOptions,
+): Promise<number | undefined> {
+  const words = `branch '${branch}' of`;
+  if (fetchHead.startsWith('.git/')) {
+    const file = await checkout.stat(fetchHead);
+    const text = file ? (await checkout.read(fetchHead, 0, file.size)).toString() : '';
+    const isNamed = text
+      .split('\n')
+      .some((line) => line.startsWith(commit) && line.includes(words));
+    return file && isNamed ? file.modifiedAt / SECOND : undefined;
+  }
+
+  // The file of a worktree, or of a folder in a repository, is out of the file tools' reach.
+  const file = shellQuote(fetchHead);
+  const command = `grep ^${commit} ${file} | grep -qF ${shellQuote(words)} && date -r ${file} +%s`;
+  return Number((await unlessFailsWith(['BRIDGE_LIMITED'], checkout.run(command, limits)))?.stdout);
 }

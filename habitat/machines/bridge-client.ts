@@ -3,7 +3,8 @@ import { JeevesError, messageOf } from '../core/base/errors.ts';
 import type { Found } from '../core/base/file-source.ts';
 import type { CommandResult } from '../core/base/processes.ts';
 import { formatBytes } from '../core/base/text.ts';
-import { callMethod, PROTOCOL_VERSION, type Endpoint } from './bridge-protocol.ts';
+import { callMethod, PROTOCOL_VERSION, type Endpoint, type Link } from './bridge-protocol.ts';
+import type { Policy } from './policy.ts';
 
 export interface BridgeClientOptions {
   /** Default: `localhost`. */
@@ -43,7 +44,8 @@ export interface BridgeEntry {
   type: 'file' | 'directory';
 }
 
-export interface BridgeHealth {
+/** A bridge from before there were modes tells only `readOnly`. */
+export interface BridgeHealth extends Partial<Policy> {
   status: string;
   timestamp: string;
   workspace: string;
@@ -74,13 +76,13 @@ export class HabitatBridgeClient {
   readonly #timeoutMs: number;
   #connected = false;
 
-  constructor(options: BridgeClientOptions = {}) {
+  constructor(options: BridgeClientOptions & { link?: Link } = {}) {
     const { host = 'localhost', port = 8080, socketPath, token, timeout = 30_000 } = options;
     const url = new URL(
       options.url ?? `http://${/^[^[].*:|^:/.test(host) ? `[${host}]` : host}:${port}`,
     );
     if (url.pathname === '/') url.pathname = '/mcp';
-    this.#endpoint = { url, socketPath, token };
+    this.#endpoint = { url, socketPath, token, link: options.link };
     this.#timeoutMs = timeout;
   }
 
@@ -199,10 +201,22 @@ export class HabitatBridgeClient {
   }
 
   /** Runs a shell command. A non-zero exit and a timeout are outcomes, and are not thrown. */
-  async execute(command: string, options: ExecuteOptions = {}): Promise<ExecuteResult> {
+  execute(command: string, options: ExecuteOptions = {}): Promise<ExecuteResult> {
+    return this.#execute('exec_run', { command }, options);
+  }
+
+  /** Runs a program that only reads, such as `git log`. A limited bridge allows that too. */
+  executeRead(
+    args: string[],
+    options: ExecuteOptions & { mergeOutput?: boolean } = {},
+  ): Promise<ExecuteResult> {
+    return this.#execute('exec_read', { args, mergeOutput: options.mergeOutput }, options);
+  }
+
+  async #execute(tool: string, what: object, options: ExecuteOptions): Promise<ExecuteResult> {
     const { timeout = COMMAND_TIMEOUT_MS, cwd, maxOutputBytes, signal } = options;
-    const args = { command, timeout: Math.ceil(timeout), cwd, maxOutputBytes };
-    const result = await this.#callTool('exec_run', args, signal);
+    const args = { ...what, timeout: Math.ceil(timeout), cwd, maxOutputBytes };
+    const result = await this.#callTool(tool, args, signal);
 
     if (typeof result.structuredContent?.exitCode !== 'number') throw failureOf(result);
     return result.structuredContent as unknown as ExecuteResult;

@@ -3,17 +3,31 @@
 import * as http from 'node:http';
 import { formatDuration, systemClock } from '../core/base/clock.ts';
 import { withDeadline } from '../core/base/deadline.ts';
-import { JeevesError, messageOf } from '../core/base/errors.ts';
+import { codeOf, JeevesError, messageOf } from '../core/base/errors.ts';
 import { clip, formatBytes } from '../core/base/text.ts';
 
 export const PROTOCOL_VERSION = '2025-06-18';
 const LARGEST_ANSWER = 192 * 1024 * 1024;
+export const JSON_HEADERS = {
+  'content-type': 'application/json',
+  accept: 'application/json, text/event-stream',
+};
 
 export interface Endpoint {
   url: URL;
   /** Takes the place of the URL's host and port. */
   socketPath?: string;
   token?: string;
+  /** Carries the requests in place of the network. The URL then only names the bridge. */
+  link?: Link;
+}
+
+/** A connection to a bridge that Jeeves keeps up itself. */
+export interface Link {
+  /** Resolves when it is up, and throws why it is not. */
+  connect(options?: { atOnce?: boolean }): Promise<void>;
+  /** Throws BRIDGE_UNREACHABLE, with the cause and the remedy. */
+  send(body: string | Buffer, signal: AbortSignal): Promise<HttpAnswer>;
 }
 
 interface RequestOptions {
@@ -35,7 +49,7 @@ export async function callMethod<Result>(
 ): Promise<Result> {
   const request = JSON.stringify({ jsonrpc: '2.0', id: 1, method, params });
   const { status, body } = await sendRequest(endpoint, request, options);
-  const place = endpoint.url.origin;
+  const place = endpoint.link ? endpoint.url.host : endpoint.url.origin;
 
   if (status === 401) {
     const remedy = 'Give Jeeves the token that the bridge was started with.';
@@ -62,27 +76,26 @@ function parseAnswer<Result>(body: string): { result?: Result; error?: unknown }
 
 /** Ending the request, by the signal or the time limit, also ends the command that it runs. */
 export async function sendRequest(
-  { url, socketPath, token }: Endpoint,
+  { url, socketPath, token, link }: Endpoint,
   body: string | Buffer,
   { timeoutMs, signal, method = 'POST' }: RequestOptions & { method?: string },
 ): Promise<HttpAnswer> {
   const { request: open } = url.protocol === 'https:' ? await import('node:https') : http;
-  const headers = {
-    'content-type': 'application/json',
-    accept: 'application/json, text/event-stream',
-    ...(token && { authorization: `Bearer ${token}` }),
-  };
+  const headers = { ...JSON_HEADERS, ...(token && { authorization: `Bearer ${token}` }) };
 
   // The network keeps real time, whichever clock the rest of Jeeves was given.
   const message = `no answer in ${formatDuration(timeoutMs)}`;
   return withDeadline({ clock: systemClock, ms: timeoutMs, signal, message }, (either) =>
-    new Promise<http.IncomingMessage>((resolve, reject) => {
-      const options = { method, socketPath, headers, signal: either };
-      open(url, options, resolve).on('error', reject).end(body);
-    }).then(readAnswer),
+    link
+      ? link.send(body, either)
+      : new Promise<http.IncomingMessage>((resolve, reject) => {
+          const options = { method, socketPath, headers, signal: either };
+          open(url, options, resolve).on('error', reject).end(body);
+        }).then(readAnswer),
   ).catch((error: unknown) => {
     signal?.throwIfAborted();
-    const place = socketPath ? 'in the sandbox' : `at ${url.origin}`;
+    if (codeOf(error) === 'BRIDGE_UNREACHABLE') throw error;
+    const place = socketPath ? 'in the sandbox' : link ? `on ${url.host}` : `at ${url.origin}`;
     const cause = messageOf(error) || 'the connection was refused';
     const problem = `The bridge ${place} cannot be reached: ${cause}. Check that it is running.`;
     throw new JeevesError('BRIDGE_UNREACHABLE', problem);
@@ -90,13 +103,17 @@ export async function sendRequest(
 }
 
 async function readAnswer(response: http.IncomingMessage): Promise<HttpAnswer> {
+  const { statusCode: status = 0, headers } = response;
+  return { status, contentType: headers['content-type'], body: await readBody(response) };
+}
+
+export async function readBody(stream: AsyncIterable<Buffer>): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
-  for await (const chunk of response as AsyncIterable<Buffer>) {
+  for await (const chunk of stream) {
     chunks.push(chunk);
     size += chunk.length;
     if (size > LARGEST_ANSWER) throw new Error(`its answer is over ${formatBytes(LARGEST_ANSWER)}`);
   }
-  const { statusCode: status = 0, headers } = response;
-  return { status, contentType: headers['content-type'], body: Buffer.concat(chunks).toString() };
+  return Buffer.concat(chunks).toString();
 }

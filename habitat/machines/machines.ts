@@ -4,13 +4,16 @@ import type { Clock } from '../core/base/clock.ts';
 import type { FileSource } from '../core/base/file-source.ts';
 import { expandHome } from '../core/base/paths.ts';
 import type { Environment } from '../core/base/processes.ts';
+import { findNamed } from '../core/base/typing.ts';
 import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
+import type { HabitatBridgeClient } from './bridge-client.ts';
 import { LocalSource } from './local-source.ts';
 import type { Machine } from './machine.ts';
 import { privatePathsAt } from './private-paths.ts';
 import { remoteMachine } from './remote-machine.ts';
 import { remoteSecrets } from './remote-secrets.ts';
+import { SshMachines, type CommandNamer } from './ssh/machines.ts';
 
 interface LocalMachine extends Machine {
   /** A folder with only Jeeves's own state closed off. The caller decides who may read it. */
@@ -23,6 +26,14 @@ export interface Machines {
   of(project: Project): Machine;
   /** The project's live files, or those of another folder on its machine. */
   filesOf(project: Project, folder?: string): Promise<FileSource>;
+  /** This machine, those that are reached by SSH, and those at a URL. */
+  list(): Machine[];
+  /** By its id, in any case. */
+  find(id: string): Machine | undefined;
+  /** Says which commands of a project the owner has named, besides its `commands`. */
+  nameCommands(namer: CommandNamer): void;
+  /** Ends the links, and with them the bridges that Jeeves started. */
+  close(): Promise<void>;
 }
 
 export function createMachines(context: { clock: Clock; workspace: Workspace }): Machines {
@@ -36,12 +47,35 @@ export function createMachines(context: { clock: Clock; workspace: Workspace }):
     // Any chat may read a project's logs and status, so what holds a conversation is left out.
     open: async (root) => local.folder(root).without(privatePathsAt(workspace, root)),
   };
-  const of = (project: Project): Machine =>
-    project.remote ? remoteMachine(project.id, project.remote, workspace, learnSecrets) : local;
+  const ssh = new SshMachines(workspace);
+  const projects = (): Project[] => workspace.config.current().agents;
+
+  /** Whatever is read on a machine is masked with the secrets of these projects of it. */
+  const secretsOf = (some: () => Project[]) => (client: HabitatBridgeClient) =>
+    Promise.all(some().map((one) => learnSecrets(one.id, of(one).expand(one.projectPath), client)));
+  const of = (project: Project): Machine => {
+    const learn = secretsOf(() => projects().filter(({ id }) => id === project.id));
+    if (project.machine) return ssh.machine(project.machine, learn);
+    return project.remote ? remoteMachine(project.id, project.remote, workspace, learn) : local;
+  };
+  const list = (): Machine[] => {
+    const allOn = (id: string) => secretsOf(() => projects().filter((one) => of(one).id === id));
+    const bySsh = Object.keys(ssh.entries()).map((id) => ssh.machine(id, allOn(id)));
+    const byUrl = projects().flatMap(({ id, machine, remote }) =>
+      remote && !machine
+        ? remoteMachine(id, remote, workspace, allOn(new URL(remote.url).host))
+        : [],
+    );
+    return [...new Map([local, ...bySsh, ...byUrl].map((one) => [one.id, one])).values()];
+  };
 
   return {
     local,
     of,
+    list,
+    find: (id) => findNamed(id, list(), (machine) => machine.id),
+    nameCommands: (namer) => ssh.nameCommands(namer),
+    close: () => ssh.close(),
     filesOf(project, folder = project.projectPath) {
       workspace.projectSecrets.noteUse(folder);
       return of(project).open(folder);
@@ -55,6 +89,10 @@ export function thisMachineOnly(env: () => Environment): Machines {
   return {
     local,
     of: () => local,
+    list: () => [local],
+    find: (id) => (id === local.id ? local : undefined),
+    nameCommands: () => {},
+    close: async () => {},
     filesOf: (project, folder = project.projectPath) => local.open(folder),
   };
 }
@@ -66,11 +104,14 @@ function localMachine(home: string, env: () => Environment, closed: string[] = [
     id: 'local',
     name: 'this machine',
     hasLink: false,
+    projectKeys: {},
     folder,
     open: async (root) => folder(root),
     expand: (path) => expandHome(path, home),
     qualify: (path) => path,
     localPathOf: (path) => path,
+    mode: async () => 'full',
+    refusalOf: async () => undefined,
     probe: async () => undefined,
   };
 }

@@ -1,15 +1,13 @@
 // A machine behind a bridge that its owner runs there. Jeeves neither builds nor stops that bridge.
-import { SECOND } from '../core/base/clock.ts';
-import { JeevesError, messageOf } from '../core/base/errors.ts';
+import { JeevesError } from '../core/base/errors.ts';
 import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
 import { clientOf } from './bridge-client.ts';
 import type { Endpoint } from './bridge-protocol.ts';
+import { bridgedMachine, type MachineParts } from './bridged-machine.ts';
 import type { Machine } from './machine.ts';
-import type { LearnSecrets } from './remote-secrets.ts';
-import { RemoteSource } from './remote-source.ts';
+import { Refusal } from './policy.ts';
 
-const PROBE_TIMEOUT_MS = 10 * SECOND;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
 type Remote = NonNullable<Project['remote']>;
@@ -19,33 +17,30 @@ export function remoteMachine(
   projectId: string,
   remote: Remote,
   workspace: Workspace,
-  learnSecrets: LearnSecrets,
+  learnSecrets: MachineParts['learnSecrets'],
 ): Machine {
   const { url, tokenSecret } = remote;
   const { host } = new URL(url);
   const endpoint = (): Endpoint => endpointOf(projectId, remote, workspace);
 
-  return {
+  return bridgedMachine({
     id: host,
-    name: host,
-    hasLink: true,
+    projectKeys: { remote },
     bridge: { url, tokenSecret, endpoint },
-    async open(folder) {
-      const client = clientOf({ endpoint: endpoint() });
-      return new RemoteSource(client, folder, () => learnSecrets(projectId, client));
-    },
+    learnSecrets,
     expand: (path) => path,
-    qualify: (path) => `${host}:${path}`,
-    localPathOf: () => undefined,
-    async probe() {
-      try {
-        await clientOf({ endpoint: endpoint() }, PROBE_TIMEOUT_MS).health();
-        return undefined;
-      } catch (error) {
-        return messageOf(error);
-      }
+    async policy() {
+      const { readOnly, mode, commands } = await clientOf({ endpoint: endpoint() }).health();
+      return { mode: mode ?? (readOnly ? 'read-only' : 'full'), commands: commands ?? [] };
     },
-  };
+    refuse(mode) {
+      const remedy =
+        mode === 'limited'
+          ? 'start it there with a --command for this, or without --limited'
+          : 'start it there without --read-only';
+      return new Refusal(mode, `The bridge at ${host} is ${mode}. To allow this, ${remedy}.`);
+    },
+  });
 }
 
 export function endpointOf(id: string, remote: Remote, workspace: Workspace): Endpoint {

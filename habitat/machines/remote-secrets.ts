@@ -10,8 +10,12 @@ import type { HabitatBridgeClient } from './bridge-client.ts';
 const READ_EVERY_MS = MINUTE;
 const LARGEST_FILE = 256 * 1024;
 
-/** Reads a project's files, unless that was done a moment ago. Throws if the bridge is down. */
-export type LearnSecrets = (projectId: string, client: HabitatBridgeClient) => Promise<void>;
+/** Reads the files of a project whose folder is `root`, unless that was done a moment ago. Throws if the bridge is down. */
+export type LearnSecrets = (
+  projectId: string,
+  root: string,
+  client: HabitatBridgeClient,
+) => Promise<void>;
 
 export function remoteSecrets(context: { clock: Clock; workspace: Workspace }): LearnSecrets {
   const { clock, workspace } = context;
@@ -32,12 +36,11 @@ export function remoteSecrets(context: { clock: Clock; workspace: Workspace }): 
     ]);
   }
 
-  return async (projectId, client) => {
-    const root = workspace.config.current().agents.find(({ id }) => id === projectId)?.projectPath;
+  return async (projectId, root, client) => {
     const key = `${projectId}:${root}`;
     const at = clock.monotonic();
     const last = reads.get(key);
-    if (!root || (last && at - last.at < READ_EVERY_MS)) return last?.done;
+    if (last && at - last.at < READ_EVERY_MS) return last.done;
 
     const done = readFolder(client, root, '.').catch((error: unknown) => {
       reads.delete(key);

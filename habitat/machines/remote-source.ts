@@ -11,23 +11,41 @@ import type {
 import { isInside, refuseSecretPath } from '../core/base/paths.ts';
 import type { CommandResult } from '../core/base/processes.ts';
 import type { BridgeFileInfo, HabitatBridgeClient } from './bridge-client.ts';
+import type { Refusal } from './policy.ts';
 import { globsOfType } from './ripgrep.ts';
+import type { Mode } from './settings.ts';
 
 const MOST_OUTPUT_BYTES = 32 * 1024 * 1024;
+
+/** What may stand before a command, named or reading, to keep its two streams in order. */
+const MERGE_OUTPUT = 'exec 2>&1\n';
+
+interface ModeRules {
+  knownMode?: Mode;
+  /** Words a refusal by the bridge for the owner. */
+  refuse?(mode: Mode): Refusal;
+}
 
 /** A folder behind a bridge, under the same rules as one on this machine. */
 export class RemoteSource implements FileSource {
   readonly hasLink = true;
   readonly #client: HabitatBridgeClient;
   readonly #folder: string;
-  readonly #beforeOutput: () => Promise<void>;
+  readonly #beforeOutput: () => Promise<unknown>;
+  readonly #rules: ModeRules;
   #realRoot: string | undefined;
 
   /**
    * `folder` is absolute on that machine, or relative to the bridge's workspace. `beforeOutput` is
    * awaited before anything is read or run, so that the project's secrets are known by then.
    */
-  constructor(client: HabitatBridgeClient, folder: string, beforeOutput = async () => {}) {
+  constructor(
+    client: HabitatBridgeClient,
+    folder: string,
+    beforeOutput = async (): Promise<unknown> => undefined,
+    rules: ModeRules = {},
+  ) {
+    this.#rules = rules;
     this.#beforeOutput = beforeOutput;
     this.#client = client;
     this.#folder = folder;
@@ -56,7 +74,7 @@ export class RemoteSource implements FileSource {
   }
 
   async write(path: string, content: string | Uint8Array): Promise<void> {
-    await this.#client.writeFile(await this.locate(path), content);
+    await this.#explained(this.#client.writeFile(await this.locate(path), content));
   }
 
   async findLines(query: LineQuery): Promise<Found> {
@@ -70,9 +88,18 @@ export class RemoteSource implements FileSource {
 
   async run(command: string, options: RunOptions = {}): Promise<CommandResult> {
     await this.#beforeOutput();
-    const { timeoutMs: timeout, signal, maxOutputBytes: wanted } = options;
+    const { timeoutMs: timeout, signal, maxOutputBytes: wanted, reads } = options;
     const maxOutputBytes = wanted && Math.min(wanted, MOST_OUTPUT_BYTES);
-    return this.#client.execute(command, { cwd: this.#folder, timeout, maxOutputBytes, signal });
+    const how = { cwd: this.#folder, timeout, maxOutputBytes, signal };
+    if (!reads) return this.#explained(this.#client.execute(command, how));
+
+    if (this.#rules.knownMode !== 'limited') {
+      const running = unlessFailsWith(['BRIDGE_LIMITED'], this.#client.execute(command, how));
+      const result = await this.#explained(running);
+      if (result) return result;
+    }
+    const mergeOutput = command.startsWith(MERGE_OUTPUT);
+    return this.#explained(this.#client.executeRead(reads, { ...how, mergeOutput }));
   }
 
   async locate(path: string): Promise<string> {
@@ -83,6 +110,14 @@ export class RemoteSource implements FileSource {
     const real = posix.join(await this.locate(posix.dirname(absolute)), posix.basename(absolute));
     await this.#check(real, path);
     return real;
+  }
+
+  #explained<T>(request: Promise<T>): Promise<T> {
+    return request.catch((error: unknown) => {
+      if (codeOf(error) === 'BRIDGE_READ_ONLY') throw this.#rules.refuse?.('read-only') ?? error;
+      if (codeOf(error) === 'BRIDGE_LIMITED') throw this.#rules.refuse?.('limited') ?? error;
+      throw error;
+    });
   }
 
   async #find(path: string): Promise<BridgeFileInfo | undefined> {

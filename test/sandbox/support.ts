@@ -5,7 +5,7 @@ import type { AddressInfo, Server } from 'node:net';
 import { onTestFinished } from 'vitest';
 import { DaggerStandIn } from '../../bot/selftest/stand-ins/dagger.ts';
 import { serveOnLoopback } from '../../bot/selftest/stand-ins/loopback.ts';
-import { architectureOf, provideBinary } from '../../habitat/sandbox/binary.ts';
+import { architectureOf, provideBinary } from '../../habitat/machines/binary.ts';
 import { createRepository } from '../support/git.ts';
 import { createJeeves } from '../support/habitat.ts';
 import { startProcess } from '../support/program.ts';

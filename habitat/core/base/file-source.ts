@@ -18,6 +18,11 @@ export interface DirectoryEntry {
 export interface RunOptions {
   timeoutMs?: number;
   maxOutputBytes?: number;
+  /**
+   * The same command as plain words, when it is one that only reads: see `bridge-go/readers.go`. A
+   * limited bridge runs these, though the owner has not named them.
+   */
+  reads?: string[];
   signal?: AbortSignal;
 }
 

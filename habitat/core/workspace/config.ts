@@ -9,7 +9,9 @@ const projectKeys = {
   id: z.string().regex(PROJECT_ID, 'use up to 64 letters, digits, dots, hyphens or underscores'),
   name: z.string().min(1),
   projectPath: z.string().min(1),
-  /** Set when the project lives on another machine, behind a bridge. */
+  /** The entry of `machines` that the project lives on. */
+  machine: z.string().min(1).optional(),
+  /** Set instead when it lives behind a bridge that its owner runs, at a URL. */
   remote: z
     .object({
       url: z.url({ protocol: /^https?$/ }),

@@ -20,7 +20,7 @@ export class Projects {
     let projects = this.#resolved.get(config);
     if (!projects) {
       projects = config.agents.map((agent) =>
-        agent.remote
+        agent.machine || agent.remote
           ? agent
           : { ...agent, projectPath: this.#workspace.resolvePath(agent.projectPath) },
       );

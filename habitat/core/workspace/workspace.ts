@@ -159,8 +159,8 @@ export class Workspace {
         ...secret,
         isAlsoName: names.has(secret.value),
       })),
-      projectRoots: projects.flatMap(({ remote, projectPath }) =>
-        remote ? [] : this.resolvePath(projectPath),
+      projectRoots: projects.flatMap(({ machine, remote, projectPath }) =>
+        machine || remote ? [] : this.resolvePath(projectPath),
       ),
     };
   }

@@ -41,7 +41,9 @@ export async function runLogCommand(
   signal?: AbortSignal,
 ): Promise<CommandOutput> {
   // Containers log to both streams, and only the shell can keep the two in order.
-  const result = await source.run(`exec 2>&1\n${shellCommandOf(log, lines)}`, {
+  const command = shellCommandOf(log, lines);
+  const result = await source.run(`exec 2>&1\n${command}`, {
+    reads: log.unit || log.container ? command.split(' ') : undefined,
     timeoutMs: TIMEOUT_MS,
     maxOutputBytes: LARGEST_OUTPUT,
     signal,
@@ -86,6 +88,7 @@ async function isUnknownUnit(
   signal?: AbortSignal,
 ): Promise<boolean> {
   const command = `systemctl ${user ? '--user ' : ''}show --property=LoadState -- ${unit}`;
-  const { stdout } = await source.run(command, { timeoutMs: TIMEOUT_MS, signal });
+  const reads = command.split(' ');
+  const { stdout } = await source.run(command, { timeoutMs: TIMEOUT_MS, signal, reads });
   return stdout.trim() === 'LoadState=not-found';
 }

@@ -1,4 +1,5 @@
 import { portOf } from '../../core/base/addresses.ts';
+import { JeevesError } from '../../core/base/errors.ts';
 import { clientOf } from '../../machines/bridge-client.ts';
 import type { Machine } from '../../machines/machine.ts';
 import { summaryOf, type Probe, type ProjectBridge, type ServedBridge } from './project-bridge.ts';
@@ -14,6 +15,10 @@ export function machineBridge(projectId: string, machine: Machine): ProjectBridg
   };
 
   const serve = async (): Promise<ServedBridge> => {
+    if (!bridge.url) {
+      const message = `${projectId} is on ${machine.name}, whose bridge starts by itself and has no URL.`;
+      throw new JeevesError('BRIDGE_NOT_FOUND', message);
+    }
     const endpoint = bridge.endpoint();
     const client = clientOf({ endpoint });
     await client.connect();

@@ -6,7 +6,7 @@ import { keyOf } from '../../../core/base/hash.ts';
 import { PACKAGE_ROOT } from '../../../core/base/paths.ts';
 import { clip } from '../../../core/base/text.ts';
 import { clientOf } from '../../../machines/bridge-client.ts';
-import { architectureOf, provideBinary } from '../../binary.ts';
+import { architectureOf, provideBinary } from '../../../machines/binary.ts';
 import type { SandboxContext } from '../../context.ts';
 import { buildOnce } from '../../folders.ts';
 import { findRegistries } from '../../network/registries.ts';

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { Client, Container, Service } from '@dagger.io/dagger';
 import type { Environment } from '../../../core/base/processes.ts';
 import { clip } from '../../../core/base/text.ts';
-import { architectureOf, provideBinary } from '../../binary.ts';
+import { architectureOf, provideBinary } from '../../../machines/binary.ts';
 import { aptPackagesOf } from '../../provisioning.ts';
 import { checkOutScript } from '../../working-copy.ts';
 import {

@@ -6,7 +6,6 @@ import { JeevesError } from '../core/base/errors.ts';
 import { PACKAGE_ROOT } from '../core/base/paths.ts';
 import { runProcess, type Environment } from '../core/base/processes.ts';
 import { clipMiddle } from '../core/base/text.ts';
-import type { Waiting } from './context.ts';
 
 export const ARCHITECTURES = ['amd64', 'arm64'] as const;
 export type Architecture = (typeof ARCHITECTURES)[number];
@@ -36,7 +35,7 @@ export function needsBuild(architecture: Architecture): boolean {
 export async function provideBinary(
   architecture: Architecture,
   env: Environment,
-  { signal, progress }: Waiting = {},
+  { signal, progress }: { signal?: AbortSignal; progress?: (text: string) => void } = {},
 ): Promise<string> {
   if (needsBuild(architecture)) {
     progress?.('Building the bridge server, this once');
