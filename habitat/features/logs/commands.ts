@@ -139,7 +139,9 @@ export function createErrorsCommand(services: LogServices): Command {
         };
 
       const kinds = (count: number): string => `${plural(count, 'kind')} of ${SUBJECTS[level]}`;
-      const found = totalGroups > 0 ? kinds(totalGroups) : `no ${SUBJECTS[level]} found`;
+      const isAll = gaps.length === 0 && windows.every(({ wholeLog }) => wholeLog);
+      const none = `no ${SUBJECTS[level]} found${isAll ? '' : ' in the part that I read'}`;
+      const found = totalGroups > 0 ? kinds(totalGroups) : none;
       const hidden = totalGroups - groups.length;
       const sections = [
         `**${escapeMarkdown(project.id)}**: ${found} ${escapeMarkdown(when)}`.trim(),

@@ -16,7 +16,7 @@ export interface LogFile extends FileInfo {
   source: FileSource;
 }
 
-interface Matches extends GlobResult {
+export interface Matches extends GlobResult {
   files: LogFile[];
   /** Where those folders are on Jeeves's own disk. Behind a bridge there are none. */
   folders: string[];

@@ -7,6 +7,7 @@ import { tailLogs } from './tail.ts';
 import { createAgentDigestTool, logToolsContext } from './tools.ts';
 import { logContext } from './visit.ts';
 
+export { blindSpotsOf } from './blind-spots.ts';
 export { showTemplate } from './commands.ts';
 export { isOutsidePattern, recentLogs, type RecentLog } from './files.ts';
 export { forgetCursors } from './following/cursors.ts';

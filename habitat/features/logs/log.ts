@@ -12,7 +12,7 @@ import { stripColours } from '../../core/base/text.ts';
 import type { LogFile } from './files.ts';
 import type { CommandOutput } from './log-commands.ts';
 import { unpack } from './packed.ts';
-import { isPacked } from './series.ts';
+import { isNamedAsLog, isPacked } from './series.ts';
 import type { LogFormat } from './settings.ts';
 
 /** A log that is open for reading: a file here or behind a bridge, or the output of a command. */
@@ -49,7 +49,7 @@ export async function openLogFile(
     ? await unpack(file, { endBytes: UNPACKED_BYTES, signal })
     : undefined;
   const head = unpacked?.head ?? (await source.read(path, 0, HEAD_BYTES));
-  if (isBinary(head)) {
+  if (isBinary(head) && !isNamedAsLog(name)) {
     const message = `${name} is a binary file, not a text log. Use a pattern that leaves it out.`;
     throw new JeevesError('BINARY_FILE', message);
   }

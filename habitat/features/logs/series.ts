@@ -15,3 +15,7 @@ export function seriesOf(name: string): string {
 export function isPacked(name: string): boolean {
   return PACKED.test(name);
 }
+
+export function isNamedAsLog(name: string): boolean {
+  return /[._](?:log|out|err|txt|jsonl|ndjson)$/i.test(seriesOf(name));
+}

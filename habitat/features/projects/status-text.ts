@@ -55,6 +55,7 @@ function briefFacts({ status, extras, now }: Report): string[] {
     ...(facts.length > 0 ? [facts.join(' · ')] : []),
     ...(git && 'error' in git ? [warning(git.error)] : []),
     ...(statusFile && 'error' in statusFile ? describeStatusFile(statusFile) : []),
+    ...(status.logProblems ?? []).slice(0, 1).map(warning),
     ...extras,
   ];
 }
@@ -77,7 +78,7 @@ function fullFacts({ project, machine, status, extras, now }: Report): string[] 
   }
   if (!hasLogs(project))
     lines.push(`No logs are set up. ${inlineCode(`/detect ${project.id}`)} looks for them.`);
-  else if (status.recentLogs?.length === 0) lines.push('No log file matches yet.');
+  lines.push(...(status.logProblems ?? []).slice(0, LISTED_LOGS).map(warning));
   return lines;
 }
 

@@ -5,7 +5,7 @@ import type { Project } from '../../core/workspace/config.ts';
 import { gitState, type GitState } from '../../git/state.ts';
 import type { Machines } from '../../machines/machines.ts';
 import { readPage, statFile } from '../../machines/pages.ts';
-import { recentLogs, type RecentLog } from '../logs/index.ts';
+import { blindSpotsOf, recentLogs, type RecentLog } from '../logs/index.ts';
 import type { RunnerServices } from './services.ts';
 import { openStatusFile } from './status-file.ts';
 
@@ -22,6 +22,8 @@ export interface ProjectStatus {
   git?: GitState | { error: string };
   statusFile?: StatusFile;
   recentLogs?: RecentLog[];
+  /** Why some of its logs cannot be seen. */
+  logProblems?: string[];
   commands?: Record<string, string>;
   secretRefs?: string[];
 }
@@ -67,18 +69,20 @@ async function liveParts(
 ): Promise<Partial<ProjectStatus>> {
   const { clock, machines } = services;
   const source = await openProject(project, machines);
-  const [git, statusFile, logs] = await Promise.all([
+  const [git, statusFile, logs, logProblems] = await Promise.all([
     gitState(source, clock.now(), signal).catch((error: unknown) =>
       // The owner chose a bridge that runs nothing, so that is no fault to report.
       codeOf(error) === 'BRIDGE_READ_ONLY' ? undefined : { error: messageOf(error) },
     ),
     project.statusFile && readStatusFile(services, project, project.statusFile),
     project.logPatterns?.length ? recentLogs(machines, project, signal) : undefined,
+    blindSpotsOf(machines, project, signal),
   ]);
   return {
     ...(git && { git }),
     ...(statusFile && { statusFile }),
     ...(logs && { recentLogs: logs }),
+    ...(logProblems.length > 0 && { logProblems }),
   };
 }
 

@@ -1,7 +1,8 @@
-import { JeevesError } from '../../core/base/errors.ts';
+import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import { blindSpotsOf } from '../logs/index.ts';
 import type { WatchServices } from './context.ts';
 import { ProjectWatch } from './project-watch.ts';
 import { forgetWatch } from './register.ts';
@@ -26,7 +27,7 @@ export function watchCommands(services: WatchServices): Command[] {
 }
 
 async function watch(services: WatchServices, project: Project): Promise<string> {
-  const { incidents, projects } = services;
+  const { incidents, machines, projects } = services;
   const duties = incidents.polledSources().flatMap((source) => source.watches?.(project) || []);
   if (duties.length === 0) {
     throw new JeevesError(
@@ -44,7 +45,11 @@ async function watch(services: WatchServices, project: Project): Promise<string>
   }
   const name = `**${escapeMarkdown(project.id)}**`;
   const opening = project.watch ? `${name} is already watched` : `Watching ${name} from now on`;
-  return [`${opening}, for:`, ...duties.map((duty) => `- ${duty}`)].join('\n');
+  const unseen = await blindSpotsOf(machines, project).catch((error) => [messageOf(error)]);
+  return [
+    [`${opening}, for:`, ...duties.map((duty) => `- ${duty}`)].join('\n'),
+    ...unseen.map((cause) => `⚠️ ${escapeMarkdown(cause)}`),
+  ].join('\n\n');
 }
 
 function unwatch(services: WatchServices, project: Project): string {

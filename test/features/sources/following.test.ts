@@ -45,7 +45,7 @@ describe('following files', () => {
         await watch.pass(round === 2 ? 11 * MINUTE : 5000);
       }
 
-      expect(watch.open()).toEqual(['4 early in round <*>', '4 late in round <*>']);
+      expect(watch.open()).toEqual(['4 early in round …', '4 late in round …']);
     });
 
     it.each(Object.entries(rotations))('and in downtime: %s', async (_name, rotate) => {
@@ -176,7 +176,7 @@ describe('following files', () => {
     }
     await watch.pass();
 
-    expect(watch.open()).toEqual(['1 TypeError: x is null']);
+    expect(watch.open()).toEqual(['1 TypeError: x is null · a (a.js:1)']);
     expect(watch.messages()[0]).toContain('at b (b.js:2)');
   });
 
@@ -237,7 +237,7 @@ describe('following commands', () => {
       await watch.whileDown(() => watch.write('ERROR job 3 died\n'));
       await watch.pass();
 
-      expect(watch.open()).toEqual(['3 job <*> died']);
+      expect(watch.open()).toEqual(['3 job … died']);
     },
   );
 
@@ -258,7 +258,7 @@ describe('following commands', () => {
     });
     await watch.log(Array.from({ length: 700 }, (_, n) => `ERROR job ${n} died\n`).join(''));
 
-    expect(watch.open()).toEqual(['700 job <*> died']);
+    expect(watch.open()).toEqual(['700 job … died']);
     expect(watch.messages()[0]).toContain('container:web');
   });
 

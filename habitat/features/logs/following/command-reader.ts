@@ -3,12 +3,14 @@
 import { crc32 } from 'node:zlib';
 import { SECOND } from '../../../core/base/clock.ts';
 import { JeevesError } from '../../../core/base/errors.ts';
+import { plural } from '../../../core/base/text.ts';
 import { nameOfCommand, runLogCommand, shellCommandOf } from '../log-commands.ts';
 import { plainLogText } from '../log.ts';
 import type { LogCommand } from '../settings.ts';
+import { join, type Joint } from './joining.ts';
 import type { NewLines, Reader, ReaderContext } from './reader.ts';
 
-interface CommandCursor {
+interface CommandCursor extends Joint {
   /** How many lines the last run printed, and checksums of the last few. */
   count: number;
   ending: number[];
@@ -18,6 +20,7 @@ interface CommandCursor {
 const COMMAND = 'command:';
 const ENDING_LINES = 20;
 const USUAL_LINES = 200;
+const SHORTEST_TAIL = 5;
 const CATCH_UP_LINES = 100_000;
 
 const LOCAL_EVERY_MS = 2 * SECOND;
@@ -58,8 +61,8 @@ export class CommandReader implements Reader {
       const source = nameOfCommand(command);
       this.#dueAt.set(command, startedAt + RETRY_MS);
       try {
-        const lines = await this.#readOn(command, signal);
-        if (lines.length > 0) found.push({ source, lines });
+        const read = await this.#readOn(command, signal);
+        if (read.lines.length > 0 || read.skipped) found.push({ source, ...read });
         this.problems.delete(source);
         this.#dueAt.set(command, startedAt + everyMs);
       } catch (error) {
@@ -70,7 +73,7 @@ export class CommandReader implements Reader {
     return found;
   }
 
-  async #readOn(command: LogCommand, signal: AbortSignal): Promise<string[]> {
+  async #readOn(command: LogCommand, signal: AbortSignal): Promise<Omit<NewLines, 'source'>> {
     const { clock, machines, project, cursors, mask } = this.#context;
     const source = await machines.filesOf(project);
     const run = async (count: number): Promise<{ lines: string[]; cut: boolean }> => {
@@ -81,19 +84,25 @@ export class CommandReader implements Reader {
 
     const cursor = cursors.get<CommandCursor>(keyOf(command));
     const usual = await run(USUAL_LINES);
-    let { lines } = usual;
+    let { lines, cut } = usual;
     let start = cursor ? pastEnding(lines, cursor) : lines.length;
-    if (cursor && start === 0 && usual.cut && !command.command) {
-      ({ lines } = await run(CATCH_UP_LINES));
+    if (cursor && start === 0 && cut && !command.command) {
+      ({ lines, cut } = await run(CATCH_UP_LINES));
       start = pastEnding(lines, cursor);
     }
+    if (cursor && start === lines.length && !cursor.held) return { lines: [] };
 
-    if (!cursor || start < lines.length) {
-      const ending = lines.slice(-ENDING_LINES).map((line) => crc32(line));
-      cursors.set(keyOf(command), { count: lines.length, ending, grewAt: clock.now() });
-    }
-    const gained = lines.slice(start).join('\n');
-    return gained === '' ? [] : mask(gained).split('\n');
+    const text = lines.slice(start).join('\n');
+    const gained = text === '' ? [] : mask(text).split('\n');
+    const { lines: ready, joint } = join(cursor ?? {}, gained, 'still', clock.now());
+    const ending = lines.slice(-ENDING_LINES).map((line) => crc32(line));
+    const grewAt = cursor && gained.length === 0 ? cursor.grewAt : clock.now();
+    cursors.set(keyOf(command), { count: lines.length, ending, grewAt, ...joint });
+
+    // Output that keeps its length and shares no line with the last has scrolled past, as `tail` does.
+    const hasScrolled = cut || (lines.length === cursor?.count && lines.length >= SHORTEST_TAIL);
+    const skipped = `More came between two runs than the ${plural(lines.length, 'line')} that one shows.`;
+    return { lines: ready, skipped: cursor && start === 0 && hasScrolled ? skipped : undefined };
   }
 }
 

@@ -3,7 +3,9 @@
 import { dirname } from 'node:path';
 import { SECOND } from '../../../core/base/clock.ts';
 import { stampOf } from '../../../core/base/files.ts';
+import { blindSpotOf } from '../blind-spots.ts';
 import { findLogFiles, type LogFile } from '../files.ts';
+import { isPacked } from '../series.ts';
 import type { ReaderContext } from './reader.ts';
 
 /** This many of the newest files, and of the folders nearest to them, are hot: checked each time. */
@@ -25,6 +27,8 @@ export class FileList {
   byPattern = new Map<string, LogFile[]>();
   /** Why a pattern finds less than it should. */
   problems = new Map<string, string>();
+  /** The patterns whose files may exist unseen, and so are not new when they appear. */
+  outOfReach = new Set<string>();
 
   readonly #context: ReaderContext;
   /** Over a link no path is hot, because each check would be a request. Every look walks. */
@@ -43,12 +47,16 @@ export class FileList {
     return this.#isWalkDue() || hasChanged(this.#hotFiles) || hasChanged(this.#hotFolders);
   }
 
+  /** Whether one of the project's own patterns matches a file. */
+  isOwn({ name }: LogFile): boolean {
+    return this.#ownPatterns().some((pattern) =>
+      this.byPattern.get(pattern)?.some((file) => file.name === name),
+    );
+  }
+
   /** `extras` are patterns to match for now, beside the project's own. */
   async refresh(extras: string[], signal: AbortSignal): Promise<void> {
-    const patterns = [
-      ...(this.#context.project.logPatterns ?? []).map(({ pattern }) => pattern),
-      ...extras,
-    ];
+    const patterns = [...this.#ownPatterns(), ...extras];
     const needsWalk =
       this.#isWalkDue() ||
       this.#hasLink ||
@@ -58,6 +66,10 @@ export class FileList {
     for (const hot of [this.#hotFiles, this.#hotFolders]) hot.stamp = stampOfAll(hot.paths);
     if (needsWalk || !(await this.#updateHotFiles())) await this.#walk(patterns, signal);
     this.files.sort((a, b) => b.modifiedAt - a.modifiedAt);
+  }
+
+  #ownPatterns(): string[] {
+    return (this.#context.project.logPatterns ?? []).map(({ pattern }) => pattern);
   }
 
   #isWalkDue(): boolean {
@@ -79,21 +91,30 @@ export class FileList {
     const startedAt = clock.monotonic();
     const byPattern = new Map<string, LogFile[]>();
     const problems = new Map<string, string>();
+    const outOfReach = new Set<string>();
     const folders: string[] = [];
     this.#walkAt = startedAt + WALK_REMOTE_MS;
 
     for (const pattern of patterns) {
       const found = await findLogFiles(machines, project, pattern, { signal });
-      const [refusal] = found.refusals;
-      byPattern.set(pattern, found.files);
+      // What has been compressed no longer grows.
+      byPattern.set(
+        pattern,
+        found.files.filter(({ name }) => !isPacked(name)),
+      );
       folders.push(...found.folders);
-      if (refusal && found.files.length === 0) problems.set(pattern, refusal.message);
+      if (!this.#ownPatterns().includes(pattern)) continue;
+
+      const spot = await blindSpotOf(machines, project, pattern, found);
+      if (spot) problems.set(spot.place, spot.cause);
+      if (spot?.isOutOfReach) outOfReach.add(pattern);
     }
 
     const byName = new Map([...byPattern.values()].flat().map((file) => [file.name, file]));
     this.files = [...byName.values()].sort((a, b) => b.modifiedAt - a.modifiedAt);
     this.byPattern = byPattern;
     this.problems = problems;
+    this.outOfReach = outOfReach;
     if (this.#hasLink) return;
 
     const paths = this.files.flatMap(({ source, path }) => source.localPathOf(path) ?? []);

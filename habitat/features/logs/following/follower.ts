@@ -21,8 +21,11 @@ type Examine = (found: NewLines[], isBacklog: boolean) => Promise<() => void>;
 const RETRY_MS = 5 * SECOND;
 /** What is found after this long without a look, as after a restart or a sleep, is a backlog. */
 const BACKLOG_AFTER_MS = MINUTE;
-/** A file is noticed at one look and read at the next, and its last event may wait for a third. */
-const LOOKS_TO_CATCH_UP = 3;
+/** What one look reads may be held back for the next. */
+const LOOKS_TO_CATCH_UP = 2;
+/** Older lines get what is left of this much of a look, so that the next look is on time. */
+const CATCH_UP_MS = 600;
+const CATCH_UP_STEPS = 16;
 
 export interface LogFollower extends Pick<Reader, 'problems' | 'lastWrittenAt'> {
   /** Whether a look might find something. It is cheap enough to ask every second. */
@@ -74,16 +77,22 @@ function follow(
 
     async look(signal, examine) {
       const startedAt = clock.now();
-      try {
-        const found = await reader.read(signal);
-        const record = await examine(found, backlogLooks-- > 0 || Boolean(reader.isBehind));
-
+      const until = clock.monotonic() + CATCH_UP_MS;
+      const take = async (found: NewLines[], isBacklog: boolean): Promise<void> => {
+        const record = await examine(found, isBacklog);
         signal.throwIfAborted();
-        if (cursors.hasUnsaved) {
-          database.transaction(() => {
-            record();
-            cursors.save();
-          });
+        if (!cursors.hasUnsaved) return;
+        database.transaction(() => {
+          record();
+          cursors.save();
+        });
+      };
+
+      try {
+        await take(await reader.read(signal), backlogLooks-- > 0);
+        for (let step = 0; step < CATCH_UP_STEPS && reader.isBehind; step++) {
+          await take((await reader.catchUp?.(signal)) ?? [], true);
+          if (clock.monotonic() > until) break;
         }
         failure = undefined;
         upToDateAt = startedAt;

@@ -8,6 +8,10 @@ import type { Cursors } from './cursors.ts';
 export interface NewLines {
   source: string;
   lines: string[];
+  /** When the last of them was written, if that is known. */
+  writtenAt?: number;
+  /** Tells the owner what of this log will never be read, and why. */
+  skipped?: string;
 }
 
 /** Reads on in one kind of log: files, or the output of commands. */
@@ -15,11 +19,13 @@ export interface Reader {
   /** Why a log or a pattern cannot be read, by its name. */
   readonly problems: Map<string, string>;
   readonly lastWrittenAt: number | undefined;
-  /** Whether the last look left more unread than one look takes. */
+  /** Whether older lines wait for `catchUp`. */
   readonly isBehind?: boolean;
   isDue(): boolean;
   /** Moves its cursors on, and returns the lines that they passed. */
   read(signal: AbortSignal): Promise<NewLines[]>;
+  /** Reads a little of what was put off to get to the newest lines first. */
+  catchUp?(signal: AbortSignal): Promise<NewLines[]>;
 }
 
 export interface ReaderContext extends LogContext {

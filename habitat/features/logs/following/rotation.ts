@@ -2,6 +2,7 @@
 // turns up under another name, and has to be recognised there.
 import { posix } from 'node:path';
 import { findLogFiles, type LogFile } from '../files.ts';
+import { isPacked } from '../series.ts';
 import { continues, markAt, MARK_BYTES, type FileCursor } from './file-cursor.ts';
 import type { ReaderContext } from './reader.ts';
 
@@ -17,8 +18,13 @@ export function literalPattern(name: string): string {
   return name.replace(/[*?[\]{}()\\]/g, '?');
 }
 
+/** A pattern that matches whatever a log may have been rotated to. */
+export function namesakesOf(name: string): string {
+  return `${literalPattern(stemOf(name))}*`;
+}
+
 /** As `app.log.1`, `app.1.log` and `app-2030-01-07.log` are named after `app.log`. */
-function isNamedAfter(name: string, original: string): boolean {
+export function isNamedAfter(name: string, original: string): boolean {
   if (name.startsWith(original)) return name !== original;
   const stem = stemOf(original);
   return name.startsWith(stem) && /^[._-]\d/.test(name.slice(stem.length));
@@ -30,9 +36,8 @@ export async function findRotated(
   identity: string,
   cursor: FileCursor,
 ): Promise<LogFile | undefined> {
-  const pattern = `${literalPattern(stemOf(cursor.name))}*`;
-  const { files } = await findLogFiles(machines, project, pattern);
-  const others = files.filter(({ name }) => name !== cursor.name);
+  const { files } = await findLogFiles(machines, project, namesakesOf(cursor.name));
+  const others = files.filter(({ name }) => name !== cursor.name && !isPacked(name));
 
   // A disk hands a deleted file's identity to the next new one, so the content has to agree too.
   const renamed = others.find((file) => file.identity === identity);

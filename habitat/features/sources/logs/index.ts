@@ -1,4 +1,4 @@
-// The three sources that read a project's logs. They share its followers.
+// The sources that read a project's logs. They share its followers.
 import { codeBlock, inlineCode } from '../../../core/base/markdown.ts';
 import type { Project } from '../../../core/workspace/config.ts';
 import type { Incident, Source, Watch } from '../../incidents/index.ts';
@@ -15,6 +15,7 @@ import {
 import type { Services } from '../../services.ts';
 import type { WatchServices } from '../context.ts';
 import { fixable, staleness } from '../shared.ts';
+import { skippedLogs, skipsIn, unreadableLogs } from './blindness.ts';
 import type { Pattern } from './known.ts';
 import { recognise } from './patterns.ts';
 import { sightingsIn, type Sighting } from './sightings.ts';
@@ -23,7 +24,6 @@ type LogServices = WatchServices & Pick<Services, 'workspace'>;
 type FollowersOf = (watch: Watch) => LogFollower[];
 
 const ERRORS = 'log-errors';
-const MOST_UNREADABLE = 3;
 
 const HEADINGS: Partial<Record<Incident['reason'], string>> = {
   new: 'New error',
@@ -38,7 +38,12 @@ export function logSources(services: LogServices): Source[] {
     followers.set(watch, its);
     return its;
   };
-  return [errors(services, followersOf), unreadable(followersOf), quiet(services, followersOf)];
+  return [
+    errors(services, followersOf),
+    unreadableLogs(followersOf),
+    skippedLogs,
+    quiet(services, followersOf),
+  ];
 }
 
 function errors({ clock, database, incidents }: LogServices, followersOf: FollowersOf): Source {
@@ -51,6 +56,8 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
       sightings.push(...(await sightingsIn(lines, clock.now(), isBacklog)));
 
     return (): void => {
+      const skips = skipsIn(project, found);
+      if (skips.length > 0) incidents.report(skips);
       if (sightings.length === 0) return;
       const origin = { subject: { project: project.id }, source: ERRORS };
       const events = recognise(sightings, incidents.knownEvents<Pattern>(origin), (known) => {
@@ -91,7 +98,12 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
         }),
 
     // A round with no findings lets quiet errors close, which is right only if the logs are in reach.
-    check: async (_watch, { unreachable }) => ((await unreachable) ? undefined : []),
+    async check(watch, { unreachable }) {
+      const isBlind = followersOf(watch).some(
+        ({ problems, lastWrittenAt }) => problems.size > 0 && lastWrittenAt === undefined,
+      );
+      return isBlind || (await unreachable) ? undefined : [];
+    },
 
     // The known patterns stay, so that what was muted still is when the watch is taken up again.
     forget: (projectId) => forgetCursors(database, projectId),
@@ -101,23 +113,6 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
 function bodyOf({ sample }: Incident): string[] | undefined {
   const excerpt = excerptOf(sample);
   return excerpt === undefined ? undefined : [codeBlock(excerpt)];
-}
-
-function unreadable(followersOf: FollowersOf): Source {
-  const title = 'A log cannot be read';
-  return {
-    name: 'unreadable-log',
-    listsOnlyTrouble: true,
-    describe: ({ key }) => ({ canDiagnose: false, recovery: `${key} can be read again` }),
-
-    async check(watch, { unreachable }) {
-      if (await unreachable) return undefined;
-      const problems = followersOf(watch).flatMap((follower) => [...follower.problems]);
-      return [...new Map(problems)]
-        .slice(0, MOST_UNREADABLE)
-        .map(([key, sample]) => ({ key, state: 'failing', title, place: key, sample }));
-    },
-  };
 }
 
 function quiet({ clock }: LogServices, followersOf: FollowersOf): Source {

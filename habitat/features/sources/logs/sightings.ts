@@ -36,11 +36,11 @@ const THE_REST = 'Other errors, too many to tell apart';
 
 /** `isBacklog` says that the lines were written while nobody looked, so their own times count. */
 export async function sightingsIn(
-  { source: place, lines }: NewLines,
+  { source: place, lines, writtenAt }: NewLines,
   now: number,
   isBacklog: boolean,
 ): Promise<Sighting[]> {
-  const timeAt = isBacklog ? timesIn(lines, { now, writtenAt: now }) : undefined;
+  const timeAt = isBacklog ? timesIn(lines, { now, writtenAt: writtenAt ?? now }) : undefined;
   const when = ({ first }: LogEvent): number => {
     const time = timeAt?.(first);
     return time !== undefined && time < now && time > now - OLDEST_BELIEVED_MS ? time : now;
