@@ -108,6 +108,9 @@ describe('what format 1 stored of a project on call', () => {
     expect((await until(/has recovered/)).text).toContain('#1');
     const cards = jeeves.replies.filter(({ text }) => text.includes('health check fail'));
     expect(new Set(cards.map(({ card }) => card))).toEqual(new Set(['incident-1']));
+    expect((await jeeves.ask('/timeline *')).match(/.*#1$/gm)).toEqual([
+      expect.stringMatching(/health check failed · \d+ min/),
+    ]);
   });
 
   it('begins the timeline with its incidents', async () => {

@@ -9,7 +9,7 @@ export async function checkTimeline(scene: Scene, error: string): Promise<void> 
 
   await suite.check('the timeline tells of the incident, with a chart and no model', async () => {
     model.play();
-    await owner.say(`/timeline ${SHOP.id}`, /The watch began.*#1/s);
+    expectText((await owner.say(`/timeline ${SHOP.id}`, 'The watch began')).text, error);
     const chart = owner.person.replies.findLast(({ file }) => file)?.file;
     expectText(Buffer.from(chart?.bytes ?? []).toString('latin1', 0, 4), 'PNG');
     expectText(JSON.stringify(await jeeves.tool('agent_timeline', { since: '1h' })), error);

@@ -29,8 +29,9 @@ export function registeredWatches({ database }: WatchServices): string[] {
 export function forgetWatch(services: WatchServices, project: string): void {
   const { database, incidents, timeline } = services;
   database.transaction(() => {
-    database.run('DELETE FROM watches WHERE project = ?', project);
-    timeline.record({ subject: { project }, kind: 'watch', text: 'The watch ended' });
+    const { changes } = database.run('DELETE FROM watches WHERE project = ?', project);
+    if (changes > 0)
+      timeline.record({ subject: { project }, kind: 'watch', text: 'The watch ended' });
     for (const source of incidents.polledSources()) {
       source.forget?.(project);
       incidents.abandon({ project }, source.name);

@@ -24,7 +24,8 @@ export const TIMELINE_TABLES = `
   ) STRICT, WITHOUT ROWID;
 
   INSERT INTO timeline (key, subject, kind, text, at, until, incident, failed, conversation)
-  SELECT 'incident-' || id, subject, iif(source = 'health', 'downtime', 'incident'),
+  SELECT 'incident-' || id || iif(reason = 'failing', '-' || started_at, ''), subject,
+    iif(source = 'health', 'downtime', 'incident'),
     replace(title, '<*>', '…'), started_at,
     iif(state = 'open', ${Number.MAX_SAFE_INTEGER}, last_seen_at), id, 0, conversation
   FROM incidents;

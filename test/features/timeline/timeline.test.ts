@@ -142,6 +142,17 @@ describe('/timeline', () => {
     expect(await list('/timeline shop 200d')).toContain('Nothing is kept for over 90 days');
   });
 
+  it('says when a watch began and ended, and nothing of one that never was', async () => {
+    const { jeeves, list } = await setUp({ shop: { watch: false, logPatterns: ['*.log'] } });
+    await jeeves.say('/watch shop');
+    await jeeves.say('/unwatch shop');
+
+    expect((await list('/timeline shop')).match(/The watch \w+/g)).toEqual([
+      'The watch began',
+      'The watch ended',
+    ]);
+  });
+
   it('keeps a machine’s and another chat’s entries from a group', async () => {
     const { record, list } = await setUp();
     record({ kind: 'incident', text: 'Disk full', subject: { machine: 'local' } });
