@@ -104,7 +104,7 @@ export async function diagnose(
     },
   });
 
-  const { text, ok } = await agents.run({
+  const { text, ok, outcome } = await agents.run({
     scope: call.nested,
     session: `bridge-diagnosis-${project.id}-${run}`,
     projectId: project.id,
@@ -121,7 +121,9 @@ export async function diagnose(
 
   const { saved, builds } = readProgress(path);
   rmSync(path, { force: true });
-  if (!saved && !ok && !proposed && !failed) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
+  // A fix goes on without a model that has only run out of steps.
+  const isBroken = !ok && !(failed && outcome === 'partial');
+  if (!saved && !proposed && isBroken) throw new JeevesError('BRIDGE_DIAGNOSIS_FAILED', text);
   return {
     agentId: project.id,
     saved: Boolean(saved),

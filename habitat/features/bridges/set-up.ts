@@ -17,7 +17,7 @@ import {
   type Failure,
   type SetupRecord,
 } from '../../sandbox/setup/record.ts';
-import { findTestCommands } from '../../sandbox/setup/test-commands.ts';
+import { assumeTestCommand, findTestCommands } from '../../sandbox/setup/test-commands.ts';
 import { tryProvisioning, type TrialFailure } from '../../sandbox/setup/trial.ts';
 import type { Services } from '../services.ts';
 import { diagnose, type DiagnosisContext } from './diagnosis.ts';
@@ -71,7 +71,7 @@ class SetUp {
       this.#record.failures?.[this.#request.scope.turnId] ?? (await this.#tryByCode());
     if (failure) {
       this.#remember(failure);
-      const problem = failure.problem ?? (await this.#askModel(failure.text));
+      const problem = failure.problem ?? (await this.#mend(failure.text));
       this.#remember({ ...failure, problem });
       if (problem) return problem;
     }
@@ -91,16 +91,28 @@ class SetUp {
   async #key(): Promise<string> {
     const { sandboxes } = this.#context;
     const project = this.#project;
-    const command = project.commands?.test ?? (await findTestCommands(this.#files));
-    const plan = await planSetup(this.#files, project.commands?.test);
+    const command = await this.#testCommands();
+    const plan = await planSetup(this.#files, command[0]);
     const image = await sandboxes.imageKeyOf(project, this.#request.base, this.#waiting);
     return keyOf([image, command, plan.provisioning]);
   }
 
+  /** The commands that may run the tests, the likeliest first. */
+  async #testCommands(): Promise<string[]> {
+    const { commands } = this.#project;
+    // An empty `commands` is the owner's way to say that nothing is to be run.
+    if (commands && Object.keys(commands).length === 0) return [];
+    if (commands?.test && commands.test !== this.#record.assumed) return [commands.test];
+
+    const found = await findTestCommands(this.#files);
+    const assumed = found.length === 0 && (await assumeTestCommand(this.#files));
+    if (assumed) this.#update({ assumed });
+    return assumed ? [assumed] : found;
+  }
+
   /** Of several commands that may run the tests, the first that does is saved. */
   async #tryByCode(): Promise<Failure | undefined> {
-    const own = this.#project.commands?.test;
-    const found = own ? [own] : await findTestCommands(this.#files);
+    const found = await this.#testCommands();
     const candidates = found.length > 0 ? found : [undefined];
 
     let first: (Failure & { built?: Provisioning }) | undefined;
@@ -151,6 +163,7 @@ class SetUp {
       ...(lacking.length > 0 && { aptPackages }),
       ...plan.provisioning,
     };
+    if (!testCommand && Object.keys({ ...saved, ...provisioning }).length === 0) return undefined;
     progress?.(wanted.length > 0 ? `Installing ${listOf(wanted)}` : 'Setting up the sandbox');
     const failure = await attempt(provisioning);
 
@@ -203,20 +216,24 @@ class SetUp {
 
   #saveTestCommand(test: string | undefined): undefined {
     const { id, commands } = this.#project;
-    if (test && !commands?.test)
+    if (test && test !== commands?.test)
       this.#context.projects.update(id, { commands: { ...commands, test } });
   }
 
   /** Returns what to tell the owner, or an empty text if the model has mended it. */
-  async #askModel(failure: string): Promise<string> {
+  async #mend(failure: string): Promise<string> {
     const { base, scope, progress } = this.#request;
-    progress?.('Working out why the sandbox cannot run the tests');
-    const key = `${scope.turnId}-set-up`;
-    const call = { key, byOwner: false, signal: scope.signal, nested: { ...scope, turnId: key } };
-    const { saved } = await diagnose(this.#context, this.#project, call, { base, failure });
-    if (saved) return '';
-
     const [cause = '', ...output] = this.#context.workspace.masker.output(failure).split('\n');
+    const fault = keyOf([await this.#key(), cause]);
+    if (this.#record.unmended !== fault) {
+      progress?.('Working out why the sandbox cannot run the tests');
+      const key = `${scope.turnId}-set-up`;
+      const call = { key, byOwner: false, signal: scope.signal, nested: { ...scope, turnId: key } };
+      const { saved } = await diagnose(this.#context, this.#project, call, { base, failure });
+      if (saved) return '';
+      this.#update({ unmended: fault });
+    }
+
     const end = output.join('\n').slice(-SHOWN_OUTPUT).toWellFormed().trim();
     // The line of a test command holds its own evidence, and that of a setup command does not.
     const evidence = end && !cause.startsWith('The test command') ? `\n${codeBlock(end)}` : '';

@@ -18,6 +18,21 @@ export function sandboxOf(context: FixContext, project: Project, task: Task, bas
   return context.sandboxes.forTask(project, { name, branch: task.branch, base: base.commit });
 }
 
+/** A task at rest keeps its work, and no copy of the project's dependencies. */
+export async function shedTask(context: FixContext, id: number): Promise<void> {
+  const { logger, projects, sandboxes, transitions } = context;
+  const task = transitions.tasks.find(id);
+  const project = task && projects.find(task.projectId);
+  const isAtRest = (): boolean => transitions.tasks.find(id)?.state !== 'working';
+  if (!project || !task.base || task.state === 'discarded' || !isAtRest()) return;
+
+  const { setupCommands, warmUpCommands } = sandboxes.provisioningOf(project);
+  if (!setupCommands && !warmUpCommands) return;
+  await sandboxOf(context, project, task, task.base)
+    .shed(isAtRest)
+    .catch((error: unknown) => logger.warn('A fix keeps its dependencies', { task: id, error }));
+}
+
 /** Deletes a task's sandbox and its commits. Work that was neither pushed nor discarded is kept. */
 export async function clearTask(context: FixContext, task: Task): Promise<void> {
   const project = context.projects.find(task.projectId);
@@ -45,6 +60,7 @@ export function createUpkeep(context: FixContext): (signal: AbortSignal) => Prom
       try {
         if (task.state === 'pushed' && age < FOLLOW_MS) await followUp(context, task, lookedAt);
         if (task.state === 'discarded' && !task.cleared) await clearTask(context, task);
+        await shedTask(context, task.id);
         if (age > KEEP_MS && task.state !== 'working' && task.state !== 'pushing') {
           await clearTask(context, task);
           transitions.tasks.remove(task.id);

@@ -2,14 +2,15 @@
 // task and is skipped when that is there, and the model's turns resume by themselves.
 import { hash } from 'node:crypto';
 import type { TurnScope } from '../../core/agent/tool.ts';
-import type { Project } from '../../core/workspace/config.ts';
 import { readHead } from '../../git/checkout.ts';
+import { ensureSetUp } from '../bridges/index.ts';
 import { Assignment } from './assignment.ts';
 import { openTask, type FixContext } from './context.ts';
 import { Fixer } from './fixer.ts';
 import { Judge, NO_COMMAND, NOT_RUN, type Run } from './judge/index.ts';
 import type { Base, Change, TestRun } from './task.ts';
 import type { WorkOrder } from './transitions.ts';
+import { shedTask } from './upkeep.ts';
 
 const FURTHER_TRIES = 2;
 
@@ -35,8 +36,22 @@ export class Round {
   /** A failure is thrown, and reaches the job's `abandon`. */
   async run(): Promise<void> {
     const job = this.#job;
-    const { allowed, onlyTests } = this.#order;
     const base = job.task.base ?? (await this.#findBase());
+    const unready = await ensureSetUp(this.#context, {
+      project: job.project,
+      base: base.commit,
+      scope: job.scope,
+      progress: (stage) => job.announce(stage),
+    });
+    const problem = await this.#work(base, !unready);
+    job.end([problem, unready].filter(Boolean).join('\n') || undefined);
+    await shedTask(this.#context, this.#order.id);
+  }
+
+  /** Returns why the round fell short, if it did. */
+  async #work(base: Base, isSetUp: boolean): Promise<string | undefined> {
+    const job = this.#job;
+    const { allowed, onlyTests } = this.#order;
     await this.#testBefore(base);
 
     const fixer = allowed || onlyTests ? undefined : new Fixer(job, base, this.#judge);
@@ -45,11 +60,11 @@ export class Round {
     const earlier = job.task.change;
     if (earlier && (allowed || !hasWorked)) await job.propose(base, earlier);
     const { change } = job.task;
-    if (!change || (!hasWorked && change.commit === earlier?.commit)) return job.end(ONLY_TALKED);
+    if (!change || (!hasWorked && change.commit === earlier?.commit)) return ONLY_TALKED;
 
     for (;;) {
       const problem = await this.#reachVerdict(base);
-      if (!fixer || !hasWorked || !this.#deservesAnotherTry()) return job.end(problem);
+      if (!fixer || !hasWorked || !isSetUp || !this.#deservesAnotherTry()) return problem;
 
       const tries = (job.task.tries ?? 0) + 1;
       const hasChanged = await fixer.tryAgain(tries, this.#evidence);
@@ -101,7 +116,7 @@ export class Round {
     const command = job.project.commands?.test;
     const { before: last, change } = job.task;
     const onto = change?.onto ?? base.commit;
-    const setup = setupOf(job.project);
+    const setup = this.#setup;
     if (last?.commit === onto && last.command === command && last.setup === setup) return;
 
     let before: TestRun | undefined;
@@ -117,8 +132,12 @@ export class Round {
     const counts = { passed: 0, failed: 0, skipped: 0 };
     for (const { status } of tests.values()) counts[status]++;
     const ending = { exitCode, timedOut, outOfMemory, output };
-    const setup = setupOf(this.#job.project);
+    const setup = this.#setup;
     return { commit, command, setup, ...ending, counts: tests.size > 0 ? counts : undefined };
+  }
+
+  get #setup(): string {
+    return hash('sha1', JSON.stringify(this.#context.sandboxes.provisioningOf(this.#job.project)));
   }
 
   async #findBase(): Promise<Base> {
@@ -135,8 +154,4 @@ export class Round {
     this.#job.save((task) => ({ ...task, base }));
     return base;
   }
-}
-
-function setupOf({ bridgeProvisioning = {} }: Project): string {
-  return hash('sha1', JSON.stringify(bridgeProvisioning));
 }

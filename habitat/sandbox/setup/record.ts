@@ -12,6 +12,10 @@ export interface SetupRecord {
   isApproved?: true;
   /** The key of the commands that code last saved. Any others are the owner's, or a model's. */
   planned?: string;
+  /** The test command that was saved for a project without tests. It gives way once there are some. */
+  assumed?: string;
+  /** The key of a fault that a model could not mend. It is not asked about that again. */
+  unmended?: string;
   /** An install that went through, though the tests still lack something. It is used, but not saved. */
   partial?: Provisioning;
   /** What failed in each unfinished job, which runs again from its start after an approval. */

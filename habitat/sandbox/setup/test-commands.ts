@@ -14,6 +14,14 @@ const OTHER_RUNNERS = {
   'deno.json': 'deno test',
 };
 
+/** For a project without tests: the command that would run the first one that a fix adds. */
+export async function assumeTestCommand(files: ProjectFiles): Promise<string | undefined> {
+  const names = await files.list('.');
+  if (names.includes('package.json')) return 'node --test';
+  const isPython = names.some((name) => /\.py$|^(pyproject\.toml|requirements\.txt)$/.test(name));
+  return isPython ? 'python3 -m pytest' : undefined;
+}
+
 /** The likeliest comes first: what the project has written down itself, then its language's habit. */
 export async function findTestCommands(files: ProjectFiles): Promise<string[]> {
   const names = await files.list('.');

@@ -1,31 +1,13 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
-import { serveOnLoopback } from '../../../bot/selftest/stand-ins/loopback.ts';
 import { temporaryFolder } from '../../support/folders.ts';
+import { serveRegistry } from '../../support/registry.ts';
 import { createProject, processesWith } from '../../sandbox/support.ts';
 
 const APP = { agentId: 'app' };
 const relay = ({ results }) => JSON.stringify(results.at(-1).result);
-
-/** An npm registry with one package, `double`. */
-async function serveRegistry() {
-  const manifest = { name: 'double', version: '1.0.0' };
-  const folder = temporaryFolder({
-    'package/package.json': JSON.stringify(manifest),
-    'package/index.js': 'module.exports = (n) => n * 2;',
-  });
-  const tarball = execFileSync('tar', ['-czf', '-', 'package'], { cwd: folder });
-  const server = await serveOnLoopback(({ url }) => {
-    if (url.endsWith('.tgz')) return new Response(tarball);
-    const versions = { '1.0.0': { ...manifest, dist: { tarball: `${server.url}/double.tgz` } } };
-    return Response.json({ name: 'double', versions });
-  });
-  onTestFinished(() => server.close());
-  return server.url;
-}
 
 describe('a sub-agent', () => {
   it("runs a project's tests once a diagnosis has installed its dependencies, and mends them", async () => {

@@ -159,7 +159,8 @@ export class Judge {
 
   #runsOf({ command, onto }: Ground, tree: string): Run[] {
     // The dependencies are those of `onto`, so the same files on another commit are another case.
-    const key = JSON.stringify([command, this.#project.bridgeProvisioning, onto, tree]);
+    const provisioning = this.#open.sandboxes.provisioningOf(this.#project);
+    const key = JSON.stringify([command, provisioning, onto, tree]);
     if (!this.#runs.has(key)) this.#runs.set(key, []);
     return this.#runs.get(key)!;
   }
