@@ -12,6 +12,7 @@ const KILLS = Number(process.argv[2] ?? 200);
 const CHATS = 20;
 const MESSAGE_EVERY_MS = 40;
 const LONGEST_LIFE_MS = 1200;
+const MOST_SET_ASIDE = 0.01;
 const MARK = /\bm\d+\b/g;
 
 /** A tool with a side effect that a second run would show. */
@@ -77,11 +78,13 @@ async function killUnderTraffic(rig: Rig, people: Person[]): Promise<void> {
 /** What became of one chat's messages. */
 function audit({ messages, replies, texts }: Person): Record<string, number> {
   const asked = messages.filter((message) => !replies.includes(message));
-  const answered = new Set(texts.flatMap((text) => text.match(MARK) ?? []));
+  const marksIn = (some: string[]): Set<string> =>
+    new Set(some.flatMap((text) => text.match(MARK) ?? []));
+  const notices = texts.filter((text) => text.includes('set it aside'));
+  const answered = marksIn(texts.filter((text) => !notices.includes(text)));
+  const named = marksIn(notices);
   const unanswered = asked.filter(({ text }) => !answered.has(text));
-  const explained = unanswered.filter(({ id }) =>
-    replies.some((reply) => reply.id > id && reply.text.includes('set it aside')),
-  );
+  const explained = unanswered.filter(({ text }) => named.has(text));
 
   const serialsOf = (some: string[]): number[] =>
     some.flatMap((text) => /#(\d+)/.exec(text)?.[1] ?? []).map(Number);
@@ -92,7 +95,7 @@ function audit({ messages, replies, texts }: Person): Record<string, number> {
   return {
     messages: asked.length,
     answered: asked.length - unanswered.length,
-    'set aside, with an explanation': explained.length,
+    'set aside, and named': explained.length,
     lost: unanswered.length - explained.length,
     'marked as a possible repeat': marked.length,
     'of those, really seen twice': serials.length - new Set(serials).size,
@@ -127,4 +130,6 @@ const faults = [
   'side effects run twice',
   'requests that Gemini refused',
 ];
-if (stamps.length === 0 || faults.some((name) => totals[name] !== 0)) process.exitCode = 1;
+const setAside = (totals['set aside, and named'] ?? 0) / (totals.messages ?? 0);
+if (setAside >= MOST_SET_ASIDE || stamps.length === 0 || faults.some((name) => totals[name] !== 0))
+  process.exitCode = 1;

@@ -11,7 +11,7 @@ import type { QueueContext } from './context.ts';
 import type { Incoming } from './incoming.ts';
 import { MESSAGE } from './message-job.ts';
 import type { Sent } from './message-loader.ts';
-import { channelOf } from './names.ts';
+import { CHANGES, channelOf } from './names.ts';
 
 export interface Accepted {
   /** The inbox item. Unset when it was answered on the spot, or had been seen before. */
@@ -133,9 +133,12 @@ function runOnTheSpot(
     .catch((error: unknown) => logger.error('Could not store an answer', { error }));
 }
 
-/** Reads share a lane beside the conversation's own. Taps and /stop each get a new one. */
+/** Reads share one lane beside the conversation's own, and changes another. The rest get a new one. */
 function laneOf(command: Command | undefined, { conversation, tap }: Incoming): string {
-  const isRead = !command || command.effect === 'read';
-  if (command?.waitsInLine ?? (!isRead && !tap)) return conversation;
-  return isRead && !tap ? `${conversation}#reads` : `${conversation}#${randomUUID()}`;
+  const { effect = 'read', usesModel, waitsInLine }: Partial<Command> = command ?? {};
+  if (waitsInLine ?? (usesModel && !tap)) return conversation;
+  if (effect === 'read' && !tap) return `${conversation}#reads`;
+
+  const keepsOrder = waitsInLine ?? (!tap || effect === 'once');
+  return keepsOrder ? conversation + CHANGES : `${conversation}#${randomUUID()}`;
 }

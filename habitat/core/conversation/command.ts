@@ -27,7 +27,12 @@ export interface Command {
   ownerOnly?: boolean;
   /** Left out of /help and Telegram's menu, because only buttons use it. */
   hidden?: boolean;
-  /** Whether it waits for the conversation's earlier work. Default: unless it is `read` or tapped. */
+  /** When it is typed, it takes its turn among the conversation's messages. */
+  usesModel?: boolean;
+  /**
+   * True waits for all of the conversation's earlier work, and false for none. By default it waits
+   * for no model: reads keep their order, and so do changes. A tap waits only if it runs `once`.
+   */
   waitsInLine?: boolean;
   /** Its arguments hold a secret. It runs on arrival, is never stored, and its message is deleted. */
   sensitive?: boolean;

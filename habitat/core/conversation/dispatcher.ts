@@ -1,7 +1,8 @@
 import { ShuttingDown } from '../agent/interruptions.ts';
-import { isHeld, type InboxItem, type LaneHead } from '../store/inbox.ts';
+import { isHeld, SUSPECT_CRASHES, type InboxItem, type LaneHead } from '../store/inbox.ts';
 import type { QueueContext } from './context.ts';
 import type { JobRunner } from './job-runner.ts';
+import { CHANGES } from './names.ts';
 
 interface Running extends LaneHead {
   controller: AbortController;
@@ -10,10 +11,10 @@ interface Running extends LaneHead {
 
 const MOST_AT_ONCE = 128;
 
-/** An item that has seen this many crashes may be their cause, so no two such items run together. */
-const SUSPECT_CRASHES = 2;
-
-/** Starts inbox items: one at a time in each lane, and lanes side by side. */
+/**
+ * Starts inbox items: one at a time in each lane, and lanes side by side. A change may overtake a
+ * turn, but no turn overtakes a change, since a message often builds on the command before it.
+ */
 export class Dispatcher {
   readonly #context: QueueContext;
   readonly #runner: JobRunner;
@@ -84,11 +85,14 @@ export class Dispatcher {
     const { channels, clock, inbox } = this.#context;
     const heads = channels.names().flatMap((name) => inbox.heads(name));
     const busyLanes = new Set([...this.#running.values()].map(({ lane }) => lane));
+    const changes = heads.filter(({ lane }) => lane.endsWith(CHANGES));
     const now = clock.now();
     let alarmAt = Infinity;
 
     for (const head of heads) {
       if (this.#running.has(head.id) || busyLanes.has(head.lane) || this.#failed.has(head.lane))
+        continue;
+      if (changes.some(({ conversation, id }) => conversation === head.lane && id < head.id))
         continue;
       if (isHeld(head, now)) alarmAt = Math.min(alarmAt, head.readyAt);
       else if (this.#hasRoomFor(head)) this.#start(head);

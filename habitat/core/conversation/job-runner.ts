@@ -6,13 +6,15 @@ import { unlessAborted } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
 import { errorMarkdown, inlineCode } from '../base/markdown.ts';
 import { clip } from '../base/text.ts';
-import { MOST_CRASHES, type InboxItem } from '../store/inbox.ts';
+import { MOST_STRIKES, type InboxItem } from '../store/inbox.ts';
 import type { ApprovalCards } from './approval-cards.ts';
 import type { Answer } from './command.ts';
 import type { QueueContext } from './context.ts';
 import type { JobContext, JobHandler } from './feature.ts';
 import type { LiveEvent } from './incoming.ts';
+import { projectOf } from './message-job.ts';
 import { ChoiceNeeded } from './project-choice.ts';
+import { noticeOfSettingAside } from './set-aside.ts';
 
 /** How one run of an item ends. */
 interface Ending {
@@ -22,10 +24,6 @@ interface Ending {
 }
 
 export const STOPPED = 'Stopped.';
-
-const SET_ASIDE =
-  'Jeeves went down three times while working on this, so I have set it aside. Part of it may ' +
-  'have been done. Send it again if you still want it.';
 
 export class JobRunner {
   readonly #context: QueueContext;
@@ -59,7 +57,7 @@ export class JobRunner {
   async #work(item: InboxItem, signal: AbortSignal): Promise<Ending> {
     const job = this.#jobOf(item, signal);
     if (item.stopped) return this.#abandon(item, job, STOPPED);
-    if (item.crashes >= MOST_CRASHES) return this.#abandon(item, job, SET_ASIDE);
+    if (item.strikes >= MOST_STRIKES) return this.#setAside(item, job);
 
     this.#begin(item, job);
     try {
@@ -94,6 +92,27 @@ export class JobRunner {
 
     channels.show({ type: 'started', conversation, itemId });
     if (item.crashes > 0) job.scope.job?.showActivity('Picking this up after a restart');
+  }
+
+  /**
+   * Any one of a turn's messages may be the cause, so each gets a try of its own. One that a call
+   * has been made for gets none, since a new turn might make that call again.
+   */
+  async #setAside(item: InboxItem, job: JobContext): Promise<Ending> {
+    const { inbox } = this.#context;
+    const all = [item, ...inbox.joinedTo(item.id)];
+    const retried = all.length > 1 ? all.filter(({ actedOn }) => !actedOn) : [];
+    const givenUp = all.filter((one) => !retried.includes(one));
+
+    const ending: Ending =
+      givenUp.length > 0
+        ? await this.#abandon(item, job, noticeOfSettingAside(this.#context, givenUp))
+        : { save: () => inbox.withdraw(item.id) };
+    const save = (): void => {
+      ending.save();
+      inbox.retryEachAlone(item, retried);
+    };
+    return { ...ending, save };
   }
 
   async #abandon(item: InboxItem, job: JobContext, why: string): Promise<Ending> {
@@ -163,7 +182,7 @@ export class JobRunner {
       conversation,
       sender,
       receivedAt,
-      boundProject: resumed ? (item.project ?? undefined) : chats.boundProject(conversation),
+      boundProject: projectOf(item, chats),
       scope: { turnId, resumed, signal, job: link },
       post: (reply, key) => link.post(reply, key),
     };

@@ -2,10 +2,12 @@ import type { Arrival } from '../agent/arrivals.ts';
 import { subAgentSession, type AgentSession } from '../agent/session-queue.ts';
 import { answerOf } from '../agent/turn.ts';
 import { isHeld, type InboxItem } from '../store/inbox.ts';
+import type { Chats } from './chats.ts';
 import type { Answer, CommandContext } from './command.ts';
 import type { QueueContext } from './context.ts';
 import type { JobContext } from './feature.ts';
 import { loadMessage, type Sent } from './message-loader.ts';
+import { CHANGES } from './names.ts';
 
 export const MESSAGE = 'message';
 
@@ -13,6 +15,12 @@ export const MESSAGE = 'message';
 export function sessionFor(work: JobContext | CommandContext): AgentSession {
   const { conversation, boundProject, scope } = work;
   return boundProject ? subAgentSession(boundProject, scope) : { session: conversation };
+}
+
+/** The project that an item is for. Until that is settled, it follows its conversation. */
+export function projectOf(item: InboxItem, chats: Chats): string | undefined {
+  const isSettled = item.runs > 0 || item.project !== null;
+  return isSettled ? item.project || undefined : chats.boundProject(item.conversation);
 }
 
 /** Answers free text with a turn. */
@@ -39,11 +47,17 @@ function gatherFollowers(context: QueueContext, job: JobContext): InboxItem[] {
   const [host, ...waiting] = inbox.inLane(job.conversation);
   if (host?.turnId !== job.scope.turnId) return [];
 
-  // After an approval, the conversation may have been switched to another agent. And a turn that
-  // has seen a crash may yet be set aside, along with all that has joined it.
-  const isOpen = host.crashes === 0 && chats.boundProject(job.conversation) === job.boundProject;
-  for (const item of isOpen ? waiting : []) {
-    if (item.kind !== MESSAGE || item.runs > 0 || item.stopped || isHeld(item, clock.now())) break;
+  const mayJoin = (item: InboxItem): boolean =>
+    item.kind === MESSAGE &&
+    item.runs + item.crashes === 0 &&
+    !item.stopped &&
+    !isHeld(item, clock.now()) &&
+    projectOf(item, chats) === job.boundProject &&
+    !inbox.inLane(job.conversation + CHANGES).some(({ id }) => id < item.id);
+
+  // A turn that has seen a crash may yet be set aside, so it takes in nothing more.
+  for (const item of host.crashes === 0 ? waiting : []) {
+    if (!mayJoin(item)) break;
     inbox.join(item.id, host.id);
   }
   return inbox.joinedTo(host.id);

@@ -8,6 +8,9 @@ export function channelOf(conversation: string): string {
   return conversation.startsWith(`${TELEGRAM}-`) ? TELEGRAM : conversation;
 }
 
+/** Ends the name of the lane in which a conversation's commands change things with no model. */
+export const CHANGES = '#changes';
+
 /** The chat that holds a topic, or the conversation itself. */
 export function chatOf(conversation: string): string {
   return conversation.replace(/(?<=^telegram--?\d+)-topic-\d+$/, '');

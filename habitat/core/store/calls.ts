@@ -1,5 +1,6 @@
 import { DAY, type Clock } from '../base/clock.ts';
 import type { Database } from './database.ts';
+import { jobOf } from './inbox.ts';
 
 /** What came of a call, as the model will see it. */
 export interface CallResult {
@@ -30,13 +31,21 @@ export class CallJournal {
     return row && { result: row.result ? (JSON.parse(row.result) as CallResult) : undefined };
   }
 
+  /** `flush` is for a call that is not safe to repeat, which counts as made from here on. */
   start(key: string, { flush }: { flush: boolean }): void {
     const sql = 'INSERT OR IGNORE INTO calls (key, started_at) VALUES (?, ?)';
-    this.#database.transaction(() => this.#database.run(sql, key, this.#clock.now()), { flush });
+    const record = (): void => {
+      this.#database.run(sql, key, this.#clock.now());
+      if (flush) this.#markActedOn(key);
+    };
+    this.#database.transaction(record, { flush });
   }
 
   finish(key: string, result: CallResult): void {
-    this.#database.run('UPDATE calls SET result = ? WHERE key = ?', JSON.stringify(result), key);
+    this.#database.transaction(() => {
+      this.#database.run('UPDATE calls SET result = ? WHERE key = ?', JSON.stringify(result), key);
+      this.#markActedOn(key);
+    });
   }
 
   /** Keeps what a call needs in order to run, for as long as it is open. */
@@ -59,6 +68,14 @@ export class CallJournal {
       `DELETE FROM calls WHERE started_at < ? AND NOT EXISTS
         (SELECT 1 FROM inbox WHERE state != 'done' AND instr(calls.key, turn_id) > 0)`,
       now - KEEP_MS,
+    );
+  }
+
+  #markActedOn(key: string): void {
+    this.#database.run(
+      `UPDATE inbox SET acted_on = 1
+       WHERE turn_id = ?1 OR joined_to = (SELECT id FROM inbox WHERE turn_id = ?1)`,
+      jobOf(key),
     );
   }
 }

@@ -32,11 +32,15 @@ export interface InboxItem extends Omit<NewInboxItem, 'key' | 'holdMs'> {
   id: number;
   turnId: string;
   state: 'waiting' | 'running' | 'joined' | 'parked' | 'done';
-  /** The project that its conversation was bound to when it first ran, or that it named. */
+  /** The project that it is for, once that is settled. Before its first run, '' stands for none. */
   project: string | null;
   runs: number;
   /** How often the process died while it ran. */
   crashes: number;
+  /** Those crashes for which no other work was as much to blame. */
+  strikes: number;
+  /** Whether a call has been made for it, which may have had an effect. */
+  actedOn: boolean;
   stopped: boolean;
   receivedAt: number;
   readyAt: number;
@@ -44,7 +48,7 @@ export interface InboxItem extends Omit<NewInboxItem, 'key' | 'holdMs'> {
 
 export interface LaneHead extends Pick<
   InboxItem,
-  'id' | 'lane' | 'priority' | 'receivedAt' | 'readyAt'
+  'id' | 'conversation' | 'lane' | 'priority' | 'receivedAt' | 'readyAt'
 > {
   /** Its crashes, or 0 when all that is left is to drop it. */
   risk: number;
@@ -53,12 +57,19 @@ export interface LaneHead extends Pick<
 /** Why a job will not run again. It is `unknown` when the inbox has forgotten it, or never had it. */
 export type Fate = 'finished' | 'stopped' | 'set-aside' | 'unknown';
 
-/** An item that has seen this many crashes is set aside. */
-export const MOST_CRASHES = 3;
+/** An item that has seen this many crashes may be their cause, so no two such items run together. */
+export const SUSPECT_CRASHES = 2;
+/** An item with this many strikes is set aside. */
+export const MOST_STRIKES = 3;
 
 /** Whether an item still waits for more to come. One from the future shows that the date was set back. */
 export function isHeld(item: Pick<InboxItem, 'receivedAt' | 'readyAt'>, now: number): boolean {
   return item.receivedAt <= now && now < item.readyAt;
+}
+
+/** The turn id of the job that a turn or a call belongs to, with which its own id begins. */
+export function jobOf(id: string): string {
+  return id.slice(0, UUID_LENGTH);
 }
 
 const UUID_LENGTH = 36;
@@ -70,8 +81,8 @@ const KEEP_FOR_TERMINAL_MS = 30 * DAY;
 const OPEN = "state IN ('waiting', 'running')";
 const END_OF_LANE = `(SELECT coalesce(max(position), 0) + 1 FROM inbox WHERE lane = ? AND ${OPEN})`;
 const SELECT = `SELECT id, turn_id AS turnId, channel, conversation, lane, priority, kind, payload,
-  sender, state, project, runs, crashes, stopped, received_at AS receivedAt, ready_at AS readyAt
-  FROM inbox`;
+  sender, state, project, runs, crashes, strikes, acted_on AS actedOn, stopped,
+  received_at AS receivedAt, ready_at AS readyAt FROM inbox`;
 
 /**
  * Work that has been accepted. An item waits, runs, and is done. On the way it may be parked until
@@ -137,11 +148,11 @@ export class Inbox {
     return this.#select('turn_id = ?', turnId)[0];
   }
 
-  /** Undefined while the job may still run. The id of any turn in a job begins with the job's. */
+  /** Undefined while the job may still run. */
   fateOf(turnId: string): Fate | undefined {
-    const item = this.ofTurn(turnId.slice(0, UUID_LENGTH));
+    const item = this.ofTurn(jobOf(turnId));
     if (!item) return 'unknown';
-    if (item.crashes >= MOST_CRASHES) return 'set-aside';
+    if (item.strikes >= MOST_STRIKES) return 'set-aside';
     if (item.stopped) return 'stopped';
     return item.state === 'done' ? 'finished' : undefined;
   }
@@ -149,8 +160,8 @@ export class Inbox {
   /** The first open item of each of a channel's lanes, the oldest first. */
   heads(channel: string): LaneHead[] {
     return this.#database.all<LaneHead>(
-      `SELECT id, lane, priority, received_at AS receivedAt, ready_at AS readyAt, min(position),
-         iif(stopped OR crashes >= ${MOST_CRASHES}, 0, crashes) AS risk FROM inbox
+      `SELECT id, conversation, lane, priority, received_at AS receivedAt, ready_at AS readyAt,
+         min(position), iif(stopped OR strikes >= ${MOST_STRIKES}, 0, crashes) AS risk FROM inbox
        INDEXED BY inbox_open WHERE ${OPEN} AND channel = ? GROUP BY lane ORDER BY id`,
       channel,
     );
@@ -188,6 +199,17 @@ export class Inbox {
     this.#database.run('UPDATE inbox SET project = ? WHERE turn_id = ?', projectId, turnId);
   }
 
+  /** Keeps the work that has waited since before a turn with the project that it was sent to. */
+  settleProject(conversation: string, turnId: string, projectId: string | undefined): void {
+    this.#database.run(
+      `UPDATE inbox SET project = ? WHERE state != 'done' AND conversation = ? AND runs = 0
+         AND project IS NULL AND id < (SELECT id FROM inbox WHERE turn_id = ?)`,
+      projectId ?? '',
+      conversation,
+      turnId,
+    );
+  }
+
   /** Notes which of its channel's messages an item came from, so that an edit can find it. */
   setSource(id: number, source: { message: string }): void {
     const sql = "UPDATE inbox SET payload = json_set(payload, '$.source', json(?)) WHERE id = ?";
@@ -202,12 +224,37 @@ export class Inbox {
   /** Drops an item that has not begun. Its successor, if it is in the same lane, takes its place. */
   replace(id: number, successorId: number | undefined): void {
     this.#database.run(
-      `UPDATE inbox SET position = old.position FROM (SELECT lane, position FROM inbox WHERE id = ?) AS old
+      `UPDATE inbox SET position = old.position, project = old.project
+       FROM (SELECT lane, position, project FROM inbox WHERE id = ?) AS old
        WHERE inbox.id = ? AND inbox.lane = old.lane`,
       id,
       successorId ?? null,
     );
-    this.#database.run("UPDATE inbox SET state = 'done', stopped = 1 WHERE id = ?", id);
+    this.withdraw(id);
+  }
+
+  /** Ends an item with no answer, along with all that has joined it. */
+  withdraw(id: number): void {
+    this.markStopped(id);
+    this.finish(id);
+  }
+
+  /** Puts copies of a turn's messages at the head of its lane, as suspects with one try each. */
+  retryEachAlone(host: InboxItem, items: InboxItem[]): void {
+    for (const { id } of items.toReversed()) {
+      this.#database.run(
+        `INSERT INTO inbox (turn_id, channel, conversation, lane, position, priority, kind, payload,
+           sender, state, project, crashes, strikes, received_at, ready_at)
+         SELECT ?1, channel, conversation, lane,
+           (SELECT coalesce(min(position), 1) - 1 FROM inbox WHERE lane = ?2 AND ${OPEN}),
+           priority, kind, payload, sender, 'waiting', ?3, ${SUSPECT_CRASHES}, ${MOST_STRIKES - 1},
+           received_at, 0 FROM inbox WHERE id = ?4`,
+        randomUUID(),
+        host.lane,
+        host.project ?? '',
+        id,
+      );
+    }
   }
 
   join(id: number, hostId: number): void {
@@ -219,7 +266,8 @@ export class Inbox {
   }
 
   park(id: number): void {
-    this.#database.run("UPDATE inbox SET state = 'parked', crashes = 0 WHERE id = ?", id);
+    const sql = "UPDATE inbox SET state = 'parked', crashes = 0, strikes = 0 WHERE id = ?";
+    this.#database.run(sql, id);
   }
 
   /** Sends a parked item to the end of its lane. */
@@ -262,11 +310,17 @@ export class Inbox {
     this.#database.run("UPDATE inbox SET state = 'done' WHERE id = ? OR joined_to = ?", id, id);
   }
 
-  /** Whatever still runs in a channel that is only now being opened died with the last process. */
+  /**
+   * Whatever still runs in a channel that is only now being opened died with the last process. That
+   * is a strike for an item that ran alone, or as the one suspect.
+   */
   recover(channel: string): void {
+    const running = "state != 'done' AND state = 'running' AND channel = ?";
+    const ranAlone = this.#select(running, channel).length === 1;
     this.#database.run(
-      `UPDATE inbox SET state = 'waiting', crashes = crashes + 1
-       WHERE state != 'done' AND state = 'running' AND channel = ?`,
+      `UPDATE inbox SET state = 'waiting', crashes = crashes + 1,
+         strikes = strikes + (? OR crashes >= ${SUSPECT_CRASHES}) WHERE ${running}`,
+      Number(ranAlone),
       channel,
     );
   }
@@ -288,6 +342,7 @@ export class Inbox {
       payload: JSON.parse(row.payload) as unknown,
       sender: JSON.parse(row.sender) as Sender,
       stopped: Boolean(row.stopped),
+      actedOn: Boolean(row.actedOn),
     }));
   }
 }

@@ -39,6 +39,7 @@ function ask({ agents }: ChatServices): Command {
     usage: 'project question',
     description: "Put a question to a project's own agent",
     effect: 'repeatable',
+    usesModel: true,
 
     async run(command) {
       const { project, rest } = command.project();

@@ -17,7 +17,6 @@ export function switchCommand(services: SwitchServices): Command {
     usage: 'project|main',
     description: "Talk here to one project's agent, or to Jeeves again",
     effect: 'repeatable',
-    waitsInLine: true,
 
     run(context) {
       const { args, boundProject } = context;
@@ -44,12 +43,13 @@ export function switchCommand(services: SwitchServices): Command {
 /** Binds the conversation, and returns sentences on the alerts that this moves or leaves. */
 function bind(services: SwitchServices, context: CommandContext, projectId?: string): string[] {
   const { conversations, projects } = services;
-  const { conversation, sender, boundProject } = context;
+  const { conversation, sender, boundProject, scope } = context;
   const landsHere = (id: string): boolean => conversations.alertsFor(id) === conversation;
 
   // After a crash the binding is already made, and only `boundProject` says what it replaced.
   const ids = projects.list().map(({ id }) => id);
   const before = ids.filter((id) => landsHere(id) || id === boundProject);
+  conversations.inbox.settleProject(conversation, scope.turnId, boundProject);
   conversations.bind(conversation, projectId, sender);
   if (!sender.isOwner) return projectId ? ['Alerts stay where the owner has them.'] : [];
 

@@ -35,6 +35,7 @@ export function incidentCommands(services: CommandServices): Command[] {
       description: 'Ask the model for the cause of an incident',
       effect: 'repeatable',
       hidden: true,
+      usesModel: true,
       run: (context) => diagnose(services, context),
     },
     {

@@ -80,7 +80,6 @@ export function runCommand(services: CommandServices): Command {
     description: "Run one of a project's commands",
     effect: 'once',
     ownerOnly: true,
-    waitsInLine: true,
 
     async run(context) {
       const { project, rest } = context.project((bound) => Object.keys(bound.commands ?? {}));

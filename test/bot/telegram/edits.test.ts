@@ -27,15 +27,15 @@ describe('an edited message', () => {
     const { s, send, edit } = await start();
     s.model(script(silent()));
     await send('first');
-    const second = await send('/switch mian');
+    const second = await send('/reset now');
     await send('third');
 
-    expect(await edit(second, '/switch main')).toEqual([]);
+    expect(await edit(second, '/reset')).toEqual([]);
     await s.restart();
 
     expect(s.owner.texts).toEqual([
       'You said: first',
-      'You are talking to Jeeves again.',
+      expect.stringContaining('A fresh start'),
       'You said: third',
     ]);
     await s.assertConsistent();

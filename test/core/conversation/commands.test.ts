@@ -70,9 +70,9 @@ describe('/switch', () => {
     for (const text of ['one', '/switch api', 'two']) jeeves.send(text);
     await jeeves.idle();
 
-    expect(jeeves.replies.map(({ text }) => text)).toEqual([
+    const texts = jeeves.replies.map(({ text }) => text);
+    expect(texts.filter((text) => !text.includes('now go to'))).toEqual([
       'Jeeves: one',
-      expect.any(String),
       'api: two',
     ]);
   });

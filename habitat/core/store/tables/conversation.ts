@@ -57,3 +57,9 @@ export const CONVERSATION_TABLES = `
   CREATE INDEX approvals_by_job ON approvals (job);
   CREATE INDEX approvals_by_card ON approvals (card);
 `;
+
+export const INBOX_FORMAT_3 = `
+  ALTER TABLE inbox ADD COLUMN strikes INTEGER NOT NULL DEFAULT 0;
+  ALTER TABLE inbox ADD COLUMN acted_on INTEGER NOT NULL DEFAULT 0;
+  UPDATE inbox SET strikes = crashes, acted_on = 1 WHERE runs > 0 OR state = 'joined';
+`;
