@@ -76,7 +76,7 @@ async function runToEnd(
   const log = openSync(logPath, 'w');
   const child = fork(entry, {
     cwd: plan.folder,
-    env: { ...env, HOME: plan.folder },
+    env: { ...env, HOME: plan.folder, JEEVES_APPS_UNDER: plan.folder },
     execArgv: [],
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],

@@ -62,6 +62,7 @@ export async function createJeeves(options: JeevesOptions = {}) {
       env: {
         ...GIT_ENV,
         HOME: home,
+        JEEVES_APPS_UNDER: home,
         GOOGLE_GENERATIVE_AI_API_KEY: gemini.key,
         GOOGLE_GENERATIVE_AI_BASE_URL: 'http://gemini.invalid/v1beta',
         ...options.env,

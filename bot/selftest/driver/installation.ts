@@ -41,7 +41,8 @@ export class Installation {
     this.home = mkdtempSync(join(harness.folder, 'h'));
     this.workDir = join(this.home, bin === 'jeeves' ? '.jeeves' : 'habitats');
     this.sessionsDir = `${this.workDir}-sessions`;
-    this.env = { ...harness.env, HOME: this.home, ...options.env };
+    // It finds only the apps that a check has started, and so probes no port of the owner's.
+    this.env = { ...harness.env, HOME: this.home, JEEVES_APPS_UNDER: this.home, ...options.env };
 
     if (config) this.write({ 'config.json': JSON.stringify(config, null, 2) });
     this.write(files);
