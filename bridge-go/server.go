@@ -38,6 +38,11 @@ func (b *bridge) handler() http.Handler {
 	addTool(b, server, "git_status", reads, "Show the branch and the changed files.", b.gitStatus)
 	addTool(b, server, "git_commit", changes, "Stage everything and commit it.", b.gitCommit)
 	addTool(b, server, "git_push", changes, "Push the current branch.", b.gitPush)
+	addTool(b, server, "apps_list", reads, "List the running processes, without their environments.", b.listProcesses)
+	addTool(b, server, "apps_pulse", reads, "Say which of some processes have ended.", b.takePulse)
+	addTool(b, server, "apps_ask", reads, "Ask pm2, systemd or Docker about its apps.", b.askManager)
+	addTool(b, server, "apps_locate", reads, "Say in which git checkouts some paths lie.", b.locateCheckouts)
+	addTool(b, server, "apps_probe", reads, "Give the HTTP status of a URL on this machine's loopback.", b.probe)
 	addTool(b, server, "bridge_health", reads, "Check that the bridge works.", b.health)
 	addTool(b, server, "bridge_logs", reads, "Show the bridge's latest log lines.", b.logs)
 

@@ -1,6 +1,7 @@
 // What all other machines have in common, whether their bridge is reached by URL or over SSH.
 import { SECOND } from '../core/base/clock.ts';
 import { messageOf } from '../core/base/errors.ts';
+import { remoteProcesses } from './apps/collectors.ts';
 import { clientOf, type HabitatBridgeClient } from './bridge-client.ts';
 import type { Machine, MachineBridge } from './machine.ts';
 import { allows, type Policy, type Refusal } from './policy.ts';
@@ -29,6 +30,7 @@ export function bridgedMachine(parts: MachineParts): Machine {
     hasLink: true,
     bridge,
     projectKeys,
+    processes: remoteProcesses(() => clientOf({ endpoint: bridge.endpoint() })),
     expand: (path) => parts.expand(path),
     qualify: (path) => `${id}:${path}`,
     localPathOf: () => undefined,

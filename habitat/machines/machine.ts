@@ -1,5 +1,6 @@
 import type { FileSource } from '../core/base/file-source.ts';
 import type { Project } from '../core/workspace/config.ts';
+import type { ProcessTable } from './apps/table.ts';
 import type { Endpoint } from './bridge-protocol.ts';
 import type { Action, Refusal } from './policy.ts';
 import type { Mode } from './settings.ts';
@@ -17,6 +18,8 @@ export interface Machine {
   readonly hasLink: boolean;
   /** The bridge that runs on it. A project whose machine has none gets one in a sandbox. */
   readonly bridge?: MachineBridge;
+  /** What runs on it. */
+  readonly processes: ProcessTable;
   /** The keys that put a new project on it. */
   readonly projectKeys: Pick<Project, 'machine' | 'remote'>;
   /** The files of one of its folders, and the commands that run there. */

@@ -7,6 +7,7 @@ import type { Environment } from '../core/base/processes.ts';
 import { findNamed } from '../core/base/typing.ts';
 import type { Project } from '../core/workspace/config.ts';
 import type { Workspace } from '../core/workspace/workspace.ts';
+import { confined, localProcesses } from './apps/collectors.ts';
 import type { HabitatBridgeClient } from './bridge-client.ts';
 import { LocalSource } from './local-source.ts';
 import type { Machine } from './machine.ts';
@@ -68,12 +69,16 @@ export function createMachines(context: { clock: Clock; workspace: Workspace }):
     );
     return [...new Map([local, ...bySsh, ...byUrl].map((one) => [one.id, one])).values()];
   };
+  const inScope = (machine: Machine): Machine =>
+    machine === local
+      ? local
+      : { ...machine, processes: confined(machine.processes, () => workspace.childEnv()) };
 
   return {
     local,
-    of,
-    list,
-    find: (id) => findNamed(id, list(), (machine) => machine.id),
+    of: (project) => inScope(of(project)),
+    list: () => list().map(inScope),
+    find: (id) => findNamed(id, list().map(inScope), (machine) => machine.id),
     nameCommands: (namer) => ssh.nameCommands(namer),
     close: () => ssh.close(),
     filesOf(project, folder = project.projectPath) {
@@ -105,6 +110,7 @@ function localMachine(home: string, env: () => Environment, closed: string[] = [
     name: 'this machine',
     hasLink: false,
     projectKeys: {},
+    processes: localProcesses(env),
     folder,
     open: async (root) => folder(root),
     expand: (path) => expandHome(path, home),

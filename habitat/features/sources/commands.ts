@@ -27,7 +27,7 @@ export function watchCommands(services: WatchServices): Command[] {
 }
 
 async function watch(services: WatchServices, project: Project): Promise<string> {
-  const { incidents, machines, projects } = services;
+  const { incidents, machines } = services;
   const duties = incidents.polledSources().flatMap((source) => source.watches?.(project) || []);
   if (duties.length === 0) {
     throw new JeevesError(
@@ -37,12 +37,7 @@ async function watch(services: WatchServices, project: Project): Promise<string>
     );
   }
 
-  if (!project.watch) {
-    // The ends of the logs are marked first, so that nothing written after this answer is missed.
-    forgetWatch(services, project.id);
-    await Promise.all(new ProjectWatch(services, project).follow());
-    projects.update(project.id, { watch: true });
-  }
+  if (!project.watch) await beginWatch(services, project);
   const name = `**${escapeMarkdown(project.id)}**`;
   const opening = project.watch ? `${name} is already watched` : `Watching ${name} from now on`;
   const unseen = await blindSpotsOf(machines, project).catch((error) => [messageOf(error)]);
@@ -50,6 +45,13 @@ async function watch(services: WatchServices, project: Project): Promise<string>
     [`${opening}, for:`, ...duties.map((duty) => `- ${duty}`)].join('\n'),
     ...unseen.map((cause) => `⚠️ ${escapeMarkdown(cause)}`),
   ].join('\n\n');
+}
+
+/** The ends of the logs are marked first, so that nothing written after this is missed. */
+export async function beginWatch(services: WatchServices, project: Project): Promise<void> {
+  forgetWatch(services, project.id);
+  await Promise.all(new ProjectWatch(services, project).follow());
+  services.projects.update(project.id, { watch: true });
 }
 
 function unwatch(services: WatchServices, project: Project): string {

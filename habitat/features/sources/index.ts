@@ -10,6 +10,8 @@ import { failedChecks } from './project-watch.ts';
 import { statusFileSource } from './status-file.ts';
 import { Watches } from './watches.ts';
 
+export { beginWatch } from './commands.ts';
+
 /** The sources that are polled, the loop that polls them, and their commands. */
 export function watchesFeature(
   services: WatchServices & Pick<Services, 'bridges' | 'fetch' | 'workspace'>,

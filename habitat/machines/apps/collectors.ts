@@ -1,0 +1,100 @@
+// The process table of this machine, and that of one behind a bridge.
+import { existsSync } from 'node:fs';
+import { get } from 'node:http';
+import { delimiter, dirname, join } from 'node:path';
+import { formatDuration, systemClock } from '../../core/base/clock.ts';
+import { withDeadline } from '../../core/base/deadline.ts';
+import { JeevesError, messageOf } from '../../core/base/errors.ts';
+import { isInside, realPathOf } from '../../core/base/paths.ts';
+import type { Environment } from '../../core/base/processes.ts';
+import type { HabitatBridgeClient } from '../bridge-client.ts';
+import { listFromProc, pulseFromProc, type Scope } from './proc.ts';
+import { listFromPs, pulseFromSignals } from './ps.ts';
+import { askManager } from './questions.ts';
+import type { Place, ProcessTable } from './table.ts';
+
+const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
+
+/** The only folders whose processes are looked at, on any machine. With none, all are. */
+export function scopeIn(env: Environment): string[] {
+  return (env.JEEVES_APPS_UNDER ?? '').split(delimiter).filter(Boolean);
+}
+
+export function localProcesses(
+  env: () => Environment,
+  hasProc = process.platform === 'linux',
+): ProcessTable {
+  const list: ProcessTable['list'] = async ({ detailed }) => {
+    const under = scopeIn(env()).map((folder) => realPathOf(folder));
+    const isInScope: Scope = (folder) =>
+      under.length === 0 || under.some((one) => folder && isInside(one, folder));
+    return hasProc ? listFromProc(isInScope, detailed) : listFromPs(env(), isInScope, detailed);
+  };
+
+  return {
+    list,
+    pulse: async (pids) => (hasProc ? pulseFromProc(pids) : pulseFromSignals(pids)),
+    ask: (question) =>
+      askManager(question, env(), async () => (await list({ detailed: false })).processes),
+    locate: async (paths) => paths.map(placeOf),
+    statusOf,
+  };
+}
+
+export function remoteProcesses(client: () => HabitatBridgeClient): ProcessTable {
+  async function call<Data>(tool: string, args: object): Promise<Data> {
+    try {
+      return (await client().callTool(tool, args)).structuredContent as Data;
+    } catch (error) {
+      if (!messageOf(error).includes('unknown tool')) throw error;
+      const remedy = "Copy the binary from this Jeeves's dist/bridge/ over it, and start it again.";
+      throw new JeevesError('BRIDGE_OUTDATED', `The bridge is too old to see apps. ${remedy}`);
+    }
+  }
+
+  return {
+    list: (options) => call('apps_list', options),
+    pulse: (pids) => call('apps_pulse', { pids }),
+    ask: (question) => call('apps_ask', question),
+    locate: async (paths) => (await call<{ places: Place[] }>('apps_locate', { paths })).places,
+    statusOf: async (url, timeout) =>
+      (await call<{ status: number }>('apps_probe', { url, timeout })).status,
+  };
+}
+
+/** Holds another machine's table to the folders that this one's is held to. */
+export function confined(table: ProcessTable, env: () => Environment): ProcessTable {
+  return { ...table, list: (options) => table.list({ ...options, under: scopeIn(env()) }) };
+}
+
+function placeOf(asked: string): Place | null {
+  try {
+    const path = realPathOf(asked);
+    for (let folder = path; folder !== '/'; folder = dirname(folder)) {
+      if (existsSync(join(folder, '.git'))) return { path, checkout: folder };
+    }
+    return { path };
+  } catch {
+    // It lies in a folder that Jeeves's user may not enter.
+    return null;
+  }
+}
+
+/** It follows no redirect, which could lead off the machine. */
+async function statusOf(url: string, ms: number): Promise<number> {
+  const { protocol, hostname } = new URL(url);
+  if (protocol !== 'http:' || !LOOPBACK.test(hostname)) {
+    throw new JeevesError('INVALID_INPUT', 'Give an http:// URL on localhost.');
+  }
+  const deadline = { clock: systemClock, ms, message: `No answer in ${formatDuration(ms)}` };
+  return withDeadline(
+    deadline,
+    (signal) =>
+      new Promise<number>((resolve, reject) => {
+        get(url, { signal, agent: false }, (response) => {
+          resolve(response.statusCode ?? 0);
+          response.destroy();
+        }).on('error', reject);
+      }),
+  );
+}
