@@ -51,15 +51,14 @@ export class Announcer {
     const { clock, database } = this.#context;
     const now = clock.now();
     const isReady = (changed: Incident[]): boolean =>
-      changed.some(
-        (one) => isDue(one, now) && !this.#lacksCommits(one) && !!this.destinationOf(one),
-      );
+      changed.some((one) => isDue(one, now) && this.destinationOf(one) !== undefined) &&
+      !changed.some((one) => this.#lacksCommits(one));
     const byCard = (incidents: Incident[]): Incident[][] => [
       ...Map.groupBy(incidents, cardIdOf).values(),
     ];
 
     const behind = this.#store.changed();
-    if (!isReady(behind)) return behind;
+    if (!byCard(behind).some(isReady)) return behind;
     return database.transaction(() => {
       // They are read again under the lock, because another process may report too.
       for (const changed of byCard(this.#store.changed()).filter(isReady)) this.#post(changed, now);
@@ -145,8 +144,7 @@ export class Announcer {
     for (const incident of changed) {
       const { hasChanged, ...details } = incident.details;
       if (hasChanged) this.#store.save({ ...incident, details });
-      // It stays behind until its commits have been looked up, which a later edit then shows.
-      if (!this.#lacksCommits(incident)) this.#store.markShown(incident.id, hasCard ? now : 0);
+      this.#store.markShown(incident.id, hasCard ? now : 0);
     }
   }
 }

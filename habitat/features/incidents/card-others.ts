@@ -1,4 +1,5 @@
 // The part of a shared card that names everything besides its lead, and gives each a button.
+import { basename } from 'node:path';
 import { escapeMarkdown } from '../../core/base/markdown.ts';
 import { inRows, type Button } from '../../core/base/reply.ts';
 import { plural } from '../../core/base/text.ts';
@@ -58,10 +59,10 @@ function affectedLine(views: View[]): string {
 function linesOf(view: View, namesSubject: boolean): string[] {
   const { id, count, place, details } = view.incident;
   const subject = namesSubject ? `${escapeMarkdown(view.subjectName)}: ` : '';
-  const file = place && ` in ${escapeMarkdown(place.slice(place.lastIndexOf('/') + 1))}`;
-  const times = isCounted(view.incident)
-    ? ` · ${plural(count, '×', '×')}${details.places?.[1] ? '' : file}`
-    : '';
+  const counts = (details.places?.[1] ? details.places : [[place, count] as const]).map(
+    ([name, times]) => plural(times, '×', '×') + (name && ` in ${escapeMarkdown(basename(name))}`),
+  );
+  const times = isCounted(view.incident) ? ` · ${counts.join(', ')}` : '';
   const newest = (details.kinds ?? 0) > 1 ? (details.newest ?? []).slice(0, KINDS_SHOWN) : [];
   return [
     `${markOf(view)} #${id} ${subject}${titleOf(view)}${times}`,

@@ -58,7 +58,8 @@ export function listEntryOf(view: View): string {
   const times = isCounted(incident) ? `${plural(incident.count, 'time')} · ` : '';
   const began = `began ${formatDuration(now - incident.startedAt)} ago`;
   const heading = `${markOf(view)} **#${incident.id} ${escapeMarkdown(nameOf(view))}**`;
-  return `${heading} · ${times}${began}\n${titleOf(view)}`;
+  const along = view.others.length > 0 ? ` · with ${view.others.length} more` : '';
+  return `${heading} · ${times}${began}${along}\n${titleOf(view)}`;
 }
 
 function nameOf(view: View): string {

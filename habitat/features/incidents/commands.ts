@@ -11,8 +11,9 @@ import { buttonsFor } from './card-others.ts';
 import { cardOf, listEntryOf } from './card.ts';
 import type { IncidentsContext } from './context.ts';
 import { describeIncident } from './evidence.ts';
-import { cardIdOf, FOR_EVER, isCounted, isOneKind, type Incident } from './incident.ts';
+import { FOR_EVER, isCounted, isOneKind, type Incident } from './incident.ts';
 import type { Incidents } from './incidents.ts';
+import { distinctIn } from './outages.ts';
 
 export type CommandServices = IncidentsContext & { incidents: Incidents };
 
@@ -95,10 +96,10 @@ function list(services: CommandServices, context: CommandContext): Answer {
   const projectId = args ? context.project().project.id : undefined;
   const isWanted = (incident: Incident): boolean =>
     isVisible(incident, scope) && (!projectId || incident.subject.project === projectId);
-  const open = oncePerMachine(
+  const open = distinctIn(
     incidents.open().filter((one) => isWanted(one) && one.mutedUntil <= clock.now()),
   );
-  const all = [...open, ...oncePerMachine(incidents.muted().filter(isWanted))];
+  const all = [...open, ...distinctIn(incidents.muted().filter(isWanted))];
   const listed = all.slice(0, MOST_LISTED);
 
   const watched = projects.list().filter(({ id, watch }) => watch && (projectId ?? id) === id);
@@ -117,13 +118,6 @@ function list(services: CommandServices, context: CommandContext): Answer {
     text: [heading, ...views.map(listEntryOf), ...more].join('\n\n'),
     ...(views.length > 0 && { buttons: buttonsFor(views) }),
   };
-}
-
-/** A machine that cannot be reached is one entry, however many projects it has. */
-function oncePerMachine(newestFirst: Incident[]): Incident[] {
-  const entryOf = (one: Incident): string =>
-    one.details.machine ? `${one.source} ${cardIdOf(one)}` : `${one.id}`;
-  return [...new Map(newestFirst.map((one) => [entryOf(one), one])).values()];
 }
 
 function resolve(services: CommandServices, context: CommandContext): Answer {

@@ -16,12 +16,13 @@ import type { Occurred, Origin } from './report.ts';
 import type { Source } from './source.ts';
 import type { IncidentStore } from './store.ts';
 import { placeFor, withKinds, withMoreOf } from './summaries.ts';
+import { tellsOfExit } from './titles.ts';
 
 /** Requests that were under way still fail for a moment after an outage has ended. */
 const SETTLING_MS = 15 * SECOND;
 const MOST_PLACES = 4;
 /** Causes are raised before symptoms, so that these find their card. */
-const SORTS: Sort[] = ['fatal', 'regression', 'plain', 'symptom'];
+const SORTS: Sort[] = ['fatal', 'regression', 'plain', 'exit', 'symptom'];
 
 /** All that one call has reported under one key. `order` is its place among the reports. */
 type Occurrence = Origin &
@@ -132,8 +133,9 @@ function judge(
   return undefined;
 }
 
-function sortOf({ reason, occurrence: { isFatal, isSymptom } }: Alert): Sort {
+function sortOf({ reason, occurrence: { title, down, isFatal, isSymptom } }: Alert): Sort {
   if (isFatal) return 'fatal';
+  if (!down && tellsOfExit(title)) return 'exit';
   if (reason === 'regressed') return 'regression';
   return isSymptom ? 'symptom' : 'plain';
 }

@@ -48,7 +48,7 @@ export interface Nature {
 }
 
 /** Each sort of event has its own budget of cards. */
-export type Sort = 'plain' | 'fatal' | 'regression' | 'symptom';
+export type Sort = 'plain' | 'fatal' | 'regression' | 'exit' | 'symptom';
 
 /** One kind of event in a summary. */
 export interface Kind {

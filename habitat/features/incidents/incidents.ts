@@ -46,7 +46,7 @@ export class Incidents {
     this.#context = context;
     const { clock, database, timeline, workspace } = context;
     this.#store = new IncidentStore(database, workspace.masker, (incident) =>
-      recordInTimeline(timeline, incident, clock.now()),
+      recordInTimeline(timeline, this.#store, incident, clock.now()),
     );
     this.restarts = new Restarts(context);
     this.announcer = new Announcer(context, this.#store, this.#sources);

@@ -9,6 +9,7 @@ export { describeIncident } from './evidence.ts';
 export type { Subject } from '../../machines/subject.ts';
 export type { Incident } from './incident.ts';
 export type { Finding, Occurred } from './report.ts';
+export { distinctIn } from './outages.ts';
 export { Incidents } from './incidents.ts';
 export type { Source, Watch, Wording } from './source.ts';
 

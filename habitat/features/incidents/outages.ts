@@ -20,11 +20,18 @@ export function leadOf(onCard: Incident[]): Incident {
     const isOpen = one.state === 'open';
     return isCounted(one) ? Number(isOpen) : isOpen ? 3 : hasRecovered(one) ? 2 : 0;
   };
-  const weight = ({ details: { down, isFatal, isSymptom } }: Incident): number =>
-    down === 'machine' ? 3 : isFatal ? 2 : isSymptom ? 0 : 1;
+  const weight = ({ details: { down, isFatal, isSymptom, sort } }: Incident): number =>
+    down === 'machine' ? 4 : isFatal ? 3 : isSymptom ? 0 : sort === 'exit' ? 1 : 2;
   return onCard.toSorted(
     (a, b) => standing(b) - standing(a) || weight(b) - weight(a),
   )[0] as Incident;
+}
+
+/** What a list names of these: the head of each card, and any other error that says what went wrong. */
+export function distinctIn(incidents: Incident[]): Incident[] {
+  const byCard = Map.groupBy(incidents.toReversed(), cardIdOf);
+  const leads = new Set([...byCard.values()].map(leadOf));
+  return incidents.filter((one) => leads.has(one) || isCause(one));
 }
 
 /** Puts an incident that has just been raised on the card of its outage, if there is one. */
@@ -52,6 +59,10 @@ export function joinOutage(
 
   const { mutedUntil } = host;
   store.save({ ...incident, mutedUntil, details: { ...details, card: cardIdOf(host) } });
+  // What came before may be explained now, and then leaves the timeline.
+  for (const one of store.onCard(cardIdOf(host))) {
+    if (isCounted(one) && !isCause(one)) store.save(one, { showsOnCard: false });
+  }
 }
 
 /**
@@ -63,7 +74,7 @@ export function endOutage(store: IncidentStore, ended: Incident, outageEndedAt: 
   if (!open.every(isCounted)) return;
 
   for (const one of open) {
-    const state = one.details.isSymptom ? 'closed' : 'open';
+    const state = isCause(one) ? 'open' : 'closed';
     store.save({ ...one, state, details: { ...one.details, outageEndedAt } });
   }
 }
@@ -82,20 +93,27 @@ function belongsWith(store: IncidentStore, fresh: Incident, other: Incident): bo
   if (other.details.outageEndedAt !== undefined || fresh.details.down === 'machine') return false;
 
   if (fresh.details.down) {
-    const { isFatal, isSymptom, down } = other.details;
-    return isWithin(isFatal || isSymptom || down ? SAME_OUTAGE_MS : AT_ONCE_MS);
+    // An app in a crash loop logs its error again and again, until a check finds it down.
+    const goesOn = other.count > 1 && other.lastSeenAt >= fresh.startedAt - AT_ONCE_MS;
+    const isSign = goesOn || other.details.isFatal || other.details.down || !isCause(other);
+    return isWithin(isSign ? SAME_OUTAGE_MS : AT_ONCE_MS);
   }
   if (isGatewayError(fresh) && isGatewayError(other)) return isWithin(GATEWAY_ERRORS_MS);
   if (!isWithin(AT_ONCE_MS)) return false;
-  if (!isCause(fresh)) return isCause(other) || fresh.place !== other.place;
+  if (!isCause(fresh)) {
+    const isTwoRoutes =
+      fresh.details.isSymptom && other.details.isSymptom && fresh.place === other.place;
+    // A crash is never a footnote to a storm.
+    return !isTwoRoutes && !(fresh.details.sort === 'exit' && other.reason === 'summary');
+  }
   return isCause(other)
     ? other.details.down !== undefined || isEcho(fresh, other)
     : causes().length === 0;
 }
 
-/** An event that says what went wrong. */
+/** An event that says what went wrong, and not only that a request failed or a process ended. */
 export function isCause(incident: Incident): boolean {
-  return isCounted(incident) && !incident.details.isSymptom;
+  return isCounted(incident) && !incident.details.isSymptom && incident.details.sort !== 'exit';
 }
 
 /** A 500 is the app's own answer. Any other symptom says that the app gave none. */

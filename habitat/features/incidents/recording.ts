@@ -1,21 +1,34 @@
 import { ONGOING, type Timeline } from '../timeline/index.ts';
-import { hasRecovered, isCounted, type Incident } from './incident.ts';
+import { cardIdOf, hasRecovered, isCounted, type Incident } from './incident.ts';
+import { isCause } from './outages.ts';
+import type { IncidentStore } from './store.ts';
 import { inThePast, readable } from './titles.ts';
 
-/** Keeps an incident's entry in the timeline up to date. */
-export function recordInTimeline(timeline: Timeline, incident: Incident, now: number): void {
+/** Keeps an incident's entry in the timeline up to date. A symptom has one only until it is explained. */
+export function recordInTimeline(
+  timeline: Timeline,
+  store: IncidentStore,
+  incident: Incident,
+  now: number,
+): void {
   const { id, subject, state, title, details, conversation, startedAt, lastSeenAt } = incident;
   const counted = isCounted(incident);
+  // A state that is muted fails again under the same number, and each time is an entry.
+  const key = counted ? `incident-${id}` : `incident-${id}-${startedAt}`;
+  const explains = (one: Incident): boolean => !isCounted(one) || isCause(one);
+  if (!explains(incident) && store.onCard(cardIdOf(incident)).some(explains))
+    return timeline.forget(key);
+
   const end = counted || hasRecovered(incident) ? lastSeenAt : (details.resolvedAt ?? now);
   timeline.record({
-    // A state that is muted fails again under the same number, and each time is an entry.
-    key: counted ? `incident-${id}` : `incident-${id}-${startedAt}`,
+    key,
     subject,
     kind: details.down && !counted ? 'downtime' : 'incident',
     text: counted ? readable(title) : inThePast(title),
     at: startedAt,
     until: state === 'open' ? (details.wellSince ?? ONGOING) : end,
-    incident: id,
+    // All the projects of a machine that cannot be reached go by one number.
+    incident: details.machine ? cardIdOf(incident) : id,
     conversation,
   });
 }

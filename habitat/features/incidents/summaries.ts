@@ -47,6 +47,7 @@ export function withKinds(summary: Incident, fresh: Kind[], noun: string, now: n
     plain: `different ${noun}`,
     fatal: `different fatal ${noun}`,
     regression: 'different regression',
+    exit: 'different exit',
     symptom: 'different failing request',
   }[sort];
   return {

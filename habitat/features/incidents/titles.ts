@@ -17,6 +17,14 @@ const PAST: Record<string, string> = {
 };
 const PRESENT = new RegExp(String.raw`(?<= )(?:${Object.keys(PAST).join('|')})(?= |$)`);
 
+const EXIT =
+  /^SystemExit\b|\bwas sent (?:SIG[A-Z]+|code)\b|\bexited (?:with|on) (?:code|signal)\b|^Shutting down\b|\bWorker failed to boot\b|\bELIFECYCLE\b/;
+
+/** Whether a title says only that a process has ended, as a supervisor adds after the real error. */
+export function tellsOfExit(title: string): boolean {
+  return EXIT.test(title);
+}
+
 /** Shortens a title, never inside a mask: half of one would read as the start of a secret. */
 export function clipTitle(title: string, limit: number): string {
   if (title.length <= limit) return title;

@@ -1,6 +1,7 @@
 // What the orchestrator is told with each question, so that it never answers as if all were well.
 import { mayRead, type TurnScope } from '../../core/agent/tool.ts';
 import { clip, collapseSpaces, plural } from '../../core/base/text.ts';
+import { distinctIn } from '../incidents/index.ts';
 import type { OverviewServices } from './context.ts';
 
 const MOST_NAMED = 8;
@@ -8,8 +9,7 @@ const LONGEST_TITLE = 80;
 
 export function openIncidents(services: OverviewServices, scope: TurnScope): string[] {
   const { clock, incidents, projects } = services;
-  const open = incidents
-    .open()
+  const open = distinctIn(incidents.open())
     .filter((one) => (one.subject.project && !one.conversation) || mayRead(scope, one.conversation))
     .sort((a, b) => Number(!a.details.down) - Number(!b.details.down));
   if (open.length === 0) {
@@ -23,7 +23,8 @@ export function openIncidents(services: OverviewServices, scope: TurnScope): str
   const named = open
     .slice(0, MOST_NAMED)
     .map(({ id, subject, title, details, reason, mutedUntil }) => {
-      const where = subject.project ?? `machine ${subject.machine}`;
+      const machine = details.machine ?? subject.machine;
+      const where = machine ? `machine ${machine}` : subject.project;
       const notes = [
         details.down && reason === 'failing' && 'down',
         mutedUntil > clock.now() && 'muted',

@@ -3,7 +3,7 @@
 import { firstFew, oneLine } from '../../core/base/markdown.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import type { Incident } from '../incidents/index.ts';
+import { distinctIn, type Incident } from '../incidents/index.ts';
 import { absenceUntil, momentOf } from '../timeline/index.ts';
 import type { StandingServices } from './context.ts';
 
@@ -20,7 +20,9 @@ const LISTED_INCIDENTS = 3;
 const LONGEST_TITLE = 80;
 
 export function standingOf(services: StandingServices, project: Project): Standing {
-  const open = services.incidents.open({ project: project.id }).filter((one) => !one.conversation);
+  const open = distinctIn(
+    services.incidents.open({ project: project.id }).filter((one) => !one.conversation),
+  );
   const { state, words } = availabilityOf(services, project);
   const mark = open.length > 0 && state !== 'down' ? '🟠' : MARKS[state];
 

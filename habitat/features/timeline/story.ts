@@ -75,10 +75,29 @@ export function recordedStory(services: StoryServices, question: Question): Stor
   return {
     project,
     period,
-    entries: entries.filter(readableIn(services, question)),
+    entries: oncePerMachine(services, entries.filter(readableIn(services, question))),
     errors: projects.flatMap(({ id }) => timeline.errorsDuring({ project: id }, period)),
     unseen: unseen.filter((sentence) => sentence !== false),
   };
+}
+
+/** Downtime that several projects share under one number is their machine's, and is told once. */
+function oncePerMachine({ machines, projects }: StoryServices, entries: Entry[]): Entry[] {
+  const byIncident = Map.groupBy(
+    entries.filter(({ kind }) => kind === 'downtime'),
+    ({ incident }) => incident,
+  );
+  return entries.flatMap((entry) => {
+    const same =
+      (entry.kind === 'downtime' && entry.incident && byIncident.get(entry.incident)) || [];
+    const owner = same[0]?.subject.project;
+    const project =
+      owner && same.some(({ subject }) => subject.project !== owner) && projects.find(owner);
+    if (!project) return [entry];
+    return entry.subject.project === owner
+      ? [{ ...entry, subject: { machine: machines.of(project).id } }]
+      : [];
+  });
 }
 
 function projectsOf({ projects }: StoryServices, { project }: Question): Project[] {

@@ -37,7 +37,7 @@ export class Timeline {
     database.run(
       `INSERT INTO timeline (key, subject, kind, text, at, until, incident, failed, conversation)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-       ON CONFLICT (key) DO UPDATE SET kind = excluded.kind, text = excluded.text,
+       ON CONFLICT (key) DO UPDATE SET incident = excluded.incident, kind = excluded.kind, text = excluded.text,
          until = excluded.until, failed = excluded.failed, conversation = excluded.conversation`,
       key ?? null,
       storedSubject(subject),
@@ -67,6 +67,10 @@ export class Timeline {
     const failed = outcome.exitCode !== 0;
     this.record({ ...entry, text: failed ? `${ran}: exit code ${outcome.exitCode}` : ran, failed });
     return outcome;
+  }
+
+  forget(key: string): void {
+    this.#context.database.run('DELETE FROM timeline WHERE key = ?', key);
   }
 
   /** Adds to the errors that the chart shows, muted and long known ones too. */

@@ -62,26 +62,52 @@ describe('one outage', () => {
 
     for (const project of ids) await report({ ...link, subject: { project }, state: 'failing' });
     expect(watch.messages()).toEqual([expect.stringContaining('20 projects: app0, app1,')]);
+    expect(await jeeves.ask('/incidents')).toContain('1 open incident**');
     expect(incidents.availability('app7').state).toBe('unreachable');
 
     for (const project of ids) await report({ ...link, subject: { project }, state: 'well' });
-    expect(watch.messages()).toHaveLength(2);
+    expect(watch.messages().filter((text) => text.includes('has recovered'))).toHaveLength(1);
     expect(await jeeves.ask('/incidents')).toContain('No open incidents');
+    expect((await jeeves.ask('/morning')).match(/.*The link was down/g)).toEqual([
+      expect.stringContaining('invalid'),
+    ]);
   });
 
-  it('is in the timeline, with the errors that came with it', async () => {
+  it('has one card for a crash loop, and for the health check that finds it later', async () => {
+    const { report, watch } = await createOnCall();
+    for (let crash = 0; crash < 4; crash++) {
+      await report(BUG);
+      await watch.pass(8 * SECOND);
+    }
+    await report(UNHEALTHY);
+
+    expect(watch.messages()).toEqual([expect.stringMatching(/health check fails[^]*KeyError/)]);
+  });
+
+  it("has one card, headed by the error, for all that a supervisor says of the app's exit", async () => {
+    const { report, watch, jeeves } = await createOnCall();
+    const exits = ['Worker (pid:7) exited with code 3', 'Shutting down: Master', 'SystemExit: 1'];
+    await report(...exits.map((title) => ({ ...BUG, key: title, title })));
+    await report(BUG);
+    await watch.pass(5 * SECOND);
+
+    expect(watch.messages()).toEqual([expect.stringMatching(/^🔴 \*\*api: KeyError[^]*Master/)]);
+    expect(await jeeves.ask('/incidents')).toMatch(/1 open incident\*[^]*with 3 more/);
+  });
+
+  it('is one entry of the timeline, with its errors counted', async () => {
     const { report, watch, jeeves } = await createOnCall();
     const { clock, timeline } = jeeves.services;
     const since = clock.now();
-    await report(DEAD, { ...BAD_GATEWAY, count: 7 });
+    await report({ ...BAD_GATEWAY, count: 7 });
+    await report(DEAD);
     await watch.skip(3 * MINUTE);
     const end = clock.now();
     await report(well(DEAD));
 
     const period = { since, until: clock.now() };
     expect(timeline.during(period).filter(({ incident }) => incident)).toMatchObject([
-      { kind: 'downtime', text: 'The app was down', at: since, until: end, incident: 1 },
-      { kind: 'incident', text: BAD_GATEWAY.title, incident: 2 },
+      { kind: 'downtime', text: 'The app was down', at: since, until: end, incident: 2 },
     ]);
     expect(timeline.errorsDuring(API, period)).toMatchObject([{ count: 7 }]);
   });
@@ -107,6 +133,15 @@ describe('grouping hides nothing', () => {
     await report(BUG);
 
     expect(watch.messages()[1]).toContain('KeyError');
+  });
+
+  it('sounds for an outage that follows an error which has stopped', async () => {
+    const { report, watch } = await createOnCall();
+    await report(BUG);
+    await watch.pass(30 * SECOND);
+    await report(DEAD);
+
+    expect(watch.messages()).toHaveLength(2);
   });
 
   it('announces an error that came with an outage and goes on after it', async () => {

@@ -29,6 +29,7 @@ const HEADINGS: Partial<Record<Incident['reason'], string>> = {
   new: 'New error',
   returned: 'An error is back',
   spiking: 'An error is spiking',
+  regressed: 'A resolved error is back',
 };
 
 export function logSources(services: LogServices): Source[] {
@@ -72,7 +73,7 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
     name: ERRORS,
     noun: 'error',
     describe: (incident) => ({
-      heading: incident.details.kinds === 1 ? 'More errors' : HEADINGS[incident.reason],
+      heading: headingOf(incident),
       body: bodyOf(incident),
       showTitle: showTemplate,
       ...fixable(incident),
@@ -108,6 +109,18 @@ function errors({ clock, database, incidents }: LogServices, followersOf: Follow
     // The known patterns stay, so that what was muted still is when the watch is taken up again.
     forget: (projectId) => forgetCursors(database, projectId),
   };
+}
+
+/** A summary of several kinds is headed by its title, which counts them. */
+function headingOf({
+  reason,
+  details: { kinds, isFatal, isSymptom },
+}: Incident): string | undefined {
+  if (reason === 'summary' && kinds !== 1) return undefined;
+  const isFirst = reason === 'new' || reason === 'summary';
+  if (isFatal && isFirst) return 'Fatal error';
+  if (isSymptom && (isFirst || reason === 'returned')) return 'Requests are failing';
+  return HEADINGS[reason] ?? 'More errors';
 }
 
 function bodyOf({ sample }: Incident): string[] | undefined {
