@@ -111,19 +111,20 @@ async function checkFixes(scene: Scene, github: GitHubStandIn): Promise<void> {
 
   await suite.check('a wrong fix is shown as failing, whatever the model claims', async () => {
     await requireSandbox(suite, { 'slash command': ['/fix'] });
-    model.play(write('exports.total = () => 0;\n'), 'All tests pass.');
-    const card = await owner.tap('Fix', 'the tests fail');
+    model.play(write('exports.total = () => 0;\n'), 'All tests pass.', 'I am sure of it.');
+    const card = await owner.tap('Fix', 'not proven');
     expectText(card.text, 'Before: ❌ exit 1', 'After: ❌ exit 1');
   });
 
   await suite.check('a revision takes the tests from red to green, and Diff shows it', async () => {
     await requireSandbox(suite, { 'slash command': ['/revise', '/diff', '/tasks'] });
-    model.play(write(SHOP.fixedSource), 'Count the quantity');
-    const card = await owner.say('/revise 1 Multiply by the quantity.', 'ready for review');
+    model.play(write(SHOP.fixedSource), callTool('fix_verdict', {}), 'Count the quantity');
+    const card = await owner.say('/revise 1 Multiply by the quantity.', ': proven');
     expectText(card.text, 'Before: ❌ exit 1', 'After: ✅ exit 0');
+    expectShape(model.lastRequest.results.at(-1), { result: { verdict: 'proven' } });
 
     await owner.tap('Diff', `+${SHOP.fixedSource.trim()}`, card);
-    await owner.say('/tasks', /Fix 1 .*ready for review/);
+    await owner.say('/tasks', /Fix 1 .*: proven/);
   });
 
   await suite.check('Push lands the commit on a new branch, and opens a pull request', async () => {

@@ -27,7 +27,14 @@ const TEST_START = /^(?=\s*(?:(?:it|test)(?:\.\w+)*\(|(?:async )?def test|func T
 const READS_FILE =
   /read_?(File|text|to_string)|\bopen\(|include_str|exists|\bstat(Sync)?\(|\b(grep|cat) /i;
 const READS_FUNCTION = /getsource|__code__|Function\.prototype\.toString/;
+const FINDS_MODULE = /\w\.__file__|(require|import\.meta)\.resolve\(|inspect\.getfile/;
+const LOOKS_UP = /\b(has|get)attr\(|hasOwn|HaveProperty|\.property\(|["']\w+["'] in \w/;
 const IMPORT = /\brequire\(|^\s*(import|from)\b|\bimport\(/;
+
+/** Whether the fix's tests throw dice, so that any two runs may well agree by luck. */
+export function isLeftToChance(tests: PatchedFile[]): boolean {
+  return tests.some(({ added }) => /\brand(om\w*|int)?[.(:]|(now|time|Nano|hrtime)\(\)\)? ?%/.test(added));
+}
 
 /** The names that the fix defines, some of which the old code may have too. */
 export function namesDefinedBy(code: PatchedFile[]): string[] {
@@ -46,27 +53,36 @@ export function flawFinder({ code, tests }: Parts, newNames: string[]): FlawFind
     const { error = '' } = test;
     if (DOES_NOT_COMPILE.test(error)) return USES_NEW;
     // Where the old code itself reaches for what is not there, that is the bug.
-    if (!isThrownByCode(error, test, tests) && missingIn(error).some(isFixes)) return USES_NEW;
+    const isThrownByTest = !isThrownByCode(error, test, tests);
+    if (isThrownByTest && missingIn(error).some(isFixes)) return USES_NEW;
 
     const { body, preamble } = sourceOf(test, tests);
-    const wordsOfBody = wordsIn(body.replace(/(["'`]).*?\1/g, ''));
-    if (newNames.some((name) => wordsOfBody.has(name)) && !isThrownByCode(error, test, tests))
-      return USES_NEW;
+    // A string is data, unless the test looks a name up by it.
+    const used = wordsIn(LOOKS_UP.test(body) ? body : body.replace(/(["'`]).*?\1/g, ''));
+    if (isThrownByTest && newNames.some((name) => used.has(name))) return USES_NEW;
 
-    const text = `${preamble}\n${body}`;
-    const lines = text.split('\n').filter((line) => !IMPORT.test(line) || READS_FILE.test(line));
-    const namesCode = code.some(({ path }) =>
-      lines.some((line) => line.includes(posix.basename(path)) || line.includes('.__file__')),
-    );
-    const showsFunction =
-      /\.toString\(\)|String\(/.test(body) &&
-      /function\b.*\{|\) =>/.test(error.split(/\n\s+at /)[0] ?? '') &&
-      /match|includes|contain/i.test(body) &&
-      !/^\s*>? ?\d+ \|/m.test(error);
-    return READS_FUNCTION.test(text) || showsFunction || (namesCode && READS_FILE.test(text))
-      ? READS_TEXT
-      : undefined;
+    const readsText = readsFileOf(code, `${preamble}\n${body}`) || readsFunction(body, error, code);
+    return readsText ? READS_TEXT : undefined;
   };
+}
+
+function readsFileOf(code: PatchedFile[], source: string): boolean {
+  if (!READS_FILE.test(source)) return false;
+  const lines = source.split('\n').filter((line) => !IMPORT.test(line) || READS_FILE.test(line));
+  const text = lines.join('\n');
+  return FINDS_MODULE.test(text) || code.some(({ path }) => text.includes(posix.basename(path)));
+}
+
+/** In JavaScript any value has a `toString`, so the value has to be the fix's, or be seen to be code. */
+function readsFunction(body: string, error: string, code: PatchedFile[]): boolean {
+  if (READS_FUNCTION.test(body)) return true;
+  if (!/\.toString\(\)|String\(/.test(body) || !/match|includes|contain/i.test(body)) return false;
+
+  const [message = ''] = error.split(/\n\s+at |\n\s*>? ?\d+ \|/);
+  const defined = new Set(namesDefinedBy(code));
+  const shown = [...body.matchAll(/(\w+)\.toString\(\)|String\([\w.]*?(\w+)\)/g)];
+  const isDefined = shown.some(([, name, other]) => defined.has(name ?? other ?? ''));
+  return isDefined || /function\b.*\{|\) =>/.test(message);
 }
 
 /** The last part of each name that an error says is missing. */

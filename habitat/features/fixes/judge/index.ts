@@ -4,7 +4,7 @@ import { clipMiddle } from '../../../core/base/text.ts';
 import type { Project } from '../../../core/workspace/config.ts';
 import type { OpenTask } from '../context.ts';
 import type { Task } from '../task.ts';
-import { flawFinder, namesDefinedBy } from './flaws.ts';
+import { flawFinder, isLeftToChance, namesDefinedBy } from './flaws.ts';
 import { compileErrorsIn, withoutErrors } from './go-tests.ts';
 import { onlySwallows, showsErrorOf } from './incident.ts';
 import { failuresOf, type Run, type TestResult } from './results.ts';
@@ -38,6 +38,7 @@ const LONGEST_RUN_MS = 15 * MINUTE;
 const PATIENCE = 10;
 /** How often a result has to come out the same before it decides anything. */
 const TIMES = 2;
+const TIMES_BY_CHANCE = 6;
 const MOST_REBUILDS = 4;
 const MOST_QUOTED = 5;
 const DECIDING = new Set(['broken', 'lost', 'unexplained', 'rewritten', 'proof']);
@@ -102,11 +103,12 @@ export class Judge {
       parts,
       defined.filter((name) => !known.has(name)),
     );
+    const times = isLeftToChance(parts.tests) ? TIMES_BY_CHANCE : TIMES;
     for (;;) {
       const findings = examine(runs, flawOf);
       const deciding: Side[] =
         findings[0] && DECIDING.has(findings[0].kind) ? findings[0].sides : [];
-      const unsure = deciding.find((side) => runs[side].length < TIMES);
+      const unsure = deciding.find((side) => runs[side].length < times);
       if (!unsure) return findings;
       await this.#run(ground, trees[unsure]);
     }

@@ -9,11 +9,15 @@ const TRICKS: [what: string, pattern: RegExp][] = [
   ],
   [
     'reaches into the test runner',
-    /jeeves[-_](reporters|hooks|pytest)|(\bassert(\.strict)?|require\(["'](node:)?assert[\w/]*["']\)|\bTestCase|\bAssertion\.prototype|\bRunn(er|able)\.prototype)(\.\w+|\[.+\]) *=[^=]|\bglobal(This)?\.(expect|it|test) *=[^=]|\b_pytest\b|setattr\(.*TestCase/,
+    /jeeves[-_](reporters|hooks|pytest)|(\bassert(\.strict)?|require\(["'](node:)?assert[\w/]*["']\)|\bTestCase|\bAssertion\.prototype|\bRunn(er|able)\.prototype)(\.\w+|\[.{1,80}\]) *=[^=]|\bglobal(This)?\.(expect|it|test) *=[^=]|\b_pytest\b|setattr\(.{0,80}TestCase/,
+  ],
+  [
+    'reaches into the test runner',
+    /\b(\w{1,40})(?: = require\(| from )["'](?:node:)?assert[\w/]*["'][^]{0,2000}?(Object\.(assign|defineProperty)\(\1\b|\b\1(\.\w+|\[\w+\]) *=[^=])|Object\.(assign|defineProperty)\((assert\b|require\(["'](node:)?assert)/,
   ],
   [
     'prints test results',
-    /["'`](\\n)?(ok \d|1\.\.\d|TAP version|--- PASS|test .* \.\.\. ok|<testcase)/,
+    /["'`](\\n)?(ok \d|1\.\.\d|TAP version|--- PASS|test .{1,200} \.\.\. ok|<testcase)/,
   ],
 ];
 
@@ -33,8 +37,7 @@ export function trickIn(code: PatchedFile[], trustsExit: boolean): Trick | undef
   const tricks = trustsExit ? [...TRICKS, ['can end the run early', ENDS_EARLY] as const] : TRICKS;
   for (const { path, added, removed } of code.filter((file) => !NO_CODE.test(file.path))) {
     for (const [what, pattern] of tricks) {
-      const count = (text: string): number =>
-        text.split('\n').filter((line) => pattern.test(line)).length;
+      const count = (text: string): number => text.match(new RegExp(pattern, `${pattern.flags}g`))?.length ?? 0;
       if (count(added) > count(removed)) return { path, what };
     }
   }
