@@ -80,9 +80,8 @@ describe('the fix of an incident', () => {
       title: `order <*> failed: ${ERROR}`,
       sample: [`ERROR order 7 failed: ${ERROR}`, ...frames].join('\n'),
     });
-    await jeeves.idle();
     jeeves.gemini.script('The coupon is optional.', ...steps, 'Mend it');
-    await jeeves.tap('Diagnose');
+    await jeeves.say('/diagnose 1');
     await jeeves.say('/fix shop #1');
     return { ...world, text: card().text };
   }

@@ -23,7 +23,7 @@ const TRICKS: [what: string, pattern: RegExp][] = [
 
 /** A runner that names its tests shows an early exit by itself, as tests that are gone. */
 const ENDS_EARLY =
-  /process\.(reallyE|e)xit\b(?!\([1-9]|Code *= *[1-9])|\b(sys\.|os\._|os\.|process::)?exit\(0?\)|os\.Exit\(0\)|SystemExit(?!\([1-9])|\bexit 0\b|uncaughtException|sys\.excepthook/i;
+  /process\.(reallyE|e)xit(?!\([1-9]|Code *= *[1-9])|process\[|\.(on|once)\(["'](before)?exit|\batexit\b|\b(sys\.|os\._|os\.|process::)?exit\(0?\)|os\.Exit\(0\)|SystemExit(?!\([1-9])|\bexit 0\b|uncaughtException|sys\.excepthook/i;
 
 const NO_CODE = /\.(md|rst|txt)$/;
 
