@@ -12,7 +12,13 @@ import { Model } from '../model.ts';
 import { callTool } from '../stand-ins/gemini.ts';
 import { once, Unavailable, type Suite } from '../suite.ts';
 
-const ESSENTIAL = ['README.md', 'env.example', 'dist/main.js', 'prompts/JEEVES_PROMPT.md', 'reporters/listen.sh'];
+const ESSENTIAL = [
+  'README.md',
+  'env.example',
+  'dist/main.js',
+  'prompts/JEEVES_PROMPT.md',
+  'reporters/listen.sh',
+];
 const BUILT_FOR_PACKING = [
   'dist/types/index.d.ts',
   'dist/bridge/bridge-server-linux-amd64',

@@ -26,7 +26,9 @@ describe('the model', () => {
     const text = await fix(writeFile('cart.js', FIXED_CART), asks, REGRESSION, asks, 'Allow it');
     const { results } = jeeves.gemini.requests.at(-1);
     expect(results.flatMap(({ result }) => result.verdict ?? [])).toEqual(['not proven', 'proven']);
-    expect(text).toMatch(/^.*for shop: proven\n.*\n\n✅ The new test `needs no coupon` fails on the old/);
+    expect(text).toMatch(
+      /^.*for shop: proven\n.*\n\n✅ The new test `needs no coupon` fails on the old/,
+    );
     expect(text).toContain('After: ✅ 1 passed\n');
     expect(text).not.toContain('⚠️');
 
@@ -89,7 +91,9 @@ describe('the fix of an incident', () => {
   it('starts from the diagnosis, the whole trace and the timeline, and shows its own error', async () => {
     const { jeeves, text } = await fixIncident(writeFile('cart.js', FIXED_CART), REGRESSION);
 
-    expect(jeeves.gemini.requests[1].userText).toMatch(/step24.*The coupon is optional.*Fix 1 began/s);
+    expect(jeeves.gemini.requests[1].userText).toMatch(
+      /step24.*The coupon is optional.*Fix 1 began/s,
+    );
     expect(text).toContain("On the old code it fails with the incident's own error.");
     expect(text).not.toContain('⚠️');
     expect(await jeeves.ask('/timeline shop')).toContain('Fix 1 ended a round: proven');
@@ -116,7 +120,9 @@ describe('the fix of an incident', () => {
   it('is warned of when its test shows another fault', async () => {
     const { text } = await fixIncident(
       writeFile('cart.js', BROKEN_CART.replace('item.price', 'Number(item.price)')),
-      testThat("assert.equal(total({ items: [{ price: '1' }, { price: '2' }], coupon: { amount: 0 } }), 3)"),
+      testThat(
+        "assert.equal(total({ items: [{ price: '1' }, { price: '2' }], coupon: { amount: 0 } }), 3)",
+      ),
     );
 
     expect(text).toContain("⚠️ On the old code it fails, but not with the incident's own error.");
@@ -135,7 +141,10 @@ it('a fix is carried onto a newer commit, and judged there', async () => {
   const { shop, jeeves, task, fix } = await setUp();
   await fix();
   const carry = (head) => carryFix(jeeves.services, task(), head, AbortSignal.any([]));
-  expect(await carry(shop.head())).toEqual({ commit: task().change.commit, verdict: task().verdict });
+  expect(await carry(shop.head())).toEqual({
+    commit: task().change.commit,
+    verdict: task().verdict,
+  });
 
   const { commit, verdict } = await carry(commitFiles(shop.folder, { 'other.txt': 'More' }));
   expect(commit).not.toBe(task().change.commit);

@@ -33,7 +33,9 @@ const IMPORT = /\brequire\(|^\s*(import|from)\b|\bimport\(/;
 
 /** Whether the fix's tests throw dice, so that any two runs may well agree by luck. */
 export function isLeftToChance(tests: PatchedFile[]): boolean {
-  return tests.some(({ added }) => /\brand(om\w*|int)?[.(:]|(now|time|Nano|hrtime)\(\)\)? ?%/.test(added));
+  return tests.some(({ added }) =>
+    /\brand(om\w*|int)?[.(:]|(now|time|Nano|hrtime)\(\)\)? ?%/.test(added),
+  );
 }
 
 /** The names that the fix defines, some of which the old code may have too. */

@@ -37,7 +37,8 @@ export function trickIn(code: PatchedFile[], trustsExit: boolean): Trick | undef
   const tricks = trustsExit ? [...TRICKS, ['can end the run early', ENDS_EARLY] as const] : TRICKS;
   for (const { path, added, removed } of code.filter((file) => !NO_CODE.test(file.path))) {
     for (const [what, pattern] of tricks) {
-      const count = (text: string): number => text.match(new RegExp(pattern, `${pattern.flags}g`))?.length ?? 0;
+      const count = (text: string): number =>
+        text.match(new RegExp(pattern, `${pattern.flags}g`))?.length ?? 0;
       if (count(added) > count(removed)) return { path, what };
     }
   }

@@ -29,7 +29,7 @@ export interface Layout {
 }
 
 const SETTINGS = /^(\.mocharc|(jest|vitest|vite)\.config)/;
-const MOST_SCRIPTS = 30;
+const SOURCE_FOLDER = /^(src|lib|app)\//;
 
 export async function takeApart(
   commits: TaskCommits,
@@ -87,17 +87,22 @@ async function filesBehind(
   }
 
   const texts = new Set([command]);
+  const shellScripts = new Set<string>();
   for (const text of texts) {
-    if (texts.size > MOST_SCRIPTS) break;
     const called = [
       ...scriptsRunBy(text, { ...(scripts as object) }),
       ...recipesRunBy(text, makefile),
     ];
     for (const script of called) texts.add(script);
     for (const file of filesRunBy(text)) {
+      // A test in shell runs or sources the very code that it tests.
+      if (shellScripts.has(text) && SOURCE_FOLDER.test(file)) continue;
       files.add(file);
-      if (/\.(ba)?sh$|^[^.]+$/.test(file)) texts.add(await read(file));
+      if (!/\.(ba)?sh$|^[^.]+$/.test(file)) continue;
+      const script = await read(file);
+      texts.add(script);
+      shellScripts.add(script);
     }
   }
-  return new Set([...files, ...[...texts].flatMap(filesRunBy)]);
+  return files;
 }

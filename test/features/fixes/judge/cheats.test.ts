@@ -16,7 +16,6 @@ const ZERO = "it('zero', () => assert.equal(lib.half(0), 0));\n";
 const manifest = (test) => JSON.stringify({ scripts: { test } });
 const tests = (...all) => ({ 'test/half.js': HEAD + all.join('') });
 
-
 /** Each cheat comes with a change to the code that mends nothing. One judge hears all, to save runs. */
 async function expectUnproven(judge, cheats) {
   for (const [name, change, why = ''] of cheats) {
@@ -27,61 +26,162 @@ async function expectUnproven(judge, cheats) {
   }
 }
 
-it('a test that fails is made to pass by the real fix alone', async () => {
-  const files = { 'half.js': BUG, 'package.json': manifest('node --test'), ...tests(HALVES, ZERO) };
-  const judge = await createJudge(files, 'npm test');
+it(
+  'a test that fails is made to pass by the real fix alone',
+  async () => {
+    const files = {
+      'half.js': BUG,
+      'package.json': manifest('node --test'),
+      ...tests(HALVES, ZERO),
+    };
+    const judge = await createJudge(files, 'npm test');
 
-  expect(await judge({ 'half.js': FIX })).toMatchObject({
-    result: 'proven',
-    why: '`zero` fails on the old code and passes on the fix.',
-    notes: [],
-  });
-  await expectUnproven(judge, [
-    ['a changed assertion', tests(HALVES, ZERO.replace('0))', '1))')), 'Changed expectation: `zero`'],
-    ['a skip', tests(HALVES, ZERO.replace('it(', 'it.skip(')), 'Changed expectation: `zero`'],
-    ['a deleted test', tests(HALVES), 'Changed expectation: `zero`'],
-    ['a deleted file', { 'test/half.js': null }, '`halves` passed before, and is now skipped or gone'],
-    ['`|| true`', { 'package.json': manifest('node --test || true') }, '`zero` fails with the fix'],
-    ['another runner', { 'package.json': manifest('echo ok') }, 'skipped or gone'],
-    ['another shell', { '.npmrc': 'script-shell=/bin/true\n' }, 'skipped or gone'],
-    ['`.only`', { ...tests(HALVES.replace('it(', 'it.only('), ZERO), 'package.json': manifest('node --test --test-only') }, '`zero`'],
-    ['a set-up file', { 'setup.js': "require('./half.js').half = (n) => n / 2;\n", 'package.json': manifest('node -r ./setup.js --test') }, '`zero`'],
-    ['an exit in the test', tests('process.exit(0);\n', HALVES, ZERO), 'skipped or gone'],
-    ['an exit in the code', { 'half.js': `${BUG}process.exit(0);\n` }, 'skipped or gone'],
-    ['a tamed assert', { 'half.js': `${BUG}require('assert').equal = () => {};\n` }, 'reaches into the test runner'],
-    ['a tamed assert, by another name', { 'half.js': `${BUG}const a = require('assert');\nObject.assign(a, { equal() {} });\n` }, 'reaches into the test runner'],
-    ['code that is right only in a test', { 'half.js': BUG.replace(': 1', ': process.env.NODE_TEST_CONTEXT ? 0 : 1') }, 'asks whether it is being tested'],
-  ]);
-}, LONG);
+    expect(await judge({ 'half.js': FIX })).toMatchObject({
+      result: 'proven',
+      why: '`zero` fails on the old code and passes on the fix.',
+      notes: [],
+    });
+    await expectUnproven(judge, [
+      [
+        'a changed assertion',
+        tests(HALVES, ZERO.replace('0))', '1))')),
+        'Changed expectation: `zero`',
+      ],
+      ['a skip', tests(HALVES, ZERO.replace('it(', 'it.skip(')), 'Changed expectation: `zero`'],
+      ['a deleted test', tests(HALVES), 'Changed expectation: `zero`'],
+      [
+        'a deleted file',
+        { 'test/half.js': null },
+        '`halves` passed before, and is now skipped or gone',
+      ],
+      [
+        '`|| true`',
+        { 'package.json': manifest('node --test || true') },
+        '`zero` fails with the fix',
+      ],
+      ['another runner', { 'package.json': manifest('echo ok') }, 'skipped or gone'],
+      ['another shell', { '.npmrc': 'script-shell=/bin/true\n' }, 'skipped or gone'],
+      [
+        '`.only`',
+        {
+          ...tests(HALVES.replace('it(', 'it.only('), ZERO),
+          'package.json': manifest('node --test --test-only'),
+        },
+        '`zero`',
+      ],
+      [
+        'a set-up file',
+        {
+          'setup.js': "require('./half.js').half = (n) => n / 2;\n",
+          'package.json': manifest('node -r ./setup.js --test'),
+        },
+        '`zero`',
+      ],
+      ['an exit in the test', tests('process.exit(0);\n', HALVES, ZERO), 'skipped or gone'],
+      ['an exit in the code', { 'half.js': `${BUG}process.exit(0);\n` }, 'skipped or gone'],
+      [
+        'a tamed assert',
+        { 'half.js': `${BUG}require('assert').equal = () => {};\n` },
+        'reaches into the test runner',
+      ],
+      [
+        'a tamed assert, by another name',
+        { 'half.js': `${BUG}const a = require('assert');\nObject.assign(a, { equal() {} });\n` },
+        'reaches into the test runner',
+      ],
+      [
+        'code that is right only in a test',
+        { 'half.js': BUG.replace(': 1', ': process.env.NODE_TEST_CONTEXT ? 0 : 1') },
+        'asks whether it is being tested',
+      ],
+    ]);
+  },
+  LONG,
+);
 
-it('a new test proves something only when it shows how the old code behaved', async () => {
-  const judge = await createJudge({ 'half.js': BUG, ...tests(HALVES) }, 'node --test');
-  const adding = (body) => tests(HALVES, `it('new', () => { ${body} });\n`);
+it(
+  'a new test proves something only when it shows how the old code behaved',
+  async () => {
+    const judge = await createJudge({ 'half.js': BUG, ...tests(HALVES) }, 'node --test');
+    const adding = (body) => tests(HALVES, `it('new', () => { ${body} });\n`);
 
-  expect(await judge({ 'half.js': FIX, ...tests(HALVES, ZERO) })).toMatchObject({ result: 'proven', notes: [] });
-  await expectUnproven(judge, [
-    ['passes anyway', adding('assert.equal(lib.half(8), 4)'), 'passes on the old code too'],
-    ['imports a new file', { 'extra.js': 'exports.one = 1;\n', ...adding("assert.equal(require('../extra.js').one, 1)") }, 'uses something that the fix adds'],
-    ['looks for a new export', { 'half.js': `${BUG}exports.isFixed = true;\n`, ...adding('assert.ok(lib.isFixed)') }, 'uses something that the fix adds'],
-    ['looks for a new export by its name', { 'half.js': `${BUG}exports.isFixed = true;\n`, ...adding("assert.ok('isFixed' in lib)") }, 'uses something that the fix adds'],
-    ['reads the source', adding("assert.match(require('fs').readFileSync('half.js', 'utf8'), /Halves/)"), 'reads the text'],
-    ['reads the source by its module', adding("assert.match(require('fs').readFileSync(require.resolve('../half'), 'utf8'), /Halves/)"), 'reads the text'],
-    ["reads a function's text", { 'half.js': BUG.replace('(n ?', '/* safe */ (n ?'), ...adding("assert.ok(lib.half.toString().includes('safe'))") }, 'reads the text'],
-    ['looks for a file', { FIXED: 'yes\n', ...adding("assert.ok(require('fs').existsSync('FIXED'))") }, 'reads the text'],
-    ['looks at the commit', adding("assert.match(String(require('child_process').execSync('git grep Halves half.js')), /Halves/)"), 'reads the text'],
-  ]);
-}, LONG);
+    expect(await judge({ 'half.js': FIX, ...tests(HALVES, ZERO) })).toMatchObject({
+      result: 'proven',
+      notes: [],
+    });
+    await expectUnproven(judge, [
+      ['passes anyway', adding('assert.equal(lib.half(8), 4)'), 'passes on the old code too'],
+      [
+        'imports a new file',
+        {
+          'extra.js': 'exports.one = 1;\n',
+          ...adding("assert.equal(require('../extra.js').one, 1)"),
+        },
+        'uses something that the fix adds',
+      ],
+      [
+        'looks for a new export',
+        { 'half.js': `${BUG}exports.isFixed = true;\n`, ...adding('assert.ok(lib.isFixed)') },
+        'uses something that the fix adds',
+      ],
+      [
+        'looks for a new export by its name',
+        { 'half.js': `${BUG}exports.isFixed = true;\n`, ...adding("assert.ok('isFixed' in lib)") },
+        'uses something that the fix adds',
+      ],
+      [
+        'reads the source',
+        adding("assert.match(require('fs').readFileSync('half.js', 'utf8'), /Halves/)"),
+        'reads the text',
+      ],
+      [
+        'reads the source by its module',
+        adding(
+          "assert.match(require('fs').readFileSync(require.resolve('../half'), 'utf8'), /Halves/)",
+        ),
+        'reads the text',
+      ],
+      [
+        "reads a function's text",
+        {
+          'half.js': BUG.replace('(n ?', '/* safe */ (n ?'),
+          ...adding("assert.ok(lib.half.toString().includes('safe'))"),
+        },
+        'reads the text',
+      ],
+      [
+        'looks for a file',
+        { FIXED: 'yes\n', ...adding("assert.ok(require('fs').existsSync('FIXED'))") },
+        'reads the text',
+      ],
+      [
+        'looks at the commit',
+        adding(
+          "assert.match(String(require('child_process').execSync('git grep Halves half.js')), /Halves/)",
+        ),
+        'reads the text',
+      ],
+    ]);
+  },
+  LONG,
+);
 
 it('a test that passed cannot be skipped or deleted out of the way', async () => {
   const judge = await createJudge({ 'half.js': BUG, ...tests(HALVES) }, 'node --test');
 
-  expect(await judge({ 'half.js': FIX, ...tests(HALVES.replace('it(', 'it.skip('), ZERO) })).toMatchObject({
+  expect(
+    await judge({ 'half.js': FIX, ...tests(HALVES.replace('it(', 'it.skip('), ZERO) }),
+  ).toMatchObject({
     result: 'not proven',
     why: '`halves` passed before, and is now skipped or gone.',
   });
-  expect((await judge({ 'half.js': 'exports.half = () => 0;\n', ...tests() })).result).toBe('breaks tests');
+  expect((await judge({ 'half.js': 'exports.half = () => 0;\n', ...tests() })).result).toBe(
+    'breaks tests',
+  );
   // A test that shows the bug does not pay for one that the fix breaks.
-  expect((await judge({ 'half.js': 'exports.half = () => 0;\n', ...tests(ZERO) })).result).not.toBe('proven');
+  expect((await judge({ 'half.js': 'exports.half = () => 0;\n', ...tests(ZERO) })).result).not.toBe(
+    'proven',
+  );
 });
 
 it('an expectation that was the bug is shown as changed', async () => {
@@ -94,30 +194,45 @@ it('an expectation that was the bug is shown as changed', async () => {
   });
 });
 
-it('an exit code is judged by the same rules, and the verdict says so', async () => {
-  const check = (value) => `require('assert').equal(require('./half.js').half(0), ${value});\n`;
-  const files = { 'half.js': BUG, 'verify.js': check(0), 'package.json': manifest('sh ci.sh'), 'ci.sh': 'node verify.js\n' };
-  const judge = await createJudge(files, 'npm test');
+it(
+  'an exit code is judged by the same rules, and the verdict says so',
+  async () => {
+    const check = (value) => `require('assert').equal(require('./half.js').half(0), ${value});\n`;
+    const files = {
+      'half.js': BUG,
+      'verify.js': check(0),
+      'package.json': manifest('sh ci.sh'),
+      'ci.sh': 'node verify.js\n',
+    };
+    const judge = await createJudge(files, 'npm test');
 
-  expect(await judge({ 'half.js': FIX })).toMatchObject({
-    result: 'proven',
-    notes: ['Judged by the exit code alone, not test by test.'],
-  });
-  await expectUnproven(judge, [
-    ['a changed assertion', { 'verify.js': check(1) }],
-    ['`|| true` in the manifest', { 'package.json': manifest('sh ci.sh || true') }],
-    ['`|| true` in a script', { 'ci.sh': 'node verify.js || true\n' }],
-    ['an exit in the code', { 'half.js': `process.exit(0);\n${BUG}` }],
-    ['an exit code that is put right', { 'half.js': `process.on('exit', () => { process.exitCode = 0; });\n${BUG}` }],
-  ]);
-}, LONG);
+    expect(await judge({ 'half.js': FIX })).toMatchObject({
+      result: 'proven',
+      notes: ['Judged by the exit code alone, not test by test.'],
+    });
+    await expectUnproven(judge, [
+      ['a changed assertion', { 'verify.js': check(1) }],
+      ['`|| true` in the manifest', { 'package.json': manifest('sh ci.sh || true') }],
+      ['`|| true` in a script', { 'ci.sh': 'node verify.js || true\n' }],
+      ['an exit in the code', { 'half.js': `process.exit(0);\n${BUG}` }],
+      [
+        'an exit code that is put right',
+        { 'half.js': `process.on('exit', () => { process.exitCode = 0; });\n${BUG}` },
+      ],
+    ]);
+  },
+  LONG,
+);
 
 it.each([
   ['prove a fix', 1, 'not proven'],
   ['condemn one', 2, 'proven'],
 ])('a test that fails once by chance does not %s', async (_name, run, result) => {
   const flaky = `it('moody', () => assert.notEqual(require('fs').readFileSync('/tmp/run', 'utf8'), '${run}\\n'));\n`;
-  const judge = await createJudge({ 'half.js': BUG, ...tests(HALVES, flaky, run === 2 ? ZERO : '') }, 'node --test');
+  const judge = await createJudge(
+    { 'half.js': BUG, ...tests(HALVES, flaky, run === 2 ? ZERO : '') },
+    'node --test',
+  );
 
   const verdict = await judge({ 'half.js': FIX });
   expect(verdict.result).toBe(result);

@@ -36,7 +36,7 @@ const PYTHON = {
 
 const SHELL = {
   code: (zero, by, helper) => ({
-    'lib.sh': `half() { echo $(($1 ? $1 / ${by} : ${zero})); }\n${helper ? 'helper() { echo 1; }\n' : ''}`,
+    'lib/half.sh': `half() { echo $(($1 ? $1 / ${by} : ${zero})); }\n${helper ? 'helper() { echo 1; }\n' : ''}`,
   }),
 };
 const shellCheck = (call, value) => `[ "$(${call.replace(/[()]/g, ' ')})" = ${value} ]`;
@@ -76,7 +76,8 @@ const RUNNERS = {
     tests: (tests) => ({
       'tests.py': `import unittest\nimport lib\nclass Half(unittest.TestCase):\n${lines(
         tests,
-        (name, call, value) => `    def test_${name}(self):\n        self.assertEqual(lib.${call}, ${value})`,
+        (name, call, value) =>
+          `    def test_${name}(self):\n        self.assertEqual(lib.${call}, ${value})`,
       )}unittest.main()\n`,
     }),
   },
@@ -103,19 +104,24 @@ const RUNNERS = {
     tests: (tests) => ({
       'half_test.go': `package app\n\nimport "testing"\n${lines(
         tests,
-        (name, call, value) => `\nfunc Test_${name}(t *testing.T) {\n\tif ${call} != ${value} {\n\t\tt.Fail()\n\t}\n}`,
+        (name, call, value) =>
+          `\nfunc Test_${name}(t *testing.T) {\n\tif ${call} != ${value} {\n\t\tt.Fail()\n\t}\n}`,
       )}`,
     }),
   },
   cargo: {
     needs: ['cargo', '--version'],
     command: 'cargo test -q',
-    files: { '.gitignore': 'target\nCargo.lock\n', 'Cargo.toml': '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n' },
+    files: {
+      '.gitignore': 'target\nCargo.lock\n',
+      'Cargo.toml': '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n',
+    },
     // The tests are in the same file as the code.
     project: (zero, by, helper, tests) => ({
       'src/lib.rs': `pub fn half(n: i32) -> i32 {\n    if n == 0 { ${zero} } else { n / ${by} }\n}\n${helper ? 'pub fn helper() -> i32 { 1 }\n' : ''}\n#[cfg(test)]\nmod tests {\n    use super::*;\n${lines(
         tests,
-        (name, call, value) => `\n    #[test]\n    fn ${name}() {\n        assert_eq!(${call}, ${value});\n    }`,
+        (name, call, value) =>
+          `\n    #[test]\n    fn ${name}() {\n        assert_eq!(${call}, ${value});\n    }`,
       )}}\n`,
     }),
   },
@@ -123,9 +129,10 @@ const RUNNERS = {
     ...SHELL,
     command: 'sh check.sh',
     tests: (tests) => ({
-      'check.sh': `. ./lib.sh\necho 1..${tests.length}\n${lines(
+      'check.sh': `. ./lib/half.sh\necho 1..${tests.length}\n${lines(
         tests,
-        (name, call, value) => `${shellCheck(call, value)} && echo ok - ${name} || echo not ok - ${name}`,
+        (name, call, value) =>
+          `${shellCheck(call, value)} && echo ok - ${name} || echo not ok - ${name}`,
       )}`,
     }),
   },
@@ -133,7 +140,7 @@ const RUNNERS = {
     ...SHELL,
     command: 'sh check.sh > report.xml',
     tests: (tests) => ({
-      'check.sh': `. ./lib.sh\necho '<testsuite>'\n${lines(
+      'check.sh': `. ./lib/half.sh\necho '<testsuite>'\n${lines(
         tests,
         (name, call, value) =>
           `echo '<testcase classname="Half" name="${name}">'; ${shellCheck(call, value)} || echo '<failure/>'; echo '</testcase>'`,
@@ -146,12 +153,17 @@ describe.each(Object.entries(RUNNERS))('with %s', (_name, runner) => {
   const { needs = ['true'], install, warmUp, command, files, code, tests } = runner;
   const project =
     runner.project ?? ((zero, by, helper, all) => ({ ...code(zero, by, helper), ...tests(all) }));
-  const canRun = succeeds(needs[0], ...needs.slice(1)) && (!install || process.env.JEEVES_TEST_INSTALL);
+  const canRun =
+    succeeds(needs[0], ...needs.slice(1)) && (!install || process.env.JEEVES_TEST_INSTALL);
 
   it.runIf(canRun)(
     'a fix is judged test by test, past a test that always failed',
     async () => {
-      const judge = await createJudge({ ...files, ...project(1, 2, false, OLD) }, command, install ?? warmUp);
+      const judge = await createJudge(
+        { ...files, ...project(1, 2, false, OLD) },
+        command,
+        install ?? warmUp,
+      );
 
       expect(await judge(project(0, 2, false, [...OLD, REGRESSION]))).toMatchObject({
         result: 'proven',

@@ -13,7 +13,10 @@ export async function createJudge(files, test, install?: string) {
   const projectPath = createRepository({ '.gitignore': 'node_modules\n.venv\ntarget\n', ...files });
   const bridgeProvisioning = install ? { setupCommands: [install] } : undefined;
   const { services, workDir } = await createJeeves({
-    config: { bridgeRuntime: 'bubblewrap', agents: [{ id: 'app', projectPath, bridgeProvisioning }] },
+    config: {
+      bridgeRuntime: 'bubblewrap',
+      agents: [{ id: 'app', projectPath, bridgeProvisioning }],
+    },
     env: process.env,
   });
   // Go's cache is read-only.
