@@ -1,5 +1,6 @@
 import type { Feature } from './core/conversation/feature.ts';
 import { approvalsFeature } from './features/approvals/index.ts';
+import { Apps, appsFeature, Restarter } from './features/apps/index.ts';
 import { bridgesFeature } from './features/bridges/index.ts';
 import { chatFeature } from './features/chat/index.ts';
 import { Checks, ciFeature } from './features/ci/index.ts';
@@ -37,6 +38,7 @@ interface Features {
   list: Feature[];
   incidents: Incidents;
   timeline: Timeline;
+  apps: Apps;
   checks: Checks;
   extensions: Extensions;
 }
@@ -48,7 +50,17 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
   const incidents = new Incidents(recording);
   const github = new GitHub(services);
   const transitions = new Transitions(recording);
-  const onCall = { ...recording, incidents, github, transitions, fixes: transitions };
+  const apps = new Apps({ ...recording, incidents });
+  const restarter = new Restarter({ ...recording, incidents }, apps);
+  const onCall = {
+    ...recording,
+    incidents,
+    apps,
+    restarter,
+    github,
+    transitions,
+    fixes: transitions,
+  };
   const checks = new Checks(onCall);
 
   const { skipSkills, skipWorkDirTools, habitat } = options;
@@ -65,6 +77,7 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     filesFeature(services),
     chatFeature(services),
     watchesFeature(onCall),
+    appsFeature(onCall),
     incidentsFeature(onCall),
     timelineFeature(onCall),
     overviewFeature(onCall),
@@ -87,5 +100,5 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     // The owner's tools come last, so that none of them can take the name of a built-in one.
     { tools: () => extensions.toolsToOffer() },
   ];
-  return { list, incidents, timeline, checks, extensions };
+  return { list, incidents, timeline, apps, checks, extensions };
 }

@@ -15,6 +15,7 @@ import { Sessions } from './core/store/sessions.ts';
 import type { Project } from './core/workspace/config.ts';
 import { Projects } from './core/workspace/projects.ts';
 import { createFeatures } from './features.ts';
+import type { Apps } from './features/apps/index.ts';
 import type { ReadinessReport } from './features/ci/readiness.ts';
 import type { ExtensionReport } from './features/extensions/index.ts';
 import type { Incidents } from './features/incidents/index.ts';
@@ -45,6 +46,7 @@ export interface ServiceOptions extends HabitatOptions {
 export interface OpenServices extends Services {
   incidents: Incidents;
   timeline: Timeline;
+  apps: Apps;
   /** Loads every skill and added tool, asks every MCP server, and says what failed. */
   inspectExtensions(this: void): Promise<ExtensionReport>;
   /** What CI says of a project's current commit. */
@@ -112,7 +114,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     startBackground: () => background.start(),
     close: () => (closing ??= close()),
   };
-  const { list, incidents, timeline, checks, extensions } = createFeatures(services, {
+  const { list, incidents, timeline, apps, checks, extensions } = createFeatures(services, {
     ...options,
     habitat,
   });
@@ -122,6 +124,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     ...services,
     incidents,
     timeline,
+    apps,
     inspectExtensions: () => extensions.inspect(),
     readiness: (project) => checks.readiness(project),
   };

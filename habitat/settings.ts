@@ -1,4 +1,5 @@
 // Each part of Jeeves that has keys in config.json.
+export { appSettings } from './features/apps/settings.ts';
 export { ciSettings } from './features/ci/settings.ts';
 export { costSettings } from './features/cost/settings.ts';
 export { logSettings } from './features/logs/settings.ts';

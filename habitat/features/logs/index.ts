@@ -3,7 +3,7 @@ import type { Project } from '../../core/workspace/config.ts';
 import type { Services } from '../services.ts';
 import { createErrorsCommand, createLogsCommand } from './commands.ts';
 import { hasLogs } from './settings.ts';
-import { tailLogs } from './tail.ts';
+import { tailLogs, type Tail } from './tail.ts';
 import { createAgentDigestTool, logToolsContext } from './tools.ts';
 import { logContext } from './visit.ts';
 
@@ -35,6 +35,16 @@ export function logsFeature(
     tools: () => tools,
     commands: [createLogsCommand(services), createErrorsCommand(services)],
   };
+}
+
+/** The last lines of a project's first log, masked. */
+export async function lastLinesOf(
+  services: Pick<Services, 'clock' | 'machines' | 'workspace'>,
+  project: Project,
+  lines: number,
+): Promise<Tail | undefined> {
+  const request = { ...logContext(services), project, now: services.clock.now() };
+  return (await tailLogs(request, lines)).results[0];
 }
 
 /** Whether a project's recent logs hold a text, in upper or lower case. */

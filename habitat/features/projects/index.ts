@@ -1,13 +1,14 @@
 import type { Feature } from '../../core/conversation/feature.ts';
 import { agentRunTool, runCommand } from './named-commands.ts';
 import type { CommandServices } from './services.ts';
-import { clone, offerOrAdopt, URL_WITH_SECRET } from './set-up-commands.ts';
+import { clone, URL_WITH_SECRET } from './set-up-commands.ts';
 import { showAgents, showStatus } from './status-cards.ts';
 
-export { adoptDetected, findCheckouts, registerCheckout } from './checkouts.ts';
-export { describeDetected, type Detected } from './detect.ts';
+export { adoptDetected, findCheckouts, originUrlOf, registerCheckout } from './checkouts.ts';
+export { describeDetected, detect, type Detected } from './detect.ts';
 export { agentManagementToolSet } from './management-tools.ts';
 export { agentRunnerToolSet, runnerTools } from './runner-tools.ts';
+export { offerOrAdopt } from './set-up-commands.ts';
 export { openStatusFile } from './status-file.ts';
 export { buildProjectStimulus } from './stimulus.ts';
 
@@ -35,14 +36,6 @@ export function projectsFeature(services: CommandServices): Feature {
         ownerOnly: true,
         holdsSecret: (text) => URL_WITH_SECRET.test(text),
         run: (context) => clone(services, context),
-      },
-      {
-        name: 'detect',
-        usage: 'project',
-        description: "Look for a project's logs, status file and tests",
-        effect: 'repeatable',
-        ownerOnly: true,
-        run: (context) => offerOrAdopt(services, context),
       },
     ],
   };

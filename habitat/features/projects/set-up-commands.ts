@@ -1,6 +1,7 @@
 // /clone and /detect: from a URL to a project that knows its logs, status file and tests.
 import { JeevesError } from '../../core/base/errors.ts';
 import { escapeMarkdown, inlineCode } from '../../core/base/markdown.ts';
+import type { Reply } from '../../core/base/reply.ts';
 import { withoutEndPunctuation } from '../../core/base/typing.ts';
 import type { Answer, CommandContext } from '../../core/conversation/command.ts';
 import { adoptDetected } from './checkouts.ts';
@@ -47,16 +48,16 @@ export async function clone(services: CommandServices, context: CommandContext):
 
 /** Shows what can be found. With the fingerprint that its button carries, it saves that too. */
 export async function offerOrAdopt(
-  { projects, machines }: CommandServices,
+  { projects, machines }: Pick<CommandServices, 'projects' | 'machines'>,
   context: CommandContext,
-): Promise<Answer> {
+): Promise<Reply> {
   const { project, rest: fingerprint } = context.project();
   const detected = await detect(project, await machines.filesOf(project));
   const offer = offerCard(project, detected, context.scope.turnId);
   const name = `**${escapeMarkdown(project.name)}**`;
   const card = context.tappedCard;
 
-  if (!offer) return `There is nothing more to set up for ${name} that I can find.`;
+  if (!offer) return { text: `There is nothing more to set up for ${name} that I can find.` };
   if (fingerprint !== fingerprintOf(detected)) {
     const text = fingerprint ? `The project has changed since then. ${offer.text}` : offer.text;
     return { ...offer, text, card: card ?? offer.card };

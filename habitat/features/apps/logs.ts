@@ -1,0 +1,78 @@
+// An app's logs, as a project's settings name them.
+import { posix } from 'node:path';
+import { SECOND } from '../../core/base/clock.ts';
+import { isInside } from '../../core/base/paths.ts';
+import { clip, stripColours } from '../../core/base/text.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { AppId, Sighting } from '../../machines/apps/app.ts';
+import { lastLinesOf, recentLogs } from '../logs/index.ts';
+import type { AppServices } from './context.ts';
+import type { AppState } from './state.ts';
+
+type LogPatterns = NonNullable<Project['logPatterns']>;
+type LogCommand = NonNullable<Project['logCommands']>[number];
+
+const LINES = 8;
+const LONGEST_LINE = 200;
+const AT_ONCE_MS = 5 * SECOND;
+const DATE = /20\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]?\d\d(?:[-_:]?\d\d){0,2})?/g;
+
+/** The patterns for those of an app's files that `known` does not match yet. `root` is its project's folder. */
+export function newPatterns(
+  { manager, logs }: Pick<Sighting, 'manager' | 'logs'>,
+  root: string,
+  known: LogPatterns,
+): LogPatterns {
+  const found: LogPatterns = [];
+  for (const path of logs) {
+    const name = isInside(root, path) ? posix.relative(root, path) : path;
+    const matches = ({ pattern }: LogPatterns[number]): boolean =>
+      [name, path].some((one) => one === pattern || posix.matchesGlob(one, pattern));
+    if ([...known, ...found].some(matches)) continue;
+
+    // Tomorrow's file has another date, and another instance of a pm2 app another number.
+    const dated = literal(name).replace(DATE, '*');
+    const pattern =
+      manager === 'pm2' ? dated.replace(/-(out|error)-\d+\.log$/, '-$1-*.log') : dated;
+    found.push({ pattern, format: /\.(?:jsonl|ndjson)$/.test(path) ? 'jsonl' : 'plain' });
+  }
+  return found;
+}
+
+export function managerLogOf({ manager, name, user }: AppId): LogCommand | undefined {
+  if (manager === 'docker') return { container: name };
+  return manager === 'systemd' ? { unit: name, ...(user && { user }) } : undefined;
+}
+
+/** The end of the log that it wrote last. Of two that it wrote at once, that of its errors. */
+export async function readLastLines(
+  services: AppServices,
+  project: Project,
+  app: AppId,
+  files: string[],
+): Promise<AppState['lastLines']> {
+  const only = (paths: string[], command?: LogCommand): Project => ({
+    ...project,
+    logPatterns: paths.map((path) => ({ pattern: literal(path), format: 'plain' })),
+    logCommands: command && [command],
+  });
+  const written = (await recentLogs(services.machines, only(files))).filter(({ size }) => size > 0);
+  const latest = written.filter(
+    ({ mtime }) => Date.parse(written[0]?.mtime ?? '') - Date.parse(mtime) < AT_ONCE_MS,
+  );
+  const file = files.find((path) =>
+    latest.some((log) => path === log.file || path.endsWith(`/${log.file}`)),
+  );
+
+  const command = managerLogOf(app);
+  for (const log of [...(command ? [only([], command)] : []), ...(file ? [only([file])] : [])]) {
+    const tail = await lastLinesOf(services, log, LINES);
+    const text = tail?.lines.map((line) => clip(stripColours(line), LONGEST_LINE)).join('\n');
+    if (tail && text) return { log: posix.basename(tail.file), text };
+  }
+  return undefined;
+}
+
+function literal(path: string): string {
+  return path.replace(/[*[\]{}()\\]/g, '?');
+}

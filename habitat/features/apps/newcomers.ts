@@ -1,0 +1,55 @@
+// Looks for apps unasked: once when the owner has paired, and once for each project that is added.
+import { MINUTE } from '../../core/base/clock.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import type { AppServices } from './context.ts';
+import { offerCard, survey } from './offers.ts';
+
+const SETTING = 'projects-searched-for-apps';
+const RETRY_MS = 10 * MINUTE;
+
+export class Newcomers {
+  readonly #services: AppServices;
+  #searched: Project[] | undefined;
+  #retryAt = Infinity;
+
+  constructor(services: AppServices) {
+    this.#services = services;
+  }
+
+  /** Costs nothing while the config stays the same. It speaks only when it has found an app. */
+  async offer(): Promise<void> {
+    const services = this.#services;
+    const { clock, conversations, database, machines } = services;
+    const projects = services.projects.list();
+    if (projects === this.#searched && clock.monotonic() < this.#retryAt) return;
+    const home = conversations.chats.home();
+    if (!home) return;
+
+    const known = database.setting<string[]>(SETTING);
+    const added = projects.filter(
+      ({ id, apps, watch }) => !known?.includes(id) && !apps && watch !== false,
+    );
+    const isTheirs = ({ id }: { id: string }): boolean =>
+      added.some((one) => machines.of(one).id === id);
+    // This is set first, so that a fault is not met again every few seconds.
+    [this.#searched, this.#retryAt] = [projects, clock.monotonic() + RETRY_MS];
+    const plan = known
+      ? await survey(
+          services,
+          machines.list().filter(isTheirs),
+          added.map(({ id }) => id),
+        )
+      : await survey(services, machines.list());
+
+    const done = projects.filter(
+      (one) => !added.includes(one) || !plan.failed.includes(machines.of(one).id),
+    );
+    const ids = done.map(({ id }) => id);
+    database.transaction(() => {
+      if (plan.proposals.some(({ apps }) => apps.length > 0))
+        conversations.post(home, offerCard(services, plan));
+      if (String(known) !== String(ids)) database.saveSetting(SETTING, ids);
+    });
+    if (plan.failed.length === 0) this.#retryAt = Infinity;
+  }
+}
