@@ -14,6 +14,9 @@ const OTHER_RUNNERS = {
   'deno.json': 'deno test',
 };
 
+/** A sandbox has one version of each toolchain, and no containers. */
+const BEYOND_A_SANDBOX = /\b(tox|nox|docker|podman)\b|\s--python\b/;
+
 /** For a project without tests: the command that would run the first one that a fix adds. */
 export async function assumeTestCommand(files: ProjectFiles): Promise<string | undefined> {
   const names = await files.list('.');
@@ -25,15 +28,18 @@ export async function assumeTestCommand(files: ProjectFiles): Promise<string | u
 /** The likeliest comes first: what the project has written down itself, then its language's habit. */
 export async function findTestCommands(files: ProjectFiles): Promise<string[]> {
   const names = await files.list('.');
-  const hasTarget = /^test\s*:(?!=)/m.test(await files.read('Makefile'));
+  const recipe = /^test\s*:(?!=).*(\r?\n\t.*)*/m.exec(await files.read('Makefile'))?.[0];
+  const make = recipe ? ['make test'] : [];
+  const fitsSandbox = !BEYOND_A_SANDBOX.test(recipe ?? '');
   return [
     ...(await javascript.testCommands(files)),
-    ...(hasTarget ? ['make test'] : []),
+    ...(fitsSandbox ? make : []),
     ...(await go.testCommands(files)),
     ...(await cargo.testCommands(files)),
     ...(await python.testCommands(files)),
     ...Object.entries(OTHER_RUNNERS).flatMap(([name, command]) =>
       names.includes(name) ? command : [],
     ),
+    ...(fitsSandbox ? [] : make),
   ];
 }

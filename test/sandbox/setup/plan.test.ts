@@ -117,6 +117,8 @@ describe('the test command', () => {
     [{ 'requirements.txt': '', 'shop/tests/test_cart.py': '' }, 'python3 -m pytest'],
     [app({ scripts: {}, devDependencies: { vitest: '1' } }), 'npx vitest run'],
     [{ ...app({ scripts: {} }), 'cart.test.js': '' }, 'node --test'],
+    [{ Makefile: 'test:\n\tpytest -q', ...PYTHON_TESTS }, 'make test'],
+    [{ Makefile: 'test:\n\ttox', ...PYTHON_TESTS }, 'python3 -m pytest'],
     [{ 'requirements.txt': 'flask', 'app.py': '' }, undefined],
   ])('of %j is %s', async (texts, command) => {
     expect((await findTestCommands(filesOf(texts)))[0]).toBe(command);
