@@ -28,7 +28,7 @@ const LANGUAGES: Record<string, Language> = {
   '.py': 'Python',
   '.go': 'Go',
 };
-const TEST_PATH = /^tests?\/|^fixtures\/|(_test\.go|\.(test|spec)\.[jt]s)$/;
+const TEST_PATH = /^(tests?|fixtures)\/|^test\w*\.py$|(_test\.go|\.(test|spec)\.[jt]s)$/;
 const MANIFEST = /(^|\/)(package\.json|pyproject\.toml|setup\.py|go\.mod)$|lock/;
 
 const BUGS_PER_REPOSITORY = 3;
