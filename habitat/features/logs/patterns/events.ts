@@ -1,15 +1,17 @@
 // An event is one line, or an error together with the stack trace that belongs to it.
 import { clip } from '../../../core/base/text.ts';
-import { readEntry, withCause, type FullEntry } from './entry.ts';
+import { readEntry } from './entry.ts';
 import type { Exception } from './exceptions.ts';
 import { DATABASE_DETAIL, extentOf, INDENTED, isOutermost, SOURCE_PLACE } from './extent.ts';
+import { withCause } from './fields.ts';
 import { frameIn } from './frames.ts';
+import type { Entry } from './header.ts';
 import { LONGEST_HEAD } from './heads.ts';
 import { CRASH } from './levels.ts';
 import { exceptionIn, TRACEBACK } from './traces.ts';
 import { LONGEST_HEADER, OpenedLines } from './wrappers.ts';
 
-export interface LogEvent extends FullEntry {
+export interface LogEvent extends Entry {
   /** The indexes of its first and last lines. */
   first: number;
   last: number;
@@ -25,7 +27,7 @@ const DOTNET_HEADER = /(?:^| )(?:trce|dbug|info|warn|fail|crit): [\w.`+]+\[\d+\]
 /** Supervisors and databases tell of a process's death at the level of routine news. */
 const DEATH = /entered FATAL state|was terminated by signal (?:6|9|11)\b/;
 /** How the trace ends that Node or Ruby dies of. */
-const LAST_WORDS = /^Node\.js v|^\s+from .*:in [`']<main>'$/;
+const LAST_WORDS = /^Node\.js v|:in [`']<main>'$/;
 const LONGEST_OBJECT = 500;
 
 export function* eventsIn(lines: string[]): Generator<LogEvent> {
@@ -72,9 +74,11 @@ function eventAt(lines: OpenedLines, first: number): LogEvent {
   if (event.status === undefined && (event.level === 'error' || event.level === 'warn')) {
     takeTrace(lines, event);
   } else takeDetails(lines, event);
-  if (event.level === 'error')
+  // A runtime's last words start at the margin. Indented, they are quoted by a program that goes on.
+  if (event.level === 'error' && !body.startsWith(' ')) {
     event.isFatal ||=
       head > first || CRASH.test(event.message) || CRASH.test(body.slice(0, LONGEST_HEAD));
+  }
 
   event.last = lines.endOf(event.last);
   if (event.last >= lines.length || object?.isOpen) {
@@ -125,7 +129,7 @@ function opensTrace(lines: OpenedLines, index: number): boolean {
   const body = lines.body(index).slice(0, LONGEST_HEAD);
   if (/^\s/.test(body))
     return FRAME.test(body) || (/^\t\S/.test(body) && frameIn(body) !== undefined);
-  return body.startsWith('Caused by: ') || /^goroutine \d+ \[running\]:$/.test(body);
+  return /^Caused by: |^(?:goroutine \d+ \[running\]|stack traceback):$/.test(body);
 }
 
 function takeTrace(lines: OpenedLines, event: LogEvent): void {
@@ -133,7 +137,8 @@ function takeTrace(lines: OpenedLines, event: LogEvent): void {
   const { message, trace = [] } = event;
   event.last = last;
   if (isUnfinished) event.isUnfinished = true;
-  if (texts.length === 0 && trace.length === 0 && !/\.(?:php|rs):\d/.test(message)) return;
+  if (texts.length === 0 && trace.length === 0 && !/\.(?:php|rs|lua):\d| line \d+\.$/.test(message))
+    return;
 
   const exception = exceptionIn([
     message,
@@ -144,7 +149,9 @@ function takeTrace(lines: OpenedLines, event: LogEvent): void {
   event.exception = exception;
 
   const isBare = TRACEBACK.test(message);
-  event.isFatal ||= isBare ? isOutermost(texts[0] ?? '') : LAST_WORDS.test(texts.at(-1) ?? '');
+  const ending = texts.at(-1) ?? '';
+  const wasLogged = !event.isImplied && ending.includes(':in ');
+  event.isFatal ||= isBare ? isOutermost(texts[0] ?? '') : !wasLogged && LAST_WORDS.test(ending);
 
   const { type, message: words } = exception;
   if (type === '' || (message.includes(type) && message.includes(words))) return;

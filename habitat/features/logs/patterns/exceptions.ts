@@ -42,7 +42,8 @@ const MOST_FRAMES = 5;
 const LONGEST_NAME = 120;
 const LONGEST_WORDING = 200;
 const LONGEST_HEADLINE = 200;
-const QUOTED = /(?<!\w)(?:'[^']{0,200}'|"[^"]{0,200}")/g;
+/** What is quoted is a value, unless it is the error itself. */
+const QUOTED = /(?<!\w|err=|error=)(?:'[^']{0,200}'|"[^"]{0,200}")/g;
 const SYSTEM_CODE = /\b(?:E(?!RROR)[A-Z]{4,}|ERR_[A-Z_]+)\b/;
 
 /** Undefined when no frame is the app's own, which leaves only its wording to go by. */
@@ -74,11 +75,11 @@ export function isSameBug(a: Signature, b: Signature): boolean {
     return false;
   }
   if (a.wording === b.wording) return true;
+  if (a.line !== b.line) return false;
 
   const [ours, theirs] = [wordsOf(a), wordsOf(b)];
   // A stack with no exception shows only where the logger was called.
   if (a.kind.startsWith(' ')) return differInNames(ours, theirs);
-  if (a.line !== b.line) return false;
   const shared = ours.filter((word) => theirs.includes(word));
   return a.isOwn || 2 * shared.length >= Math.max(ours.length, theirs.length);
 }

@@ -1,7 +1,8 @@
 // Which of the lines under an error belong to it: the rest of its message, its stack trace and its
 // causes. The next error must never be among them.
-import { readEntry, type FullEntry } from './entry.ts';
+import { readEntry } from './entry.ts';
 import { frameIn } from './frames.ts';
+import type { Entry } from './header.ts';
 import { headIn, LONGEST_HEAD } from './heads.ts';
 import { CRASH, EXCEPTION } from './levels.ts';
 import { PYTHON_EXCEPTION, TRACEBACK } from './traces.ts';
@@ -16,12 +17,14 @@ const OPENS_EVENT =
   /^\W*(?:(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|CRITICAL)\b(?![:_]\d)|\d{4}-\d\d-\d\d[T ]\d)/;
 /** Lines that are no frames, and are found only in traces. */
 const PART_OF_TRACE =
-  /^\s*(?:Caused by\b|caused by: |---> |--- End of |-+ (?:Native|JavaScript) stack trace|\d+: 0x|(?:PHP )?[Ss]tack (?:back)?trace(?:back)?:|PHP +\d+\. |\[stacktrace\]|\[previous exception\]|#\d+ \{main\}|Next [\w\\]+: |note: (?:run with|Some details)|goroutine \d+ .*\]:$|\[signal SIG|runtime stack:|exit status \d+$|\.\.\. ?\d+ \w|Node\.js v\d|Require stack:|- \/)/;
+  /^\s*(?:Caused by\b|Wrapped by: |error stack:|caused by: |---> |--- End of |-+ (?:Native|JavaScript) stack trace|\d+: 0x|(?:PHP )?[Ss]tack (?:back)?trace(?:back)?:|PHP +\d+\. |\[stacktrace\]|\[previous exception\]|#\d+ \{main\}|Next [\w\\]+: |note: (?:run with|Some details)|goroutine \d+ .*\]:$|\[signal SIG|runtime stack:|exit status \d+$|\.\.\. ?\d+ \w|Node\.js v\d|Require stack:|- \/)/;
 const CLOSER = /^"?[\]})]+[,;]?\s*$/;
 const CHAINED = /^\s*(?:During handling of the above|The above exception was the direct)/;
 const BOXED = /^ *[|+]/;
 const CLOCK = /\d:\d\d:\d\d/;
 const RUST_PANIC = /panicked at \S+:$/;
+/** As Rails, Elixir and a logger that paints a badge round the class do. */
+const NAMES_EXCEPTION = /^[A-Z][\w:]+ \(|^\*\* \(|^ \w*Error {2}/;
 const OPENS_CRASH = /^(?:thread '|Exception in thread |Uncaught )/;
 
 /** How many lines a message may run on before its trace. */
@@ -36,13 +39,13 @@ export interface Extent {
   isUnfinished: boolean;
 }
 
-export function extentOf(lines: OpenedLines, head: number, entry: FullEntry): Extent {
+export function extentOf(lines: OpenedLines, head: number, entry: Entry): Extent {
   return new Continuation(lines, head, entry).read();
 }
 
 class Continuation {
   readonly #lines: OpenedLines;
-  readonly #entry: FullEntry;
+  readonly #entry: Entry;
   readonly #head: string;
   /** What stands before the message. Some loggers put it before each line of a trace. */
   readonly #header: string;
@@ -52,13 +55,14 @@ class Continuation {
   #hasException: boolean;
   #isUnfinished = false;
 
-  constructor(lines: OpenedLines, head: number, entry: FullEntry) {
+  constructor(lines: OpenedLines, head: number, entry: Entry) {
     this.#lines = lines;
     this.#entry = entry;
     this.#last = head;
     this.#head = lines.body(head).slice(0, LONGEST_HEAD);
     const start = this.#head.lastIndexOf(entry.message);
-    this.#header = start > 0 && start < LONGEST_HEADER ? this.#head.slice(0, start) : '';
+    const header = start > 0 && start < LONGEST_HEADER ? this.#head.slice(0, start) : '';
+    this.#header = header.trim() === '' ? '' : header;
     this.#hasFrames = entry.trace !== undefined;
     this.#hasException = EXCEPTION.test(this.#head.trimStart());
   }
@@ -98,7 +102,8 @@ class Continuation {
   #continues(index: number, text: string): boolean {
     if (PART_OF_TRACE.test(text) || CHAINED.test(text) || DATABASE_DETAIL.test(text)) return true;
     if (this.#repeatsHeader(index)) return false;
-    if (INDENTED.test(text)) return !OPENS_EVENT.test(text);
+    const isBeside = /^\s/.test(text) && text.search(/\S/) === this.#head.search(/\S/);
+    if (INDENTED.test(text)) return !isBeside && !OPENS_EVENT.test(text);
     if (CLOSER.test(text)) return this.#texts.length > 0 || /[{[]$/.test(this.#head);
     // Ruby prints the cause of a crash under it, as if it were a second crash.
     const raisedIn = /:in [`']rescue in /.test(this.#head);
@@ -115,10 +120,11 @@ class Continuation {
   #takeTraceback(opening: string): void {
     this.#hasFrames = true;
     const isGroup = BOXED.test(opening);
-    const margin = opening.includes('╭') ? opening.search(/\S/) : 0;
+    const margin = isGroup ? 0 : opening.search(/\S/);
 
     for (let next = this.#next(); next < this.#lines.length; next = this.#next()) {
-      const text = this.#text(next).slice(margin);
+      const line = this.#text(next);
+      const text = line.slice(Math.min(margin, line.search(/\S/)));
       const isInside = isGroup ? BOXED.test(text) : /^(?:[\s│╰]|> File )/.test(text);
       if (isInside) this.#take(next);
       else if (!isGroup && PYTHON_EXCEPTION.test(text.trimEnd())) return this.#take(next);
@@ -142,12 +148,15 @@ class Continuation {
       if (text.trim() === '') continue;
       if (index > from && CHAINED.test(text)) return index - 1;
       if (TRACEBACK.test(text)) return undefined;
-      if (index > from && (this.#isFrame(index) || /^(?:Stack trace|Caused by):/.test(text))) {
+      if (
+        index > from &&
+        (this.#isFrame(index) || /^(?:Stack trace|error stack|Caused by):/.test(text))
+      ) {
         return this.#hasFrames ? undefined : index - 1;
       }
       if (this.#opensCrash(index, text)) return undefined;
 
-      const namesException = EXCEPTION.test(text) || /^[A-Z][\w:]+ \(|^\*\* \(/.test(text);
+      const namesException = EXCEPTION.test(text) || NAMES_EXCEPTION.test(text);
       if (namesException && !this.#hasFrames) {
         // Under a warning, only a dotted name is taken: a bare one is a crash of its own.
         if (hasException || (this.#entry.level !== 'error' && !/^\w+\./.test(text)))
@@ -180,9 +189,10 @@ class Continuation {
   /** Go gives a frame two lines, of which the first is only a name. */
   #isFrame(index: number): boolean {
     const text = this.#text(index);
+    if (SOURCE_PLACE.test(text)) return false;
     if (/^\s+at \S/.test(text) || frameIn(text)) return true;
-    const mayBeName = /^(?:created by .*|[^\s(]+(?:\(.*)?)$/.test(text);
-    return mayBeName && /^\s+\S+\.(?:go|s):\d/.test(this.#text(index + 1));
+    const mayBeName = /^(?:created by .*| -> \S+|[^\s(]+(?:\(.*)?)$/.test(text);
+    return mayBeName && /^\s+(?:-> +)?\S+\.(?:go|s):\d/.test(this.#text(index + 1));
   }
 
   #next(): number {

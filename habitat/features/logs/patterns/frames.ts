@@ -24,6 +24,8 @@ const FORMATS = [
   /^(?:\(\w+ [\w.-]+\) )?(?<file>[\w./-]+\.(?:exs?|erl)):(?<line>\d+): (?<name>(?:anonymous fn\/\d+ in )?[^\s(]+)/,
   // Lua
   /^(?<file>\S+\.lua):(?<line>\d+): in (?:\w+ '(?<name>[^']*)'|main chunk|function <)/,
+  // A place alone, under its function.
+  /^(?<file>[^\s:]+\.[cm]?[jt]sx?):(?<line>\d+)$/,
   // Perl
   /^(?<name>[\w:]+)\(.*\) called at (?<file>\S+) line (?<line>\d+)/,
 ];
@@ -36,7 +38,7 @@ const RUST_FUNCTION = /^\d+: +(?:0x\w+ - )?(.+?)(?:::h[\da-f]{16})?$/;
 
 /** `before` is the line above, on which Go and Rust name the function. */
 export function frameIn(line: string, before = ''): Frame | undefined {
-  const text = line.slice(0, LONGEST_FRAME).trim();
+  const text = unmarked(line);
   if (!MAY_BE_FRAME.test(text)) return undefined;
 
   for (const format of FORMATS) {
@@ -44,7 +46,7 @@ export function frameIn(line: string, before = ''): Frame | undefined {
     if (file === undefined && name === undefined) continue;
     return {
       file,
-      function: name ?? functionAbove(file ?? '', line, before.slice(0, LONGEST_FRAME).trim()),
+      function: name ?? functionAbove(file ?? '', line, unmarked(before)),
       line: row === undefined ? undefined : Number(row),
       column: column === undefined ? undefined : Number(column),
     };
@@ -52,8 +54,14 @@ export function frameIn(line: string, before = ''): Frame | undefined {
   return undefined;
 }
 
+/** Pretty printers point at the frame that threw. */
+function unmarked(line: string): string {
+  return line.slice(0, LONGEST_FRAME).trim().replace(/^-> +/, '');
+}
+
 function functionAbove(file: string, line: string, before: string): string | undefined {
   if (file.endsWith('.rs')) return RUST_FUNCTION.exec(before)?.[1];
+  if (before.startsWith('• ')) return before.split('\t')[1];
   const isGo = /\.(?:go|s)$/.test(file) && /^\s/.test(line);
   return isGo ? GO_FUNCTION.exec(before)?.[1] : undefined;
 }

@@ -19,6 +19,12 @@ export interface Entry {
   isFatal?: boolean;
   /** Whether the level is a guess from its wording. */
   isImplied?: boolean;
+  /** The message as the logger wrote it, where `message` has been reworded or added to. */
+  written?: string;
+  /** The lines of a stack trace that it holds in a field, or with escaped line breaks. */
+  trace?: string[];
+  /** The status of the failed request, when that is all that it tells of. */
+  status?: number;
 }
 
 const AFTER_FACILITY = new RegExp(`(?:^| )${FACILITY}$`);
@@ -62,8 +68,12 @@ export function readPlain(text: string): Entry {
     if (!declaresLevel(before, word[0], after)) continue;
 
     // "Error" is also the first word of its message, and the name of an exception.
-    const isProse = word[0] === 'Error' && /^(?::| [a-z])/.test(after);
-    const message = isProse ? word[0] + after : withoutLabels(after.replace(AFTER_LEVEL, ''));
+    const isProse =
+      word[0] === 'Error' ? /^(?::| [a-z])/.test(after) : /^ error: /i.test(after) && before === '';
+    // The brackets round the header may hold a logger's name after the level.
+    const isInBrackets = before.lastIndexOf('[') > before.lastIndexOf(']');
+    const rest = isInBrackets ? after.replace(/^ +[\w:.-]+(?=\] )/, '') : after;
+    const message = isProse ? word[0] + after : withoutLabels(rest.replace(AFTER_LEVEL, ''));
     const level = levelNamed(word[0]) ?? 'none';
     return { level, message: message || withoutHeader(text), isFatal: isFatalName(word[0]) };
   }

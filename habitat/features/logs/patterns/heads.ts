@@ -13,10 +13,13 @@ const FORMATS = [
   // Monolog
   /\[object\] \((?<type>[\w\\]+)\(code: [\w-]+\): (?<message>.*?)(?: at (?<file>\S+):(?<line>\d+)\)|$)/,
   // PHP
-  /^(?:(?:PHP )?Fatal error: +)?(?:Uncaught |Next )?(?<type>[A-Z][\w\\]+): (?<message>.*) in (?<file>\S+\.php):(?<line>\d+)$/,
+  /^(?:(?:PHP )?(?:Fatal )?error: +)?(?:Uncaught |Next )?(?<type>[A-Z][\w\\]+): (?<message>.*) in (?<file>\S+\.php):(?<line>\d+)$/,
   // Ruby, uncaught and logged.
   /^(?<file>\S+?):(?<line>\d+):in [`'](?:\w+ (?:\(\d+ levels\) )?in )*(?<name>[^']*)': (?<message>.*) \((?<type>[A-Z][\w:]*)\)$/,
   /^(?<message>.*) \((?<type>[A-Z][\w:]*(?:Error|Exception)|[A-Z]\w*(?:::\w+)+)\)$/,
+  // Lua and Perl, whose errors have no class.
+  /^(?:lua\S*: )?(?<file>\S+\.lua):(?<line>\d+): (?<message>.*)/,
+  /^(?<message>.*) at (?<file>\S+\.(?:p[lm]|cgi|psgi)) line (?<line>\d+)(?:, <\S*> \w+ \d+)?\.$/,
   // Rails
   /^(?<type>[A-Z]\w*(?:::\w+)+|[A-Z]\w*(?:Error|Exception)) \((?!0x|\d+\))(?<message>.*?)(?:\):?)?$/,
   // Elixir
@@ -24,11 +27,11 @@ const FORMATS = [
   // Node puts brackets round an error that has no stack, and Ruby `#<…>` round one that it inspects.
   new RegExp(String.raw`(?:^\[|#<)${NAMED}: (?<message>.*?)(?:[\]>](?: \{)?)?$`),
   new RegExp(
-    String.raw`${NAMED}(?:(?::| -) +(?<message>.*)|(?<=[a-z]Error|[a-z]Exception|^Error|\]):?$)`,
+    String.raw`${NAMED}(?:(?::| -| ) +(?<message>.*)|(?<=[a-z]Error|[a-z]Exception|^Error|\]):?$)`,
   ),
 ];
 
-const MAY_BE_HEAD = /Error|Exception|Throwable|panic|fatal error|::|\*\* \(|\.php|\)$/;
+const MAY_BE_HEAD = /Error|Exception|Throwable|panic|fatal error|::|\*\* \(|\.php|\.lua:|\d\.$|\)$/;
 /** Any class can be thrown, but only a stack trace under it shows that this one was. */
 const ANY_CLASS = new RegExp(
   String.raw`^(?<type>${PACKAGE}*[A-Z][\w$]*[a-z][\w$]*|error)(?:: (?<message>.*))?$`,

@@ -28,10 +28,10 @@ function readsAsSentence(columns: string): boolean {
   return words.some((word) => isSmallWord(word) || word.endsWith('ed'));
 }
 
-const SEPARATOR = String.raw`[-|:*]+(?=\s)|[|;]|\d+(?= +(?:---|\[))`;
+const SEPARATOR = String.raw`[-|:*>]+(?=\s)|[|;]|\d+(?= +(?:---|\[))`;
 const BRACKETS = String.raw`\[(?:[^[\]]|\[[^[\]]*\])*\]:?|\([\w.:#/-]+(?: [\w#-]+)?\):?(?=\s)`;
 const LOGGER = String.raw`[\w$-]+(?:\.[\w$-]+)+(?::\d+)?(?::(?=\s)|(?= +[-:[]))`;
-const PLACE = String.raw`[\w$./<>:-]+:\d+(?= +- )|[\w./-]+\[\d+\]:`;
+const PLACE = String.raw`[\w$./<>:-]+:\d+(?= +[->] )|[\w./-]+\[\d+\]:`;
 const COLUMN = String.raw`[^\s|;=]+(?= *[|\t]|;\S)`;
 const LABEL = new RegExp(`\\s*(${SEPARATOR}|${BRACKETS}|${LOGGER}|${PLACE}|${COLUMN})`, 'y');
 

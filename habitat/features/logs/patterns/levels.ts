@@ -80,6 +80,10 @@ const PLAIN_FAILURE = new RegExp(
   'i',
 );
 const SYSTEM_ERROR = /\bE(?:CONNREFUSED|ADDRINUSE|NOSPC|ACCES|NOTFOUND|TIMEDOUT|MFILE)\b/;
+/** Perl ends a warning just as it ends what it dies of. */
+const PERL_PLACE = / at \S{1,200}\.(?:p[lm]|cgi|psgi) line \d+(?:, <\S*> \w+ \d+)?\.$/;
+const PERL_WARNING =
+  /uninitialized|isn't numeric|deprecated|experimental|redefined|Wide character|masks earlier|used only once|Odd number|[Ww]arning/;
 /** The program says in the same breath that it has coped. */
 const COPED =
   /\b(?:retry|will try|trying again|fall(?:ing)? ?back|using (?:the )?default|ignor|skipp|instead|continuing)/i;
@@ -91,6 +95,7 @@ export function levelImplied(message: string): Level {
   const label = ERROR_LABEL.exec(message);
   if (label && !NO_ERROR.test(message.slice(label.index + label[0].length))) return 'error';
   if (/[a-z]Warning: /.test(message)) return 'warn';
+  if (PERL_PLACE.test(message)) return PERL_WARNING.test(message) ? 'warn' : 'error';
   if (!PLAIN_FAILURE.test(message) && !SYSTEM_ERROR.test(message)) return 'none';
   return COPED.test(message) ? 'warn' : 'error';
 }

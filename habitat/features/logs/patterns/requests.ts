@@ -13,7 +13,7 @@ const ROUTE = new RegExp(
   String.raw`\b(${METHOD})[ |]{1,12}"?(?:https?:\/\/[^\s/"]{1,255})?(\/[^\s"'?,;)]*)(?:\?[^\s"']*)?`,
 );
 const STATUS_AFTER = /^(?: HTTP\/[\d.]+)?"?(?: from \S+ -| -| ->)? +([1-5]\d\d)(?= |$)/;
-const STATUS_BEFORE = /(?:^|\| |\[|\d\/\+?-?\d+ )([1-5]\d\d)(?: \||\]:| (?=\d+ - )| $)/;
+const STATUS_BEFORE = /(?:^|[|\]] |\[|\d\/\+?-?\d+ )([1-5]\d\d)(?: \||\]:| (?=\d+ - )| $)/;
 const MAY_HAVE_FAILED = /[ [|]5\d\d\b|^5\d\d /;
 
 /** A gateway's errors are about what stands behind it, so all routes have the one trouble. */

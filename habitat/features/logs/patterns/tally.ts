@@ -106,9 +106,13 @@ function* findPatterns(tallies: Tally[]): Pausable<Pattern[]> {
         (one) => !signature || one.shape.tokens.length === shape.tokens.length,
       );
       const template = sharedText(alike.map((one) => one.shape));
+      // A value that never varied is worth reading.
+      const { message } = events.latest;
+      const isConstant = events.starts.length <= 2 && events.earliest.message === message;
+      const title = titleOf(isConstant ? message : template, events.latest);
       patterns.push({
         template,
-        title: titleOf(template, events.latest),
+        title,
         level,
         signature,
         ...events,

@@ -20,7 +20,7 @@ const SPELLINGS = [
 ].map((spelling) => new RegExp(String.raw`(?<!\d)${spelling}`));
 
 const TIME_FIELD =
-  /(?:"|(?<![^ ]))(?:@?t|ts|@?time(?:stamp|Millis|_local|_iso8601)?|asctime|\$?date(?:time)?|epochSecond|repr|StartUTC|__REALTIME_TIMESTAMP)(?:": ?|=)"?([^"{}]{10,45})/i;
+  /(?:"|(?<![^ ]))(?:@?t|ts|@?time(?:stamp|Millis|_local|_iso8601)?|asctime|\$?date(?:time)?|epochSecond|repr|StartUTC|__REALTIME_TIMESTAMP)(?:": ?|=)["']?([^"{}]{10,45})/gi;
 /** Seconds, or thousandths of them down to nanoseconds. */
 const EPOCH = /^\[?([12]\d{9})(?:(\d{3})(?:\d{3}){0,2})?(?=[\s.,\]]|$)/;
 
@@ -51,7 +51,11 @@ function stampOf(line: string, now: number): Stamp | undefined {
     line.length > 2 * LONGEST_FIELDS
       ? line.slice(0, LONGEST_FIELDS) + line.slice(-LONGEST_FIELDS)
       : line;
-  return parse(TIME_FIELD.exec(ends)?.[1] ?? start, now);
+  for (const [, value = ''] of ends.matchAll(TIME_FIELD)) {
+    const stamp = parse(value, now);
+    if (stamp) return stamp;
+  }
+  return parse(start, now);
 }
 
 function parse(text: string, now: number): Stamp | undefined {

@@ -4,7 +4,16 @@ import { frameIn } from './frames.ts';
 
 export type Fields = Record<string, unknown>;
 
-const TYPE_KEYS = ['type', 'class', 'exc_type', 'exceptionType', 'ClassName', 'name', 'kind'];
+const TYPE_KEYS = [
+  'type',
+  'class',
+  'exc_type',
+  'exceptionType',
+  'ClassName',
+  'className',
+  'name',
+  'kind',
+];
 const MESSAGE_KEYS = ['message', 'Message', 'exc_value', 'value', 'msg'];
 const CAUSE_KEYS = ['cause', 'previous', 'causedBy', 'InnerException', 'throwable'];
 const DEEPEST = 6;
@@ -76,7 +85,7 @@ function stackIn(key: string, value: unknown): string[] {
     const lines = linesOf(value);
     return lines.some((line) => frameIn(line)) ? lines : [];
   }
-  if (!Array.isArray(value) || !/stack|trace|frames/i.test(key)) return [];
+  if (!Array.isArray(value) || !/stack|trace|frames|step/i.test(key)) return [];
 
   const lines = value.slice(0, MOST_LINES).flatMap(frameLines);
   // Python's loggers list the innermost frame last.

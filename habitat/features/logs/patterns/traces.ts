@@ -7,7 +7,10 @@ export const TRACEBACK = /^[\s+|╭─]*(?:Exception Group )?Traceback \(most re
 /** The line that ends a traceback. Python lets any class be named there. */
 export const PYTHON_EXCEPTION = /^(?![A-Z]+:)([A-Za-z_][\w.<>]*)(?:: ?(.*))?$/;
 
-const CAUSE = /^\s*(?:[Cc]aused by:?|\[?cause\]?:|--->|\[previous exception\]|Next(?= \S+: )) ?/;
+const CAUSE =
+  /^\s*(?:[Cc]aused by:?|\[?cause\]?:|--->|\[previous exception\]|Next(?= \S+: )|Wrapped by:) ?/;
+/** PHP, and logback if it is asked to, print the root cause first. */
+const WRAPPER = /^(?:Next|Wrapped by:) /;
 const MOST_CAUSES = 10;
 
 /** The lines are an event's, and the first is its message. Undefined when they hold no trace. */
@@ -94,7 +97,7 @@ function chain(lines: string[]): Exception[] {
       current = undefined;
     } else if (current || /^\S/.test(line)) {
       const cause = causeAt(lines, at);
-      if (cause && line.startsWith('Next ')) found.unshift(cause);
+      if (cause && WRAPPER.test(line)) found.unshift(cause);
       else if (cause) found.push(cause);
       current = cause ?? current;
     }
@@ -104,7 +107,9 @@ function chain(lines: string[]): Exception[] {
 
 /** `above` is all that stands above the first frame or cause. */
 function outermost(above: string[], below: string): Exception {
-  const said = above.filter((line) => line.trim() !== '' && !/^goroutine \d|race:$/.test(line));
+  const said = above.filter(
+    (line) => line.trim() !== '' && !/^goroutine \d|(?:race|raceback|stack):$/.test(line),
+  );
   const heads = said.map(headIn);
   // A logger's own line may mention the exception. The line that opens with it is the surer one.
   const opening = heads.findLastIndex((head, at) => head && said[at]?.trim().startsWith(head.type));

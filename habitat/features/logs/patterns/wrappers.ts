@@ -17,7 +17,7 @@ const ENVELOPE = new RegExp(
     String.raw`^(?:${NOT_A_LEVEL}\S+ ){0,4}?(?:<\d+>)?${BSD_TIME} ${NOT_A_LEVEL}\S+ (?!${FACILITY}\w+ )(?:${PROCESS}|${NOT_A_LEVEL}\S+): ?`,
     String.raw`^(?:<\d+>)?${ISO_TIME} (?:${NOT_A_LEVEL}\S+ (?:${PROCESS}|kernel)|\w+\[[\w.]+\]): ?`,
     String.raw`^<\d+>1 (?:\S+ ){5}(?:-|(?:\[[^\]]*\])+) `,
-    String.raw`^(?:${NAME} )?${ISO_TIME}(?:: PM2 log:|:)?(?: |$)`,
+    String.raw`^(?:${NAME} )?${ISO_TIME}(?::? PM2 log:|:)?(?: |$)`,
     String.raw`^(?:${NAME} )?\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]+)?(?: [+-]\d\d:\d\d)?:(?: |$)`,
     String.raw`^${NAME}(?: |$)`,
     // The id of a request, which Rails puts before each line.
