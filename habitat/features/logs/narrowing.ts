@@ -2,7 +2,7 @@
 // enough, so it is searched by halves and a period costs the same in a file of any size.
 import type { Period } from '../../core/base/period.ts';
 import { aligned, decodeLog, pastLineEnd, type Log } from './log.ts';
-import { timeOf } from './patterns/times.ts';
+import { timeReader } from './patterns/times.ts';
 
 /** When a line says that it was written. */
 type TimeOf = (line: string) => number | undefined;
@@ -18,8 +18,10 @@ const MOST_BLOCKS = 32;
 
 /** The lines of a period, as a log of their own. A line with no time goes with the one before it. */
 export async function narrow(log: Log, { since, until }: Period, now: number): Promise<Log> {
-  const when: TimeOf = (line) => timeOf(line, now);
   const end = aligned(log.size, log.encoding);
+  const lastBlock = aligned(Math.max(0, end - BLOCK_BYTES), log.encoding);
+  const lastLines = decodeLog(await log.read(lastBlock, end - lastBlock), log.encoding).split('\n');
+  const when = timeReader(lastLines, { now, writtenAt: log.modifiedAt });
   const nearEnd = aligned(Math.max(0, end - MOST_BLOCKS * BLOCK_BYTES), log.encoding);
   const hasTimes =
     (await timesFrom(log, 0, when)).length > 0 || (await timesFrom(log, nearEnd, when)).length > 0;

@@ -3,11 +3,12 @@ import * as fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { excerptOf, sampleOf } from '../../../habitat/features/logs/patterns/samples.ts';
 import { patternsOf, tallyEvents } from '../../../habitat/features/logs/patterns/tally.ts';
-import { timeOf } from '../../../habitat/features/logs/patterns/times.ts';
+import { timesIn } from '../../../habitat/features/logs/patterns/times.ts';
 
+// prettier-ignore
 const PIECES = [
-  ...`. :([{"'\\/-=|#<$,1aA\t`,
-  ...['::', 'a.', 'Error', 'at ', '\\n ', '#012', 'GET /', '500 ', '│ ', '\x1b[', ":1:in '"],
+  ...`. :([{"'\\/-=|#<$,1aA\t`.split(''),
+  '::', 'a.', 'Error', 'at ', '\\n ', '#012', 'GET /', '500 ', '│ ', '\x1b[', ":1:in '",
 ];
 const PLACES = {
   'a line': (text) => [text],
@@ -22,10 +23,11 @@ const PLACES = {
   logfmt: (text) => [`level=error msg=${text}`],
   Docker: (text) => [JSON.stringify({ log: `ERROR ${text}`, stream: 'stderr' })],
 };
+// prettier-ignore
 const LINES = [
-  ...['', '  a', 'a', '{', '  "a": 1,', 'INFO a', 'ERROR a', 'Error: a', 'a.js:1', '  ^'],
-  ...['    at f (a.js:1:1)', 'Caused by:', '  1: a', 'Next A: b', 'goroutine 1 [running]:'],
-  ...['Traceback (most recent call last):', '  File "a.py", line 1, in f'],
+  '', '  a', 'a', '{', '  "a": 1,', 'INFO a', 'ERROR a', 'Error: a', 'a.js:1', '  ^',
+  '    at f (a.js:1:1)', 'Caused by:', '  1: a', 'Next A: b', 'goroutine 1 [running]:',
+  'Traceback (most recent call last):', '  File "a.py", line 1, in f',
   '2030-01-07T09:00:00Z stdout P a',
 ];
 
@@ -33,7 +35,7 @@ async function longestTextOf(lines) {
   const patterns = await patternsOf(await tallyEvents(lines, () => true));
   const texts = patterns.flatMap(({ title, template, signature, latest }) => {
     const sample = sampleOf(lines, latest);
-    timeOf(lines[latest.first], 0);
+    timesIn(lines, { now: 0 })(latest.first);
     return [title, template, sample, excerptOf(sample) ?? '', JSON.stringify(signature ?? '')];
   });
   return Math.max(0, ...texts.map(({ length }) => length));

@@ -2,7 +2,7 @@ import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync, zstdCompressSync } from 'node:zlib';
 import * as fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { DAY, HOUR } from '../../../habitat/core/base/clock.ts';
 import { logOfOutput } from '../../../habitat/features/logs/log.ts';
 import { narrow } from '../../../habitat/features/logs/narrowing.ts';
@@ -112,7 +112,7 @@ describe('a period', () => {
     ['/errors api since 2h', '**50 ×'],
     ['/errors api yesterday', '**51 ×'],
     ['/errors api warn since 5 Jan until yesterday.', '**2 ×'],
-    ['/errors api since 17:30', 'no error found since 17:30'],
+    ['/errors api since 17:30', 'no error found in the part that I read since 17:30'],
     ['/errors api since 17:30', 'I found no times in logs/access.log'],
     ['/errors api since soon', 'is not a time'],
     ['/logs api order since saturday until saturday', '2030-01-05T08:00:00Z'],
@@ -120,6 +120,14 @@ describe('a period', () => {
     ['/logs api waiting until ready', 'no line with “waiting until ready”'],
   ])('%s answers with %s', async (command, expected) => {
     expect(await (await withLogs(SHOP)).ask(command)).toContain(expected);
+  });
+
+  it('holds a UTC time with no zone, when Jeeves runs in Tokyo', async () => {
+    vi.stubEnv('TZ', 'Asia/Tokyo');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const jeeves = await withLogs({ 'logs/app.log': ['2030-01-07 08:00:00 ERROR gone\n', HOUR] });
+
+    expect(await jeeves.ask('/errors api since 2h')).toContain('last 60 min ago');
   });
 
   it('is taken by both tools', async () => {

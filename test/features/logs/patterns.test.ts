@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { eventsIn } from '../../../habitat/features/logs/patterns/events.ts';
 import { fingerprintOf, shapeOf } from '../../../habitat/features/logs/patterns/shape.ts';
 import { patternsOf, tallyEvents } from '../../../habitat/features/logs/patterns/tally.ts';
-import { sparkline, timeOf } from '../../../habitat/features/logs/patterns/times.ts';
+import { sparkline, timesIn } from '../../../habitat/features/logs/patterns/times.ts';
 
 const eventsOf = (text: string) => [...eventsIn(text.split('\n'))];
 
@@ -304,12 +304,14 @@ describe('times', () => {
     '{"ts": 1894006800.25}',
     'level=info time="2030-01-07T09:00:00Z"',
   ])('are read from %s', (line) => {
-    expect(timeOf(line, now)).toBe(Date.parse('2030-01-07T09:00:00Z'));
+    expect(timesIn([line], { now })(0)).toBe(Date.parse('2030-01-07T09:00:00Z'));
   });
 
   it('without a year are never in the future', () => {
-    expect(timeOf('Dec 31 23:00:00 box app: x', now)).toBe(new Date(2029, 11, 31, 23).getTime());
-    expect(timeOf('2030-13-45 99:00:00 x', now)).toBeUndefined();
+    expect(timesIn(['Dec 31 23:00:00 box app: x'], { now })(0)).toBe(
+      new Date(2029, 11, 31, 23).getTime(),
+    );
+    expect(timesIn(['2030-13-45 99:00:00 x'], { now })(0)).toBeUndefined();
   });
 
   it('draw a sparkline in which one event stands out from none', () => {

@@ -34,8 +34,10 @@ describe('a watched log', () => {
   it('does not let a muted missing icon hide a broken checkout', async () => {
     const watch = await createWatch();
     await watch.log('ERROR GET /favicon.ico failed with 404\n');
-    await watch.jeeves.send('/mute 1');
-    await watch.log('ERROR GET /checkout/17 failed with 500\nERROR GET /checkout/18 failed with 500\n');
+    await watch.jeeves.say('/mute 1');
+    await watch.log(
+      'ERROR GET /checkout/17 failed with 500\nERROR GET /checkout/18 failed with 500\n',
+    );
 
     expect(watch.open()).toEqual([
       '1 GET /favicon.ico failed with 404',
@@ -55,6 +57,13 @@ describe('a watched log', () => {
     expect(watch.messages()[0]).toContain(
       "```\nKeyError: 'price'\n  at total (cart.py:7)\nLogged as: Exception on /pay [POST]\n```",
     );
+  });
+
+  it('leads a card that has no trace with the message, and not with its header', async () => {
+    const watch = await createWatch();
+    await watch.log('[2030-01-07 09:00:00 +0000] [28] [ERROR] Worker 31 was killed\n');
+
+    expect(watch.messages()[0]).toContain('```\nWorker 31 was killed\n```');
   });
 
   it.each([
@@ -89,16 +98,19 @@ describe('a muted pattern of format 1', () => {
     const watch = await createWatch();
     const origin = { subject: { project: 'api' }, source: 'log-errors' };
     const data = { template, shapes: [template] };
-    watch.jeeves.services.incidents.report([{ ...origin, key: '1', title: template, sample, data }]);
+    watch.jeeves.services.incidents.report([
+      { ...origin, key: '1', title: template, sample, data },
+    ]);
     await watch.pass();
-    await watch.jeeves.send('/mute 1');
+    await watch.jeeves.say('/mute 1');
     return watch;
   }
 
   const dotnet =
     'fail: Shop.Orders[0]\n      Order 7 failed\n      System.FormatException: No price.\n' +
     '         at Shop.Cart.Total() in /src/Cart.cs:line 9\n';
-  const access = (path) => `10.0.0.1 - - [07/Jan/2030:09:00:00 +0000] "GET ${path} HTTP/1.1" 500 17\n`;
+  const access = (path) =>
+    `10.0.0.1 - - [07/Jan/2030:09:00:00 +0000] "GET ${path} HTTP/1.1" 500 17\n`;
 
   it.each([
     ['an exception', WORDS, thrownIn('avatar'), thrownIn('avatar', 20), thrownIn('pay')],
@@ -110,18 +122,27 @@ describe('a muted pattern of format 1', () => {
       'ERROR GET /checkout failed with 500\n',
     ],
     ['an access log', '"GET <*>" <*>', access('/feed'), access('/feed'), access('/pay')],
-    ['a header with no message', 'Shop.Orders[<*>]', dotnet, dotnet, dotnet.replace('Total', 'Tax')],
-  ])('stays muted, and no longer hides another: %s', async (_kind, template, sample, same, other) => {
-    const watch = await upgradedFrom(template, sample);
-    await watch.log(other);
-    await watch.log(same);
-    await watch.log(same);
+    [
+      'a header with no message',
+      'Shop.Orders[<*>]',
+      dotnet,
+      dotnet,
+      dotnet.replace('Total', 'Tax'),
+    ],
+  ])(
+    'stays muted, and no longer hides another: %s',
+    async (_kind, template, sample, same, other) => {
+      const watch = await upgradedFrom(template, sample);
+      await watch.log(other);
+      await watch.log(same);
+      await watch.log(same);
 
-    expect(incidentsOf(watch)).toMatchObject([
-      { id: 1, count: 3, mutedUntil: Number.MAX_SAFE_INTEGER },
-      { id: 2, count: 1 },
-    ]);
-  });
+      expect(incidentsOf(watch)).toMatchObject([
+        { id: 1, count: 3, mutedUntil: Number.MAX_SAFE_INTEGER },
+        { id: 2, count: 1 },
+      ]);
+    },
+  );
 
   it('is known by its wording when its sample has lost the trace', async () => {
     const watch = await upgradedFrom(WORDS, WORDS);

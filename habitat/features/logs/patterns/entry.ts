@@ -70,13 +70,18 @@ function readPrefixed(body: string): Entry {
 
 /** Some loggers write a plain line, and its fields after it as JSON. */
 function withFields(entry: Entry, body: string): Entry {
-  const at = entry.message.search(/\s\{"/);
-  const fields = at > 0 ? fieldsIn(body.slice(body.indexOf(entry.message) + at + 1)) : undefined;
+  const at = entry.message.search(/(?<!\S)\{"/);
+  const fields = at >= 0 ? fieldsIn(body.slice(body.indexOf(entry.message) + at)) : undefined;
   if (!fields) return entry;
 
   const said = entry.message.slice(0, at).trim();
-  const { message, trace } = readFields({ ...fields, level: 'error', msg: said }, said);
-  return message === said && !trace ? entry : { ...entry, message, trace, written: said };
+  const { message, trace } = readFields(
+    { ...fields, level: 'error', ...(said && { msg: said }) },
+    entry.message,
+  );
+  return message === (said || entry.message) && !trace
+    ? entry
+    : { ...entry, message, trace, written: said };
 }
 
 function readStructured(fields: Fields, line: string): Entry {

@@ -137,7 +137,7 @@ function takeTrace(lines: OpenedLines, event: LogEvent): void {
   const { message, trace = [] } = event;
   event.last = last;
   if (isUnfinished) event.isUnfinished = true;
-  if (texts.length === 0 && trace.length === 0 && !/\.(?:php|rs|lua):\d| line \d+\.$/.test(message))
+  if (texts.length === 0 && trace.length === 0 && !/\.(?:php|rs):\d| line \d+\.$/.test(message))
     return;
 
   const exception = exceptionIn([

@@ -17,8 +17,7 @@ const FORMATS = [
   // Ruby, uncaught and logged.
   /^(?<file>\S+?):(?<line>\d+):in [`'](?:\w+ (?:\(\d+ levels\) )?in )*(?<name>[^']*)': (?<message>.*) \((?<type>[A-Z][\w:]*)\)$/,
   /^(?<message>.*) \((?<type>[A-Z][\w:]*(?:Error|Exception)|[A-Z]\w*(?:::\w+)+)\)$/,
-  // Lua and Perl, whose errors have no class.
-  /^(?:lua\S*: )?(?<file>\S+\.lua):(?<line>\d+): (?<message>.*)/,
+  // Perl, whose errors have no class.
   /^(?<message>.*) at (?<file>\S+\.(?:p[lm]|cgi|psgi)) line (?<line>\d+)(?:, <\S*> \w+ \d+)?\.$/,
   // Rails
   /^(?<type>[A-Z]\w*(?:::\w+)+|[A-Z]\w*(?:Error|Exception)) \((?!0x|\d+\))(?<message>.*?)(?:\):?)?$/,
@@ -31,7 +30,7 @@ const FORMATS = [
   ),
 ];
 
-const MAY_BE_HEAD = /Error|Exception|Throwable|panic|fatal error|::|\*\* \(|\.php|\.lua:|\d\.$|\)$/;
+const MAY_BE_HEAD = /Error|Exception|Throwable|panic|fatal error|::|\*\* \(|\.php|\d\.$|\)$/;
 /** Any class can be thrown, but only a stack trace under it shows that this one was. */
 const ANY_CLASS = new RegExp(
   String.raw`^(?<type>${PACKAGE}*[A-Z][\w$]*[a-z][\w$]*|error)(?:: (?<message>.*))?$`,

@@ -58,6 +58,8 @@ function folded(lines: string[]): string[] {
 
 const FRAMES_SHOWN = 3;
 const LONGEST_CONTEXT = 160;
+/** A level fits in this. A time would fill a phone's first line, and the card has its own. */
+const LONGEST_HEADER_SHOWN = 18;
 
 /**
  * A sample's exception, the app's own frames and the root cause, and last what the logger said of
@@ -68,13 +70,7 @@ export function excerptOf(sample: string): string | undefined {
   const events = [...eventsIn(sample.split('\n'))];
   const event = events.find(({ exception }) => exception) ?? events[0];
   if (event?.level !== 'error') return undefined;
-  if (!event.exception) {
-    const isBuried = event.written !== undefined || sample.startsWith('{');
-    const isNew = isBuried && !sample.startsWith(event.message.slice(0, LONGEST_CONTEXT));
-    return isNew
-      ? `${clip(event.message, LONGEST_LINE)}\n\n${clip(sample, LONGEST_LINE)}`
-      : undefined;
-  }
+  if (!event.exception) return withMessageFirst(sample, event);
   if (sample.length <= LONGEST_CONTEXT && sample.startsWith(headlineOf(event.exception)))
     return undefined;
 
@@ -88,6 +84,16 @@ export function excerptOf(sample: string): string | undefined {
       ? [`Logged as: ${clip(written, LONGEST_CONTEXT)}`]
       : []),
   ].join('\n');
+}
+
+function withMessageFirst(sample: string, { message, written }: LogEvent): string | undefined {
+  if (sample.startsWith('{') || written !== undefined) {
+    return `${clip(message, LONGEST_LINE)}\n\n${clip(sample, LONGEST_LINE)}`;
+  }
+  const header = sample.indexOf(message);
+  return header > LONGEST_HEADER_SHOWN
+    ? clipMiddle(sample.slice(header), 2 * LONGEST_LINE)
+    : undefined;
 }
 
 function linesFor(exception: Exception, opening: string): string[] {

@@ -123,39 +123,49 @@ function inLocalZone(wall: number): number {
   return Date.parse(new Date(wall).toISOString().slice(0, -1));
 }
 
-/** A time with no zone is taken as this machine's. */
-export function timeOf(line: string, now: number): number | undefined {
-  return timesIn([line], { now })(0);
-}
-
 const LINES_TRIED = 200;
 /** Clocks differ a little, and a file's time is rounded. */
 const SLACK = 2 * MINUTE;
 
-/**
- * The time of each of a log's lines. A line with none has that of the nearest above it. Whether times
- * with no zone are local is told from the last of them, and when the log was last written to.
- */
-export function timesIn(
-  lines: string[],
-  { now, writtenAt }: { now: number; writtenAt?: number },
-): (index: number) => number | undefined {
-  const stampAt = (index: number, reach: number): Stamp | undefined => {
-    for (let at = index; at >= Math.max(0, index - reach); at--) {
-      const stamp = stampOf(lines[at] ?? '', now);
-      if (stamp) return stamp;
-    }
-    return undefined;
-  };
-  const last = writtenAt === undefined ? undefined : stampAt(lines.length - 1, LINES_TRIED);
-  const usual =
-    last && last.offset === undefined ? guessOffset(last.wall, writtenAt ?? now) : undefined;
+interface Moments {
+  now: number;
+  /** When the log was last written to. */
+  writtenAt?: number;
+}
 
-  return (index) => {
-    // Rich leaves out a time that has not changed, and some loggers give it a line of its own.
-    const stamp = stampAt(index, /^\s/.test(lines[index] ?? '') ? LINES_TRIED : 1);
+/**
+ * Returns what reads the time of a line of the log that ends in these lines. Whether times with no
+ * zone are local is told from the last of them, and from when the log was written to.
+ */
+export function timeReader(
+  lastLines: string[],
+  { now, writtenAt }: Moments,
+): (line: string) => number | undefined {
+  const last = stampOf(
+    lastLines.slice(-LINES_TRIED).findLast((line) => stampOf(line, now)) ?? '',
+    now,
+  );
+  const isZoneless = last && last.offset === undefined && writtenAt !== undefined;
+  const usual = isZoneless ? guessOffset(last.wall, writtenAt) : undefined;
+
+  return (line) => {
+    const stamp = stampOf(line, now);
     const offset = stamp?.offset ?? usual;
     return stamp && (offset === undefined ? inLocalZone(stamp.wall) : stamp.wall - offset);
+  };
+}
+
+/** The time of each of a log's lines. A line with none has that of the nearest above it. */
+export function timesIn(lines: string[], moments: Moments): (index: number) => number | undefined {
+  const timeOf = timeReader(lines, moments);
+  return (index) => {
+    // Rich leaves out a time that has not changed, and some loggers give it a line of its own.
+    const reach = /^\s/.test(lines[index] ?? '') ? LINES_TRIED : 1;
+    for (let at = index; at >= Math.max(0, index - reach); at--) {
+      const time = timeOf(lines[at] ?? '');
+      if (time !== undefined) return time;
+    }
+    return undefined;
   };
 }
 
