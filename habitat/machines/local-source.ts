@@ -3,6 +3,7 @@ import * as fs from 'node:fs/promises';
 import { dirname, relative, resolve } from 'node:path';
 import { codeOf, explainStorageError, fileNotFound, JeevesError } from '../core/base/errors.ts';
 import type {
+  Bell,
   DirectoryEntry,
   FileInfo,
   FileSource,
@@ -13,6 +14,7 @@ import type {
 import { writeFileAtomic } from '../core/base/files.ts';
 import { confine, isInside, realPathOf } from '../core/base/paths.ts';
 import { runProcess, type CommandResult, type Environment } from '../core/base/processes.ts';
+import { startBell } from './bell.ts';
 import { ripgrep } from './ripgrep.ts';
 
 interface LocalSourceOptions {
@@ -117,6 +119,10 @@ export class LocalSource implements FileSource {
 
   run(command: string, options: RunOptions = {}): Promise<CommandResult> {
     return runProcess('/bin/sh', ['-c', command], { ...options, cwd: this.#root, env: this.#env });
+  }
+
+  bell(args: string[]): Bell {
+    return startBell(args, this.#env);
   }
 }
 

@@ -26,6 +26,14 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
+export interface Bell {
+  hasEnded: boolean;
+  /** False only when it has been listening since `reset`, and has printed nothing. */
+  mayHaveRung(): boolean;
+  reset(): void;
+  stop(): void;
+}
+
 export interface LineQuery {
   /** A regular expression. */
   pattern: string;
@@ -74,4 +82,6 @@ export interface FileSource {
   findLines(query: LineQuery): Promise<Found>;
   /** Runs a shell command in the project's folder. The caller sees to its approval. */
   run(command: string, options?: RunOptions): Promise<CommandResult>;
+  /** Starts a program that prints when there is news. A source behind a link has none. */
+  bell?(args: string[]): Bell;
 }

@@ -27,6 +27,13 @@ export function shellCommandOf(log: LogCommand, lines = 1000): string {
   return log.command ?? '';
 }
 
+/** The program that goes on printing a unit's or a container's log as it grows. */
+export function followingOf(log: LogCommand): string[] | undefined {
+  if (log.command) return undefined;
+  const words = shellCommandOf(log, 1).split(' ');
+  return words.toSpliced(-1, 0, '--follow');
+}
+
 export interface CommandOutput {
   text: string;
   /** Whether earlier output exists that this leaves out. */

@@ -262,6 +262,38 @@ describe('following commands', () => {
     expect(watch.messages()[0]).toContain('container:web');
   });
 
+  it('starts no process for a quiet container until it prints, and leaves none behind', async () => {
+    const docker = [
+      '#!/bin/sh',
+      'cd "$(dirname "$0")"',
+      'if [ "$5" = --follow ]; then echo $$ > pid; exec tail -n 0 -f app.log; fi',
+      'echo >> runs; tail -n "$4" app.log',
+    ];
+    const bin = temporaryFolder({ docker: docker.join('\n'), 'app.log': OLD });
+    fs.chmodSync(`${bin}/docker`, 0o755);
+    const watch = await withPast({
+      project: { logPatterns: [], logCommands: [{ container: 'web' }] },
+      env: { PATH: `${bin}:${process.env.PATH}` },
+    });
+    async function runsIn(ms: number) {
+      const before = fs.statSync(`${bin}/runs`).size;
+      await watch.pass(ms);
+      return fs.statSync(`${bin}/runs`).size - before;
+    }
+    const patiently = { timeout: 30_000, interval: 500 };
+
+    await expect.poll(() => runsIn(4000), patiently).toBe(0);
+    expect(await runsIn(MINUTE)).toBe(0);
+    fs.appendFileSync(`${bin}/app.log`, 'ERROR disk full\n');
+    await expect.poll(() => runsIn(1000), patiently).toBe(1);
+    expect(watch.open()).toEqual(['1 disk full']);
+
+    const pid = fs.readFileSync(`${bin}/pid`, 'utf8').trim();
+    await watch.jeeves.ask('/unwatch api');
+    await watch.pass();
+    await expect.poll(() => fs.existsSync(`/proc/${pid}`), patiently).toBe(false);
+  });
+
   it('says when a command keeps failing, and when it works again', async () => {
     const watch = await following('cat logs/app.log');
     fs.renameSync(watch.path(), watch.path('away'));

@@ -1,12 +1,13 @@
 // Follows logs that a command prints. Each run shows the end of the log again, so what is new is
 // whatever comes after the lines that the last run ended on.
 import { crc32 } from 'node:zlib';
-import { SECOND } from '../../../core/base/clock.ts';
 import { JeevesError } from '../../../core/base/errors.ts';
+import type { FileSource } from '../../../core/base/file-source.ts';
 import { plural } from '../../../core/base/text.ts';
 import { nameOfCommand, runLogCommand, shellCommandOf } from '../log-commands.ts';
 import { plainLogText } from '../log.ts';
 import type { LogCommand } from '../settings.ts';
+import { CommandTimer } from './command-timer.ts';
 import { join, type Joint } from './joining.ts';
 import type { NewLines, Reader, ReaderContext } from './reader.ts';
 
@@ -23,21 +24,16 @@ const USUAL_LINES = 200;
 const SHORTEST_TAIL = 5;
 const CATCH_UP_LINES = 100_000;
 
-const LOCAL_EVERY_MS = 2 * SECOND;
-const REMOTE_EVERY_MS = 5 * SECOND;
-const RETRY_MS = 15 * SECOND;
-
 export class CommandReader implements Reader {
   readonly problems = new Map<string, string>();
 
   readonly #context: ReaderContext;
-  /** When each command runs next, on the monotonic clock. */
-  readonly #dueAt: Map<LogCommand, number>;
+  readonly #timers: [LogCommand, CommandTimer][];
 
   constructor(context: ReaderContext) {
     const commands = context.project.logCommands ?? [];
     this.#context = context;
-    this.#dueAt = new Map(commands.map((command) => [command, -Infinity]));
+    this.#timers = commands.map((command) => [command, new CommandTimer(command)]);
     context.cursors.keepOnly(COMMAND, new Set(commands.map(keyOf)));
   }
 
@@ -47,24 +43,26 @@ export class CommandReader implements Reader {
   }
 
   isDue(): boolean {
-    return Math.min(...this.#dueAt.values()) <= this.#context.clock.monotonic();
+    return this.#timers.some(([, timer]) => timer.isDue(this.#context.clock.monotonic()));
   }
 
   async read(signal: AbortSignal): Promise<NewLines[]> {
-    const { clock, machines, project, mask } = this.#context;
-    const everyMs = machines.of(project).hasLink ? REMOTE_EVERY_MS : LOCAL_EVERY_MS;
+    const { clock, machines, project, cursors, mask } = this.#context;
     const startedAt = clock.monotonic();
+    const files = await machines.filesOf(project);
     const found: NewLines[] = [];
 
-    for (const [command, dueAt] of this.#dueAt) {
-      if (dueAt > startedAt) continue;
+    for (const [command, timer] of this.#timers) {
+      if (!timer.isDue(startedAt)) continue;
+      signal.throwIfAborted();
       const source = nameOfCommand(command);
-      this.#dueAt.set(command, startedAt + RETRY_MS);
+      const before = cursors.get(keyOf(command));
+      const wasQuiet = timer.begin(startedAt, files);
       try {
-        const read = await this.#readOn(command, signal);
+        const read = await this.#readOn(files, command, wasQuiet, signal);
         if (read.lines.length > 0 || read.skipped) found.push({ source, ...read });
         this.problems.delete(source);
-        this.#dueAt.set(command, startedAt + everyMs);
+        timer.succeed(files, cursors.get(keyOf(command)) === before);
       } catch (error) {
         if (!(error instanceof JeevesError) || error.code === 'BRIDGE_UNREACHABLE') throw error;
         this.problems.set(source, mask(error.message));
@@ -73,9 +71,17 @@ export class CommandReader implements Reader {
     return found;
   }
 
-  async #readOn(command: LogCommand, signal: AbortSignal): Promise<Omit<NewLines, 'source'>> {
-    const { clock, machines, project, cursors, mask } = this.#context;
-    const source = await machines.filesOf(project);
+  close(): void {
+    for (const [, timer] of this.#timers) timer.stop();
+  }
+
+  async #readOn(
+    source: FileSource,
+    command: LogCommand,
+    wasQuiet: boolean,
+    signal: AbortSignal,
+  ): Promise<Omit<NewLines, 'source'>> {
+    const { clock, cursors, mask } = this.#context;
     const run = async (count: number): Promise<{ lines: string[]; cut: boolean }> => {
       const { text, cut } = await runLogCommand(source, command, count, signal);
       const output = plainLogText(text).trimEnd();
@@ -83,8 +89,13 @@ export class CommandReader implements Reader {
     };
 
     const cursor = cursors.get<CommandCursor>(keyOf(command));
-    const usual = await run(USUAL_LINES);
-    let { lines, cut } = usual;
+    // A unit's or a container's lines have times, so the last alone shows whether there is news.
+    if (wasQuiet && source.hasLink && !command.command) {
+      const last = (await run(1)).lines.at(-1);
+      if (cursor?.ending.at(-1) === (last && crc32(last))) return { lines: [] };
+    }
+
+    let { lines, cut } = await run(USUAL_LINES);
     let start = cursor ? pastEnding(lines, cursor) : lines.length;
     if (cursor && start === 0 && cut && !command.command) {
       ({ lines, cut } = await run(CATCH_UP_LINES));

@@ -54,6 +54,7 @@ function follow(
   /** A date, because the monotonic clock stands still while the machine sleeps. */
   let upToDateAt = -Infinity;
   let backlogLooks = 0;
+  const close = (): void => reader.close?.();
 
   return {
     get lastWrittenAt() {
@@ -76,6 +77,7 @@ function follow(
     },
 
     async look(signal, examine) {
+      signal.addEventListener('abort', close);
       const startedAt = clock.now();
       const until = clock.monotonic() + CATCH_UP_MS;
       const take = async (found: NewLines[], isBacklog: boolean): Promise<void> => {
@@ -102,6 +104,7 @@ function follow(
         failure = messageOf(error);
         retryAt = clock.monotonic() + RETRY_MS;
         // It goes back to what is on disk, so that what was read and not recorded is read again.
+        close();
         cursors = new Cursors(database, project.id);
         reader = new Kind({ ...context, cursors });
       }

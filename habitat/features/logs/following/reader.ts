@@ -26,6 +26,8 @@ export interface Reader {
   read(signal: AbortSignal): Promise<NewLines[]>;
   /** Reads a little of what was put off to get to the newest lines first. */
   catchUp?(signal: AbortSignal): Promise<NewLines[]>;
+  /** Ends the processes that it has left running. */
+  close?(): void;
 }
 
 export interface ReaderContext extends LogContext {
