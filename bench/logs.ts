@@ -1,26 +1,21 @@
-// Reading, digesting and watching logs. It writes 1 GB to the temporary folder, and removes it.
+// Reading and digesting logs. It writes 1 GB to the temporary folder, and removes it.
 import { execFile } from 'node:child_process';
 import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as wait } from 'node:timers/promises';
 import { rgPath } from '@vscode/ripgrep';
 import type { Services } from '../habitat/features/services.ts';
-import { openServices } from '../habitat/habitat.ts';
 import { median, ratio, rounded, type Figure } from './figures.ts';
+import { cpuSeconds, openWith } from './in-process.ts';
+import { linesOf, type Format } from './log-lines.ts';
 
 const MB = 1024 * 1024;
 const NEEDLE = 'payment gateway unreachable';
-const IDLE_PROJECTS = 100;
-/** Long enough to take in a round of the half-minute checks. */
-const IDLE_SECONDS = 30;
-
-type Format = 'plain' | 'jsonl';
 
 export async function measure(): Promise<Figure[]> {
   const root = mkdtempSync(join(tmpdir(), 'jeeves-bench-'));
   try {
-    return [...(await measureReading(root)), await measureIdleWatches(root)];
+    return await measureReading(root);
   } finally {
     rmSync(root, { recursive: true, force: true });
   }
@@ -37,7 +32,7 @@ async function measureReading(root: string): Promise<Figure[]> {
   writeFileSync(join(folder, 'big.log'), `ERROR ${NEEDLE}\n`);
   for (let count = 0; count < 1024; count++) appendFileSync(join(folder, 'big.log'), megabyte);
 
-  const services = open(join(root, 'reading'), [{ id: 'app', projectPath: folder }]);
+  const services = openWith(join(root, 'reading'), [{ id: 'app', projectPath: folder }]);
   try {
     return [
       await measureTail(services),
@@ -92,44 +87,6 @@ async function measureDigest({ agents }: Services, format: Format): Promise<Figu
   };
 }
 
-async function measureIdleWatches(root: string): Promise<Figure> {
-  const projects = Array.from({ length: IDLE_PROJECTS }, (_, index) => {
-    const projectPath = join(root, `project-${index}`);
-    mkdirSync(join(projectPath, 'logs'), { recursive: true });
-    for (const name of ['app', 'worker']) writeFileSync(join(projectPath, `logs/${name}.log`), '');
-    return { id: `project-${index}`, projectPath, logPatterns: ['logs/*.log'], watch: true };
-  });
-  const services = open(join(root, 'watching'), projects);
-
-  try {
-    services.startBackground();
-    await wait(10_000);
-    const start = cpuSeconds();
-    await wait(IDLE_SECONDS * 1000);
-    const percent = (100 * (cpuSeconds() - start)) / IDLE_SECONDS;
-
-    // A watch that had gone to sleep would be cheap too.
-    appendFileSync(join(root, 'project-7/logs/app.log'), `ERROR ${NEEDLE}\n`);
-    await wait(3000);
-    const hasAlerted = services.database.get('SELECT 1 FROM incidents') !== undefined;
-    return {
-      measure: `${IDLE_PROJECTS} watched idle projects`,
-      result: `${percent.toFixed(2)}% of a core${hasAlerted ? '' : ', and an error went unnoticed'}`,
-      target: 'under 1%',
-      met: percent < 1 && hasAlerted,
-    };
-  } finally {
-    await services.close();
-  }
-}
-
-function open(workDir: string, agents: object[]): Services {
-  mkdirSync(workDir);
-  writeFileSync(join(workDir, 'config.json'), JSON.stringify({ agents }));
-  const env = { PATH: process.env.PATH, HOME: workDir };
-  return openServices({ workDir, sessionsDir: `${workDir}-sessions`, env });
-}
-
 async function readLines({ agents }: Services, input: object, expected: number): Promise<void> {
   const result = await agents.callAsOwner('agent_logs', { agentId: 'app', ...input });
   const [log] = (result as { logs?: { lines: string[] }[] }).logs ?? [];
@@ -148,37 +105,5 @@ async function medians(runs: number, works: (() => Promise<void>)[]): Promise<nu
   }
   return times.map(median);
 }
-
-function cpuSeconds(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1e6;
-}
-
-/** A web shop's log, in which no two lines are the same. */
-function linesOf(format: Format, bytes: number): string {
-  const lines: string[] = [];
-  for (let count = 0, size = 0; size < bytes; count++) {
-    const id = (Math.imul(count + 1, 2654435761) >>> 0).toString(16);
-    const time = Date.UTC(2030, 0, 7) + count * 37;
-    const [level, msg] = EVENTS[count % EVENTS.length]?.(id, count) ?? [];
-    const line =
-      format === 'jsonl'
-        ? JSON.stringify({ level, time, pid: 4711, hostname: 'web-1', requestId: id, msg })
-        : `${new Date(time).toISOString()} ${level?.toUpperCase()} [worker-${count % 8}] ${msg}`;
-    lines.push(line);
-    size += line.length + 1;
-  }
-  return `${lines.join('\n')}\n`;
-}
-
-const EVENTS: ((id: string, count: number) => [level: string, message: string])[] = [
-  (id, n) => ['info', `GET /api/orders/${id} answered 200 in ${n % 900} ms to 10.0.${n % 250}.7`],
-  (id, n) => ['info', `payment ${id} of ${n % 5000} cents was captured for customer ${n}`],
-  (id) => ['debug', `cache miss for key session:${id}, reading from the database`],
-  (id, n) => ['info', `job ${id} finished: queue=mail attempts=${n % 3} duration=${n % 70}ms`],
-  (_id, n) => ['warn', `slow query took ${n % 4000} ms on replica db-${n % 4}.shop.internal`],
-  (id, n) => ['info', `uploaded /srv/media/${id}.jpg (${n % 800} KB) to the bucket`],
-  (id, n) => ['error', `order ${id} was refused: gateway timed out after ${n % 30} s`],
-];
 
 if (import.meta.main) console.table(await measure());

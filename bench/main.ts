@@ -6,6 +6,7 @@ const SECTIONS: Record<string, () => Promise<{ measure(): Promise<Figure[]> }>> 
   floor: () => import('./floor.ts'),
   scale: () => import('./scale.ts'),
   logs: () => import('./logs.ts'),
+  watching: () => import('./watching.ts'),
   bridge: () => import('./bridge.ts'),
   grouping: () => import('./grouping.ts'),
   reading: () => import('./reading.ts'),

@@ -16,6 +16,7 @@ type bridge struct {
 	policy  atomic.Pointer[policy]
 	log     *journal
 	started time.Time
+	callers callers
 	// Nil when memory has no cap.
 	memory *memoryCap
 }
@@ -44,6 +45,7 @@ func (b *bridge) handler() http.Handler {
 	addTool(b, server, "apps_locate", reads, "Say in which git checkouts some paths lie.", b.locateCheckouts)
 	addTool(b, server, "apps_probe", reads, "Give the HTTP status of a URL on this machine's loopback.", b.probe)
 	addTool(b, server, "bridge_health", reads, "Check that the bridge works.", b.health)
+	addTool(b, server, "bridge_round", reads, "Give the answers to standing questions that have changed.", b.takeRound)
 	addTool(b, server, "bridge_logs", reads, "Show the bridge's latest log lines.", b.logs)
 
 	// Together, these two options let a bare curl call a tool and pipe the answer to jq.

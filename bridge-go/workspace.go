@@ -7,13 +7,18 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 )
 
 const mostLinks = 40
 
 // A workspace holds the folders that the file tools may use. The first is the project's.
-type workspace struct{ roots []*os.Root }
+type workspace struct {
+	roots []*os.Root
+	// The folders that have since taken the place of roots, by their path.
+	successors sync.Map
+}
 
 // A place is a path that has been checked. It is opened through its root, so a link that is
 // swapped in after the check cannot lead outside either.
@@ -73,10 +78,43 @@ func (w *workspace) locate(path string) (place, error) {
 	}
 	for _, root := range w.roots {
 		if relative, err := filepath.Rel(root.Name(), real); err == nil && filepath.IsLocal(relative) {
-			return place{root, relative, asked, real}, nil
+			current, err := w.current(root)
+			return place{current, relative, asked, real}, explain(err, asked)
 		}
 	}
 	return place{}, fail("OUTSIDE_ALLOWED_PATH", "%s is outside %s. Use a path in it.", path, w.home())
+}
+
+// current is the folder that a root's path names now. An open root goes with its folder when a deploy
+// moves that aside, and would go on serving the old files.
+func (w *workspace) current(root *os.Root) (*os.Root, error) {
+	named, err := os.Lstat(root.Name())
+	if err != nil {
+		return nil, err
+	}
+	if successor, has := w.successors.Load(root.Name()); has {
+		root = successor.(*os.Root)
+	}
+	if isAt(root, named) {
+		return root, nil
+	}
+
+	successor, err := os.OpenRoot(root.Name())
+	if err != nil {
+		return nil, err
+	}
+	// A link in the folder's place is not followed.
+	if !isAt(successor, named) {
+		successor.Close()
+		return nil, fs.ErrNotExist
+	}
+	w.successors.Store(root.Name(), successor)
+	return successor, nil
+}
+
+func isAt(root *os.Root, named fs.FileInfo) bool {
+	opened, err := root.Stat(".")
+	return err == nil && os.SameFile(opened, named)
 }
 
 // locateFolder is locate for a folder that has to exist.

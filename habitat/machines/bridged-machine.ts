@@ -3,9 +3,11 @@ import { SECOND } from '../core/base/clock.ts';
 import { messageOf } from '../core/base/errors.ts';
 import { remoteProcesses } from './apps/collectors.ts';
 import { clientOf, type HabitatBridgeClient } from './bridge-client.ts';
+import { remoteLookout } from './lookout.ts';
 import type { Machine, MachineBridge } from './machine.ts';
 import { allows, type Policy, type Refusal } from './policy.ts';
 import { RemoteSource } from './remote-source.ts';
+import type { Rounds } from './rounds.ts';
 import type { Mode } from './settings.ts';
 
 const PROBE_TIMEOUT_MS = 10 * SECOND;
@@ -14,6 +16,8 @@ export interface MachineParts extends Pick<Machine, 'id' | 'projectKeys' | 'expa
   bridge: MachineBridge;
   /** Awaited before anything is read or run, so that its projects' secrets can be masked. */
   learnSecrets(this: void, client: HabitatBridgeClient): Promise<unknown>;
+  /** The same for all projects on it. */
+  rounds: Rounds;
   policy(this: void): Promise<Policy>;
   /** Set when the mode is known without asking the bridge. */
   knownMode?: Mode;
@@ -22,7 +26,7 @@ export interface MachineParts extends Pick<Machine, 'id' | 'projectKeys' | 'expa
 }
 
 export function bridgedMachine(parts: MachineParts): Machine {
-  const { id, projectKeys, bridge, learnSecrets, policy, knownMode, refuse } = parts;
+  const { id, projectKeys, bridge, learnSecrets, rounds, policy, knownMode, refuse } = parts;
 
   return {
     id,
@@ -30,10 +34,11 @@ export function bridgedMachine(parts: MachineParts): Machine {
     hasLink: true,
     bridge,
     projectKeys,
-    processes: remoteProcesses(() => clientOf({ endpoint: bridge.endpoint() })),
+    processes: remoteProcesses(() => bridge.endpoint(), rounds),
     expand: (path) => parts.expand(path),
     qualify: (path) => `${id}:${path}`,
     localPathOf: () => undefined,
+    lookout: () => remoteLookout(rounds, () => bridge.endpoint()),
     mode: async () => (await policy()).mode,
 
     async open(folder) {
@@ -46,8 +51,13 @@ export function bridgedMachine(parts: MachineParts): Machine {
       const action = { command, folder: folder && parts.expand(folder) };
       return allows(current, action) ? undefined : refuse(current.mode);
     },
-    async probe() {
+    async probe(withinMs) {
       try {
+        if (withinMs) {
+          await rounds.ask(() => bridge.endpoint(), [], withinMs);
+          return undefined;
+        }
+
         const endpoint = bridge.endpoint();
         // Connecting has limits of its own, and takes longer when the binary has to be copied.
         await endpoint.link?.connect();

@@ -2,6 +2,7 @@ import type { FileSource } from '../core/base/file-source.ts';
 import type { Project } from '../core/workspace/config.ts';
 import type { ProcessTable } from './apps/table.ts';
 import type { Endpoint } from './bridge-protocol.ts';
+import type { Lookout } from './lookout.ts';
 import type { Action, Refusal } from './policy.ts';
 import type { Mode } from './settings.ts';
 
@@ -34,8 +35,10 @@ export interface Machine {
   mode(): Promise<Mode>;
   /** Why its mode forbids something, if it does. Ask before you offer it, or ask for approval. */
   refusalOf(action: Action): Promise<Refusal | undefined>;
-  /** Why it cannot be reached. Undefined when it can. */
-  probe(): Promise<string | undefined>;
+  /** A new lookout for some of its files. Those of one machine share their requests. */
+  lookout(): Lookout;
+  /** Why it cannot be reached. Undefined when it can, or has answered a round within `withinMs`. */
+  probe(withinMs?: number): Promise<string | undefined>;
 }
 
 /** A bridge that serves a machine's live files. */

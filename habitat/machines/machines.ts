@@ -10,10 +10,12 @@ import type { Workspace } from '../core/workspace/workspace.ts';
 import { confined, localProcesses } from './apps/collectors.ts';
 import type { HabitatBridgeClient } from './bridge-client.ts';
 import { LocalSource } from './local-source.ts';
+import { localLookout } from './lookout.ts';
 import type { Machine } from './machine.ts';
 import { privatePathsAt } from './private-paths.ts';
 import { remoteMachine } from './remote-machine.ts';
 import { remoteSecrets } from './remote-secrets.ts';
+import { Rounds } from './rounds.ts';
 import { SshMachines, type CommandNamer } from './ssh/machines.ts';
 
 interface LocalMachine extends Machine {
@@ -54,17 +56,25 @@ export function createMachines(context: { clock: Clock; workspace: Workspace }):
   /** Whatever is read on a machine is masked with the secrets of these projects of it. */
   const secretsOf = (some: () => Project[]) => (client: HabitatBridgeClient) =>
     Promise.all(some().map((one) => learnSecrets(one.id, of(one).expand(one.projectPath), client)));
+  const allRounds = new Map<string, Rounds>();
+  const roundsOf = (place: unknown): Rounds => {
+    const key = JSON.stringify(place);
+    const rounds = allRounds.get(key) ?? new Rounds(context.clock);
+    allRounds.set(key, rounds);
+    return rounds;
+  };
   const of = (project: Project): Machine => {
+    const { machine, remote } = project;
     const learn = secretsOf(() => projects().filter(({ id }) => id === project.id));
-    if (project.machine) return ssh.machine(project.machine, learn);
-    return project.remote ? remoteMachine(project.id, project.remote, workspace, learn) : local;
+    if (machine) return ssh.machine(machine, learn, roundsOf(machine));
+    return remote ? remoteMachine(project.id, remote, workspace, learn, roundsOf(remote)) : local;
   };
   const list = (): Machine[] => {
     const allOn = (id: string) => secretsOf(() => projects().filter((one) => of(one).id === id));
-    const bySsh = Object.keys(ssh.entries()).map((id) => ssh.machine(id, allOn(id)));
+    const bySsh = Object.keys(ssh.entries()).map((id) => ssh.machine(id, allOn(id), roundsOf(id)));
     const byUrl = projects().flatMap(({ id, machine, remote }) =>
       remote && !machine
-        ? remoteMachine(id, remote, workspace, allOn(new URL(remote.url).host))
+        ? remoteMachine(id, remote, workspace, allOn(new URL(remote.url).host), roundsOf(remote))
         : [],
     );
     return [...new Map([local, ...bySsh, ...byUrl].map((one) => [one.id, one])).values()];
@@ -118,6 +128,7 @@ function localMachine(home: string, env: () => Environment, closed: string[] = [
     localPathOf: (path) => path,
     mode: async () => 'full',
     refusalOf: async () => undefined,
+    lookout: localLookout,
     probe: async () => undefined,
   };
 }

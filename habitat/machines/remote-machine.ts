@@ -7,6 +7,7 @@ import type { Endpoint } from './bridge-protocol.ts';
 import { bridgedMachine, type MachineParts } from './bridged-machine.ts';
 import type { Machine } from './machine.ts';
 import { Refusal } from './policy.ts';
+import type { Rounds } from './rounds.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
@@ -18,6 +19,7 @@ export function remoteMachine(
   remote: Remote,
   workspace: Workspace,
   learnSecrets: MachineParts['learnSecrets'],
+  rounds: Rounds,
 ): Machine {
   const { url, tokenSecret } = remote;
   const { host } = new URL(url);
@@ -28,6 +30,7 @@ export function remoteMachine(
     projectKeys: { remote },
     bridge: { url, tokenSecret, endpoint },
     learnSecrets,
+    rounds,
     expand: (path) => path,
     async policy() {
       const { readOnly, mode, commands } = await clientOf({ endpoint: endpoint() }).health();

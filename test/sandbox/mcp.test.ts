@@ -18,7 +18,8 @@ describe('the bridge server', () => {
 
     expect(client.getServerVersion()).toMatchObject({ name: 'habitat-bridge', version: '1.0.0' });
     expect((await client.listTools()).tools.map(({ name }) => name).join(' ')).toBe(
-      'bridge_health bridge_logs exec_read exec_run fs_exists fs_list fs_read fs_search fs_stat ' +
+      'apps_ask apps_list apps_locate apps_probe apps_pulse ' +
+        'bridge_health bridge_logs bridge_round exec_read exec_run fs_exists fs_list fs_read fs_search fs_stat ' +
         'fs_write git_clone git_commit git_push git_status',
     );
     expect(await client.callTool({ name: 'fs_read', arguments: { path: 'a.txt' } })).toMatchObject({

@@ -43,7 +43,7 @@ export function chooseRecent(files: LogFile[], { since, until }: Period = {}): C
 }
 
 /** A copy can be a moment newer than the log that it was made of, so the log's own name comes first. */
-function latestOfEachSeries(files: LogFile[]): LogFile[] {
+export function latestOfEachSeries(files: LogFile[]): LogFile[] {
   return [...Map.groupBy(files, ({ name }) => seriesOf(name))].flatMap(
     ([series, its]) => its.find(({ name }) => name === series) ?? its.slice(0, 1),
   );

@@ -13,12 +13,14 @@ export interface LogFile extends FileInfo {
   name: string;
   /** As `source` knows it. */
   path: string;
+  /** As its machine knows it. */
+  fullPath: string;
   source: FileSource;
 }
 
 export interface Matches extends GlobResult {
   files: LogFile[];
-  /** Where those folders are on Jeeves's own disk. Behind a bridge there are none. */
+  /** As their machine knows them. */
   folders: string[];
 }
 
@@ -39,22 +41,34 @@ const WILDCARD = /[*?[\]{}()]/;
 const RECENT_LOGS = 10;
 const PATTERN_FAULTS = ['OUTSIDE_ALLOWED_PATH', 'INVALID_INPUT'];
 
-/** A faulty pattern finds only a refusal, since the project's other patterns are worth reading. */
+/**
+ * A faulty pattern finds only a refusal, since the project's other patterns are worth reading.
+ * `known` is asked by a file's full path.
+ */
 export async function findLogFiles(
   machines: Machines,
   project: Project,
   pattern: string,
-  options?: GlobOptions,
+  options: GlobOptions = {},
 ): Promise<Matches> {
   try {
     const machine = machines.of(project);
     const { outside, within } = placePattern(project, pattern, machine);
     const source = await (outside ? machine.open(outside) : machines.filesOf(project));
 
-    const { files, folders, ...remarks } = await glob(source, within, options);
+    const inFull = (path: string): string =>
+      posix.join(outside ?? machine.expand(project.projectPath), path);
+
+    const known = (path: string) => options.known?.(inFull(path));
+    const { files, folders, ...remarks } = await glob(source, within, { ...options, known });
     return {
-      files: files.map((file) => ({ ...file, source, name: posix.join(outside ?? '', file.path) })),
-      folders: folders.flatMap((folder) => source.localPathOf(folder) ?? []),
+      files: files.map((file) => ({
+        ...file,
+        source,
+        name: posix.join(outside ?? '', file.path),
+        fullPath: inFull(file.path),
+      })),
+      folders: folders.map(inFull),
       ...remarks,
     };
   } catch (error) {

@@ -21,6 +21,8 @@ export interface GlobResult {
 export interface GlobOptions {
   /** Whether a rotated copy matches when the log that it was made of would. */
   withRotated?: boolean;
+  /** What has just been seen of a path, which spares asking again. */
+  known?: (path: string) => FileInfo | undefined;
   signal?: AbortSignal;
 }
 
@@ -82,6 +84,7 @@ class Walk {
   readonly #source: FileSource;
   readonly #signal: AbortSignal | undefined;
   readonly #withRotated: boolean;
+  readonly #known: GlobOptions['known'];
   readonly #limits: typeof LOCAL_LIMITS;
   readonly #listings = new Map<string, DirectoryEntry[]>();
   readonly #parents = new Set<string>();
@@ -89,9 +92,10 @@ class Walk {
   readonly #refusals: JeevesError[] = [];
   #note: string | undefined;
 
-  constructor(source: FileSource, { signal, withRotated = false }: GlobOptions) {
+  constructor(source: FileSource, { signal, known, withRotated = false }: GlobOptions) {
     this.#source = source;
     this.#withRotated = withRotated;
+    this.#known = known;
     this.#signal = signal;
     this.#limits = source.hasLink ? REMOTE_LIMITS : LOCAL_LIMITS;
   }
@@ -191,8 +195,8 @@ class Walk {
     return entries;
   }
 
-  #stat(path: string): Promise<FileInfo | undefined> {
-    return this.#attempt(() => this.#source.stat(path));
+  async #stat(path: string): Promise<FileInfo | undefined> {
+    return this.#known?.(path) ?? this.#attempt(() => this.#source.stat(path));
   }
 
   /** One closed or missing path does not end the walk. Any other failure does. */

@@ -7,6 +7,8 @@ import { registerWatch } from './register.ts';
 
 const CHECK_EVERY_MS = 30 * SECOND;
 const CONFIRM_AFTER_MS = 10 * SECOND;
+/** A machine whose logs are being followed has always answered this lately, and is not asked again. */
+const ANSWERED_WITHIN_MS = 3 * SECOND;
 
 /** A source whose check throws cannot see, and that is an incident too. */
 export const failedChecks: Source = {
@@ -75,7 +77,9 @@ export class ProjectWatch implements Watch {
 
   /** What each source that can tell has found, by its name. The checks run side by side. */
   async #findings(): Promise<Map<string, Finding[]>> {
-    const round = { unreachable: this.#services.machines.of(this.project).probe() };
+    const round = {
+      unreachable: this.#services.machines.of(this.project).probe(ANSWERED_WITHIN_MS),
+    };
     const failures: Finding[] = [];
     const found = new Map([[failedChecks.name, failures]]);
 

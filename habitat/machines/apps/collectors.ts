@@ -7,12 +7,15 @@ import { withDeadline } from '../../core/base/deadline.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { isInside, realPathOf } from '../../core/base/paths.ts';
 import type { Environment } from '../../core/base/processes.ts';
-import type { HabitatBridgeClient } from '../bridge-client.ts';
+import { clientOf } from '../bridge-client.ts';
+import type { Endpoint } from '../bridge-protocol.ts';
+import { questionOf, type Rounds } from '../rounds.ts';
 import { listFromProc, pulseFromProc, type Scope } from './proc.ts';
 import { listFromPs, pulseFromSignals } from './ps.ts';
 import { askManager } from './questions.ts';
 import type { Place, ProcessTable } from './table.ts';
 
+const PULSE_AGE_MS = 2500;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
 /** The only folders whose processes are looked at, on any machine. With none, all are. */
@@ -41,10 +44,22 @@ export function localProcesses(
   };
 }
 
-export function remoteProcesses(client: () => HabitatBridgeClient): ProcessTable {
-  async function call<Data>(tool: string, args: object): Promise<Data> {
+export function remoteProcesses(endpoint: () => Endpoint, rounds: Rounds): ProcessTable {
+  const call = <Data>(tool: string, args: object): Promise<Data> =>
+    explained(
+      async () => (await clientOf({ endpoint: endpoint() }).callTool(tool, args)).structuredContent,
+    );
+
+  /** It rides in the round that the machine's logs take anyway. */
+  async function pulse(pids: number[]): Promise<unknown> {
+    const [answer] = await rounds.ask(endpoint, [questionOf('apps_pulse', { pids })], PULSE_AGE_MS);
+    if (answer?.data) return answer.data;
+    throw new JeevesError('BRIDGE_COMMAND_FAILED', answer?.message ?? 'The bridge gave no reason.');
+  }
+
+  async function explained<Data>(request: () => Promise<unknown>): Promise<Data> {
     try {
-      return (await client().callTool(tool, args)).structuredContent as Data;
+      return (await request()) as Data;
     } catch (error) {
       if (!messageOf(error).includes('unknown tool')) throw error;
       const remedy = "Copy the binary from this Jeeves's dist/bridge/ over it, and start it again.";
@@ -54,7 +69,7 @@ export function remoteProcesses(client: () => HabitatBridgeClient): ProcessTable
 
   return {
     list: (options) => call('apps_list', options),
-    pulse: (pids) => call('apps_pulse', { pids }),
+    pulse: (pids) => explained(() => pulse(pids)),
     ask: (question) => call('apps_ask', question),
     locate: async (paths) => (await call<{ places: Place[] }>('apps_locate', { paths })).places,
     statusOf: async (url, timeout) =>

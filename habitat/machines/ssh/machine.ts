@@ -19,16 +19,17 @@ export function sshMachine(
   id: string,
   parts: { entry?: SshEntry; link: () => Link | undefined; policy: () => Policy } & Pick<
     MachineParts,
-    'learnSecrets'
+    'learnSecrets' | 'rounds'
   >,
 ): Machine {
-  const { entry, policy, learnSecrets } = parts;
+  const { entry, policy, learnSecrets, rounds } = parts;
   const url = `ssh://${encodeURIComponent(id)}/mcp`;
 
   return bridgedMachine({
     id,
     projectKeys: { machine: id },
     learnSecrets,
+    rounds,
     expand: (path) => expandAt(entry, path),
     policy: async () => policy(),
     knownMode: modeOf(entry),

@@ -33,10 +33,14 @@ export class SshMachines {
   }
 
   /** A name that the config lacks gives a machine that says so, and is never taken for this one. */
-  machine(id: string, learnSecrets: MachineParts['learnSecrets']): Machine {
+  machine(
+    id: string,
+    learnSecrets: MachineParts['learnSecrets'],
+    rounds: MachineParts['rounds'],
+  ): Machine {
     const entry = this.#entry(id);
     const link = (): SshLink | undefined => this.#linkTo(id);
-    return sshMachine(id, { entry, link, policy: () => this.#policyOf(id), learnSecrets });
+    return sshMachine(id, { entry, link, policy: () => this.#policyOf(id), learnSecrets, rounds });
   }
 
   nameCommands(namer: CommandNamer): void {

@@ -84,6 +84,8 @@ export async function readOn(
   const start = cursor.offset;
   const marked = Math.min(MARK_BYTES, start);
   const wanted = aligned(file.size - start, encoding);
+  if (wanted === 0) return { lines: [], cursor };
+
   const withMark = await file.source.read(file.path, start - marked, marked + wanted);
   if (crc32(withMark.subarray(0, marked)) !== cursor.mark) return undefined;
 

@@ -1,25 +1,19 @@
-// The files that a project's patterns match, kept current at little cost. It polls, because file
-// events do not cross network disks, containers or a bridge.
-import { dirname } from 'node:path';
-import { SECOND } from '../../../core/base/clock.ts';
-import { stampOf } from '../../../core/base/files.ts';
+// The files that a project's patterns match, kept current at little cost. The newest files and the
+// folders nearest to them are hot: a lookout checks them each time. Only a change there, or a long
+// wait, has the patterns matched afresh.
+import { posix } from 'node:path';
+import { MINUTE, SECOND } from '../../../core/base/clock.ts';
+import type { Lookout, Sight } from '../../../machines/lookout.ts';
 import { blindSpotOf } from '../blind-spots.ts';
+import { latestOfEachSeries } from '../choice.ts';
 import { findLogFiles, type LogFile } from '../files.ts';
 import { isPacked } from '../series.ts';
 import type { ReaderContext } from './reader.ts';
 
-/** This many of the newest files, and of the folders nearest to them, are hot: checked each time. */
-const HOT_PATHS = 50;
-/** The patterns are matched afresh this often, and whenever a hot folder changes. */
-const WALK_ALL_HOT_MS = 300 * SECOND;
-const WALK_SOME_COLD_MS = 30 * SECOND;
-const WALK_REMOTE_MS = 5 * SECOND;
-
-/** Paths on this machine, and how they looked before they were last read. */
-interface HotPaths {
-  paths: string[];
-  stamp?: string;
-}
+/** How long between two walks: with all paths hot, with something out of sight, and with some cold. */
+const LOCAL_WALKS = { usual: 5 * MINUTE, troubled: 30 * SECOND, cold: 30 * SECOND };
+const LINK_WALKS = { usual: 60 * MINUTE, troubled: 5 * MINUTE, cold: 30 * SECOND };
+const RESTED_MS = SECOND;
 
 export class FileList {
   /** Newest first. */
@@ -31,20 +25,26 @@ export class FileList {
   outOfReach = new Set<string>();
 
   readonly #context: ReaderContext;
-  /** Over a link no path is hot, because each check would be a request. Every look walks. */
-  readonly #hasLink: boolean;
-  #hotFiles: HotPaths = { paths: [] };
-  #hotFolders: HotPaths = { paths: [] };
+  readonly #lookout: Lookout;
+  readonly #walks: typeof LOCAL_WALKS;
+  #hotFiles: LogFile[] = [];
+  #hotFolders: string[] = [];
+  /** How the hot paths looked before they were last read. */
+  #sights = new Map<string, Sight>();
+  /** Paths that a walk has just found have no sight yet, so they count as changed once. */
+  #hasUnseen = false;
   /** On the monotonic clock. */
   #walkAt = -Infinity;
 
   constructor(context: ReaderContext) {
+    const machine = context.machines.of(context.project);
     this.#context = context;
-    this.#hasLink = context.machines.of(context.project).hasLink;
+    this.#lookout = machine.lookout();
+    this.#walks = machine.hasLink ? LINK_WALKS : LOCAL_WALKS;
   }
 
   isStale(): boolean {
-    return this.#isWalkDue() || hasChanged(this.#hotFiles) || hasChanged(this.#hotFolders);
+    return this.#hasUnseen || this.#isWalkDue() || (this.#hasHotPaths() && this.#lookout.isDue());
   }
 
   /** Whether one of the project's own patterns matches a file. */
@@ -54,54 +54,69 @@ export class FileList {
     );
   }
 
-  /** `extras` are patterns to match for now, beside the project's own. */
-  async refresh(extras: string[], signal: AbortSignal): Promise<void> {
-    const patterns = [...this.#ownPatterns(), ...extras];
+  /** Whether its machine says that a file was written long enough ago to be complete. */
+  hasRested({ fullPath }: LogFile): boolean {
+    return (this.#sights.get(fullPath)?.restedMs ?? 0) >= RESTED_MS;
+  }
+
+  /** `extras` are patterns to match for now, beside the project's own. False if nothing is new. */
+  async refresh(extras: string[], isUrgent: boolean, signal: AbortSignal): Promise<boolean> {
+    const patterns = [...new Set([...this.#ownPatterns(), ...extras])];
+    const before = this.#sights;
+    const sights = this.#hasHotPaths()
+      ? await this.#lookout.look(this.#hotPaths(), isUrgent)
+      : new Map<string, Sight>();
+    const hasChanged = (path: string): boolean =>
+      sights.get(path)?.stamp !== before.get(path)?.stamp;
+    const changed = this.#hotFiles.filter(({ fullPath }) => hasChanged(fullPath));
+    this.#sights = sights;
+    this.#hasUnseen = false;
+
     const needsWalk =
       this.#isWalkDue() ||
-      this.#hasLink ||
-      hasChanged(this.#hotFolders) ||
-      [...new Set(patterns)].join() !== [...this.byPattern.keys()].join();
+      this.#hotFolders.some(hasChanged) ||
+      changed.some(({ fullPath, identity }) => sights.get(fullPath)?.info?.identity !== identity) ||
+      patterns.join() !== [...this.byPattern.keys()].join();
+    if (needsWalk) {
+      await this.#walk(patterns, signal);
+      return true;
+    }
 
-    for (const hot of [this.#hotFiles, this.#hotFolders]) hot.stamp = stampOfAll(hot.paths);
-    if (needsWalk || !(await this.#updateHotFiles())) await this.#walk(patterns, signal);
-    this.files.sort((a, b) => b.modifiedAt - a.modifiedAt);
+    for (const file of changed) Object.assign(file, sights.get(file.fullPath)?.info);
+    if (changed.length > 0) this.files.sort((a, b) => b.modifiedAt - a.modifiedAt);
+    return changed.length > 0;
   }
 
   #ownPatterns(): string[] {
     return (this.#context.project.logPatterns ?? []).map(({ pattern }) => pattern);
   }
 
-  #isWalkDue(): boolean {
-    return this.#context.clock.monotonic() >= this.#walkAt;
+  #hasHotPaths(): boolean {
+    return this.#hotFolders.length > 0;
   }
 
-  /** False when a file is no longer the one that it was. */
-  async #updateHotFiles(): Promise<boolean> {
-    for (const file of this.files.slice(0, HOT_PATHS)) {
-      const info = await file.source.stat(file.path).catch(() => undefined);
-      if (info?.identity !== file.identity) return false;
-      Object.assign(file, info);
-    }
-    return true;
+  #hotPaths(): string[] {
+    return [...this.#hotFiles.map(({ fullPath }) => fullPath), ...this.#hotFolders];
+  }
+
+  #isWalkDue(): boolean {
+    return this.#context.clock.monotonic() >= this.#walkAt;
   }
 
   async #walk(patterns: string[], signal: AbortSignal): Promise<void> {
     const { clock, machines, project } = this.#context;
     const startedAt = clock.monotonic();
+    const options = { signal, known: (path: string) => this.#sights.get(path)?.info };
     const byPattern = new Map<string, LogFile[]>();
     const problems = new Map<string, string>();
     const outOfReach = new Set<string>();
     const folders: string[] = [];
-    this.#walkAt = startedAt + WALK_REMOTE_MS;
 
     for (const pattern of patterns) {
-      const found = await findLogFiles(machines, project, pattern, { signal });
+      const found = await findLogFiles(machines, project, pattern, options);
       // What has been compressed no longer grows.
-      byPattern.set(
-        pattern,
-        found.files.filter(({ name }) => !isPacked(name)),
-      );
+      const growing = found.files.filter(({ name }) => !isPacked(name));
+      byPattern.set(pattern, growing);
       folders.push(...found.folders);
       if (!this.#ownPatterns().includes(pattern)) continue;
 
@@ -115,38 +130,22 @@ export class FileList {
     this.byPattern = byPattern;
     this.problems = problems;
     this.outOfReach = outOfReach;
-    if (this.#hasLink) return;
 
-    const paths = this.files.flatMap(({ source, path }) => source.localPathOf(path) ?? []);
-    const parents = paths.slice(0, HOT_PATHS).map((path) => dirname(path));
-    const allFolders = [...new Set([...parents, ...folders])];
-    this.#hotFiles = hotPathsOf(paths.slice(0, HOT_PATHS), this.#hotFiles);
-    this.#hotFolders = hotPathsOf(allFolders.slice(0, HOT_PATHS), this.#hotFolders);
-
-    const isAllHot = Math.max(paths.length, allFolders.length) <= HOT_PATHS && problems.size === 0;
-    this.#walkAt = startedAt + (isAllHot ? WALK_ALL_HOT_MS : WALK_SOME_COLD_MS);
+    const hasCold = this.#chooseHotPaths(folders);
+    const state = hasCold ? 'cold' : problems.size > 0 ? 'troubled' : 'usual';
+    this.#walkAt = startedAt + this.#walks[state];
   }
-}
 
-/** New paths have no stamp from before the walk, so they count as changed once. */
-function hotPathsOf(paths: string[], previous: HotPaths): HotPaths {
-  paths.sort();
-  return paths.join() === previous.paths.join() ? previous : { paths };
-}
+  /** A quiet error log comes before the copies of a busy log. Returns whether any path is left cold. */
+  #chooseHotPaths(walked: string[]): boolean {
+    const { mostPaths } = this.#lookout;
+    const files = [...new Set([...latestOfEachSeries(this.files), ...this.files])];
+    this.#hotFiles = files.slice(0, mostPaths);
 
-function hasChanged({ paths, stamp }: HotPaths): boolean {
-  return stampOfAll(paths) !== stamp;
-}
-
-function stampOfAll(paths: string[]): string {
-  let stamp = '';
-  for (const path of paths) {
-    try {
-      stamp += `${stampOf(path)} `;
-    } catch {
-      // A path that is closed to Jeeves is reported by the walk.
-      stamp += '? ';
-    }
+    const parents = this.#hotFiles.map(({ fullPath }) => posix.dirname(fullPath));
+    const folders = [...new Set([...parents, ...walked])];
+    this.#hotFolders = folders.slice(0, mostPaths);
+    this.#hasUnseen = this.#hotPaths().some((path) => !this.#sights.has(path));
+    return Math.max(files.length, folders.length) > mostPaths;
   }
-  return stamp;
 }

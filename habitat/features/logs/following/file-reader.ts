@@ -1,4 +1,5 @@
 // Follows every file that a project's patterns match.
+import type { Encoding } from '../../../core/base/decoding.ts';
 import { codeOf, messageOf } from '../../../core/base/errors.ts';
 import type { LogFile } from '../files.ts';
 import { fairShare } from '../shares.ts';
@@ -24,6 +25,7 @@ export class FileReader implements Reader {
   readonly #cursors: Cursors;
   readonly #list: FileList;
   readonly #copies: Copies;
+  readonly #encodings = new WeakMap<LogFile, Encoding | undefined>();
   /** Each file as it was at the last look. */
   #stamps = new Map<string, string>();
   #hasUnread = false;
@@ -55,7 +57,8 @@ export class FileReader implements Reader {
     const rotated = before.flatMap(([, { name, rotatedAt, goneAt }]) =>
       rotatedAt && !goneAt ? literalPattern(name) : [],
     );
-    await this.#list.refresh(rotated, signal);
+    const hasNews = await this.#list.refresh(rotated, this.#hasUnread, signal);
+    if (!hasNews && !this.#hasUnread) return [];
     this.problems = new Map(this.#list.problems);
 
     const places = new Places(this.#context, this.#list, this.#copies);
@@ -100,6 +103,14 @@ export class FileReader implements Reader {
     return this.#cursors.get(FILE + identity) as FileCursor;
   }
 
+  /** Over a link, reading the head each time would cost more than the new lines do. */
+  async #encodingOf(file: LogFile): Promise<Encoding | undefined> {
+    const known = this.#cursorOf(file).offset > 0 ? this.#encodings.get(file) : undefined;
+    const encoding = known ?? (await encodingOf(file));
+    this.#encodings.set(file, encoding);
+    return encoding;
+  }
+
   #isFollowed(file: LogFile): boolean {
     const cursor = this.#cursors.get<FileCursor>(FILE + file.identity);
     return this.#list.isOwn(file) || (cursor?.name === file.name && !cursor.goneAt);
@@ -133,7 +144,7 @@ export class FileReader implements Reader {
     const stamp = stampOfLog(file);
     if (from.offset > file.size) return undefined;
 
-    const encoding = await encodingOf(file);
+    const encoding = await this.#encodingOf(file);
     if (!encoding) {
       this.#cursors.set(key, { ...(await cursorAt(file, file.size)), rotatedAt: from.rotatedAt });
       return undefined;
@@ -143,7 +154,7 @@ export class FileReader implements Reader {
     const isFarBehind = file.size - from.offset > share;
     const start = isFarBehind ? await leap(file, from, tail, encoding) : { cursor: from };
     const lastStamp = this.#stamps.get(key);
-    const isStill = lastStamp === stamp;
+    const isStill = lastStamp === stamp || this.#list.hasRested(file);
     const read = await readOn(file, start.cursor, { encoding, isStill, mask, signal });
     this.#hasUnread ||= !read;
     if (!read) return undefined;
@@ -166,7 +177,7 @@ export class FileReader implements Reader {
 
   async #readGap(file: LogFile, signal: AbortSignal): Promise<NewLines | undefined> {
     const cursor = this.#cursorOf(file);
-    const encoding = (await encodingOf(file)) ?? 'utf-8';
+    const encoding = (await this.#encodingOf(file)) ?? 'utf-8';
     const read = await readGap(file, cursor, { encoding, mask: this.#context.mask, signal });
     if (!read) return undefined;
 
