@@ -39,8 +39,7 @@ export class Access {
   /** The ids in TELEGRAM_ALLOWED_USERS. A bad entry is 0, so the next never becomes the owner. */
   listed(): number[] {
     try {
-      const value = this.#services.workspace.env('TELEGRAM_ALLOWED_USERS');
-      this.#listed = value?.split(/[\s,;]+/).filter(Boolean) ?? [];
+      this.#listed = listedUsers(this.#services.workspace);
     } catch {
       // A broken secrets.json must not lock out the owner, who has to be told of it.
     }
@@ -139,6 +138,11 @@ export class Access {
     const sql = 'SELECT role FROM telegram_users WHERE id = ?';
     return this.#services.database.get<{ role: Role }>(sql, id)?.role;
   }
+}
+
+export function listedUsers(workspace: AccessServices['workspace']): string[] {
+  const value = workspace.env('TELEGRAM_ALLOWED_USERS');
+  return value?.split(/[\s,;]+/).filter(Boolean) ?? [];
 }
 
 /** The only message that a stranger is ever sent. */

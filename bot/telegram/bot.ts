@@ -26,6 +26,7 @@ import { Poller } from './polling.ts';
 import { Previews } from './previews.ts';
 import { Records } from './records.ts';
 import { untilAnswered } from './retry.ts';
+import { StorageWatch } from './storage-watch.ts';
 import { Webhook, type WebhookOptions } from './webhook.ts';
 
 export interface TelegramOptions {
@@ -63,6 +64,7 @@ export class TelegramBot {
   readonly #delivery: Delivery;
   readonly #previews: Previews;
   readonly #health: HealthMonitor;
+  readonly #storage: StorageWatch;
   readonly #chores: Repeater;
   readonly #stopping = new AbortController();
   #graceMs = 0;
@@ -80,6 +82,7 @@ export class TelegramBot {
     this.#delivery = new Delivery(this.#context);
     this.#previews = new Previews(this.#context);
     this.#health = new HealthMonitor(this.#context, options.webhook ? 'webhook' : 'polling');
+    this.#storage = new StorageWatch(this.#context, this.#health);
     this.#chores = new Repeater(services, "The Telegram bot's chores", () => this.#doChores());
 
     this.#openChannel();
@@ -110,6 +113,7 @@ export class TelegramBot {
   ): Promise<void> {
     try {
       this.#chores.start(this.#doChores());
+      this.#storage.start();
       const identified = this.#identify();
       const intake = identified.then((found) => found.intake);
 
@@ -128,7 +132,7 @@ export class TelegramBot {
       throw error;
     } finally {
       this.#stopping.abort();
-      await this.#chores.stop();
+      await Promise.all([this.#chores.stop(), this.#storage.stop()]);
       await Promise.all([this.#delivery.stop(this.#graceMs), this.#previews.stop()]);
     }
   }

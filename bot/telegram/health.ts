@@ -1,5 +1,5 @@
-// Whether updates are getting through. A bot that gets none must not look healthy, to its owner, to
-// `jeeves doctor` or to a heartbeat monitor.
+// Whether updates are getting through. A bot that gets none, or can store nothing, must not look
+// healthy to its owner, to `jeeves doctor` or to a heartbeat monitor.
 import { MINUTE, SECOND, withDeadline, type Database } from '../../habitat/internal.ts';
 import type { BotContext } from './context.ts';
 
@@ -9,14 +9,16 @@ export interface Health {
   lastOkAt?: number;
   /** The cause and the remedy, while they do not. */
   problem?: string;
+  /** The same, while Jeeves's own disk or database fails. */
+  storageFault?: string;
 }
 
-const SETTING = 'telegram.health';
+export const HEALTH_SETTING = 'telegram.health';
 const REPORT_EVERY_MS = MINUTE;
 const HEARTBEAT_TIMEOUT_MS = 10 * SECOND;
 
 export function readHealth(database: Database): Health | undefined {
-  return database.setting<Health>(SETTING);
+  return database.setting<Health>(HEALTH_SETTING);
 }
 
 export class HealthMonitor {
@@ -39,7 +41,7 @@ export class HealthMonitor {
     if (recovered) notify('Messages from Telegram are getting through again.');
     this.#reportedAt = clock.monotonic();
     this.#save();
-    void this.#beat();
+    if (!this.#health.storageFault) void this.#beat();
   }
 
   /** Says each problem once, however long it lasts. */
@@ -50,9 +52,18 @@ export class HealthMonitor {
     if (!quietly) this.#context.notify(problem);
   }
 
+  noteStorage(fault: string | undefined): void {
+    if (this.#health.storageFault === fault) return;
+    this.#health.storageFault = fault;
+    this.#save();
+    // An update that could not be stored may have brought it to light already.
+    if (fault && this.#health.problem?.includes(fault)) return;
+    this.#context.notify(fault ?? 'The disk and the database work again.');
+  }
+
   #save(): void {
     try {
-      this.#context.database.saveSetting(SETTING, this.#health);
+      this.#context.database.saveSetting(HEALTH_SETTING, this.#health);
     } catch (error) {
       // The last success on disk then grows old, so `jeeves doctor` still reports a fault.
       this.#context.logger.warn('Could not record the health of the Telegram bot', { error });

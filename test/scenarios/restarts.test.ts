@@ -171,7 +171,10 @@ it('guards against a stuck lane: a disk that fills in mid-turn ends in an explan
   s.isDiskFull = false;
   await s.finishWork();
 
-  expect(s.owner.texts).toEqual([expect.stringMatching(/disk .* is full/)]);
+  expect(s.owner.texts).toEqual([
+    expect.stringContaining('do not count on my alerts'),
+    expect.stringMatching(/^The disk .* is full/),
+  ]);
   expect(await s.say('again')).toEqual(['Very good.']);
   await s.assertConsistent();
 });

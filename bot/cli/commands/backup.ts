@@ -16,6 +16,7 @@ import { SESSIONS, WORK } from '../backup/archive.ts';
 import { takeSnapshot } from '../backup/snapshot.ts';
 import { withStaging } from '../backup/staging.ts';
 import type { Cli } from '../cli.ts';
+import { checkDatabase } from '../database-check.ts';
 
 /** Prints the archive's path. */
 export async function backup(cli: Cli, given?: string): Promise<void> {
@@ -24,6 +25,8 @@ export async function backup(cli: Cli, given?: string): Promise<void> {
     const message = `There is nothing to back up in ${workspace.workDir}. Name another with -w.`;
     throw new JeevesError('NOT_ONBOARDED', message);
   }
+
+  checkDatabase(workspace);
 
   // Beside the work dir, it is in no project and outlasts the work dir's loss.
   const wanted = given ?? `${workspace.workDir}-backups/`;

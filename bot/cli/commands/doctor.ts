@@ -1,7 +1,9 @@
 import { isOnboarded, plural, unlessAborted } from '../../../habitat/internal.ts';
+import { checkRoom } from '../../telegram/storage-watch.ts';
 import { isBotRunning } from '../bot-lock.ts';
 import type { Cli } from '../cli.ts';
 import { BOT_TOKEN } from '../credentials.ts';
+import { checkDatabase } from '../database-check.ts';
 import { examine, fail, type Finding } from '../doctor/finding.ts';
 import { checkModel, checkProject, checkSandbox } from '../doctor/habitat.ts';
 import {
@@ -59,7 +61,12 @@ async function examineAll(cli: Cli): Promise<Finding[]> {
 }
 
 async function examineHabitat(cli: Cli): Promise<Finding[]> {
-  const queue = await examine('Queue', async () => checkQueue(await cli.services()));
+  const queue = await examine('Queue', async () => {
+    checkDatabase(cli.workspace);
+    const services = await cli.services();
+    checkRoom(services);
+    return checkQueue(services);
+  });
   // Nothing else can be checked when the database does not open.
   if (queue.status === 'fail') return [queue];
 

@@ -24,7 +24,7 @@ export function checkOwner(cli: Cli, services: OpenServices): Verdict {
 }
 
 export function checkPolling(cli: Cli, { workspace, database, clock }: OpenServices): Verdict {
-  const { mode, lastOkAt, problem } = readHealth(database) ?? {};
+  const { mode, lastOkAt, problem, storageFault } = readHealth(database) ?? {};
   const age = lastOkAt === undefined ? undefined : clock.now() - lastOkAt;
   const event = mode === 'webhook' ? 'webhook check' : 'poll';
   const last =
@@ -36,6 +36,7 @@ export function checkPolling(cli: Cli, { workspace, database, clock }: OpenServi
     const remedy = `Run "${cli.command('')}", or "${cli.command('service install')}" to keep it up.`;
     return warn(`Not running. ${last}`, remedy);
   }
+  if (storageFault) return fail('Running, but it cannot store things.', storageFault);
   if (problem) return fail(`Running, but messages do not get through. ${last}`, problem);
   if (age === undefined) return warn(`Starting. ${last}`, 'Check again in a minute.');
   if (age > STALE_AFTER_MS) return fail(`Running, but silent. ${last}`, 'Restart the bot.');

@@ -1,6 +1,10 @@
+import { statSync } from 'node:fs';
 import { DatabaseSync, type SQLInputValue, type StatementSync } from 'node:sqlite';
-import { explainStorageError, JeevesError, messageOf } from '../base/errors.ts';
+import { codeOf, JeevesError } from '../base/errors.ts';
 import { createPrivateFile } from '../base/locks.ts';
+import { BUSY_TIMEOUT_MS, checkPages, Damage, explainDatabaseError } from './damage.ts';
+
+export { checkPages, Damage };
 
 export const DATABASE_FILE = 'jeeves.db';
 
@@ -16,7 +20,8 @@ interface TransactionOptions {
   flush?: boolean;
 }
 
-const BUSY_TIMEOUT_MS = 10_000;
+/** A small write can fit into room that the file already has, and so proves nothing. */
+const TRIAL_WRITE_BYTES = 1024 * 1024;
 
 /** The SQLite file that the bot and the CLI share. Every method is synchronous. */
 export class Database {
@@ -24,6 +29,9 @@ export class Database {
   readonly #sqlite: DatabaseSync;
   readonly #statements = new Map<string, StatementSync>();
   readonly #beforeWrite: (() => void) | undefined;
+  readonly #identity: string;
+  #damage: Damage | undefined;
+  #wasRefused = false;
 
   constructor(path: string, { migrations, beforeWrite }: DatabaseOptions) {
     this.path = path;
@@ -38,14 +46,15 @@ export class Database {
       this.close();
       throw error;
     }
+    this.#identity = this.#identify();
   }
 
   get<Row>(sql: string, ...values: SQLInputValue[]): Row | undefined {
-    return this.#prepare(sql).get(...values) as Row | undefined;
+    return this.#explained(() => this.#prepare(sql).get(...values) as Row | undefined);
   }
 
   all<Row>(sql: string, ...values: SQLInputValue[]): Row[] {
-    return this.#prepare(sql).all(...values) as Row[];
+    return this.#explained(() => this.#prepare(sql).all(...values) as Row[]);
   }
 
   /** Runs one write. `id` is that of the row inserted, and means something only if `changes` > 0. */
@@ -89,6 +98,21 @@ export class Database {
     else this.run(save, name, JSON.stringify(value));
   }
 
+  /**
+   * Throws STORAGE_FAILED when the file is gone or damaged, or has refused a write and still does.
+   * Damage that no query has met is found only with `everyPage`.
+   */
+  check({ everyPage = false } = {}): void {
+    if (this.#identify() !== this.#identity) throw Damage.byDeletion(this.path);
+    if (this.#damage) throw this.#damage;
+    if (this.#wasRefused) {
+      this.saveSetting('trial', ' '.repeat(TRIAL_WRITE_BYTES));
+      this.saveSetting('trial', undefined);
+      this.#wasRefused = false;
+    }
+    if (everyPage) this.#explained(() => checkPages(this.path));
+  }
+
   close(): void {
     if (this.#sqlite.isOpen) this.#sqlite.close();
   }
@@ -120,15 +144,20 @@ export class Database {
     return statement;
   }
 
+  /** Changes when the file or its write-ahead log is deleted or replaced. */
+  #identify(): string {
+    const inodeOf = (path: string): unknown => statSync(path, { throwIfNoEntry: false })?.ino;
+    return [this.path, `${this.path}-wal`].map(inodeOf).join();
+  }
+
   #explained<T>(work: () => T): T {
     try {
       return work();
-    } catch (error) {
-      if (/not a database|disk image is malformed/.test(messageOf(error))) {
-        const message = `${this.path} is damaged. Restore a backup, or move it away to start afresh.`;
-        throw new JeevesError('STORAGE_FAILED', message, { cause: error });
-      }
-      throw explainStorageError(error, this.path);
+    } catch (cause) {
+      const error = explainDatabaseError(cause, this.path);
+      if (error instanceof Damage) this.#damage ??= error;
+      if (codeOf(error) === 'STORAGE_FAILED') this.#wasRefused = true;
+      throw error;
     }
   }
 }

@@ -28,13 +28,16 @@ describe('an update', () => {
     jeeves.owner.send('hello');
     await jeeves.advance(10 * MINUTE);
     expect(jeeves.telegram.state.updates.pending).toHaveLength(1);
-    expect(jeeves.owner.texts).toEqual([expect.stringMatching(/cannot store.*disk.*is full/)]);
+    expect(jeeves.owner.texts).toEqual([
+      expect.stringMatching(/cannot store your message.*disk.*is full/),
+      expect.stringContaining('do not count on my alerts'),
+    ]);
     expect(jeeves.notices).toEqual([expect.stringMatching(/disk.*is full/)]);
 
     jeeves.failWrites(undefined);
     await jeeves.advance(30 * SECOND);
     await jeeves.settle();
-    expect(jeeves.owner.texts.slice(1)).toEqual(['You said: hello']);
+    expect(jeeves.owner.texts.slice(2)).toEqual(['You said: hello']);
     expect(jeeves.telegram.state.updates.pending).toEqual([]);
   });
 
