@@ -12,6 +12,7 @@ import { GitHub } from './features/github/index.ts';
 import { helpFeature } from './features/help/index.ts';
 import { Incidents, incidentsFeature } from './features/incidents/index.ts';
 import { logsFeature } from './features/logs/index.ts';
+import { machinesFeature } from './features/machines/index.ts';
 import { mcpFeature } from './features/mcp/index.ts';
 import { memoryFeature } from './features/memory/index.ts';
 import { modelsFeature } from './features/models/index.ts';
@@ -85,7 +86,8 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     ciFeature(onCall, checks),
     schedulesFeature(onCall),
     projectCommandsFeature(onCall),
-    bridgesFeature(services),
+    machinesFeature(onCall),
+    bridgesFeature(onCall),
     approvalsFeature(services),
     settingsFeature(services),
     memoryFeature(services),

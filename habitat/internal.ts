@@ -36,8 +36,20 @@ export * from './core/workspace/workspace.ts';
 
 export { repositoryName } from './git/url.ts';
 export { architectureOf, binaryPath, needsBuild } from './machines/binary.ts';
+export { MODE_MEANINGS } from './machines/policy.ts';
+export { MODES, type Mode } from './machines/settings.ts';
 export type { BridgeSummary } from './sandbox/bridges/project-bridge.ts';
 export { describeReadiness } from './features/ci/readiness.ts';
+export {
+  addMachine,
+  describeUnknownKey,
+  keyCheckOf,
+  listMachines,
+  parseAddress,
+  projectsOn,
+  removeMachine,
+  requireAdded,
+} from './features/machines/index.ts';
 export {
   adoptDetected,
   describeDetected,

@@ -1,8 +1,8 @@
 // Every command and flag. A command's own code loads only when it runs.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Command, CommanderError, InvalidArgumentError } from 'commander';
-import { nearestName, PACKAGE_ROOT } from '../../habitat/internal.ts';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { MODES, nearestName, PACKAGE_ROOT } from '../../habitat/internal.ts';
 import type { Bin, Cli, GlobalFlags, Outcome } from './cli.ts';
 import { onboard } from './commands/onboard.ts';
 import { start } from './commands/start.ts';
@@ -69,6 +69,7 @@ function defineProgram(bin: Bin, run: Runner, fallback?: 'chat'): Command {
 
   defineTalking(program, run);
   defineProjects(program, run);
+  defineMachines(program, run);
   defineUpkeep(program, run);
 
   // This comes last, so that the commands above do not inherit it.
@@ -117,7 +118,8 @@ function defineProjects(program: Command, run: Runner): void {
     .command('add <path> [name]')
     .description('register a folder as a project')
     .option('--id <id>', 'its id, if not the one made from its name')
-    .option('--remote <url>', 'the bridge of the other machine that has the folder')
+    .option('--machine <name>', 'the added machine that has the folder')
+    .option('--remote <url>', 'or the bridge that you run on that machine')
     .option('--token-secret <name>', "the secret that holds that bridge's token")
     .action(run(async () => (await projects()).add));
   agent
@@ -171,6 +173,28 @@ function defineProjects(program: Command, run: Runner): void {
     .command('remove <name>')
     .description('delete a secret')
     .action(run(async () => (await secrets()).remove));
+}
+
+function defineMachines(program: Command, run: Runner): void {
+  const machine = program.command('machine').description('manage other machines, over SSH');
+  const machines = () => import('./commands/machine.ts');
+  machine
+    .command('add <address> [name]')
+    .description('add user@host, or a Host of your SSH config')
+    .option('--port <number>', 'the port of its sshd', wholeNumber(1, 65_535))
+    .option('--fingerprint <SHA256:…>', 'trust this host key, if none is known')
+    .addOption(new Option('--mode <mode>', 'how much Jeeves may do there').choices(MODES))
+    .action(run(async () => (await machines()).add));
+  machine
+    .command('list')
+    .description('list the machines; exit 1 when one does not answer')
+    .option('--json', 'print JSON')
+    .action(run(async () => (await machines()).list));
+  machine
+    .command('remove <name>')
+    .description('forget a machine, and leave its apps and files')
+    .option('--with-projects', 'forget its projects too')
+    .action(run(async () => (await machines()).remove));
 }
 
 function defineUpkeep(program: Command, run: Runner): void {

@@ -20,8 +20,8 @@ export async function askText(
   return answered(await clack.text({ ...optionsFor(cli), message, validate }))?.trim() ?? '';
 }
 
-export async function askYesOrNo(cli: Cli, message: string): Promise<boolean> {
-  return answered(await clack.confirm({ ...optionsFor(cli), message })) ?? false;
+export async function askYesOrNo(cli: Cli, message: string, initialValue = true): Promise<boolean> {
+  return answered(await clack.confirm({ ...optionsFor(cli), message, initialValue })) ?? false;
 }
 
 /** Every choice starts ticked. */

@@ -27,11 +27,8 @@ export function allows({ mode, commands }: Policy, action: Action): boolean {
 
 /** Says that a machine's mode forbids something. Its buttons allow it. */
 export class Refusal extends JeevesError {
-  readonly buttons: Button[];
-
   constructor(mode: Mode, message: string, buttons: Button[] = []) {
-    super(mode === 'read-only' ? 'BRIDGE_READ_ONLY' : 'BRIDGE_LIMITED', message);
-    this.buttons = buttons;
+    super(mode === 'read-only' ? 'BRIDGE_READ_ONLY' : 'BRIDGE_LIMITED', message, { buttons });
   }
 }
 

@@ -2,12 +2,13 @@
 // their own, so the real ~/.ssh is neither read nor written. It works for root and for other users.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chmodSync, copyFileSync, mkdirSync, readFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { findProgram } from '../../habitat/core/base/processes.ts';
+import { architectureOf, provideBinary } from '../../habitat/machines/binary.ts';
 import { temporaryFolder, writeFiles } from './folders.ts';
 
 interface SshdOptions {
@@ -27,6 +28,8 @@ function find(program) {
 
 /** Give Jeeves the `env` of the result, and add the machine as `vps`. */
 export async function startSshd({ files = {}, env = {}, shell = '/bin/bash' }: SshdOptions = {}) {
+  // In the test's own home, Go would start with an empty cache.
+  await provideBinary(architectureOf(process.arch), process.env);
   const folder = temporaryFolder();
   const file = (name) => join(folder, name);
   // As nvm does, the profile sets its PATH only for a shell with a prompt.
@@ -35,10 +38,10 @@ export async function startSshd({ files = {}, env = {}, shell = '/bin/bash' }: S
     '.bashrc': `case $- in *i*) ;; *) return ;; esac\nexport PATH="$HOME/bin:${process.env.PATH}"\n`,
     ...files,
   });
-  const makeKey = (name, passphrase = '') =>
-    execFileSync('ssh-keygen', ['-q', '-t', 'ed25519', '-N', passphrase, '-f', file(name)], {
-      input: 'y\n',
-    });
+  function makeKey(name, passphrase = '', type = 'ed25519') {
+    rmSync(file(name), { force: true });
+    execFileSync('ssh-keygen', ['-q', '-t', type, '-N', passphrase, '-f', file(name)]);
+  }
   makeKey('host_key');
   makeKey('id');
   copyFileSync(file('id.pub'), file('authorized_keys'));
@@ -117,6 +120,7 @@ export async function startSshd({ files = {}, env = {}, shell = '/bin/bash' }: S
     },
     /** Closes every connection, and each new one until `restore`. */
     cut,
+    stopListening: () => void server.close(),
     restore: () => void (isCut = false),
     /** The open connections carry nothing more, and neither end is told. */
     goSilent() {

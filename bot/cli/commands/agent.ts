@@ -23,6 +23,7 @@ interface Naming {
 
 interface AddFlags {
   id?: string;
+  machine?: string;
   remote?: string;
   tokenSecret?: string;
 }
@@ -33,15 +34,16 @@ export async function add(
   name: string | undefined,
   flags: AddFlags,
 ): Promise<void> {
-  const { id, remote, tokenSecret } = flags;
+  const { id, machine, remote, tokenSecret } = flags;
   const naming = { name, id };
+  if (machine && remote) throw new JeevesError('INVALID_INPUT', 'Give --machine or --remote.');
   if (remote) return addRemote(cli, path, naming, { url: remote, tokenSecret });
   if (tokenSecret) throw new JeevesError('INVALID_INPUT', '--token-secret goes with --remote URL.');
 
   const { project, detected } = await registerCheckout(
     await cli.services(),
-    cli.path(path),
-    naming,
+    machine ? path : cli.path(path),
+    { ...naming, ...(machine && { machine }) },
   );
   cli.print(`Added ${project.id}, in ${project.projectPath}`);
   await offer(cli, project.id, detected);

@@ -52,7 +52,8 @@ export async function checkProject(
   const missing = secrets.find((name) => !workspace.env(name));
   if (missing)
     return warn(`It needs the secret ${missing}.`, cli.command(`secrets set ${missing}`));
-  return ok(machine.bridge ? `Its bridge answers at ${machine.bridge.url}` : projectPath);
+  const url = machine.bridge?.url;
+  return ok(url ? `Its bridge answers at ${url}` : machine.qualify(projectPath));
 }
 
 export async function checkSandbox({ sandboxes }: OpenServices): Promise<Verdict> {

@@ -1,8 +1,11 @@
 import { inspect } from 'node:util';
+import type { Button } from './reply.ts';
 
 interface JeevesErrorOptions extends ErrorOptions {
   /** The slash commands that the message gives as its remedy. In a chat, only these can be tapped. */
   offers?: string[];
+  /** Go under the message, when it is the answer to a command. */
+  buttons?: Button[];
 }
 
 /**
@@ -12,12 +15,14 @@ interface JeevesErrorOptions extends ErrorOptions {
 export class JeevesError extends Error {
   readonly code: string;
   readonly offers: string[];
+  readonly buttons: Button[];
 
   constructor(code: string, message: string, options?: JeevesErrorOptions) {
     super(message, options);
     this.name = 'JeevesError';
     this.code = code;
     this.offers = options?.offers ?? [];
+    this.buttons = options?.buttons ?? [];
   }
 }
 

@@ -5,6 +5,7 @@ import type { JobLink } from '../agent/tool.ts';
 import { unlessAborted } from '../base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../base/errors.ts';
 import { errorMarkdown, inlineCode } from '../base/markdown.ts';
+import type { Button } from '../base/reply.ts';
 import { clip } from '../base/text.ts';
 import { MOST_STRIKES, type InboxItem } from '../store/inbox.ts';
 import type { ApprovalCards } from './approval-cards.ts';
@@ -79,7 +80,8 @@ export class JobRunner {
       if (error instanceof ChoiceNeeded) {
         return { save: () => this.#finish(item, error.reply), failed: true };
       }
-      return this.#abandon(item, job, this.#explain(error, item));
+      const buttons = error instanceof JeevesError ? error.buttons : [];
+      return this.#abandon(item, job, this.#explain(error, item), buttons);
     }
   }
 
@@ -115,7 +117,12 @@ export class JobRunner {
     return { ...ending, save };
   }
 
-  async #abandon(item: InboxItem, job: JobContext, why: string): Promise<Ending> {
+  async #abandon(
+    item: InboxItem,
+    job: JobContext,
+    why: string,
+    buttons: Button[] = [],
+  ): Promise<Ending> {
     let answer: Answer;
     try {
       answer = await this.#handlerOf(item).abandon?.(job, why);
@@ -124,7 +131,8 @@ export class JobRunner {
     }
     // Whoever stopped it has already been told.
     const failed = why !== STOPPED;
-    return { save: () => this.#finish(item, answer ?? (failed ? why : undefined)), failed };
+    if (failed) answer ??= buttons.length > 0 ? { text: why, buttons: [buttons] } : why;
+    return { save: () => this.#finish(item, answer), failed };
   }
 
   /** Another process may have stopped it a moment ago. It then runs once more, to be dropped. */

@@ -2,16 +2,16 @@
 import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { runInSource } from '../../machines/commands.ts';
 import { fileMask } from '../../machines/file-mask.ts';
 import { readPage } from '../../machines/pages.ts';
+import { placeOf, refuseLive, runLive, type LiveServices } from '../projects/index.ts';
 import type { Services } from '../services.ts';
 import { diagnose, type DiagnosisContext } from './diagnosis.ts';
 import { monitor } from './monitor.ts';
 import { lineOffset, withFiles, type FileWork } from './sandbox-files.ts';
 import { commandFields, describeCommand, runInSandbox, withFolder } from './sandbox-tools.ts';
 
-export type BridgeToolContext = DiagnosisContext & Pick<Services, 'bridges' | 'machines'>;
+export type BridgeToolContext = DiagnosisContext & LiveServices & Pick<Services, 'bridges'>;
 
 const MOST_ENTRIES = 1000;
 
@@ -141,9 +141,10 @@ function accessTools(context: BridgeToolContext): ToolDefinition[] {
       input: z.object({ agentId, command: commandFields.command, cwd: commandFields.cwd }),
       repeatable: false,
       activity: ({ command }) => describeCommand(command),
-      gate(input) {
+      async gate(input) {
         const { project, sandbox } = find(input.agentId);
         if (sandbox) return sandboxes.commandApproval(project, withFolder(input));
+        await refuseLive(placeOf(machines, project), input.command);
         const summary = `Run on ${machines.of(project).name}, the machine of ${project.id}`;
         return { summary, detail: withFolder(input), language: 'sh' };
       },
@@ -151,7 +152,7 @@ function accessTools(context: BridgeToolContext): ToolDefinition[] {
         const { project, sandbox } = find(input.agentId);
         const outcome = sandbox
           ? await runInSandbox(sandbox, input, call)
-          : await runInSource(await machines.filesOf(project), input, call);
+          : await runLive(context, placeOf(machines, project), input, call);
 
         const message = outcome.note ?? `The command exited with ${outcome.exitCode}.`;
         const failure = outcome.exitCode !== 0 && { error: 'BRIDGE_COMMAND_FAILED', message };

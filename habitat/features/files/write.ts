@@ -40,6 +40,8 @@ export function writeFileTool(context: FileToolsContext): ToolDefinition {
       const write = await planWrite(context, input, call);
       const { source, path, realPath, project } = write;
       if (!project && isNote(context.workspace, realPath)) return undefined;
+      const forbidden = project && (await context.machines.of(project).refusalOf({}));
+      if (forbidden) throw forbidden;
 
       // Behind a bridge `path` may still be a link, so the owner is shown where it leads.
       const file = source.localPathOf(path) ? path : realPath;

@@ -30,6 +30,9 @@ export function logsFeature(
 ): Feature {
   const context = logToolsContext(services);
   const tools = [createAgentDigestTool(context)];
+  services.machines.nameCommands(({ logCommands = [] }) =>
+    logCommands.flatMap(({ command }) => command ?? []),
+  );
 
   return {
     tools: () => tools,

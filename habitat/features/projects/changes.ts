@@ -12,14 +12,14 @@ import { hideCredentials, parseGitUrl } from '../../git/url.ts';
 import { within } from '../files/index.ts';
 import { isOutsidePattern, shellCommandOf } from '../logs/index.ts';
 import { folderToApprove, rememberFolder } from './approved-folders.ts';
-import { openCheckout, registerCheckout } from './checkouts.ts';
+import { openCheckout, placeOnMachine, registerCheckout } from './checkouts.ts';
 import { offerDetected } from './offer.ts';
 import type { ManagementServices as Context } from './services.ts';
 import { outsideStatusFile } from './status-file.ts';
 
 type Fields = Record<string, unknown>;
 type Changes = Partial<Project>;
-type AddInput = Fields & { id: string; name: string; projectPath: string };
+type AddInput = Fields & { id: string; name: string; projectPath: string; machine?: string };
 type UpdateInput = Fields & { agentId: string };
 
 const LARGEST_CHANGE = 20_000;
@@ -30,7 +30,9 @@ export function gateAdd(
   call: CallContext,
 ): ApprovalRequest | undefined {
   const { entry, fields } = planAdd(context, input);
-  const folder = folderToApprove(context, entry.projectPath);
+  const folder = isOnOwnDisk(context, entry)
+    ? folderToApprove(context, entry.projectPath)
+    : context.machines.of(entry).qualify(entry.projectPath);
 
   const { gitRemote, ...settings } = fields;
   const needsApproval =
@@ -52,7 +54,7 @@ export async function addProject(
   const { entry, fields } = planAdd(context, input);
   const settings = { ...entry, ...fields };
   const { project, detected } = await registerCheckout(context, entry.projectPath, settings);
-  if (!call.byOwner) rememberFolder(context, project.projectPath);
+  if (!call.byOwner && isOnOwnDisk(context, project)) rememberFolder(context, project.projectPath);
 
   const offer = offerDetected(project, detected, call);
   return { added: project, ...offer, message: `Added ${project.name} as ${project.id}.` };
@@ -97,7 +99,7 @@ export function updateProject(context: Context, input: UpdateInput, call: CallCo
 }
 
 function planAdd(context: Context, input: AddInput): { entry: Project; fields: Changes } {
-  const { id: givenId, name: givenName, projectPath, ...rest } = input;
+  const { id: givenId, name: givenName, projectPath, machine, ...rest } = input;
   const id = projectIdFor(givenName, givenId);
   if (context.projects.find(id)) throw projectExists(id);
   if (!projectPath.trim() || 'remote' in rest) {
@@ -105,8 +107,11 @@ function planAdd(context: Context, input: AddInput): { entry: Project; fields: C
   }
 
   const name = givenName.trim() || id;
-  const entry = { id, name, projectPath: context.workspace.resolvePath(projectPath) };
-  openCheckout(context.machines, entry.projectPath);
+  const place = machine
+    ? placeOnMachine(context.machines, machine, projectPath)
+    : { projectPath: context.workspace.resolvePath(projectPath) };
+  const entry = { id, name, ...place };
+  if (!machine) openCheckout(context.machines, entry.projectPath);
   return { entry, fields: checked(context, entry, rest) };
 }
 

@@ -1,7 +1,7 @@
-// Registering folders that are already on this machine.
+// Registering folders that are already on a machine.
 import { existsSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, join, posix } from 'node:path';
 import { fileNotFound, JeevesError, messageOf } from '../../core/base/errors.ts';
 import type { FileSource } from '../../core/base/file-source.ts';
 import { realPathOf } from '../../core/base/paths.ts';
@@ -52,11 +52,18 @@ export async function registerCheckout(
   const id = projectIdFor(name, givenId);
   if (projects.find(id)) throw projectExists(id);
 
-  const source = openCheckout(machines, path);
+  const entry = { id, name, projectPath: path, ...fields };
+  if (fields.machine) Object.assign(entry, placeOnMachine(machines, fields.machine, path));
+  const source = fields.machine
+    ? await openOnMachine(machines, entry)
+    : openCheckout(machines, path);
   // A project is worth having even where git is missing or refuses it. /status will say why.
   const origin = fields.gitRemote ?? (await originUrlOf(source).catch(() => undefined));
-  const gitRemote = origin ? { gitRemote: hideCredentials(origin) } : {};
-  const project = projects.add({ id, name, projectPath: path, ...fields, ...gitRemote });
+  // A path means a folder on that machine, and here it could be another project's.
+  const isUsable =
+    origin && (!fields.machine || fields.gitRemote || /^(?!file:)[^/]+:/.test(origin));
+  const gitRemote = isUsable ? { gitRemote: hideCredentials(origin) } : {};
+  const project = projects.add({ ...entry, ...gitRemote });
   return { project, detected: await detect(project, source) };
 }
 
@@ -66,6 +73,31 @@ export function openCheckout(machines: Machines, path: string): FileSource {
   source.locate('.');
   requireFolder(path);
   return source;
+}
+
+/** The keys of a project in a folder of an added machine. */
+export function placeOnMachine(
+  machines: Machines,
+  name: string,
+  path: string,
+): Pick<Project, 'machine' | 'projectPath'> {
+  const machine = machines.find(name);
+  if (!machine?.projectKeys.machine) {
+    const message = `No machine "${name}" has been added. See /machines, and for a folder here, name none.`;
+    throw new JeevesError('MACHINE_NOT_FOUND', message, { offers: ['/machines'] });
+  }
+  const projectPath = machine.expand(path);
+  if (!posix.isAbsolute(projectPath)) {
+    throw new JeevesError('INVALID_INPUT', `Give the folder's whole path on ${machine.name}.`);
+  }
+  return { machine: machine.id, projectPath: posix.resolve(projectPath) };
+}
+
+async function openOnMachine(machines: Machines, entry: Project): Promise<FileSource> {
+  const source = await machines.filesOf(entry);
+  if ((await source.stat('.'))?.isDirectory) return source;
+  const path = machines.of(entry).qualify(entry.projectPath);
+  throw new JeevesError('FILE_NOT_FOUND', `${path} is no folder. Check the path.`);
 }
 
 export function adoptDetected(projects: Projects, id: string, detected: Detected): Project {

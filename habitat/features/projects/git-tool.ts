@@ -5,6 +5,7 @@ import { refuseSecretPath } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { gitDiff, gitLog, gitPull, gitShow, PULL } from '../../git/history.ts';
 import { within } from '../files/index.ts';
+import { placeOf, refuseLive } from './live.ts';
 import type { RunnerServices } from './services.ts';
 import { openProject } from './status.ts';
 
@@ -36,9 +37,10 @@ export function gitTool({ projects, machines }: RunnerServices): ToolDefinition 
     activity: ({ agentId, action }) =>
       action === 'pull' ? `Pulling ${agentId}` : `Reading the history of ${agentId}`,
 
-    gate(input) {
+    async gate(input) {
       if (input.action !== 'pull') return undefined;
       const project = projectOf(input);
+      await refuseLive(placeOf(machines, project));
       return {
         summary: `Pull into the live checkout of ${project.id}, on ${machines.of(project).name}`,
         detail: `cd ${project.projectPath}\ngit ${PULL.join(' ')}`,

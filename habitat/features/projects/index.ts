@@ -6,6 +6,7 @@ import { showAgents, showStatus } from './status-cards.ts';
 
 export { adoptDetected, findCheckouts, originUrlOf, registerCheckout } from './checkouts.ts';
 export { describeDetected, detect, type Detected } from './detect.ts';
+export { placeOf, refuseLive, runLive, type LiveServices, type Place } from './live.ts';
 export { agentManagementToolSet } from './management-tools.ts';
 export { agentRunnerToolSet, runnerTools } from './runner-tools.ts';
 export { offerOrAdopt } from './set-up-commands.ts';

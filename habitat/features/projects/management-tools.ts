@@ -41,6 +41,7 @@ export const agentManagementToolSet: ToolSet<ManagementServices> = {
         id: z.string(),
         name: z.string(),
         projectPath: z.string(),
+        machine: text,
         ...settings,
       }),
       repeatable: false,

@@ -9,13 +9,12 @@ import { clip } from '../../core/base/text.ts';
 import { findNamed } from '../../core/base/typing.ts';
 import type { Command } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
+import type { CommandOutcome } from '../../machines/commands.ts';
+import { placeOf, refuseLive, runLive } from './live.ts';
 import type { CommandServices } from './services.ts';
 
 const TIMEOUT_MS = 10 * MINUTE;
 const MOST_BUTTONS = 20;
-/** A command that says so takes the app down for a moment. During any other, an outage is news. */
-const RESTARTS = /re(?:start|load|boot)|deploy|roll-?back|bounce|\b(?:start|up|HUP|SIGHUP)\b/i;
 
 /** An exact name comes first, but case does not count, because phones capitalise words. */
 function findCommand({ commands = {} }: Project, typed: string) {
@@ -24,17 +23,13 @@ function findCommand({ commands = {} }: Project, typed: string) {
 }
 
 /** `key` names this run in the timeline. */
-async function runNamed(
-  { incidents, machines, timeline }: CommandServices,
+function runNamed(
+  services: CommandServices,
   { project, name, command }: { project: Project; name: string; command: string },
-  { key, signal }: { key: string; signal: AbortSignal },
+  call: { key: string; signal: AbortSignal },
 ): Promise<CommandOutcome> {
-  const files = await machines.filesOf(project);
-  const run = (): Promise<CommandOutcome> =>
-    timeline.recordCommand({ key, subject: { project: project.id }, what: name }, () =>
-      runInSource(files, { command, timeout: TIMEOUT_MS }, { signal }),
-    );
-  return RESTARTS.test(`${name} ${command}`) ? incidents.restarts.during(project.id, run) : run();
+  const place = placeOf(services.machines, project);
+  return runLive(services, place, { name, command, timeout: TIMEOUT_MS }, call);
 }
 
 export function agentRunTool(services: CommandServices): ToolDefinition {
@@ -58,8 +53,9 @@ export function agentRunTool(services: CommandServices): ToolDefinition {
     available: (projectId) =>
       projects.list().some(({ id, commands }) => commands && (projectId ?? id) === id),
     activity: ({ agentId, name }) => `Running ${name} of ${agentId}`,
-    gate(input) {
+    async gate(input) {
       const { project, name, command } = resolve(input);
+      await refuseLive(placeOf(machines, project), command);
       const machine = machines.of(project).name;
       const summary = `Run ${name} of ${project.id} in ${project.projectPath} on ${machine}`;
       return { summary, detail: command, language: 'sh' };

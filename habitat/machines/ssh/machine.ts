@@ -42,8 +42,10 @@ export function sshMachine(
       },
     },
     refuse: (mode) =>
-      new Refusal(mode, `On ${id}, Jeeves may ${MODE_MEANINGS[mode]}, so this was not done.`, [
-        { label: `Allow more on ${id}`, command: `/machine mode ${id}` },
-      ]),
+      new Refusal(
+        mode,
+        `On ${id}, Jeeves may ${MODE_MEANINGS[mode]}, so this was not done. The owner can allow more with \`/machine mode ${id}\`.`,
+        [{ label: `Allow more on ${id}`, command: `/machine mode ${id}` }],
+      ),
   });
 }

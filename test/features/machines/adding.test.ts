@@ -1,0 +1,185 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
+import { createOnSsh, processesIn } from '../../machines/ssh-support.ts';
+import { temporaryFolder } from '../../support/folders.ts';
+import { createRepository, git } from '../../support/git.ts';
+import { createJeeves } from '../../support/habitat.ts';
+import { startSshd } from '../../support/sshd.ts';
+
+const GUEST = { sender: { id: '7', name: 'Guest', isOwner: false }, conversation: 'telegram-7' };
+
+async function setUp({ isKnown = true, ...options } = {}) {
+  const sshd = await startSshd(options);
+  if (isKnown) sshd.knowHostKey();
+  const jeeves = await createJeeves({ config: {}, env: sshd.env });
+  const saved = () => jeeves.services.workspace.config.current().machines;
+  const hasLoggedIn = () => readFileSync(sshd.file('sshd.log'), 'utf8').includes('Accepted');
+  return { sshd, jeeves, saved, hasLoggedIn };
+}
+
+/** A folder with one program, to stand first on the machine's PATH. */
+function withProgram(name, script) {
+  const folder = temporaryFolder({ [name]: `#!/bin/sh\n${script}\n` });
+  chmodSync(join(folder, name), 0o755);
+  return { env: { PATH: `${folder}:/usr/bin:/bin` } };
+}
+
+describe('a host key', () => {
+  it('that is unknown is shown, and nothing logs in before the tap', async () => {
+    const { sshd, jeeves, saved, hasLoggedIn } = await setUp({ isKnown: false });
+
+    expect(await jeeves.ask(`/machine add ${sshd.user}@vps shop`)).toContain(sshd.fingerprint());
+    expect([saved(), hasLoggedIn()]).toEqual([undefined, false]);
+    expect((await jeeves.tap('Trust and add', GUEST))[0].text).toContain('Only the owner');
+
+    expect((await jeeves.tap('Trust and add'))[0].text).toContain('Added **shop**');
+    expect(saved()).toEqual({ shop: { ssh: `${sshd.user}@vps`, home: sshd.home } });
+    expect(existsSync(sshd.file('known_hosts'))).toBe(false);
+    await jeeves.restart();
+    expect(await jeeves.ask('/machines')).toMatch(/🟢 \*\*shop\*\*.*limited/);
+  });
+
+  it('that changes between the card and the tap is not trusted', async () => {
+    const { sshd, jeeves, saved, hasLoggedIn } = await setUp({ isKnown: false });
+    await jeeves.say('/machine add vps');
+    sshd.makeKey('host_key');
+
+    expect((await jeeves.tap('Trust and add'))[0].text).toContain('nothing was trusted');
+    expect([saved(), hasLoggedIn()]).toEqual([undefined, false]);
+  });
+
+  it.each(['ed25519', 'ecdsa'])('that has become another %s key is refused', async (type) => {
+    const { sshd, jeeves } = await setUp({ isKnown: false });
+    await jeeves.say('/machine add vps');
+    await jeeves.tap('Trust and add');
+    await jeeves.restart();
+    sshd.makeKey('host_key', '', type);
+
+    expect(await jeeves.ask('/machines')).toMatch(/🔴.*\n.*has changed/);
+    const [refusal] = await jeeves.say(`/machine trust ${sshd.fingerprint()} vps`);
+    expect(refusal.text).toContain('has changed');
+    expect(refusal.buttons).toBeUndefined();
+
+    execFileSync('sh', ['-c', /`(ssh-keygen .*?)`/.exec(refusal.text)[1]], { stdio: 'ignore' });
+    await jeeves.say('/machine add vps');
+    expect((await jeeves.tap('Trust and add'))[0].text).toContain('is connected');
+  });
+});
+
+describe('a machine that cannot be added', () => {
+  const breakConfig = (line) => (sshd) =>
+    writeFileSync(sshd.file('ssh_config'), `${line}\n${readFileSync(sshd.file('ssh_config'))}`);
+  const lockKey = (sshd) => {
+    const locking = ['-q', '-p', '-P', '', '-N', 'open sesame', '-f', sshd.file('id')];
+    execFileSync('ssh-keygen', locking);
+  };
+
+  it.each([
+    ['no key', {}, (sshd) => rmSync(sshd.file('id')), /has no SSH key.*ssh-keygen/],
+    ['another key', {}, (sshd) => sshd.makeKey('id'), /none of your keys.*ssh-copy-id vps/],
+    ['a passphrase', {}, lockKey, /has a passphrase.*ssh-add/],
+    ['an open key file', {}, (sshd) => chmodSync(sshd.file('id'), 0o644), /chmod 600/],
+    ['no sshd', {}, (sshd) => sshd.stopListening(), /Nothing listens on that port/],
+    ['a ban', {}, (sshd) => sshd.cut(), /hung up before the login/],
+    ['a broken config', {}, breakConfig('Prot 22'), /SSH config cannot be used.*prot/],
+    ['no shell', { shell: '/usr/sbin/nologin' }, () => {}, /may not run commands/],
+    [
+      'a Mac',
+      withProgram,
+      () => {},
+      /runs Darwin arm64.*needs Linux/,
+      'uname',
+      'echo Darwin arm64',
+    ],
+    ['32 bits', withProgram, () => {}, /runs Linux armv7l/, 'uname', 'echo Linux armv7l'],
+    ['a damaged copy', withProgram, () => {}, /arrived damaged/, 'sha256sum', 'echo other'],
+    ['a noexec home', withProgram, () => {}, /mounted noexec/, 'chmod', 'true'],
+    ['no room', { files: { '.cache': 'a file' } }, () => {}, /cannot be written/],
+  ])('for %s says why, and saves nothing', async (_, options, spoil, remedy, ...program) => {
+    const { sshd, jeeves, saved } = await setUp(program[0] ? options(...program) : options);
+    await spoil(sshd);
+
+    expect(await jeeves.ask('/machine add vps')).toMatch(remedy);
+    expect(saved()).toBeUndefined();
+    await expect.poll(() => processesIn(sshd.home)).toEqual([]);
+  });
+
+  it('says so when no host has that name', async () => {
+    // A real look-up would ask this machine's resolver, so these are ssh's recorded words.
+    const said = 'ssh: Could not resolve hostname vsp: Name or service not known';
+    const jeeves = await createJeeves(withProgram('ssh', `echo '${said}' >&2; exit 255`));
+
+    expect(await jeeves.ask('/machine add vsp')).toContain('No host has that name');
+  });
+
+  it('is refused without a connection for a guest, a password or a bad name', async () => {
+    const { sshd, jeeves } = await setUp();
+
+    expect(await jeeves.ask('/machine add vps', GUEST)).toContain('Only the owner');
+    expect(await jeeves.ask('/machines', GUEST)).toContain('Only the owner');
+    expect(await jeeves.ask('/machine add me:hunter2@vps')).toContain('holds a password');
+    expect(await jeeves.ask('/machine add vps Local')).toContain('Choose another name');
+    expect(await jeeves.ask('/machine add vps a/b')).toContain('give it a name');
+    expect(await jeeves.ask('/machine vps')).toContain('/machine add user@host');
+    expect(JSON.stringify(jeeves.services.database.all('SELECT * FROM inbox'))).not.toMatch(/hunt/);
+    expect(sshd.counts.connections).toBe(0);
+  });
+});
+
+describe('an added machine', () => {
+  it('is added once, and never takes the name of another', async () => {
+    const { sshd, jeeves, saved } = await setUp();
+    await jeeves.say('/Machine Add vps.');
+    await jeeves.say('/machine mode VPS Read only');
+
+    expect(await jeeves.ask('/machine add vps')).toContain(
+      'connected. There, Jeeves may only read',
+    );
+    expect(await jeeves.ask('/machine add vps shop')).toContain('is there already');
+    await jeeves.say(`/machine add ${sshd.user}@vps`);
+    expect(Object.keys(saved())).toEqual(['vps', `${sshd.user}-vps`]);
+  });
+
+  it('takes a project that is not running, from a model only with approval', async () => {
+    const { sshd, jeeves } = await createOnSsh({ files: { '.ssh/config': '' } });
+    const cron = createRepository({ 'run.sh': '' }, join(sshd.home, 'cron'));
+    git(cron, 'remote', 'add', 'origin', '/srv/git/cron.git');
+    const entry = { id: 'cron', name: 'Cron', projectPath: '~/cron/', machine: 'VPS' };
+    const adding = (more) => jeeves.tool('agents_add', { ...entry, ...more });
+
+    expect(await adding({ projectPath: '~/none' })).toMatchObject({ error: 'FILE_NOT_FOUND' });
+    expect(await adding({ projectPath: '~/.ssh' })).toMatchObject({ error: 'PERMISSION_DENIED' });
+    expect(await adding({ machine: 'other' })).toMatchObject({ error: 'MACHINE_NOT_FOUND' });
+
+    jeeves.gemini.script(callTool('agents_add', entry), 'Added.');
+    expect(await jeeves.ask('Add my cron job')).toContain(`vps:${cron}`);
+    await jeeves.tap('Approve');
+    expect(jeeves.services.projects.get('cron')).toEqual({
+      ...entry,
+      machine: 'vps',
+      projectPath: cron,
+    });
+  });
+
+  it('is removed with the projects that its card showed, and its bridge ends', async () => {
+    const { sshd, jeeves, app } = await createOnSsh();
+    const { projects, standingApprovals, machines } = jeeves.services;
+    standingApprovals.add('logs', 'vps:/var/log/*.log');
+    await jeeves.say('/machines');
+    await jeeves.tap('Remove vps');
+    projects.add({ id: 'late', name: 'Late', machine: 'vps', projectPath: app });
+
+    expect((await jeeves.tap('Remove it and 1 project'))[0].text).toContain('forget app, late');
+    expect((await jeeves.tap('Remove it and 2 projects'))[0].text).toContain('Removed vps');
+    expect([projects.list(), standingApprovals.all(), machines.find('vps')]).toEqual([
+      [],
+      [],
+      undefined,
+    ]);
+    await expect.poll(() => processesIn(sshd.home)).toEqual([]);
+    expect(existsSync(join(app, 'STATUS.md'))).toBe(true);
+  });
+});
