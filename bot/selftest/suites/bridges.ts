@@ -2,6 +2,7 @@ import { createShop } from '../fixture.ts';
 import type { Suite } from '../suite.ts';
 import { checkDagger } from './bridges/dagger.ts';
 import { checkHostCommands, checkRemote } from './bridges/hosts.ts';
+import { checkMachines } from './bridges/machines.ts';
 import { checkSandbox, checkServedBridge } from './bridges/sandbox.ts';
 
 export async function run(suite: Suite): Promise<void> {
@@ -10,5 +11,6 @@ export async function run(suite: Suite): Promise<void> {
   await checkSandbox(suite, shop);
   await checkHostCommands(suite, shop);
   await checkRemote(suite, shop);
+  await checkMachines(suite);
   await checkDagger(suite, shop);
 }

@@ -112,7 +112,7 @@ function readableIn(
   const machine = project && machines.of(project).id;
   return ({ subject, kind, conversation }) => {
     if (kind === 'absence') return true;
-    const isItsMachines = subject.machine === machine && !conversation;
+    const isItsMachines = subject.machine === machine && (!conversation || kind === 'command');
     if (project && subject.project !== project.id && !isItsMachines) return false;
     return (subject.project !== undefined && !conversation) || mayRead(scope, conversation);
   };
