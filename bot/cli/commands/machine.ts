@@ -12,9 +12,10 @@ import {
   requireAdded,
   type Mode,
 } from '../../../habitat/internal.ts';
-import type { Cli } from '../cli.ts';
+import type { Cli, Outcome } from '../cli.ts';
 import { columns } from '../terminal/columns.ts';
-import { harmless } from '../terminal/render.ts';
+import { harmless, renderPlain } from '../terminal/render.ts';
+import { ask } from './ask.ts';
 
 interface AddFlags {
   port?: number;
@@ -27,7 +28,7 @@ export async function add(
   typed: string,
   name: string | undefined,
   { port, fingerprint, mode }: AddFlags,
-): Promise<void> {
+): Promise<Outcome> {
   const { address } = parseAddress(port ? `${typed} -p ${port}` : typed);
   const services = await cli.services();
   cli.showProgress(`Connecting to ${address.ssh}…`);
@@ -53,6 +54,14 @@ export async function add(
   const { machine, isNew } = added;
   const news = isNew ? `Added ${machine.id}.` : `${machine.id} is connected.`;
   cli.print(`${news} There, Jeeves may ${MODE_MEANINGS[await machine.mode()]}.`);
+
+  cli.showProgress(`Looking for apps on ${machine.id}…`);
+  const { text, buttons = [] } = await services.apps.offerFor({ machine });
+  cli.say(renderPlain(text));
+  const [watch] = buttons.flat();
+  if (!watch) return;
+  if (await confirms(cli, `${watch.label}?`)) return ask(cli, [watch.command], {});
+  cli.say(`${watch.label}: ${cli.command(`ask "${watch.command}"`)}`);
 }
 
 /** Exits with 1 when one cannot be reached. */

@@ -8,6 +8,7 @@ import type { Answer, Command, CommandContext } from '../../core/conversation/co
 import { MODE_MEANINGS } from '../../machines/policy.ts';
 import { MODES, type Mode } from '../../machines/settings.ts';
 import { formatAddress } from '../../machines/ssh/command.ts';
+import type { Apps } from '../apps/index.ts';
 import { NO_PASSWORD, parseAddress, WITH_PASSWORD } from './address.ts';
 import {
   addMachine,
@@ -21,7 +22,7 @@ import {
 } from './registry.ts';
 import { describeUnknownKey, keyCheckOf } from './words.ts';
 
-export type CommandServices = RegistryServices;
+export type CommandServices = RegistryServices & { apps: Apps };
 
 type Verb = (
   services: CommandServices,
@@ -101,11 +102,13 @@ async function add(
 
   const { machine, isNew } = added;
   const news = isNew ? `Added ${bold(machine.id)}.` : `${bold(machine.id)} is connected.`;
-  return {
+  context.post({
     text: `${news} There, Jeeves may ${MODE_MEANINGS[await machine.mode()]}.`,
     buttons: [[{ label: 'Change that', command: `/machine mode ${machine.id}` }]],
     card,
-  };
+  });
+  context.progress(`Looking for apps on ${machine.id}`);
+  return services.apps.offerFor({ machine });
 }
 
 async function list(services: CommandServices): Promise<Reply> {

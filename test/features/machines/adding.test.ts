@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, chmodSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
@@ -70,41 +70,42 @@ describe('a host key', () => {
 });
 
 describe('a machine that cannot be added', () => {
-  const breakConfig = (line) => (sshd) =>
-    writeFileSync(sshd.file('ssh_config'), `${line}\n${readFileSync(sshd.file('ssh_config'))}`);
-  const lockKey = (sshd) => {
-    const locking = ['-q', '-p', '-P', '', '-N', 'open sesame', '-f', sshd.file('id')];
-    execFileSync('ssh-keygen', locking);
-  };
-
-  it.each([
-    ['no key', {}, (sshd) => rmSync(sshd.file('id')), /has no SSH key.*ssh-keygen/],
-    ['another key', {}, (sshd) => sshd.makeKey('id'), /none of your keys.*ssh-copy-id vps/],
-    ['a passphrase', {}, lockKey, /has a passphrase.*ssh-add/],
-    ['an open key file', {}, (sshd) => chmodSync(sshd.file('id'), 0o644), /chmod 600/],
-    ['no sshd', {}, (sshd) => sshd.stopListening(), /Nothing listens on that port/],
-    ['a ban', {}, (sshd) => sshd.cut(), /hung up before the login/],
-    ['a broken config', {}, breakConfig('Prot 22'), /SSH config cannot be used.*prot/],
-    ['no shell', { shell: '/usr/sbin/nologin' }, () => {}, /may not run commands/],
-    [
-      'a Mac',
-      withProgram,
-      () => {},
-      /runs Darwin arm64.*needs Linux/,
-      'uname',
-      'echo Darwin arm64',
-    ],
-    ['32 bits', withProgram, () => {}, /runs Linux armv7l/, 'uname', 'echo Linux armv7l'],
-    ['a damaged copy', withProgram, () => {}, /arrived damaged/, 'sha256sum', 'echo other'],
-    ['a noexec home', withProgram, () => {}, /mounted noexec/, 'chmod', 'true'],
-    ['no room', { files: { '.cache': 'a file' } }, () => {}, /cannot be written/],
-  ])('for %s says why, and saves nothing', async (_, options, spoil, remedy, ...program) => {
-    const { sshd, jeeves, saved } = await setUp(program[0] ? options(...program) : options);
-    await spoil(sshd);
-
+  async function expectRefusal({ sshd, jeeves, saved }, remedy) {
     expect(await jeeves.ask('/machine add vps')).toMatch(remedy);
     expect(saved()).toBeUndefined();
     await expect.poll(() => processesIn(sshd.home)).toEqual([]);
+  }
+  const lockKey = ({ file }) =>
+    execFileSync('ssh-keygen', ['-q', '-p', '-P', '', '-N', 'open sesame', '-f', file('id')]);
+
+  it.each([
+    ['no key', ({ file }) => rmSync(file('id')), /has no SSH key.*ssh-keygen/],
+    ['another key', ({ makeKey }) => makeKey('id'), /none of your keys.*ssh-copy-id vps/],
+    ['a passphrase', lockKey, /has a passphrase.*ssh-add/],
+    ['an open key file', ({ file }) => chmodSync(file('id'), 0o644), /chmod 600/],
+    ['no sshd', ({ stopListening }) => stopListening(), /Nothing listens on that port/],
+    ['a ban', ({ cut }) => cut(), /hung up before the login/],
+    [
+      'a slip in the config',
+      ({ file }) => appendFileSync(file('ssh_config'), 'Prot 22'),
+      /Mend it/,
+    ],
+  ])('for %s says why, and saves nothing', async (_, spoil, remedy) => {
+    const scene = await setUp();
+    spoil(scene.sshd);
+    await expectRefusal(scene, remedy);
+  });
+
+  it.each([
+    ['no shell', () => ({ shell: '/usr/sbin/nologin' }), /may not run commands/],
+    ['no room', () => ({ files: { '.cache': 'a file' } }), /cannot be written/],
+    ['macOS', () => withProgram('uname', 'echo Darwin arm64'), /runs Darwin arm64.*needs Linux/],
+    ['32 bits', () => withProgram('uname', 'echo Linux armv7l'), /runs Linux armv7l/],
+    ['a bad disk', () => withProgram('sha256sum', 'echo other'), /arrived damaged/],
+    // A copy that never becomes executable fails with the same words as one on a noexec disk.
+    ['a noexec home', () => withProgram('chmod', 'true'), /mounted noexec/],
+  ])('for having %s says why, and saves nothing', async (_, options, remedy) => {
+    await expectRefusal(await setUp(options()), remedy);
   });
 
   it('says so when no host has that name', async () => {
