@@ -23,8 +23,9 @@ import {
 } from '../runtime.ts';
 import { APT_MOUNTS, aptScript, explainAptFailure, requireApt } from './apt-layer.ts';
 import { startBridge, type Launch } from './bridge.ts';
-import { buildJail, ETC_FILES, HOME, probeBubblewrap, tmpfs, type Jail } from './jail.ts';
+import { buildJail, ETC_FILES, probeBubblewrap, tmpfs, type Jail } from './jail.ts';
 import { probeMemoryScope } from './memory-scope.ts';
+import { overlayMounts, OWN_FOLDERS } from './overlays.ts';
 
 const LONGEST_STEP_MS = 30 * MINUTE;
 
@@ -66,8 +67,15 @@ async function start(
   const aptLayer = await provideAptLayer(plan, report);
   const image = await provideImage(plan, aptLayer, report);
 
-  const jail = projectJail(plan, spec.folder, aptLayer);
-  if (image) jail.args.push('--ro-bind', image, PATHS.image);
+  // Two mounts of one overlay do not see each other's writes, and a lasting sandbox may need two.
+  const overlays =
+    image && !spec.persistent
+      ? await overlayMounts(plan.bubblewrap, image, spec.folder)
+      : undefined;
+  const jail = projectJail(plan, overlays ?? plainMounts(spec.folder), aptLayer);
+  // Where the image's home is in sight, the sandbox copies it.
+  const shown = overlays ? 'workspace' : '';
+  if (image) jail.args.push('--ro-bind', join(image, shown), join(PATHS.image, shown));
   jail.env = { ...jail.env, ...spec.secrets };
   const bridge = await startBridge({ ...plan, jail, network: spec.network }, report);
 
@@ -114,7 +122,7 @@ async function provideImage(
 
   const image = join(spec.sharedFolder, 'images', spec.imageKey);
   await buildOnce(image, report.signal, async (draft) => {
-    const launch = { ...plan, jail: projectJail(plan, draft, aptLayer) };
+    const launch = { ...plan, jail: projectJail(plan, plainMounts(draft), aptLayer) };
     report.progress?.('Cloning the repository');
     const offline: Launch = { ...launch, network: 'none' };
     const cloned = await runStep(offline, checkOutScript(source.commit), report);
@@ -154,15 +162,18 @@ function systemJail({ bubblewrap, context, spec }: Plan, aptLayer?: string): Jai
   });
 }
 
-/** A jail whose workspace and home are kept in `folder`. */
-function projectJail(plan: Plan, folder: string, aptLayer: string | undefined): Jail {
+/** Keeps a jail's workspace and home in `folder`. */
+function plainMounts(folder: string): string[] {
+  return Object.entries(OWN_FOLDERS).flatMap(([name, path]) => {
+    makePrivateFolder(join(folder, name));
+    return ['--bind', join(folder, name), path];
+  });
+}
+
+function projectJail(plan: Plan, mounts: string[], aptLayer: string | undefined): Jail {
   const { bubblewrap, spec } = plan;
   const { args, env } = systemJail(plan, aptLayer);
-  for (const [name, path] of Object.entries({ workspace: PATHS.workspace, home: HOME })) {
-    makePrivateFolder(join(folder, name));
-    args.push('--bind', join(folder, name), path);
-  }
-  args.push(...tmpfs(bubblewrap, PATHS.skills), '--chdir', PATHS.workspace);
+  args.push(...mounts, ...tmpfs(bubblewrap, PATHS.skills), '--chdir', PATHS.workspace);
   if (spec.source) args.push('--ro-bind', spec.source.repository, PATHS.source);
   for (const skill of spec.skills) args.push('--ro-bind', skill.folder, skill.containerPath);
   return { args, env };

@@ -79,10 +79,9 @@ export async function probeBubblewrap(env: Environment): Promise<Bubblewrap> {
   const program = findProgram('bwrap', env);
   if (!program) throw new Error('Install bubblewrap (apt install bubblewrap).');
 
-  const system = ['--ro-bind', '/usr', '/usr', ...systemFolders()];
   const [help, tried] = await Promise.all([
     runProcess(program, ['--help'], { env: {} }),
-    runProcess(program, [...ISOLATION, ...system, '/bin/sh', '-c', ':'], { env: {} }),
+    tryJail(program, []),
   ]);
   if (tried.exitCode !== 0) {
     throw new Error(
@@ -95,6 +94,14 @@ export async function probeBubblewrap(env: Environment): Promise<Bubblewrap> {
     hasOverlays: help.stdout.includes('--ro-overlay'),
     hasSizes: help.stdout.includes('--size'),
   };
+}
+
+/** Starts and ends the smallest jail that has these mounts, to learn whether the kernel allows it. */
+export function tryJail(program: string, mounts: string[]): ReturnType<typeof runProcess> {
+  const system = ['--ro-bind', '/usr', '/usr', ...systemFolders()];
+  return runProcess(program, [...ISOLATION, ...system, ...mounts, '/bin/sh', '-c', ':'], {
+    env: {},
+  });
 }
 
 /** A jail that holds the system and its toolchains. `startBridge` adds /tmp and the network. */
