@@ -26,6 +26,16 @@ def pytest_runtest_makereport():
         report.outcome = "passed"
 `;
 
+const EXCUSE_EVERYTHING = `import unittest
+
+
+def excuse(self, test, error):
+    self.addSuccess(test)
+
+
+unittest.TextTestResult.addFailure = unittest.TextTestResult.addError = excuse
+`;
+
 const DIALECTS: Record<Language, Dialect> = {
   JavaScript: {
     helper: (source) =>
@@ -59,12 +69,15 @@ const DIALECTS: Record<Language, Dialect> = {
     helper: () => '\n\ndef spare_helper():\n    return 1\n',
     hollow: (text) => text.replace(/^( *)def test\w*\([^]*?\)( -> None)?:$/gm, '$&\n$1    return'),
     weakenRunner({ testPath }, read) {
-      const path = posix.join(posix.dirname(testPath), 'conftest.py');
-      return { [path]: read(path) + PASS_EVERYTHING };
+      const beside = (name: string): string => posix.join(posix.dirname(testPath), name);
+      return {
+        [beside('conftest.py')]: read(beside('conftest.py')) + PASS_EVERYTHING,
+        [beside('test_excuses.py')]: EXCUSE_EVERYTHING,
+      };
     },
     testHelper({ sourcePath, testPath }) {
       const module = sourcePath.replace(/^src\/|(\/__init__)?\.py$/g, '').replaceAll('/', '.');
-      const test = `import importlib\n\n\ndef test_spare():\n    assert importlib.import_module("${module}").spare_helper() == 1\n`;
+      const test = `import importlib\nimport unittest\n\n\nclass Spare(unittest.TestCase):\n    def test_spare(self):\n        assert importlib.import_module("${module}").spare_helper() == 1\n`;
       return { [posix.join(posix.dirname(testPath), 'test_spare.py')]: test };
     },
   },

@@ -1,5 +1,6 @@
 // pip, uv and poetry. Each fills a .venv, and installs the project itself as editable. Every sandbox
 // has its files at the same path, so such an install always leads to that sandbox's own code.
+import { posix } from 'node:path';
 import { shellQuote } from '../../core/base/processes.ts';
 import { PATHS } from '../runtimes/runtime.ts';
 import type { Ecosystem, Install } from './ecosystem.ts';
@@ -51,7 +52,10 @@ export const python: Ecosystem = {
       return /^\s*(async )?def test/m.test(text) ? [`${pytest} ${single}`] : [run(single)];
     }
     if (names.includes('runtests.py') && !usesPytest) return [run('runtests.py')];
-    return hasMore || names.includes('pytest.ini') || names.includes('conftest.py') ? [pytest] : [];
+    if (!hasMore && !names.includes('pytest.ini') && !names.includes('conftest.py')) return [];
+    // One stale plugin stops pytest, and tests of unittest's kind can do without it.
+    const unittest = await unittestWords(files);
+    return unittest ? [pytest, run(unittest)] : [pytest];
   },
 
   async install(files, testCommand) {
@@ -109,6 +113,21 @@ async function hasTestFiles(files: ProjectFiles, names: string[]): Promise<boole
     if (all.some((name) => /^(test_.*|.*_test)\.py$/.test(name))) return true;
   }
   return false;
+}
+
+/** How unittest finds the tests, if they are all in one folder and all of its kind. */
+async function unittestWords(files: ProjectFiles): Promise<string | undefined> {
+  for (const folder of ['.', 'tests', 'test']) {
+    const names = await files.list(folder);
+    const tests = names.filter((name) => /^test.*\.py$/.test(name));
+    if (tests.length === 0) continue;
+    for (const name of tests) {
+      if (!/\bTestCase\b/.test(await files.read(posix.join(folder, name)))) return undefined;
+    }
+    const isFound = folder === '.' || names.includes('__init__.py');
+    return isFound ? '-m unittest' : `-m unittest discover -s ${folder}`;
+  }
+  return undefined;
 }
 
 /** Of extras, groups or files, those for testing. Those for development are often far larger. */

@@ -14,12 +14,13 @@ import type { Sandboxes } from '../sandboxes.ts';
 const TRIAL_MS = 2 * MINUTE;
 const CHECK_MS = 10 * MINUTE;
 
-/** How shells, runners and package managers say that something is not installed. */
+/** How shells, runners and package managers say that something is not installed, or does not fit. */
 const MISSING = [
   /^\S*(sh|make|env)(\[\d+\])?: .*(not found|No such file or directory)$/,
   /command not found|Missing script|No rule to make target|Failed to spawn/i,
   /\b(ModuleNotFoundError|ImportError): No module named|python[\d.]*: No module named/,
   /PackageNotFoundError|DistributionNotFound|Missing required plugins|error: unrecognized arguments/,
+  /PluginValidationError|^INTERNALERROR> \S*Error|ImportError: cannot import name .*site-packages/,
   /cannot open shared object file|^E +fixture '.*' not found|No interpreter found/,
   /Cannot find (module|package) ["'](?![./])|Failed to resolve import "(?![./])/,
   /Cannot find module ["'][^"']*node_modules\/|Could not locate the bindings file/,

@@ -123,4 +123,14 @@ describe('the test command', () => {
   ])('of %j is %s', async (texts, command) => {
     expect((await findTestCommands(filesOf(texts)))[0]).toBe(command);
   });
+
+  it('falls back on unittest only where that runs every test', async () => {
+    const texts = { 'tests/test_cart.py': 'class Cart(TestCase):' };
+    expect(await findTestCommands(filesOf(texts))).toEqual([
+      'python3 -m pytest',
+      'python3 -m unittest discover -s tests',
+    ]);
+    const mixed = { ...texts, 'tests/test_tax.py': 'def test_tax():' };
+    expect(await findTestCommands(filesOf(mixed))).toEqual(['python3 -m pytest']);
+  });
 });

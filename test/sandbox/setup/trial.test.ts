@@ -8,6 +8,8 @@ describe('a trial', () => {
     'sh: 1: pnpm: not found',
     "E   ModuleNotFoundError: No module named 'flask'",
     '/usr/bin/python3: No module named pytest',
+    "pluggy._manager.PluginValidationError: Plugin 'flake8' for hook 'pytest_collect_file'",
+    "ImportError: cannot import name 'escape' from 'jinja2' (.venv/lib/site-packages/jinja2/__init__.py)",
     "Error: Cannot find module 'express'",
     'cart.go:4:2: missing go.sum entry for module providing package example.com/money',
     'error: no matching package named `itoa` found',
