@@ -4,7 +4,7 @@
 //
 // The folder holds NAME.log files, and expected.json with the right reading of each. Naming a log
 // prints its groups. Set TZ to the zone that the logs were written in.
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeLog } from '../habitat/features/logs/log.ts';
 import { sampleOf } from '../habitat/features/logs/patterns/samples.ts';
@@ -59,7 +59,7 @@ export async function measure(
 
 async function groupsOf(path: string): Promise<Group[]> {
   const lines = decodeLog(readFileSync(path), 'utf-8').trimEnd().split('\n');
-  const timeAt = timesIn(lines, { now: Date.now() });
+  const timeAt = timesIn(lines, { now: Date.now(), writtenAt: statSync(path).mtimeMs });
   const patterns = await patternsOf(await tallyEvents(lines, ({ level }) => level === 'error'));
   return patterns.map(({ title, template, starts, latest }) => ({
     count: starts.length,

@@ -15,7 +15,7 @@ export { followLogs, type LogFollower } from './following/follower.ts';
 export type { NewLines } from './following/reader.ts';
 export { nameOfCommand, shellCommandOf } from './log-commands.ts';
 export { eventsIn, type LogEvent } from './patterns/events.ts';
-export { isSameBug, type Signature } from './patterns/exceptions.ts';
+export { isSameBug, originOf, type Signature } from './patterns/exceptions.ts';
 export { familiesOf } from './patterns/families.ts';
 export { shapeOfFailure } from './patterns/requests.ts';
 export { excerptOf, sampleOf } from './patterns/samples.ts';

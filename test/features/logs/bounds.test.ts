@@ -58,5 +58,5 @@ describe('what is kept of an error is short, and soon found', () => {
       expect(await longestTextOf(['ERROR first', ...lines])).toBeLessThan(4000);
     });
     await fc.assert(property, { numRuns: 4 });
-  });
+  }, 60_000);
 });

@@ -119,6 +119,44 @@ describe('an error, printed twice, is one kind and has this title', () => {
       '10.0.0.1 - - [07/Jan/2030:09:00:00 +0000] "POST /book?a=1 HTTP/1.1" 500 17 "-" "curl/8.0"',
       'POST /book failed with 500',
     ],
+    [
+      'a request that pino logs as news',
+      json({
+        level: 30,
+        msg: 'request errored',
+        res: { statusCode: 500 },
+        err: { stack: STACK, message: 'no seat' },
+      }),
+      BOOK,
+    ],
+    [
+      'an inspected object',
+      `{\n  level: 'error',\n  stack: '${STACK.replace('\n', "\\n' +\n    '")}'\n}`,
+      BOOK,
+    ],
+    ['a name on every line', STACK.replace(/^/gm, 'ERR! inn '), BOOK],
+    [
+      'an event that nobody heard',
+      `${STACK}\nEmitted 'error' event on Server instance at:\n    at emit (node:net:1:1)`,
+      BOOK,
+    ],
+    [
+      'messages of several lines',
+      `ERROR broke\nbadly\n${TRACEBACK}\nseat\n  error: none is left`,
+      BOOK_PY,
+    ],
+    [
+      'a future that passes an exception on',
+      'java.util.concurrent.ExecutionException: inn.FullException: no seat\n\tat inn.Main.run(Main.java:9)\n' +
+        'Caused by: inn.FullException: no seat\n\tat inn.Desk.book(Desk.java:4)',
+      'FullException: no seat · Desk.book (Desk.java:4)',
+    ],
+    [
+      "a panic under its handler's frames",
+      'panic: no seat\n\ngoroutine 1 [running]:\nmain.guard()\n\t/srv/main.go:9 +0x1\n' +
+        'panic({0x1})\n\t/usr/local/go/src/runtime/panic.go:7 +0x1\nmain.book()\n\t/srv/desk.go:4 +0x1',
+      'panic: no seat · main.book (desk.go:4)',
+    ],
     ['an exception and its 500', `${STACK}\nGET /book 500 3.1 ms - 17`, BOOK],
   ])('%s', async (_name, text, title) => {
     expect(await errorsIn(text, text)).toEqual([`2 ${title}`]);

@@ -34,6 +34,9 @@ function inlineTrace(body: string): string[] | undefined {
 /** What nginx adds to each error. It differs with the visitor, and not with the trouble. */
 const NGINX_CONTEXT = /, client: \S+, server: .*/;
 
+/** In PostgreSQL's CSV, a code and the message follow the level. */
+const CSV_MESSAGE = /^[\dA-Z]{5},"((?:[^"]|"")+)",/;
+
 function readLine(text: string): Entry {
   const lineEnd = text.indexOf('\n');
   const entry: Entry = readPlain(lineEnd < 0 ? text : text.slice(0, lineEnd));
@@ -45,6 +48,8 @@ function readLine(text: string): Entry {
     return { level: 'error', message: describeRequest(request), written, status: request.status };
   }
   if (request) entry.level = 'error';
+  const [, column] = CSV_MESSAGE.exec(written) ?? [];
+  if (column) return { ...entry, message: column.replaceAll('""', '"'), written };
   if (entry.level !== 'error' || !NGINX_CONTEXT.test(written)) return entry;
 
   const message = written.replace(NGINX_CONTEXT, '').replace(/^\d+#\d+: \*\d+ |^\*?\d+ /, '');

@@ -8,6 +8,7 @@ import { frameIn } from './frames.ts';
 import type { Entry } from './header.ts';
 import { LONGEST_HEAD } from './heads.ts';
 import { CRASH } from './levels.ts';
+import { prettyObjectAt } from './pretty-objects.ts';
 import { exceptionIn, TRACEBACK } from './traces.ts';
 import { LONGEST_HEADER, OpenedLines } from './wrappers.ts';
 
@@ -27,8 +28,7 @@ const DOTNET_HEADER = /(?:^| )(?:trce|dbug|info|warn|fail|crit): [\w.`+]+\[\d+\]
 /** Supervisors and databases tell of a process's death at the level of routine news. */
 const DEATH = /entered FATAL state|was terminated by signal (?:6|9|11)\b/;
 /** How the trace ends that Node or Ruby dies of. */
-const LAST_WORDS = /^Node\.js v|:in [`']<main>'$/;
-const LONGEST_OBJECT = 500;
+const LAST_WORDS = /^(?:Node\.js|Bun) v|:in [`']<main>'$/;
 
 export function* eventsIn(lines: string[]): Generator<LogEvent> {
   const opened = new OpenedLines(lines);
@@ -94,23 +94,6 @@ function pastSourceExcerpt(lines: OpenedLines, first: number): number {
   if (!isPlace || !/^\s*\^+\s*$/.test(lines.body(first + 2))) return first;
   const head = lines.nextWithText(first + 3);
   return head < lines.length ? head : first;
-}
-
-/** JSON that is indented over several lines, joined into one. */
-function prettyObjectAt(
-  lines: OpenedLines,
-  first: number,
-): { text: string; last: number; isOpen: boolean } | undefined {
-  if (lines.body(first) !== '{' || !/^\s+"/.test(lines.body(first + 1))) return undefined;
-
-  let [text, last] = ['{', first];
-  while (last < first + LONGEST_OBJECT && /^\s/.test(lines.body(last + 1)))
-    text += lines.body(++last);
-  const isOpen = last === lines.length - 1;
-  if (isOpen) return { text, last, isOpen };
-  return /^\},?$/.test(lines.body(last + 1))
-    ? { text: `${text}}`, last: last + 1, isOpen }
-    : undefined;
 }
 
 function takeMessage(lines: OpenedLines, event: LogEvent): void {

@@ -89,8 +89,18 @@ function isSameFrame(a: Signature['frames'][number], b = a): boolean {
   return a.every((part, at) => part === b[at] || part === '' || b[at] === '');
 }
 
-function wordsOf({ wording }: Signature): string[] {
-  return shapeOf(wording.replace(QUOTED, BLANK)).tokens;
+const wordsBySignature = new WeakMap<Signature, string[]>();
+
+function wordsOf(signature: Signature): string[] {
+  const words =
+    wordsBySignature.get(signature) ?? shapeOf(signature.wording.replace(QUOTED, BLANK)).tokens;
+  wordsBySignature.set(signature, words);
+  return words;
+}
+
+/** Signatures that differ in this are never compared. */
+export function originOf({ kind, frames }: Signature): string {
+  return `${kind} ${frames[0]?.[1]}`;
 }
 
 function differInNames(ours: string[], theirs: string[]): boolean {
@@ -151,6 +161,14 @@ export function summaryOf(exception: Exception): string {
   return isSaid ? headline : `${headline}, caused by ${headlineOf(root)}`;
 }
 
+/** The root cause, if the app threw it and the exception only passes its words on, as a future does. */
+export function unwrapped(exception: Exception): Exception {
+  const root = rootOf(exception);
+  const isPassedOn =
+    root.type !== '' && root.message !== '' && exception.message.includes(root.message);
+  return isPassedOn && ownFrames(root).length > 0 ? root : exception;
+}
+
 /** The innermost of the app's own frames. */
 export function culpritOf(exception: Exception): Frame | undefined {
   return [exception, ...(exception.causes ?? [])].flatMap(ownFrames)[0];
@@ -161,7 +179,7 @@ export function showFrame({ file = '', function: name = '', line }: Frame): stri
   const base = clip(file.split(/[/\\]/).at(-1) ?? '', LONGEST_NAME);
   const place = base && line ? `${base}:${line}` : base;
   const short = clip(name, LONGEST_NAME)
-    .replace(/^.*\/|^Object\./, '')
+    .replace(/^.*\/(?=\D)|^Object\./, '')
     .split('.')
     .slice(-2)
     .join('.');

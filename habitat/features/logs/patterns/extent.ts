@@ -17,7 +17,7 @@ const OPENS_EVENT =
   /^\W*(?:(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|CRITICAL)\b(?![:_]\d)|\d{4}-\d\d-\d\d[T ]\d)/;
 /** Lines that are no frames, and are found only in traces. */
 const PART_OF_TRACE =
-  /^\s*(?:Caused by\b|Wrapped by: |error stack:|caused by: |---> |--- End of |-+ (?:Native|JavaScript) stack trace|\d+: 0x|(?:PHP )?[Ss]tack (?:back)?trace(?:back)?:|PHP +\d+\. |\[stacktrace\]|\[previous exception\]|#\d+ \{main\}|Next [\w\\]+: |note: (?:run with|Some details)|goroutine \d+ .*\]:$|\[signal SIG|runtime stack:|exit status \d+$|\.\.\. ?\d+ \w|Node\.js v\d|Require stack:|- \/)/;
+  /^\s*(?:Caused by\b|Wrapped by: |Emitted 'error' event |(?:Compilation failed in require|BEGIN failed)|Bun v\d|error stack:|caused by: |---> |--- End of |-+ (?:Native|JavaScript) stack trace|\d+: 0x|(?:PHP )?[Ss]tack (?:back)?trace(?:back)?:|PHP +\d+\. |\[stacktrace\]|\[previous exception\]|#\d+ \{main\}|Next [\w\\]+: |note: (?:run with|Some details)|goroutine \d+ .*\]:$|\[signal SIG|runtime stack:|exit status \d+$|\.\.\. ?\d+ \w|Node\.js v\d|Require stack:|- \/)/;
 const CLOSER = /^"?[\]})]+[,;]?\s*$/;
 const CHAINED = /^\s*(?:During handling of the above|The above exception was the direct)/;
 const BOXED = /^ *[|+]/;
@@ -60,7 +60,11 @@ class Continuation {
     this.#entry = entry;
     this.#last = head;
     this.#head = lines.body(head).slice(0, LONGEST_HEAD);
-    const start = this.#head.lastIndexOf(entry.message);
+    // A frame on the next line shows where the header ends, even if it holds a name that was not known.
+    const below = lines.body(head + 1).slice(0, LONGEST_HEADER);
+    const beforeFrame = /^\S.*? (?= {4}at \S)/.exec(below)?.[0] ?? '';
+    const isShared = beforeFrame !== '' && opensWith(this.#head, beforeFrame);
+    const start = isShared ? beforeFrame.length : this.#head.lastIndexOf(entry.message);
     const header = start > 0 && start < LONGEST_HEADER ? this.#head.slice(0, start) : '';
     this.#header = header.trim() === '' ? '' : header;
     this.#hasFrames = entry.trace !== undefined;
@@ -104,6 +108,7 @@ class Continuation {
     if (this.#repeatsHeader(index)) return false;
     const isBeside = /^\s/.test(text) && text.search(/\S/) === this.#head.search(/\S/);
     if (INDENTED.test(text)) return !isBeside && !OPENS_EVENT.test(text);
+    if (text.startsWith('} ') && this.#head.endsWith('{')) return true;
     if (CLOSER.test(text)) return this.#texts.length > 0 || /[{[]$/.test(this.#head);
     // Ruby prints the cause of a crash under it, as if it were a second crash.
     const raisedIn = /:in [`']rescue in /.test(this.#head);
@@ -127,10 +132,22 @@ class Continuation {
       const text = line.slice(Math.min(margin, line.search(/\S/)));
       const isInside = isGroup ? BOXED.test(text) : /^(?:[\s│╰]|> File )/.test(text);
       if (isInside) this.#take(next);
-      else if (!isGroup && PYTHON_EXCEPTION.test(text.trimEnd())) return this.#take(next);
+      else if (!isGroup && PYTHON_EXCEPTION.test(text.trimEnd())) return this.#takeException(next);
       else return;
     }
     this.#isUnfinished = !isGroup;
+  }
+
+  /** Its message may run on. That can be told only in a log whose own lines have headers. */
+  #takeException(index: number): void {
+    this.#take(index);
+    if (this.#header === '') return;
+    for (let next = index + 1; next <= index + LONGEST_PREAMBLE; next++) {
+      const text = this.#text(next);
+      if (text.trim() === '' || this.#hasHeader(next, text) || this.#opensCrash(next, text)) return;
+      if (!INDENTED.test(text) && readEntry(text).level !== 'none') return;
+      this.#take(next);
+    }
   }
 
   #takeReason(): void {
@@ -147,7 +164,10 @@ class Continuation {
       const text = this.#text(index);
       if (text.trim() === '') continue;
       if (index > from && CHAINED.test(text)) return index - 1;
-      if (TRACEBACK.test(text)) return undefined;
+      if (TRACEBACK.test(text)) {
+        const isLogged = this.#entry.level === 'error' && this.#header !== '' && !this.#hasFrames;
+        return isLogged && index > from ? index - 1 : undefined;
+      }
       if (
         index > from &&
         (this.#isFrame(index) || /^(?:Stack trace|error stack|Caused by):/.test(text))
@@ -211,12 +231,16 @@ class Continuation {
   }
 
   #repeatsHeader(index: number): boolean {
-    const [header, body] = [this.#header, this.#lines.body(index)];
-    for (let at = 0; at < header.length; at++) {
-      if (body[at] !== header[at] && !(isDigit(body, at) && isDigit(header, at))) return false;
-    }
-    return header !== '';
+    return this.#header !== '' && opensWith(this.#lines.body(index), this.#header);
   }
+}
+
+/** Digits may differ, since a header has the time. */
+function opensWith(line: string, header: string): boolean {
+  for (let at = 0; at < header.length; at++) {
+    if (line[at] !== header[at] && !(isDigit(line, at) && isDigit(header, at))) return false;
+  }
+  return true;
 }
 
 function isDigit(text: string, at: number): boolean {

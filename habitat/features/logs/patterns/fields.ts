@@ -115,7 +115,9 @@ export function readFields(fields: Fields, line: string): Entry {
   const message = firstLineOf(said ?? line);
 
   const level = name === undefined ? undefined : levelNamed(name);
-  if (level && level !== 'error') return { level, message };
+  // Some servers log every request at one level, even one that ended in an exception.
+  const hasBroken = Boolean(cause) && (requestIn(fields)?.status ?? 0) >= 500;
+  if (level && level !== 'error' && !hasBroken) return { level, message };
 
   const trace = traceIn(fields);
   const entry: Entry = { level: 'error', message, isFatal: isFatalName(name ?? '') };

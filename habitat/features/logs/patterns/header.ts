@@ -69,7 +69,10 @@ export function readPlain(text: string): Entry {
 
     // "Error" is also the first word of its message, and the name of an exception.
     const isProse =
-      word[0] === 'Error' ? /^(?::| [a-z])/.test(after) : /^ error: /i.test(after) && before === '';
+      word[0] === 'Error'
+        ? /^(?::| [a-z])/.test(after)
+        : /^ (?:Python )?error\b/i.test(after) &&
+          (word[0] === 'Fatal' || (before === '' && /^ error:/i.test(after)));
     // The brackets round the header may hold a logger's name after the level.
     const isInBrackets = before.lastIndexOf('[') > before.lastIndexOf(']');
     const rest = isInBrackets ? after.replace(/^ +[\w:.-]+(?=\] )/, '') : after;

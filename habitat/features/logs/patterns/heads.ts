@@ -9,7 +9,7 @@ const FORMATS = [
   // Rust, before and since 1.73.
   /thread '[^']{0,99}'(?: \(\d+\))? (?<type>panic)ked at (?:'(?<message>.*)', )?(?<file>[^\s:]+):(?<line>\d+):(?<column>\d+)/,
   // Go
-  /(?:^|http: |\] )(?<type>panic|fatal error)(?: serving \S+| recovered)?:(?: (?<message>.*)|$)/,
+  /(?:^|http: |[\]\d] |from )(?<type>panic|fatal error)(?: serving \S+| recovered)?:(?: (?<message>.*)|$)/,
   // Monolog
   /\[object\] \((?<type>[\w\\]+)\(code: [\w-]+\): (?<message>.*?)(?: at (?<file>\S+):(?<line>\d+)\)|$)/,
   // PHP

@@ -33,7 +33,11 @@ const BRACKETS = String.raw`\[(?:[^[\]]|\[[^[\]]*\])*\]:?|\([\w.:#/-]+(?: [\w#-]
 const LOGGER = String.raw`[\w$-]+(?:\.[\w$-]+)+(?::\d+)?(?::(?=\s)|(?= +[-:[]))`;
 const PLACE = String.raw`in [\w.]+:(?= )|[\w$./<>:-]+:\d+(?= +[->] )|[\w./-]+\[\d+\]:`;
 const COLUMN = String.raw`[^\s|;=]+(?= *[|\t]|;\S)`;
-const LABEL = new RegExp(`\\s*(${SEPARATOR}|${BRACKETS}|${LOGGER}|${PLACE}|${COLUMN})`, 'y');
+const STAMP = String.raw`\d{4}-\d\d-\d\d[ T][\d:.,]+Z?(?=[\s|])`;
+const LABEL = new RegExp(
+  `\\s*(${STAMP}|${SEPARATOR}|${BRACKETS}|${LOGGER}|${PLACE}|${COLUMN})`,
+  'y',
+);
 
 /** `[billing]` names the part that speaks. `[main]` and `[worker-3]` only name a thread. */
 const TOPIC = /^\[(?!main\])[A-Za-z]+\]/;

@@ -55,7 +55,7 @@ export const EXCEPTION =
 
 /** What a runtime, a shell, the kernel or a supervisor says when a program has died. */
 export const CRASH =
-  /^(?:panic: |fatal error: |Unhandled exception\. |Exception in thread "main"|thread 'main' .{0,12}panicked|terminate called |Killed$|Aborted$)|\b(?:segfault at|Segmentation fault|Out of memory|heap out of memory|core dumped|Failed with result|too many unstable restarts|entered FATAL state|was terminated by signal (?:6|9|11)\b|Assertion .{1,200} failed\.)|\d Killed {2}/;
+  /^(?:panic: |error: Uncaught |==\d+==ERROR: |fatal error: |Unhandled exception\. |Exception in thread "main"|thread 'main' .{0,12}panicked|terminate called |Killed$|Aborted$)|\b(?:segfault at|Segmentation fault|Out of memory|heap out of memory|core dumped|Failed with result|too many unstable restarts|entered FATAL state|was terminated by signal (?:6|9|11)\b|Assertion .{1,200} failed\.)|\d Killed {2}/;
 
 const FAILURE = new RegExp(
   [

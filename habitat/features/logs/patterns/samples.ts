@@ -1,7 +1,14 @@
 // An event as evidence: whole for a model, and in a few lines for a card.
 import { clip, clipMiddle } from '../../../core/base/text.ts';
 import { eventsIn, type LogEvent } from './events.ts';
-import { headlineOf, ownFrames, rootOf, showFrame, type Exception } from './exceptions.ts';
+import {
+  headlineOf,
+  ownFrames,
+  rootOf,
+  showFrame,
+  unwrapped,
+  type Exception,
+} from './exceptions.ts';
 import { frameIn } from './frames.ts';
 import { isLibrary } from './libraries.ts';
 import { OpenedLines } from './wrappers.ts';
@@ -74,7 +81,8 @@ export function excerptOf(sample: string): string | undefined {
   if (sample.length <= LONGEST_CONTEXT && sample.startsWith(headlineOf(event.exception)))
     return undefined;
 
-  const { exception, written = '' } = event;
+  const { written = '' } = event;
+  const exception = unwrapped(event.exception);
   const root = rootOf(exception);
   const addsWords = /\p{L}{2} \S/u.test(written) && !/^Traceback|panicked at/.test(written);
   return [

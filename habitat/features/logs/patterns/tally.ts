@@ -1,6 +1,6 @@
 import { setImmediate as pause } from 'node:timers/promises';
 import { eventsIn, type LogEvent } from './events.ts';
-import { isSameBug, signatureOf, summaryOf, type Signature } from './exceptions.ts';
+import { isSameBug, originOf, signatureOf, summaryOf, type Signature } from './exceptions.ts';
 import { findFamilies } from './families.ts';
 import type { Level } from './levels.ts';
 import { mentionsRequest, shapeOfFailure } from './requests.ts';
@@ -128,7 +128,7 @@ function* findBugs(tallies: Tally[]): Pausable<Tally[][]> {
     const { signature } = tally;
     if (!signature) return;
 
-    const key = `${signature.kind} ${signature.frames[0]?.[1]}`;
+    const key = originOf(signature);
     const rivals = bugs.get(key) ?? [];
     const bug = rivals.slice(-MOST_COMPARED).find((one) => isSameBug(one.signature, signature));
     if (bug) bug.members.push(tally);

@@ -20,7 +20,7 @@ const SPELLINGS = [
 ].map((spelling) => new RegExp(String.raw`(?<!\d)${spelling}`));
 
 const TIME_FIELD =
-  /(?:"|(?<![^ ]))(?:@?t|ts|@?time(?:stamp|Millis|_local|_iso8601)?|asctime|\$?date(?:time)?|epochSecond|repr|StartUTC|__REALTIME_TIMESTAMP)(?:": ?|=)["']?([^"{}]{10,45})/gi;
+  /(?:"|(?<![^ ]))(?:@?t|ts|@?time(?:stamp|Millis|_local|_iso8601)?|asctime|\$?date(?:time)?|epochSecond|repr|StartUTC|__REALTIME_TIMESTAMP)(?:"?: ?|=)["']?([^"{}]{10,45})/gi;
 /** Seconds, or thousandths of them down to nanoseconds. */
 const EPOCH = /^\[?([12]\d{9})(?:(\d{3})(?:\d{3}){0,2})?(?=[\s.,\]]|$)/;
 
@@ -159,6 +159,7 @@ export function timeReader(
 export function timesIn(lines: string[], moments: Moments): (index: number) => number | undefined {
   const timeOf = timeReader(lines, moments);
   return (index) => {
+    if (lines[index] === '{') return timeOf(lines.slice(index, index + LINES_TRIED).join(''));
     // Rich leaves out a time that has not changed, and some loggers give it a line of its own.
     const reach = /^\s/.test(lines[index] ?? '') ? LINES_TRIED : 1;
     for (let at = index; at >= Math.max(0, index - reach); at--) {

@@ -34,7 +34,7 @@ export function traceIn(fields: Fields, depth = 0): string[] {
   const nested = (value: unknown): string[] =>
     depth < DEEPEST && isFields(value) ? traceIn(value, depth + 1) : [];
 
-  if (!stack) {
+  if (!stack && placeOf(fields).length === 0) {
     const traces = entries.map(([, value]) => nested(value)).filter((one) => one.length > 0);
     // A list of exceptions is a chain of causes.
     return Array.isArray(fields)
@@ -46,8 +46,13 @@ export function traceIn(fields: Fields, depth = 0): string[] {
   const head = headOf(fields, depth);
   const isNamed =
     !head ||
-    stack.some((line) => line.includes(head.slice(0, head.indexOf(': '))) && !frameIn(line));
-  return [...(isNamed ? [] : [head]), ...placeOf(fields), ...stack, ...asCause(cause ?? [])];
+    stack?.some((line) => line.includes(head.slice(0, head.indexOf(': '))) && !frameIn(line));
+  return [
+    ...(isNamed ? [] : [head]),
+    ...placeOf(fields),
+    ...(stack ?? []),
+    ...asCause(cause ?? []),
+  ];
 }
 
 function causeIn(value: unknown, nested: (value: unknown) => string[]): string[] {

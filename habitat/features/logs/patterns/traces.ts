@@ -89,7 +89,7 @@ function chain(lines: string[]): Exception[] {
   for (let at = start; at > 0 && at < lines.length; at++) {
     const line = lines[at] ?? '';
     const frame = frameIn(line, lines[at - 1]);
-    if (frame) current?.frames.push(frame);
+    if (frame) addFrame(current, frame, lines[at + 1] ?? '');
     else if (/^\s*--- End of inner exception/.test(line) && current) {
       current = found[found.lastIndexOf(current) - 1];
     } else if (/^\s+Suppressed: /.test(line) || (/^goroutine \d/.test(line) && at > start)) {
@@ -103,6 +103,15 @@ function chain(lines: string[]): Exception[] {
     }
   }
   return found.map(withPhpNames);
+}
+
+function addFrame(exception: Exception | undefined, frame: Frame, below: string): void {
+  if (!frame.file?.endsWith('.go')) exception?.frames.push(frame);
+  // The frames above a panic are those of what recovered from it.
+  else if (frame.function === 'panic') exception?.frames.splice(0);
+  // Gin names the function under its place.
+  else
+    exception?.frames.push({ ...frame, function: frame.function ?? /^\t(\S+): /.exec(below)?.[1] });
 }
 
 /** `above` is all that stands above the first frame or cause. */

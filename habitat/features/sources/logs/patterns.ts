@@ -5,6 +5,7 @@ import type { Occurred } from '../../incidents/index.ts';
 import {
   familiesOf,
   isSameBug,
+  originOf,
   shapeOfFailure,
   titleOf,
   type Shape,
@@ -21,6 +22,8 @@ interface Found {
   sightings: Sighting[];
 }
 
+/** Other wordings are weighed against this many bugs of one origin, which keeps a storm cheap. */
+const MOST_COMPARED = 50;
 const MOST_SHAPES = 8;
 const MOST_SIGNATURES = 4;
 
@@ -55,10 +58,14 @@ export function recognise(
   for (const sighting of sightings) {
     const { signature, shape } = sighting;
     if (signature) {
-      const rivals = bugs.get(placeOf(signature)) ?? [];
-      const same = rivals.find((one) => isSameBug(one.signature, signature));
+      const rivals = bugs.get(originOf(signature)) ?? [];
+      const same = rivals.find(
+        (one, at) =>
+          (at < MOST_COMPARED || one.signature.wording === signature.wording) &&
+          isSameBug(one.signature, signature),
+      );
       const bug = same ?? { signature, known: inherit(sighting) };
-      if (!same) bugs.set(placeOf(signature), [...rivals, bug]);
+      if (!same) bugs.set(originOf(signature), [...rivals, bug]);
       add(sighting, bug, bug.known);
       continue;
     }
@@ -88,15 +95,11 @@ function isBug({ data }: Known): boolean {
   return Boolean(data.signatures?.length);
 }
 
-function placeOf({ kind, frames }: Signature): string {
-  return `${kind} ${frames[0]?.[1]}`;
-}
-
 function bugsOf(patterns: Known[]): Map<string, Bug[]> {
   const bugs = patterns.flatMap((known) =>
     (known.data.signatures ?? []).map((signature) => ({ signature, known })),
   );
-  return Map.groupBy(bugs, ({ signature }) => placeOf(signature));
+  return Map.groupBy(bugs, ({ signature }) => originOf(signature));
 }
 
 function eventsOf({ known, template, sightings }: Found): Occurred[] {
