@@ -4,7 +4,7 @@ import { codeBlock, inlineCode } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
-import { describeIncident, type Incident } from '../incidents/index.ts';
+import type { Incident } from '../incidents/index.ts';
 import { timelineAround } from '../timeline/index.ts';
 import type { FixContext } from './context.ts';
 import type { Account, Task, TestRun } from './task.ts';
@@ -48,7 +48,7 @@ async function incidentBrief(
   const { diagnosis } = incident.details;
   const project = context.projects.get(task.projectId);
   return [
-    loadPrompt('fix-incident', { evidence: describeIncident(incident) }),
+    loadPrompt('fix-incident', { evidence: context.incidents.evidenceOf(incident) }),
     ...(diagnosis ? [loadPrompt('fix-diagnosis', { diagnosis: codeBlock(diagnosis) })] : []),
     await timelineAround(context, project, incident.startedAt, scope),
   ].join('\n\n');

@@ -4,7 +4,6 @@ import { firstFew, inlineCode } from '../../core/base/markdown.ts';
 import { MASK } from '../../core/base/masking.ts';
 import { isSecretPath } from '../../core/base/paths.ts';
 import { clip } from '../../core/base/text.ts';
-import { describeIncident } from '../incidents/index.ts';
 import { logsMention } from '../logs/index.ts';
 import type { BegunTask } from './context.ts';
 import { isTestPath } from './judge/roles.ts';
@@ -124,7 +123,7 @@ async function findAddresses(
 async function loggedAmong(open: BegunTask, addresses: string[]): Promise<Set<string>> {
   const { incidents, projects, signal, task } = open;
   const incident = task.incidentId && incidents.get(task.incidentId);
-  const evidence = incident ? describeIncident(incident).toLowerCase() : '';
+  const evidence = incident ? incidents.evidenceOf(incident).toLowerCase() : '';
   const logged = new Set(addresses.filter((address) => evidence.includes(address.toLowerCase())));
 
   for (const text of addresses.filter((one) => !logged.has(one)).slice(0, MOST_LOG_SEARCHES)) {

@@ -10,7 +10,6 @@ import { timelineAround } from '../timeline/index.ts';
 import { buttonsFor } from './card-others.ts';
 import { cardOf, listEntryOf } from './card.ts';
 import type { IncidentsContext } from './context.ts';
-import { describeIncident } from './evidence.ts';
 import { FOR_EVER, isCounted, isOneKind, type Incident } from './incident.ts';
 import type { Incidents } from './incidents.ts';
 import { distinctIn } from './outages.ts';
@@ -164,9 +163,7 @@ function setMute(
 async function diagnose(services: CommandServices, context: CommandContext): Promise<Answer> {
   const { agents, incidents, projects } = services;
   const { conversation: session, scope } = context;
-  const { incident, subjectName, wording, others } = incidents.announcer.viewOf(
-    named(services, context),
-  );
+  const { incident, subjectName, wording } = incidents.announcer.viewOf(named(services, context));
   const project = incident.subject.project ? projects.get(incident.subject.project) : undefined;
   context.progress(`Looking into incident #${incident.id}`);
 
@@ -174,13 +171,7 @@ async function diagnose(services: CommandServices, context: CommandContext): Pro
     ? [await timelineAround(services, project, incident.startedAt, scope)]
     : [];
   const message = loadPrompt(project ? 'diagnose-incident' : 'diagnose-machine', {
-    incident: [
-      describeIncident(
-        incident,
-        others.map((other) => other.incident),
-      ),
-      ...history,
-    ].join('\n\n'),
+    incident: [incidents.evidenceOf(incident), ...history].join('\n\n'),
     machine: subjectName,
   });
   const answer = project

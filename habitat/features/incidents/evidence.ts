@@ -9,7 +9,7 @@ const MOST_OTHERS = 5;
  * An incident as a model should read it, with any `others` of its outage. All that a source reported
  * stays inside one fenced block.
  */
-export function describeIncident(incident: Incident, others: Incident[] = []): string {
+export function describeIncident(incident: Incident, others: Incident[]): string {
   const { id, title, source, place, sample, count, details, startedAt } = incident;
   const kinds = (its?: Kind[]) => its?.map((kind) => `${kind.count} × ${kind.title}`);
   const commits = suspectsOf(incident).map((commit) => `${commit.id} ${commit.subject}`);

@@ -2,7 +2,6 @@
 // process may report, and a restart forgets nothing.
 import { DAY, SECOND } from '../../core/base/clock.ts';
 import { Repeater } from '../../core/base/repeater.ts';
-import { clipMiddle } from '../../core/base/text.ts';
 import { storedSubject, type Subject } from '../../machines/subject.ts';
 import { Announcer } from './announcer.ts';
 import {
@@ -13,8 +12,10 @@ import {
 } from './availability.ts';
 import type { IncidentsContext } from './context.ts';
 import { closeIfQuiet, recordEvents } from './events.ts';
+import { describeIncident } from './evidence.ts';
 import { isCounted, type Incident } from './incident.ts';
 import type { KnownEvent } from './known-events.ts';
+import { maskedReport, maskedText } from './masked.ts';
 import { joinOutage } from './outages.ts';
 import { recordInTimeline } from './recording.ts';
 import type { Finding, Origin, Report } from './report.ts';
@@ -22,16 +23,12 @@ import { Restarts } from './restarts.ts';
 import type { Source } from './source.ts';
 import { confirmed, mend, recordState } from './states.ts';
 import { IncidentStore } from './store.ts';
-import { clipTitle } from './titles.ts';
 import { mute, resolve } from './verdicts.ts';
 
 /** How often to look at cards that are behind, and otherwise for what another process has left. */
 const BUSY_MS = SECOND;
 const IDLE_MS = 5 * SECOND;
 const KEEP_MS = 30 * DAY;
-/** What a source or a model hands over is stored only up to these lengths. */
-const LONGEST_TITLE = 500;
-const LONGEST_TEXT = 8000;
 
 export class Incidents {
   readonly announcer: Announcer;
@@ -72,7 +69,8 @@ export class Incidents {
 
   /**
    * Takes all that one look at a subject has found, by source, and ends the incidents of just those
-   * sources that it shows to be over. Returns whether a failure waits for a second look.
+   * sources that it shows to be over. Returns whether to look again soon: a failure waits for its
+   * second look, or the app is down and its return is awaited.
    */
   reportRound(subject: Subject, found: Map<string, Finding[]>): boolean {
     return this.#change((now) => {
@@ -91,12 +89,11 @@ export class Incidents {
         its.map((one) => ({ ...one, subject, source })),
       );
       forgetWitnesses(this.#context.database, subject, found);
-      const reports = confirmed(this.#context.database, { subject, open }, all, now);
+      const isExcused = (report: Report): boolean => this.restarts.excuses(report);
+      const reports = confirmed(this.#context.database, { subject, open, isExcused }, all, now);
       this.#record(reports, now);
-      return (
-        reports.length < all.length ||
-        reports.some((one) => one.state && this.restarts.excuses(one))
-      );
+      const isDown = all.some((one) => one.state === 'failing' && one.down === 'app');
+      return isDown || reports.length < all.length;
     });
   }
 
@@ -129,7 +126,7 @@ export class Incidents {
   keepDiagnosis(id: number, answer: string): void {
     this.#context.database.transaction(() => {
       const incident = this.get(id);
-      const diagnosis = clipMiddle(this.#context.workspace.masker.output(answer), LONGEST_TEXT);
+      const diagnosis = maskedText(this.#context.workspace.masker, answer);
       if (!incident) return;
       this.#store.save(
         { ...incident, details: { ...incident.details, diagnosis } },
@@ -140,6 +137,15 @@ export class Incidents {
 
   get(id: number): Incident | undefined {
     return this.#store.get(id);
+  }
+
+  /** An incident as a model should read it, with the rest of the card that it heads. */
+  evidenceOf(incident: Incident): string {
+    const { others } = this.announcer.viewOf(incident);
+    return describeIncident(
+      incident,
+      others.map((other) => other.incident),
+    );
   }
 
   /** Newest first. */
@@ -216,7 +222,7 @@ export class Incidents {
     noteWitnesses(database, reports, now);
     const masked = reports
       .filter((report) => !this.restarts.excuses(report))
-      .map((report) => this.#masked(report));
+      .map((report) => maskedReport(this.#context.workspace.masker, report));
     const join = (raised: Incident): void =>
       joinOutage(this.#store, raised, (one) => this.announcer.destinationOf(one));
 
@@ -250,23 +256,6 @@ export class Incidents {
 
     const project = projects.find(id);
     return { machine: project && machines.of(project).id };
-  }
-
-  /** Texts are masked whole and then shortened, since half a secret is no longer recognised. */
-  #masked(report: Report): Report {
-    if (!('title' in report)) return report;
-    const { masker } = this.#context.workspace;
-    const {
-      title,
-      sample = '',
-      place = '',
-    } = masker.value({ title: report.title, sample: report.sample, place: report.place }, 'output');
-    return {
-      ...report,
-      title: clipTitle(title, LONGEST_TITLE),
-      sample: clipMiddle(sample, LONGEST_TEXT),
-      place: clipTitle(place, LONGEST_TITLE),
-    };
   }
 
   #tend(signal: AbortSignal): number {

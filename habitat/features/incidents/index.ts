@@ -5,7 +5,6 @@ import type { Incident } from './incident.ts';
 import { clipTitle } from './titles.ts';
 
 export type { Availability } from './availability.ts';
-export { describeIncident } from './evidence.ts';
 export type { Subject } from '../../machines/subject.ts';
 export type { Incident } from './incident.ts';
 export type { Finding, Occurred } from './report.ts';

@@ -85,7 +85,11 @@ function belongsWith(store: IncidentStore, fresh: Incident, other: Incident): bo
 
   if (!isCounted(other)) {
     if (!other.details.down) return false;
-    if (isCause(fresh)) return isWithin(SAME_OUTAGE_MS) && causes().length < MOST_CAUSES;
+    if (isCause(fresh)) {
+      // An error that begins once the outage has been told did not bring it on, and is news.
+      const isInTime = fresh.startedAt <= other.raisedAt + AT_ONCE_MS && isWithin(SAME_OUTAGE_MS);
+      return isInTime && causes().length < MOST_CAUSES;
+    }
     const isSameLink = fresh.details.down === 'machine' && other.details.down === 'machine';
     return isSameLink || isCounted(fresh) || isWithin(SAME_OUTAGE_MS);
   }
@@ -93,6 +97,9 @@ function belongsWith(store: IncidentStore, fresh: Incident, other: Incident): bo
   if (other.details.outageEndedAt !== undefined || fresh.details.down === 'machine') return false;
 
   if (fresh.details.down) {
+    if (other.details.isSymptom && fresh.raisedAt - other.raisedAt <= SAME_OUTAGE_MS) return true;
+    // That the app has not come back is news, whatever it logged as it went down.
+    if (fresh.details.askedAt) return false;
     // An app in a crash loop logs its error again and again, until a check finds it down.
     const goesOn = other.count > 1 && other.lastSeenAt >= fresh.startedAt - AT_ONCE_MS;
     const isSign = goesOn || other.details.isFatal || other.details.down || !isCause(other);

@@ -18,10 +18,15 @@ const CONFIRM_WITHIN_MS = 5 * MINUTE;
 /**
  * One failed request may be a restart or a hiccup, so a failure that does not say when it began has
  * to come in two rounds in a row. Returns a round's reports without those that are only suspects.
+ * A failure that `isExcused` stays a suspect, so that it keeps its start if it outlasts the excuse.
  */
 export function confirmed(
   database: Database,
-  { subject, open }: { subject: Subject; open: Incident[] },
+  {
+    subject,
+    open,
+    isExcused,
+  }: { subject: Subject; open: Incident[]; isExcused(this: void, report: Report): boolean },
   reports: Report[],
   now: number,
 ): Report[] {
@@ -33,8 +38,11 @@ export function confirmed(
   const isUndated = (report: Report): boolean =>
     report.state === 'failing' && report.since === undefined;
 
-  const names = reports.filter((one) => isUndated(one) && !believed.has(nameOf(one))).map(nameOf);
-  if (names.length > 0) database.saveSetting(setting, { at: now, names });
+  const names = reports
+    .filter((one) => isUndated(one) && (!believed.has(nameOf(one)) || isExcused(one)))
+    .map(nameOf);
+  const at = isRecent && names.some((name) => before.names.includes(name)) ? before.at : now;
+  if (names.length > 0) database.saveSetting(setting, { at, names });
   else if (before) database.saveSetting(setting, undefined);
 
   // The first failure lies in the future if the date has been set back since.

@@ -38,7 +38,7 @@ export function clipTitle(title: string, limit: number): string {
 
 /** A title as a person reads it, with an ellipsis for each value. */
 export function readable(title: string): string {
-  return title.replaceAll(VALUE, '…');
+  return title.replace(/^<\*>: (?=\S)/, '').replaceAll(VALUE, '…');
 }
 
 /** The title of a state that is over: "The disk is full" becomes "The disk was full". */

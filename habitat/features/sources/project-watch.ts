@@ -68,8 +68,8 @@ export class ProjectWatch implements Watch {
       const found = await this.#findings();
       if (this.signal.aborted) return;
 
-      const hasSuspects = incidents.reportRound({ project: this.project.id }, found);
-      if (hasSuspects) nextAt = clock.monotonic() + CONFIRM_AFTER_MS;
+      const isUrgent = incidents.reportRound({ project: this.project.id }, found);
+      if (isUrgent) nextAt = clock.monotonic() + CONFIRM_AFTER_MS;
     } finally {
       this.#checkAt = nextAt;
     }

@@ -126,10 +126,10 @@ describe('grouping hides nothing', () => {
     ]);
   });
 
-  it('gives a bug its own card when it comes well into an outage', async () => {
+  it('gives a bug its own card when it begins after an outage was told', async () => {
     const { report, watch } = await createOnCall();
     await report(DEAD);
-    await watch.skip(2 * MINUTE);
+    await watch.pass(20 * SECOND);
     await report(BUG);
 
     expect(watch.messages()[1]).toContain('KeyError');
@@ -222,6 +222,31 @@ describe('a restart that the owner asked for', () => {
     expect(watch.messages().at(-1)).toMatch(
       /The app is down[^]*did not come back from the restart/,
     );
+  });
+
+  it('is told as one outage from its first failed check, if the app does not come back', async () => {
+    const healthUrl = 'http://app.invalid/health';
+    let status = 200;
+    const fetch = async () => new Response('', { status });
+    const { report, watch, jeeves } = await createOnCall({
+      project: { ...project, healthUrl },
+      fetch,
+    });
+    await jeeves.say('/run api restart');
+    status = 502;
+    await watch.pass(25 * SECOND);
+    await report(BUG);
+    await watch.pass(36 * SECOND);
+    await report(BAD_GATEWAY);
+    await watch.pass(10 * SECOND);
+    status = 200;
+    await watch.pass(10 * SECOND);
+
+    expect(watch.messages().slice(1)).toEqual([
+      expect.stringContaining('KeyError'),
+      expect.stringMatching(/did not come back[^]*failed with 502/),
+      expect.stringContaining('passes again, after 50 s'),
+    ]);
   });
 
   it('is not expected of a command that only tests', async () => {

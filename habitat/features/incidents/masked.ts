@@ -1,0 +1,25 @@
+// What a source or a model hands over, as it is stored. A text is masked whole and then shortened,
+// since half a secret is no longer recognised.
+import type { Masker } from '../../core/base/masking.ts';
+import { clipMiddle } from '../../core/base/text.ts';
+import type { Report } from './report.ts';
+import { clipTitle } from './titles.ts';
+
+const LONGEST_TITLE = 500;
+const LONGEST_TEXT = 8000;
+
+export function maskedReport(masker: Masker, report: Report): Report {
+  if (!('title' in report)) return report;
+  const { title, sample = '', place = '' } = report;
+  const masked = masker.value({ title, sample, place }, 'output');
+  return {
+    ...report,
+    title: clipTitle(masked.title, LONGEST_TITLE),
+    sample: clipMiddle(masked.sample, LONGEST_TEXT),
+    place: clipTitle(masked.place, LONGEST_TITLE),
+  };
+}
+
+export function maskedText(masker: Masker, text: string): string {
+  return clipMiddle(masker.output(text), LONGEST_TEXT);
+}
