@@ -86,6 +86,8 @@ function audit({ messages, replies, texts }: Person): Record<string, number> {
   const unanswered = asked.filter(({ text }) => !answered.has(text));
   const explained = unanswered.filter(({ text }) => named.has(text));
 
+  const refused = texts.filter((text) => /^\d+ messages are waiting here/.test(text));
+
   const serialsOf = (some: string[]): number[] =>
     some.flatMap((text) => /#(\d+)/.exec(text)?.[1] ?? []).map(Number);
   const serials = serialsOf(texts);
@@ -96,7 +98,8 @@ function audit({ messages, replies, texts }: Person): Record<string, number> {
     messages: asked.length,
     answered: asked.length - unanswered.length,
     'set aside, and named': explained.length,
-    lost: unanswered.length - explained.length,
+    'refused by a full queue': refused.length,
+    lost: unanswered.length - explained.length - refused.length,
     'marked as a possible repeat': marked.length,
     'of those, really seen twice': serials.length - new Set(serials).size,
     'repeated with no mark': unmarked.length - new Set(unmarked).size,
@@ -125,6 +128,7 @@ console.table(totals);
 
 const faults = [
   'lost',
+  'refused by a full queue',
   'repeated with no mark',
   'out of order',
   'side effects run twice',

@@ -5,7 +5,7 @@ import { call, scenario, silent } from './framework/index.ts';
 async function sendTogether(s, texts) {
   for (const text of texts) s.owner.send(text);
   await s.settle();
-  for (let restarts = 0; !s.isRunning && restarts < 10; restarts++) await s.restart();
+  for (let restarts = 0; !s.isRunning && restarts < 20; restarts++) await s.restart();
 }
 
 const crashesOnPoison = ({ historyText }) =>
@@ -62,3 +62,39 @@ it('guards against blaming a bystander: crashes that it shared with another chat
   expect([...s.owner.texts, ...s.guest.texts]).toEqual(['At last.', 'At last.']);
   await s.assertConsistent();
 });
+
+it('guards against giving up on long work: a turn that gets on between kills is finished', async () => {
+  const s = await scenario().start();
+  s.model(({ step }) =>
+    step < 5 ? { calls: [call('bump', { mark: `step ${step}` })], delayMs: 1000 } : 'Done.',
+  );
+  await s.say('go');
+
+  for (let kills = 0; kills < 5; kills++) {
+    await s.advance(1000);
+    s.kill();
+    await s.restart();
+  }
+
+  expect(s.owner.texts).toEqual(['Done.']);
+  await s.assertConsistent();
+});
+
+it.each([
+  ['hello', 'Read: hello'],
+  ['poison too', 'set it aside'],
+])(
+  'guards against a crash loop: poison is set aside beside "%s" in another chat',
+  async (text, answer) => {
+    const s = await scenario().start();
+    s.model(crashesOnPoison);
+    s.owner.send('poison');
+    s.guest.send(text);
+
+    await sendTogether(s, []);
+
+    expect(s.owner.texts).toEqual([expect.stringContaining('set it aside')]);
+    expect(s.guest.texts.at(-1)).toContain(answer);
+    await s.assertConsistent();
+  },
+);

@@ -89,7 +89,8 @@ export class Dispatcher {
     const now = clock.now();
     let alarmAt = Infinity;
 
-    for (const head of heads) {
+    // Suspects take turns, so that a cause does not keep the others from being cleared.
+    for (const head of heads.toSorted((a, b) => a.risk - b.risk)) {
       if (this.#running.has(head.id) || busyLanes.has(head.lane) || this.#failed.has(head.lane))
         continue;
       if (changes.some(({ conversation, id }) => conversation === head.lane && id < head.id))

@@ -45,6 +45,9 @@ export class CallJournal {
     this.#database.transaction(() => {
       this.#database.run('UPDATE calls SET result = ? WHERE key = ?', JSON.stringify(result), key);
       this.#markActedOn(key);
+      // Work that gets on between crashes comes to an end by itself.
+      const clear = 'UPDATE inbox SET crashes = 1, strikes = 0 WHERE turn_id = ? AND crashes > 0';
+      this.#database.run(clear, jobOf(key));
     });
   }
 

@@ -35,7 +35,7 @@ export interface InboxItem extends Omit<NewInboxItem, 'key' | 'holdMs'> {
   /** The project that it is for, once that is settled. Before its first run, '' stands for none. */
   project: string | null;
   runs: number;
-  /** How often the process died while it ran. */
+  /** How often the process died while it ran. A call that finishes takes this back to 1. */
   crashes: number;
   /** Those crashes for which no other work was as much to blame. */
   strikes: number;
@@ -59,6 +59,8 @@ export type Fate = 'finished' | 'stopped' | 'set-aside' | 'unknown';
 
 /** An item that has seen this many crashes may be their cause, so no two such items run together. */
 export const SUSPECT_CRASHES = 2;
+/** Past this many, every crash is a strike, or two causes would excuse each other for ever. */
+const MOST_DOUBTFUL_CRASHES = 7;
 /** An item with this many strikes is set aside. */
 export const MOST_STRIKES = 3;
 
@@ -312,15 +314,18 @@ export class Inbox {
 
   /**
    * Whatever still runs in a channel that is only now being opened died with the last process. That
-   * is a strike for an item that ran alone, or as the one suspect.
+   * is a strike for an item that ran alone or as a suspect, once no other lane has a suspect left.
    */
   recover(channel: string): void {
     const running = "state != 'done' AND state = 'running' AND channel = ?";
+    const suspects = this.heads(channel).filter(({ risk }) => risk >= SUSPECT_CRASHES).length;
     const ranAlone = this.#select(running, channel).length === 1;
     this.#database.run(
       `UPDATE inbox SET state = 'waiting', crashes = crashes + 1,
-         strikes = strikes + (? OR crashes >= ${SUSPECT_CRASHES}) WHERE ${running}`,
-      Number(ranAlone),
+         strikes = strikes + (crashes >= ${MOST_DOUBTFUL_CRASHES} OR iif(crashes >= ${SUSPECT_CRASHES}, ?, ?))
+       WHERE ${running}`,
+      Number(suspects === 1),
+      Number(suspects === 0 && ranAlone),
       channel,
     );
   }
