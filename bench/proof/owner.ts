@@ -3,6 +3,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { GeminiStandIn } from '../../bot/selftest/stand-ins/gemini.ts';
+import { isSecretPath } from '../../habitat/core/base/paths.ts';
+import { shellQuote } from '../../habitat/core/base/processes.ts';
 import type { Reply } from '../../habitat/core/base/reply.ts';
 import { OWNER, type Incoming } from '../../habitat/core/conversation/incoming.ts';
 import { prepareWorkDir } from '../../habitat/core/workspace/work-dir.ts';
@@ -72,10 +74,15 @@ export class Owner {
       this.wasModelAskedToSetUp = true;
       return 'I have nothing to propose.';
     }
-    const calls = Object.entries(this.#files).map(([path, content]) => ({
-      name: 'sandbox_write',
-      args: { path, content },
-    }));
+    // The file tools refuse a fixture that is named like a secret file, such as comments.env.
+    const calls = Object.entries(this.#files).map(([path, content]) =>
+      isSecretPath(path)
+        ? {
+            name: 'run_bash',
+            args: { command: `printf %s ${shellQuote(content)} >${shellQuote(path)}` },
+          }
+        : { name: 'sandbox_write', args: { path, content } },
+    );
     this.#files = {};
     return calls.length > 0 ? { calls } : 'Mend the bug';
   }
