@@ -1,5 +1,5 @@
 // `npm run proof -- CLONES [WORD…]` replays real bugs through the real Fix flow. The model is a
-// script, so this measures the judge and the set-up, and not a model's skill. See docs/proof.md.
+// script, so this measures the judge and the set-up, and not a model's skill. See docs/performance.md.
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
