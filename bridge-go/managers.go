@@ -20,7 +20,8 @@ import (
 const (
 	managerTimeout  = 20 * time.Second
 	pm2LogBytes     = 32 << 10
-	unitProperties  = "Id,LoadState,ActiveState,SubState,Result,Type,MainPID,NRestarts,ExecMainCode,ExecMainStatus,WorkingDirectory"
+	unitProperties  = "Id,LoadState,ActiveState,SubState,Result,Type,MainPID,NRestarts,ExecMainCode,ExecMainStatus,WorkingDirectory,TriggeredBy"
+	timerProperties = unitProperties + ",ExecStart,Unit,LastTriggerUSec,NextElapseUSecRealtime"
 	containerFormat = `{"name":{{json .Name}},"status":{{json .State.Status}},"pid":{{json .State.Pid}},"exitCode":{{json .State.ExitCode}},"outOfMemory":{{json .State.OOMKilled}},"restarts":{{json .RestartCount}},"folder":{{json (index .Config.Labels "com.docker.compose.project.working_dir")}},"oneOff":{{json (index .Config.Labels "com.docker.compose.oneoff")}},"mounts":{{json .Mounts}},"ports":{{json .NetworkSettings.Ports}}}`
 	eventFormat     = `{{.Actor.Attributes.name}} {{.Action}} {{index .Actor.Attributes "exitCode"}}`
 )
@@ -32,10 +33,11 @@ var (
 )
 
 type question struct {
-	Manager string   `json:"manager" jsonschema:"pm2, systemd or docker"`
-	Home    string   `json:"home,omitempty" jsonschema:"pm2's PM2_HOME"`
-	Units   []string `json:"units,omitempty"`
-	User    bool     `json:"user,omitempty" jsonschema:"the units are the user's own"`
+	Manager     string   `json:"manager" jsonschema:"pm2, systemd or docker"`
+	Home        string   `json:"home,omitempty" jsonschema:"pm2's PM2_HOME"`
+	Units       []string `json:"units,omitempty"`
+	User        bool     `json:"user,omitempty" jsonschema:"the units are the user's own"`
+	AboutTimers bool     `json:"aboutTimers,omitempty" jsonschema:"add when they run, and what"`
 }
 
 type managerAnswer struct {
@@ -57,21 +59,31 @@ func (b *bridge) askManager(ctx context.Context, in question) (managerAnswer, er
 	default:
 		err = fail("INVALID_INPUT", "Ask pm2, systemd or docker.")
 	}
-	if in.Manager != "systemd" {
-		records = slices.DeleteFunc(records, func(record string) bool {
-			return !slices.ContainsFunc(b.files.roots, func(root *os.Root) bool { return strings.Contains(record, `"`+root.Name()) })
-		})
-	}
+	// What belongs to no served folder stays here. Of a unit, only its command line is that private.
+	records = slices.DeleteFunc(records, func(record string) bool {
+		before := `"`
+		if in.Manager == "systemd" {
+			if !strings.Contains(record, "ExecStart=") {
+				return false
+			}
+			before = ""
+		}
+		return !slices.ContainsFunc(b.files.roots, func(root *os.Root) bool { return strings.Contains(record, before+root.Name()) })
+	})
 	return managerAnswer{Records: append([]string{}, records...), Exits: append([]string{}, exits...)}, err
 }
 
 func askSystemd(ctx context.Context, in question) ([]string, error) {
+	properties := unitProperties
+	if in.AboutTimers {
+		properties = timerProperties
+	}
 	scope := "--system"
 	if in.User {
 		scope = "--user"
 	}
 	runtime := cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), fmt.Sprint("/run/user/", os.Getuid()))
-	args := append([]string{"systemctl", scope, "show", "--property=" + unitProperties, "--"}, in.Units...)
+	args := append([]string{"systemctl", scope, "show", "--property=" + properties, "--"}, in.Units...)
 	output, err := managerOutput(ctx, args, "XDG_RUNTIME_DIR="+runtime)
 	return strings.Split(output, "\n\n"), err
 }

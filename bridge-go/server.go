@@ -44,6 +44,7 @@ func (b *bridge) handler() http.Handler {
 	addTool(b, server, "apps_ask", reads, "Ask pm2, systemd or Docker about its apps.", b.askManager)
 	addTool(b, server, "apps_locate", reads, "Say in which git checkouts some paths lie.", b.locateCheckouts)
 	addTool(b, server, "apps_probe", reads, "Give the HTTP status of a URL on this machine's loopback.", b.probe)
+	addTool(b, server, "machine_vitals", reads, "Say how full the disks and the memory are.", b.readVitals)
 	addTool(b, server, "bridge_health", reads, "Check that the bridge works.", b.health)
 	addTool(b, server, "bridge_round", reads, "Give the answers to standing questions that have changed.", b.takeRound)
 	addTool(b, server, "bridge_logs", reads, "Show the bridge's latest log lines.", b.logs)

@@ -20,7 +20,7 @@ describe('the bridge server', () => {
     expect((await client.listTools()).tools.map(({ name }) => name).join(' ')).toBe(
       'apps_ask apps_list apps_locate apps_probe apps_pulse ' +
         'bridge_health bridge_logs bridge_round exec_read exec_run fs_exists fs_list fs_read fs_search fs_stat ' +
-        'fs_write git_clone git_commit git_push git_status',
+        'fs_write git_clone git_commit git_push git_status machine_vitals',
     );
     expect(await client.callTool({ name: 'fs_read', arguments: { path: 'a.txt' } })).toMatchObject({
       content: [{ type: 'text', text: 'hello' }],

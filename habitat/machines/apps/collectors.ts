@@ -10,6 +10,7 @@ import type { Environment } from '../../core/base/processes.ts';
 import { clientOf } from '../bridge-client.ts';
 import type { Endpoint } from '../bridge-protocol.ts';
 import { questionOf, type Rounds } from '../rounds.ts';
+import { readVitals } from '../vitals.ts';
 import { listFromProc, pulseFromProc, type Scope } from './proc.ts';
 import { listFromPs, pulseFromSignals } from './ps.ts';
 import { askManager } from './questions.ts';
@@ -40,6 +41,7 @@ export function localProcesses(
     ask: (question) =>
       askManager(question, env(), async () => (await list({ detailed: false })).processes),
     locate: async (paths) => paths.map(placeOf),
+    vitals: (query) => readVitals({ ...query, under: scopeIn(env()) }, env()),
     statusOf,
   };
 }
@@ -72,6 +74,7 @@ export function remoteProcesses(endpoint: () => Endpoint, rounds: Rounds): Proce
     pulse: (pids) => explained(() => pulse(pids)),
     ask: (question) => call('apps_ask', question),
     locate: async (paths) => (await call<{ places: Place[] }>('apps_locate', { paths })).places,
+    vitals: (query) => call('machine_vitals', query),
     statusOf: async (url, timeout) =>
       (await call<{ status: number }>('apps_probe', { url, timeout })).status,
   };
@@ -79,7 +82,11 @@ export function remoteProcesses(endpoint: () => Endpoint, rounds: Rounds): Proce
 
 /** Holds another machine's table to the folders that this one's is held to. */
 export function confined(table: ProcessTable, env: () => Environment): ProcessTable {
-  return { ...table, list: (options) => table.list({ ...options, under: scopeIn(env()) }) };
+  return {
+    ...table,
+    list: (options) => table.list({ ...options, under: scopeIn(env()) }),
+    vitals: (query) => table.vitals({ ...query, under: scopeIn(env()) }),
+  };
 }
 
 function placeOf(asked: string): Place | null {

@@ -17,7 +17,9 @@ const PM2_EXITS = /(?:App \[.*\] exited with|Stopping app:|Process \d+ restarted
 const PM2_LOG_BYTES = 32 * 1024;
 
 const UNIT_PROPERTIES =
-  'Id,LoadState,ActiveState,SubState,Result,Type,MainPID,NRestarts,ExecMainCode,ExecMainStatus,WorkingDirectory';
+  'Id,LoadState,ActiveState,SubState,Result,Type,MainPID,NRestarts,ExecMainCode,ExecMainStatus,WorkingDirectory,TriggeredBy';
+/** Of a timer, and of the service that it starts. */
+const TIMER_PROPERTIES = `${UNIT_PROPERTIES},ExecStart,Unit,LastTriggerUSec,NextElapseUSecRealtime`;
 
 const CONTAINER_FORMAT = `{"name":{{json .Name}},"status":{{json .State.Status}},"pid":{{json .State.Pid}},"exitCode":{{json .State.ExitCode}},"outOfMemory":{{json .State.OOMKilled}},"restarts":{{json .RestartCount}},"folder":{{json (index .Config.Labels "com.docker.compose.project.working_dir")}},"oneOff":{{json (index .Config.Labels "com.docker.compose.oneoff")}},"mounts":{{json .Mounts}},"ports":{{json .NetworkSettings.Ports}}}`;
 const CONTAINER_EVENTS = [
@@ -35,8 +37,9 @@ export async function askManager(
   if (question.manager === 'pm2') return askPm2(question.home, env, await processes());
   if (question.manager === 'docker') return askDocker(env);
 
+  const properties = question.aboutTimers ? TIMER_PROPERTIES : UNIT_PROPERTIES;
   const scope = question.user ? '--user' : '--system';
-  const args = [scope, 'show', `--property=${UNIT_PROPERTIES}`, '--', ...question.units];
+  const args = [scope, 'show', `--property=${properties}`, '--', ...question.units];
   const runtime = { XDG_RUNTIME_DIR: `/run/user/${process.getuid?.()}` };
   const text = await outputOf('systemctl', args, { ...runtime, ...env });
   return { records: text.split('\n\n'), exits: [] };

@@ -16,14 +16,20 @@ export function unitOf({
   return name?.endsWith('.service') && (isOwn || !user) ? { name, user } : undefined;
 }
 
+/** One unit's part of what `systemctl show` prints. */
+export function propertiesOf(record: string): Record<string, string | undefined> {
+  return Object.fromEntries(
+    [...record.matchAll(/^(\w+)=(.*)$/gm)].map(([, name, value]) => [name, value]),
+  );
+}
+
 export function systemdApps(user: boolean, { records }: ManagerAnswer, tree: Tree): Sighting[] {
   const systemctl = user ? 'systemctl --user' : `${tree.list.isRoot ? '' : 'sudo -n '}systemctl`;
   return records.flatMap((record): Sighting | [] => {
-    const unit: Record<string, string | undefined> = Object.fromEntries(
-      [...record.matchAll(/^(\w+)=(.*)$/gm)].map(([, name, value]) => [name, value]),
-    );
+    const unit = propertiesOf(record);
     // A job that a timer runs is meant to end.
-    if (!unit.Id || unit.LoadState === 'not-found' || unit.Type === 'oneshot') return [];
+    const isJob = unit.Type === 'oneshot' || /\.timer\b/.test(unit.TriggeredBy ?? '');
+    if (!unit.Id || unit.LoadState === 'not-found' || isJob) return [];
 
     const runs = /^(?:active|reloading)$/.test(unit.ActiveState ?? '');
     const members = tree.all.filter(

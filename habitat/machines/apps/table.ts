@@ -1,6 +1,8 @@
 // The raw facts about what runs on a machine. This machine and the bridge collect the same ones,
 // and `find.ts` alone says what they mean. None of them is a process's environment.
 
+import type { Vitals, VitalsQuery } from '../vitals.ts';
+
 export interface ProcessTable {
   /** Ports and open files cost more to collect, so only a `detailed` list has them. */
   list(options: { detailed: boolean; under?: string[] }): Promise<ProcessList>;
@@ -10,6 +12,8 @@ export interface ProcessTable {
   ask(question: Question): Promise<ManagerAnswer>;
   /** Where each path leads. It is null for one that Jeeves may not use. */
   locate(paths: string[]): Promise<(Place | null)[]>;
+  /** How full its disks and its memory are. */
+  vitals(query: VitalsQuery): Promise<Vitals>;
   /** The status with which a URL on the machine's own loopback answers. Throws without one. */
   statusOf(url: string, timeoutMs: number): Promise<number>;
 }
@@ -58,7 +62,7 @@ export interface Pulse {
 
 export type Question =
   | { manager: 'pm2'; home: string }
-  | { manager: 'systemd'; units: string[]; user: boolean }
+  | { manager: 'systemd'; units: string[]; user: boolean; aboutTimers?: boolean }
   | { manager: 'docker' };
 
 export interface ManagerAnswer {
