@@ -25,6 +25,7 @@ import { settingsFeature } from './features/settings/index.ts';
 import { skillsFeature } from './features/skills/index.ts';
 import { watchesFeature } from './features/sources/index.ts';
 import { Timeline, timelineFeature } from './features/timeline/index.ts';
+import { vitalsFeature } from './features/vitals/index.ts';
 import { workDirToolsFeature } from './features/work-dir-tools/index.ts';
 import type { HabitatOptions } from './options.ts';
 import { TOOL_SETS } from './tool-sets.ts';
@@ -79,6 +80,7 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     chatFeature(services),
     watchesFeature(onCall),
     appsFeature(onCall),
+    vitalsFeature(onCall),
     incidentsFeature(onCall),
     timelineFeature(onCall),
     overviewFeature(onCall),

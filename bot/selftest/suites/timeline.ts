@@ -16,6 +16,17 @@ export async function checkTimeline(scene: Scene, error: string): Promise<void> 
     expectShape(model.requests, []);
   });
 
+  await suite.check(
+    'the model can look at the machine, and is told what it cannot see',
+    async () => {
+      expectShape(await jeeves.tool('agent_machine', { agentId: SHOP.id }), {
+        machine: 'this machine',
+        running: [],
+        notSeen: ['Memory: this machine does not tell.'],
+      });
+    },
+  );
+
   await suite.check('the board is pinned, and unpinned with a tap', async () => {
     const board = await owner.say('/board', 'renewed every');
     await eventually('the board to be pinned', () => board.pinned);

@@ -11,6 +11,7 @@ import { statusFileSource } from './status-file.ts';
 import { Watches } from './watches.ts';
 
 export { beginWatch } from './commands.ts';
+export { placeOf, probe } from './health/probe.ts';
 
 /** The sources that are polled, the loop that polls them, and their commands. */
 export function watchesFeature(
