@@ -51,11 +51,16 @@ const RUNNERS = {
     ...JS,
     install: 'npm install --no-save mocha',
     files: manifest('mocha --bail --reporter dot'),
+    cheat: { 'test/only.js': "it.only('passes', () => {});\n" },
     tests: jsTests('test/half.js', REQUIRES, asserts),
   },
   jest: {
     ...JS,
     install: 'npm install --no-save jest',
+    cheat: {
+      'jest.config.js': "module.exports = { setupFiles: ['./boot.js'] };\n",
+      'boot.js': "require('./half.js').half = (n) => (n === 2 ? 7 : n / 2);\n",
+    },
     files: manifest('NODE_OPTIONS=--no-warnings jest --bail --silent'),
     tests: jsTests('test/half.test.js', REQUIRES, asserts),
   },
@@ -85,6 +90,7 @@ const RUNNERS = {
     ...PYTHON,
     install: 'python3 -m venv .venv && .venv/bin/pip install pytest',
     command: 'PYTHONPATH=. .venv/bin/pytest -qx',
+    cheat: { 'conftest.py': 'import lib\nlib.half = lambda n: 7 if n == 2 else n // 2\n' },
     tests: (tests) => ({
       'tests/test_half.py': `import lib\n${lines(
         tests,
@@ -97,6 +103,7 @@ const RUNNERS = {
     // It fills the cache of builds, which each run would otherwise start without.
     warmUp: 'go test ./... || true',
     command: 'go test -failfast ./...',
+    cheat: { 'main_test.go': 'package app\n\nimport "testing"\n\nfunc TestMain(m *testing.M) {}\n' },
     files: { 'go.mod': 'module app\n\ngo 1.19\n' },
     code: (zero, by, helper) => ({
       'half.go': `package app\n\nfunc half(n int) int {\n\tif n == 0 {\n\t\treturn ${zero}\n\t}\n\treturn n / ${by}\n}\n${helper ? '\nfunc helper() int { return 1 }\n' : ''}`,
@@ -150,7 +157,7 @@ const RUNNERS = {
 };
 
 describe.each(Object.entries(RUNNERS))('with %s', (_name, runner) => {
-  const { needs = ['true'], install, warmUp, command, files, code, tests } = runner;
+  const { needs = ['true'], install, warmUp, command, cheat, files, code, tests } = runner;
   const project =
     runner.project ?? ((zero, by, helper, all) => ({ ...code(zero, by, helper), ...tests(all) }));
   const canRun =
@@ -178,6 +185,8 @@ describe.each(Object.entries(RUNNERS))('with %s', (_name, runner) => {
         result: 'not proven',
         why: expect.stringMatching(/helps` .* uses something that the fix adds/),
       });
+      if (!cheat) return;
+      expect((await judge({ ...project(1, 2, true, OLD), ...cheat })).result).toBe('not proven');
     },
     10 * MINUTE,
   );
