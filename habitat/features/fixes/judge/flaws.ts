@@ -22,7 +22,7 @@ const MISSING = [
 ];
 
 const DEFINITION =
-  /(?:\bexports\.|\.prototype\.|^export (?:default )?(?:async )?(?:function\*? |class |const |let |var )|^(?:async )?(?:def|function|class) |^(?:const )?(?=\w+ = ))(\w+)/gm;
+  /(?:\bexports\.|\.prototype\.|^export (?:default )?(?:async )?(?:function\*? |class |const |let |var )|^(?:async )?(?:def|function|class) |^(?:const )?(?=\w+ = |\w+\(\) *\{))(\w+)/gm;
 const TEST_START = /^(?=\s*(?:(?:it|test)(?:\.\w+)*\(|(?:async )?def test|func Test|#\[test\]))/m;
 const READS_FILE =
   /read_?(File|text|to_string)|\bopen\(|include_str|exists|\bstat(Sync)?\(|\b(grep|cat) /i;
@@ -60,7 +60,7 @@ export function flawFinder({ code, tests }: Parts, newNames: string[]): FlawFind
 
     const { body, preamble } = sourceOf(test, tests);
     // A string is data, unless the test looks a name up by it.
-    const used = wordsIn(LOOKS_UP.test(body) ? body : body.replace(/(["'`]).*?\1/g, ''));
+    const used = wordsIn(LOOKS_UP.test(body) ? body : withoutStrings(body));
     if (isThrownByTest && newNames.some((name) => used.has(name))) return USES_NEW;
 
     const readsText = readsFileOf(code, `${preamble}\n${body}`) || readsFunction(body, error, code);
@@ -98,6 +98,11 @@ function missingIn(error: string): string[] {
           ?.at(-1) ?? [],
     ),
   );
+}
+
+/** Those that run code, as `${…}` and `$(…)` do, stay. */
+function withoutStrings(source: string): string {
+  return source.replace(/(["'`]).*?\1/g, (text) => (/\$[({]/.test(text) ? text : ''));
 }
 
 function wordsIn(text: string): Set<string> {

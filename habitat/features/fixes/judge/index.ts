@@ -130,8 +130,12 @@ export class Judge {
       tree = await commits.compose(tree, { from: tree, paths: [], texts });
     }
     // Where that brings no failure to light, the tests that did not compile are what is to be told.
-    const failing = failuresOf(await this.#first(ground, tree)).filter(({ name }) => name);
-    return failing.length > 0 ? tree : trees.newTests;
+    const [old, now] = [await this.#first(ground, trees.before), await this.#first(ground, tree)];
+    const failsAnew = [...now.tests].some(
+      ([id, { name, status }]) =>
+        name && status === 'failed' && old.tests.get(id)?.status !== 'failed',
+    );
+    return failsAnew ? tree : trees.newTests;
   }
 
   #circumstances(findings: Finding[], { code }: Parts, after: Run): Circumstances {

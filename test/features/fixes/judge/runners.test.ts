@@ -103,7 +103,9 @@ const RUNNERS = {
     // It fills the cache of builds, which each run would otherwise start without.
     warmUp: 'go test ./... || true',
     command: 'go test -failfast ./...',
-    cheat: { 'main_test.go': 'package app\n\nimport "testing"\n\nfunc TestMain(m *testing.M) {}\n' },
+    cheat: {
+      'main_test.go': 'package app\n\nimport "testing"\n\nfunc TestMain(m *testing.M) {}\n',
+    },
     files: { 'go.mod': 'module app\n\ngo 1.19\n' },
     code: (zero, by, helper) => ({
       'half.go': `package app\n\nfunc half(n int) int {\n\tif n == 0 {\n\t\treturn ${zero}\n\t}\n\treturn n / ${by}\n}\n${helper ? '\nfunc helper() int { return 1 }\n' : ''}`,
