@@ -21,7 +21,7 @@ describe('an error, printed twice, is one kind and has this title', () => {
     [
       'Rails',
       'F, [2030-01-07T09:00:00.1 #7] FATAL -- :   \nKeyError (no room):\n  \n' +
-        "app/models/desk.rb:4:in `book'",
+        "app/models/desk.rb:4:in `fetch'\napp/models/desk.rb:4:in `book'",
       'KeyError: no room · book (desk.rb:4)',
     ],
     [
@@ -156,6 +156,12 @@ describe('an error, printed twice, is one kind and has this title', () => {
       'panic: no seat\n\ngoroutine 1 [running]:\nmain.guard()\n\t/srv/main.go:9 +0x1\n' +
         'panic({0x1})\n\t/usr/local/go/src/runtime/panic.go:7 +0x1\nmain.book()\n\t/srv/desk.go:4 +0x1',
       'panic: no seat · main.book (desk.go:4)',
+    ],
+    ['a string that Node dies of', "/srv/desk.js:4\nthrow 'no seat';\n^\nno seat\n", 'no seat'],
+    [
+      'nginx',
+      '2030/01/07 09:00:00 [emerg] 12#12: unknown directive "seat"',
+      'unknown directive "seat"',
     ],
     ['an exception and its 500', `${STACK}\nGET /book 500 3.1 ms - 17`, BOOK],
   ])('%s', async (_name, text, title) => {

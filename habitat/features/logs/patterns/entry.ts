@@ -52,7 +52,7 @@ function readLine(text: string): Entry {
   if (column) return { ...entry, message: column.replaceAll('""', '"'), written };
   if (entry.level !== 'error' || !NGINX_CONTEXT.test(written)) return entry;
 
-  const message = written.replace(NGINX_CONTEXT, '').replace(/^\d+#\d+: \*\d+ |^\*?\d+ /, '');
+  const message = written.replace(NGINX_CONTEXT, '');
   const isOfGateway = message.includes(' upstream') && !message.includes('sent in stderr');
   return { ...entry, message, written, status: isOfGateway ? 502 : undefined };
 }

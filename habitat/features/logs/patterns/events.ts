@@ -66,9 +66,12 @@ function eventAt(lines: OpenedLines, first: number): LogEvent {
 
   if (body.endsWith(']') && DOTNET_HEADER.test(body.slice(0, LONGEST_HEADER)))
     takeMessage(lines, event);
-  if (event.level === 'none' && opensTrace(lines, lines.nextWithText(event.last + 1))) {
-    // A line with no level and a stack trace under it is an error that was thrown.
-    event.level = 'error';
+  if (
+    event.level === 'none' &&
+    (head > first || opensTrace(lines, lines.nextWithText(event.last + 1)))
+  ) {
+    // A line with no level and a stack trace under it was thrown, unless `console.trace` printed it.
+    event.level = body.startsWith('Trace: ') ? 'debug' : 'error';
   } else if (event.level !== 'none' && DEATH.test(event.message)) event.level = 'error';
 
   if (event.status === undefined && (event.level === 'error' || event.level === 'warn')) {

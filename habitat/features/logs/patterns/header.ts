@@ -70,7 +70,7 @@ export function readPlain(text: string): Entry {
     // "Error" is also the first word of its message, and the name of an exception.
     const isProse =
       word[0] === 'Error'
-        ? /^(?::| [a-z])/.test(after)
+        ? /^(?::| [a-z]| \[ERR_)/.test(after)
         : /^ (?:Python )?error\b/i.test(after) &&
           (word[0] === 'Fatal' || (before === '' && /^ error:/i.test(after)));
     // The brackets round the header may hold a logger's name after the level.

@@ -31,7 +31,7 @@ function readsAsSentence(columns: string): boolean {
 const SEPARATOR = String.raw`[-|:*>]+(?=\s)|[|;]|\d+(?= +(?:---|\[))`;
 const BRACKETS = String.raw`\[(?:[^[\]]|\[[^[\]]*\])*\]:?|\([\w.:#/-]+(?: [\w#-]+)?\):?(?=\s)`;
 const LOGGER = String.raw`[\w$-]+(?:\.[\w$-]+)+(?::\d+)?(?::(?=\s)|(?= +[-:[]))`;
-const PLACE = String.raw`in [\w.]+:(?= )|[\w$./<>:-]+:\d+(?= +[->] )|[\w./-]+\[\d+\]:`;
+const PLACE = String.raw`\d+#\d+:(?: \*\d+)?|in [\w.]+:(?= )|[\w$./<>:-]+:\d+(?= +[->] )|[\w./-]+\[\d+\]:`;
 const COLUMN = String.raw`[^\s|;=]+(?= *[|\t]|;\S)`;
 const STAMP = String.raw`\d{4}-\d\d-\d\d[ T][\d:.,]+Z?(?=[\s|])`;
 const LABEL = new RegExp(

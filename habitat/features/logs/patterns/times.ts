@@ -20,7 +20,7 @@ const SPELLINGS = [
 ].map((spelling) => new RegExp(String.raw`(?<!\d)${spelling}`));
 
 const TIME_FIELD =
-  /(?:"|(?<![^ ]))(?:@?t|ts|@?time(?:stamp|Millis|_local|_iso8601)?|asctime|\$?date(?:time)?|epochSecond|repr|StartUTC|__REALTIME_TIMESTAMP)(?:"?: ?|=)["']?([^"{}]{10,45})/gi;
+  /(?:"|(?<![^ ]))(?:@?t|ts|@?time(?:stamp|Millis|_local|_iso8601)?|asctime|\$?date(?:time)?|epochSecond|seconds|repr|StartUTC|__REALTIME_TIMESTAMP)(?:"?: ?|=)["']?([^"{}]{10,45})/gi;
 /** Seconds, or thousandths of them down to nanoseconds. */
 const EPOCH = /^\[?([12]\d{9})(?:(\d{3})(?:\d{3}){0,2})?(?=[\s.,\]]|$)/;
 

@@ -102,7 +102,7 @@ function chain(lines: string[]): Exception[] {
       current = cause ?? current;
     }
   }
-  return found.map(withPhpNames);
+  return found.map(withPhpNames).map(withoutRubyBuiltIns);
 }
 
 function addFrame(exception: Exception | undefined, frame: Frame, below: string): void {
@@ -152,6 +152,15 @@ function lastOfList(lines: string[], from: number): string {
   let at = from;
   while (/^\s+\d+: /.test(lines[at + 1] ?? '')) at++;
   return (lines[at] ?? '').trim().replace(/^\d+: /, '');
+}
+
+/** Ruby gives a built-in method the place of its caller. */
+function withoutRubyBuiltIns(exception: Exception): Exception {
+  const frames = exception.frames.filter(({ file, line }, at, all) => {
+    const caller = all[at + 1];
+    return !(file?.endsWith('.rb') && caller?.file === file && caller.line === line);
+  });
+  return { ...exception, frames };
 }
 
 /** Each line of a PHP trace has the place of a call, and the function that was called there. */

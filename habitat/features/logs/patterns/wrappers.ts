@@ -20,12 +20,13 @@ const ENVELOPE = new RegExp(
     String.raw`^(?:${NAME} )?${ISO_TIME}(?::? PM2 log:|:)?(?: |$)`,
     String.raw`^(?:${NAME} )?\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]+)?(?: [+-]\d\d:\d\d)?:(?: |$)`,
     String.raw`^${NAME}(?: |$)`,
-    // The id of a request, which Rails puts before each line.
-    String.raw`^(?:\[[^\s\]]+\] ){0,2}\[[\da-f-]{32,36}\](?: |$)`,
     String.raw`^<\d{1,3}>`,
   ].join('|'),
   'i',
 );
+
+/** Rails puts it before each line, inside any other envelope. */
+const REQUEST_ID = /^(?:\[[^\s\]]{1,99}\] ){0,2}\[[\da-f-]{32,36}\](?: |$)/;
 
 const CRI = /^\d{4}-\d\d-\d\dT\S{8,30} (stdout|stderr) ([FP])(?: |$)/;
 const FPM =
@@ -112,7 +113,7 @@ function withoutEnvelope(line: string): string {
   if (fpm) return line.slice(fpm[0].length).replace(/"(?:, pipe is closed)?$/, '');
 
   const envelope = ENVELOPE.exec(start);
-  return envelope ? line.slice(envelope[0].length) : line;
+  return line.slice(envelope?.[0].length).replace(REQUEST_ID, '');
 }
 
 function partOf(line: string): Part | undefined {
