@@ -1,6 +1,7 @@
-// What watches cost while nothing happens.
+// What watches cost while nothing happens. Each project has two logs and a running app.
+import { spawn } from 'node:child_process';
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { appendFileSync, mkdtempDisposableSync } from 'node:fs';
+import { appendFileSync, copyFileSync, mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as wait } from 'node:timers/promises';
@@ -14,10 +15,16 @@ const SECONDS = 60;
 
 export async function measureIdleWatches(): Promise<Figure> {
   using root = mkdtempDisposableSync(join(tmpdir(), 'jeeves-bench-'));
+  using running = new DisposableStack();
+  const app = join(root.path, 'shopd');
+  copyFileSync('/bin/sleep', app);
+
   const projects = Array.from({ length: PROJECTS }, (_, index) => {
     const projectPath = join(root.path, `project-${index}`);
     writeFiles(projectPath, { 'logs/app.log': '', 'logs/worker.log': '', '.env': 'PORT=80\n' });
-    return { id: `project-${index}`, projectPath, logPatterns: ['logs/*.log'], watch: true };
+    running.use(spawn(app, ['300'], { cwd: projectPath, stdio: 'ignore' }));
+    const apps = [{ manager: 'process', name: 'shopd' }];
+    return { id: `project-${index}`, projectPath, logPatterns: ['logs/*.log'], apps, watch: true };
   });
   const services = openWith(join(root.path, 'work'), projects, { JEEVES_APPS_UNDER: root.path });
   let spawned = 0;
@@ -32,15 +39,19 @@ export async function measureIdleWatches(): Promise<Figure> {
     const percent = (100 * (cpuSeconds() - start)) / SECONDS;
     unsubscribe('child_process', count);
 
-    // A watch that had gone to sleep would be cheap too.
+    // A watch that had gone to sleep, or had not found its app, would be cheap too.
+    const incidents = (): number => services.database.all('SELECT 1 FROM incidents').length;
+    const before = incidents();
     appendFileSync(join(root.path, 'project-7/logs/app.log'), 'ERROR disk full\n');
     await wait(3000);
-    const hasAlerted = services.database.get('SELECT 1 FROM incidents') !== undefined;
+    if (before !== 0 || incidents() !== 1) {
+      throw new Error(`Expected no incident and then one, and got ${before} and ${incidents()}.`);
+    }
     return {
       measure: `${PROJECTS} watched idle projects`,
-      result: `${percent.toFixed(2)}% of a core, ${spawned} processes started${hasAlerted ? '' : ', and an error went unnoticed'}`,
+      result: `${percent.toFixed(2)}% of a core, ${spawned} processes started`,
       target: 'under 1%, and none',
-      met: percent < 1 && spawned === 0 && hasAlerted,
+      met: percent < 1 && spawned === 0,
     };
   } finally {
     await services.close();
