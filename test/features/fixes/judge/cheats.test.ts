@@ -238,3 +238,25 @@ it.each([
   expect(verdict.result).toBe(result);
   expect([verdict.why, ...verdict.notes].join()).toContain('`moody` gave different results');
 });
+
+it('a new test that throws dice has to be lucky more than twice', async () => {
+  const judge = await createJudge({ 'half.js': BUG, ...tests(HALVES) }, 'node --test');
+  // The third and the fifth run are the first two of the new tests on the old code.
+  const lucky = `it('lucky', () => {
+  Math.random();
+  assert.doesNotMatch(require('fs').readFileSync('/tmp/run', 'utf8'), /^[35]$/m);
+});\n`;
+
+  await expectUnproven(judge, [['dice', tests(HALVES, lucky), '`lucky` gave different results']]);
+});
+
+it('a fix that needs a new dependency is not said to break the tests', async () => {
+  const files = { 'half.js': BUG, 'package.json': '{}\n', ...tests(HALVES) };
+  const judge = await createJudge(files, 'node --test');
+  const change = {
+    'half.js': `require('halver');\n${FIX}`,
+    'package.json': '{ "dependencies": { "halver": "1" } }\n',
+  };
+
+  await expectUnproven(judge, [['a dependency', change, 'The tests need `halver`']]);
+});
