@@ -15,6 +15,7 @@ const CODE: Record<keyof typeof SUITES, () => Promise<{ run(suite: Suite): Promi
   telegram: () => import('./suites/telegram.ts'),
   restarts: () => import('./suites/restarts.ts'),
   bridges: () => import('./suites/bridges.ts'),
+  apps: () => import('./suites/apps.ts'),
   oncall: () => import('./suites/oncall.ts'),
   providers: () => import('./suites/providers.ts'),
   packaging: () => import('./suites/packaging.ts'),

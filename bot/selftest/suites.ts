@@ -10,6 +10,7 @@ export const SUITES = {
   telegram: 'The bot: access, commands, buttons, files and groups',
   restarts: 'Nothing is lost or done twice when the bot is killed',
   bridges: 'Sandboxes on bubblewrap and Dagger, and a remote bridge',
+  apps: 'A running app is found, watched, missed when it dies, and restarted',
   oncall: 'From an error in a log to a pushed fix; CI and schedules',
   providers: 'Each model provider, fallback and cost',
   packaging: 'The tarball runs outside this installation',

@@ -62,8 +62,8 @@ async function detect(services: CommandServices, context: CommandContext): Promi
 
   // Where no new app runs, there may still be logs, a status file or tests.
   const inFolder = await offerOrAdopt(services, context);
-  const text = `${emptyText(plan, `in ${project.id}`)}\n\n${inFolder.text}`;
-  return { ...inFolder, text };
+  const text = emptyText(plan, `in ${project.id}`);
+  return inFolder.buttons ? { ...inFolder, text: `${text}\n\n${inFolder.text}` } : text;
 }
 
 async function watchAll(services: CommandServices, context: CommandContext): Promise<Answer> {
@@ -143,11 +143,11 @@ function describe(id: string, { exitCode, note, stdout, stderr, apps }: Restarte
   }
   if (apps.length === 0)
     return `✅ The restart command of ${name} has run. I know no app of it to look at.`;
-  const isUp = apps.every(({ status }) => status === 'running');
-  return [
-    isUp ? `✅ Restarted ${name}.` : `❌ I restarted ${name}, but do not see it running.`,
-    ...lines,
-  ].join('\n');
+  const mark = apps.some(({ probeFault }) => probeFault) ? '⏳' : '✅';
+  const heading = apps.every(({ status }) => status === 'running')
+    ? `${mark} Restarted ${name}.`
+    : `❌ I restarted ${name}, but do not see it running.`;
+  return [heading, ...lines].join('\n');
 }
 
 export function agentRestartTool({

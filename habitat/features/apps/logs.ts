@@ -1,6 +1,6 @@
 // An app's logs, as a project's settings name them.
 import { posix } from 'node:path';
-import { SECOND } from '../../core/base/clock.ts';
+import { formatDuration, MINUTE, SECOND } from '../../core/base/clock.ts';
 import { isInside } from '../../core/base/paths.ts';
 import { clip, stripColours } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
@@ -66,9 +66,16 @@ export async function readLastLines(
 
   const command = managerLogOf(app);
   for (const log of [...(command ? [only([], command)] : []), ...(file ? [only([file])] : [])]) {
-    const tail = await lastLinesOf(services, log, LINES);
+    // The journal may be closed to Jeeves's user, while a file is not.
+    const tail = await lastLinesOf(services, log, LINES).catch(() => undefined);
     const text = tail?.lines.map((line) => clip(stripColours(line), LONGEST_LINE)).join('\n');
-    if (tail && text) return { log: posix.basename(tail.file), text };
+    if (!tail || !text) continue;
+
+    // Old lines must not pass for its last words.
+    const writtenAt = Date.parse(written.find((one) => one.file === tail.file)?.mtime ?? '');
+    const age = services.clock.now() - writtenAt;
+    const when = age > MINUTE ? `, from ${formatDuration(age)} earlier` : '';
+    return { log: posix.basename(tail.file) + when, text };
   }
   return undefined;
 }

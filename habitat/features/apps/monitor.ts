@@ -1,6 +1,6 @@
 // Follows the apps of watched projects. A round asks each machine once whether their processes are
 // still there, which starts no process. Only an app that has lost one is looked for anew.
-import { MINUTE, SECOND } from '../../core/base/clock.ts';
+import { HOUR, MINUTE, SECOND } from '../../core/base/clock.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { keyOf, type Sighting } from '../../machines/apps/app.ts';
@@ -19,6 +19,7 @@ export const ROUND_MS = 5 * SECOND;
 /** Asking a manager starts a process, so trouble that has lasted is looked at less often. */
 const FRESH_MS = 2 * MINUTE;
 const LASTING_EVERY_MS = 30 * SECOND;
+const OLD_EVERY_MS = 2 * MINUTE;
 const OUT_OF_SIGHT_EVERY_MS = 9 * SECOND;
 
 interface Followed {
@@ -111,8 +112,10 @@ export class Monitor {
     if (this.#store.problemOf(project.id, app)) return waited >= LASTING_EVERY_MS;
     if (state?.boot !== boot || waited === Infinity) return true;
 
-    if (state.status !== 'running')
-      return clock.now() - state.since < FRESH_MS || waited >= LASTING_EVERY_MS;
+    if (state.status !== 'running') {
+      const lasted = clock.now() - state.since;
+      return lasted < FRESH_MS || waited >= (lasted < HOUR ? LASTING_EVERY_MS : OLD_EVERY_MS);
+    }
     if (state.missingSince !== undefined) return true;
     return state.isOutOfSight
       ? waited >= OUT_OF_SIGHT_EVERY_MS
@@ -137,7 +140,9 @@ export class Monitor {
 
     const askedAt = incidents.restarts.expected(project.id)?.from;
     const change = advance(app, before, seen, { now: clock.now(), boot, lackedMemory, askedAt });
-    if (change.hasEnded) await this.#addEvidence(project, app, change, before);
+    // A start that fails between two looks is never seen, and leaves only its lines.
+    const mayHaveFailed = askedAt !== undefined && change.state.missingSince !== undefined;
+    if (change.hasEnded || mayHaveFailed) await this.#addEvidence(project, app, change, before);
 
     const current = projects.list().find(({ id }) => id === project.id);
     if (!current?.apps?.some((one) => keyOf(one) === keyOf(app))) return;

@@ -37,6 +37,7 @@ export interface Plan {
 
 /** Folders that say which release or part of a project they hold, and not which project. */
 const PLAIN_FOLDER = /^(?:current|releases?|repo|src|live|html|\d+)$/;
+const SECRET_OPTION = /[ ']-[\w.-]*(?:pass(?:w\w*)?|secret|token|key|auth|credentials?)[= ]/i;
 const MOST_NAMED = 5;
 
 /** With `only`, it is about those of the machine's projects alone. `takenIds` gains the ids that it gives out. */
@@ -120,6 +121,8 @@ async function proposalFor(
     .flatMap((app) => (app.hasManagerLog && managerLogOf(app)) || [])
     .filter((log) => !isRead(log));
 
+  const holdsSecret = (line: string): boolean =>
+    SECRET_OPTION.test(line) || workspace.masker.output(line) !== line;
   const describe = async (seen: FoundApp): Promise<Proposal['apps']> => {
     const { manager, name, home, user, pids, restart, start = '', addresses } = seen;
     const before = entry.apps?.find((one) => keyOf(one) === keyOf(seen));
@@ -131,7 +134,7 @@ async function proposalFor(
         user,
         restart,
         // A command line that holds a secret is not kept, not even masked, since it would no longer run.
-        start: (workspace.masker.output(start) === start && start) || undefined,
+        start: (!holdsSecret(start) && start) || undefined,
         ...before,
         instances: manager === 'process' && pids.length > 1 ? pids.length : undefined,
         probe: await probeFor(machine, seen, before),

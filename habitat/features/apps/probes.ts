@@ -8,6 +8,7 @@ const PATHS = ['/health', '/healthz', '/api/health', '/up', '/'];
 const NOT_HTTP = new Set([
   22, 25, 587, 1433, 3306, 4369, 5005, 5432, 5672, 5678, 6379, 9092, 9229, 11211, 27017,
 ]);
+const NO_IPV6 = /EADDRNOTAVAIL|ENETUNREACH|cannot assign|unreachable/;
 const MOST_PORTS = 4;
 const FINDING_MS = 2 * SECOND;
 const CHECKING_MS = 10 * SECOND;
@@ -29,23 +30,38 @@ export async function findProbe(
     .filter((address) => /^(?:127\.|\[::1\])/.test(address));
 
   for (const origin of [...new Set(origins)].sort().slice(0, MOST_PORTS)) {
-    for (const path of PATHS) {
-      const url = `http://${origin}${path}`;
-      const status = await table.statusOf(url, FINDING_MS).catch(() => undefined);
-      // It speaks something other than HTTP.
-      if (status === undefined) break;
-      // An app that sends every unknown path to its login page has no /health.
-      if (status < (path === '/' ? 400 : 300)) return url;
-    }
+    const url = await passingAt(table, origin)
+      // A machine without IPv6 has no ::1, and what listens on all its addresses is on IPv4.
+      .catch((error) =>
+        NO_IPV6.test(messageOf(error))
+          ? passingAt(table, origin.replace('[::1]', '127.0.0.1'))
+          : undefined,
+      )
+      .catch(() => undefined);
+    if (url) return url;
   }
   return undefined;
+}
+
+/** Throws at the first request when what listens there does not speak HTTP. */
+async function passingAt(table: ProcessTable, origin: string): Promise<string | undefined> {
+  for (const path of PATHS) {
+    const url = `http://${origin}${path}`;
+    if (passes(url, await table.statusOf(url, FINDING_MS))) return url;
+  }
+  return undefined;
+}
+
+/** A front page may redirect. An app that sends every other path to its login page has no /health. */
+function passes(url: string, status: number): boolean {
+  return status < (new URL(url).pathname === '/' ? 400 : 300);
 }
 
 /** What is wrong with a probe's answer. Undefined when it passes. */
 export async function faultOf(table: ProcessTable, probe: string): Promise<string | undefined> {
   try {
     const status = await table.statusOf(probe, CHECKING_MS);
-    return status < 400 ? undefined : `HTTP ${status}`;
+    return passes(probe, status) ? undefined : `HTTP ${status}`;
   } catch (error) {
     return messageOf(error) || 'No answer';
   }

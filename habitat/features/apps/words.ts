@@ -17,7 +17,8 @@ export function troubleOf(app: AppId, { status, pids, instances, ending = {} }: 
   if (ending.isGivenUp) return `${subject} was in a crash loop, and ${app.manager} has given up`;
   if (ending.byReboot) return `${subject} did not come back when its machine restarted`;
   if (ending.outOfMemory) return `${subject} was ${killedForMemory(ending.outOfMemory)}`;
-  return `${subject} ${ending.wasAsked ? 'was stopped' : 'died'}`;
+  if (!ending.wasAsked) return `${subject} died`;
+  return `${subject} ${app.manager === 'process' ? 'did not start again' : 'was stopped'}`;
 }
 
 export function unaskedRestartOf(app: AppId, { ending = {} }: AppState): string {

@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { shellQuote } from '../../core/base/processes.ts';
 import type { Sighting } from './app.ts';
+import { unitOf } from './systemd.ts';
 import type { ProcessInfo } from './table.ts';
 import { addressesOf, isFile, logsOf, pathsOf, programOf, type Tree } from './tree.ts';
 
@@ -14,6 +15,8 @@ const WRAPPER =
   timeout flock nice make just login sshd sshd-session mosh-server init systemd launchd tini dumb-init PM2`);
 /** These start an app again by themselves, so that a second start would give two of it. */
 const SUPERVISOR = anyOf('supervisord runsv runsvdir s6-supervise monit circusd forever PM2');
+/** The units that only start a process, and leave it to itself. */
+const LETS_GO = /^(?:crond?|atd|sshd?|rc-local|tmux|gnome-terminal-server)\b/;
 /** A person's tools, and the schedulers of jobs. Nothing that they start is an app. */
 const TOOL =
   anyOf(`n?vim? nano emacs hx code code-server cursor zed idea claude codex aider git git-.* gh ssh
@@ -69,7 +72,9 @@ export function bareApp(instances: BareProcess[], tree: Tree): Sighting {
   const [{ name, top, paths }] = instances as [BareProcess];
   const pids = instances.map(({ main }) => main.pid);
   const family = tree.families(instances.map((one) => one.top.pid));
-  const isSupervised = tree.above(top).some((one) => isAny(SUPERVISOR, one));
+  const unit = unitOf(top)?.name;
+  const isSupervised =
+    tree.above(top).some((one) => isAny(SUPERVISOR, one)) || (unit && !LETS_GO.test(unit));
   // `app | tee app.log` has its log in the process at the pipe's other end.
   const piped = tree.all.filter(
     ({ streams = [] }) => streams[0]?.startsWith('pipe:') && streams[0] === top.streams?.[1],

@@ -73,7 +73,8 @@ function parseLsof(output: string): Map<number, OpenFile[]> {
     const [letter, value] = [line.charAt(0), line.slice(1)];
     if (letter === 'p') byPid.set(Number(value), (files = []));
     else if (letter === 'f') files.push({ f: value });
-    else Object.assign(files.at(-1) ?? {}, { [letter]: value });
+    // A socket has a line for its state, and one for each of its queues.
+    else if (!line.startsWith('TQ')) Object.assign(files.at(-1) ?? {}, { [letter]: value });
   }
   return byPid;
 }
@@ -88,7 +89,7 @@ function describeFiles(files: OpenFile[]): Partial<ProcessInfo> {
 
   const nameOf = (descriptor: string): string => files.find(({ f }) => f === descriptor)?.n ?? '';
   const written = files.filter(({ f, a, t }) => Number(f) > 2 && t === 'REG' && a !== 'r');
-  const listening = files.filter(({ T }) => T === 'ST=LISTEN');
+  const listening = files.filter(({ t, T }) => t?.startsWith('IPv') && T === 'ST=LISTEN');
   return {
     folder,
     program: nameOf('txt'),

@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import type { ProcessInfo, ProcessList } from './table.ts';
 
 const LOG_FILE = /\.(?:log|out|err)$|_log$|\/logs?\/(?:[^/]+\/)*[^/]+\.(?:jsonl|ndjson|json|txt)$/;
-/** Databases write files that are named like logs: LevelDB's 000003.log, and the like. */
-const DATA_FILE = /\/\d+\.log$/;
+/** Databases write files that are named like logs: LevelDB's 000003.log. npm keeps one of its own. */
+const NO_LOG = /\/\d+\.log$|\/_logs\/[^/]+-debug-\d+\.log$/;
 
 /** A machine's processes, with who started whom. */
 export class Tree {
@@ -55,7 +55,7 @@ export function logsOf(family: ProcessInfo[]): string[] {
   const redirected = family.flatMap(({ streams: [, out = '', errors = ''] = [] }) => [errors, out]);
   const opened = family
     .flatMap(({ files = [] }) => files)
-    .filter((path) => LOG_FILE.test(path) && !DATA_FILE.test(path));
+    .filter((path) => LOG_FILE.test(path) && !NO_LOG.test(path));
   return [...new Set([...redirected, ...opened])].filter(isFile);
 }
 

@@ -1,0 +1,218 @@
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as pause } from 'node:timers/promises';
+import { describe, expect, it } from 'vitest';
+import { MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
+import { localProcesses } from '../../../habitat/machines/apps/collectors.ts';
+import { findApps } from '../../../habitat/machines/apps/find.ts';
+import { startServer, TOKEN } from '../../sandbox/support.ts';
+import { temporaryFolder } from '../../support/folders.ts';
+import { createJeeves } from '../../support/habitat.ts';
+import { IN_ENVIRONMENT, PATH, RealApps } from './support.ts';
+
+/** Jeeves, and one bare app that it has not looked for yet. */
+async function withApp(args = '', options = {}) {
+  const apps = new RealApps(temporaryFolder());
+  const api = await apps.checkout('api');
+  const start = async (log = 'output.txt') => {
+    await apps.start(api.folder, `node server.js ${api.port} ${args} >>${log} 2>&1`);
+    return api.pid();
+  };
+  await start();
+  const env = { PATH, JEEVES_APPS_UNDER: join(apps.home, 'code'), TOKEN };
+  const jeeves = await createJeeves({ env, ...options });
+
+  const settle = async () => (await jeeves.services.apps.idle(), await pause(5));
+  const pass = (ms: number) => jeeves.clock.advance(ms, settle);
+  const said = () => jeeves.replies.map(({ text }) => text.replaceAll('\\', '')).join('\n');
+  const hears = (text: RegExp) =>
+    expect.poll(async () => (await pass(SECOND), said())).toMatch(text);
+  async function watch() {
+    await jeeves.say('/detect');
+    await jeeves.tap('Watch');
+    jeeves.services.startBackground();
+    await pass(5 * SECOND);
+  }
+  return {
+    apps,
+    api,
+    jeeves,
+    env,
+    start,
+    pass,
+    said,
+    hears,
+    watch,
+    project: () => jeeves.services.projects.get('api'),
+  };
+}
+
+describe('finding', () => {
+  it('gives the same apps from /proc, from ps and lsof, and through a bridge', async () => {
+    const { apps, api, jeeves, env } = await withApp();
+    const shop = await apps.checkout('shop');
+    await apps.pm2(
+      shop.folder,
+      'start',
+      'server.js',
+      '-i',
+      '2',
+      '--name',
+      'shop',
+      '--',
+      String(shop.port),
+    );
+    await shop.pid();
+    const { url } = await startServer(apps.home, ['--read-only'], ['env', `PATH=${PATH}`]);
+    const remote = {
+      id: 'far',
+      name: 'far',
+      projectPath: api.folder,
+      remote: { url, tokenSecret: 'TOKEN' },
+    };
+
+    const tables = [
+      localProcesses(() => env),
+      localProcesses(() => env, false),
+      jeeves.services.machines.of(remote).processes,
+    ];
+    for (const table of tables) {
+      expect((await findApps(table, [])).apps).toMatchObject([
+        { name: 'shop', root: shop.folder, instances: 2, addresses: [`127.0.0.1:${shop.port}`] },
+        {
+          name: 'node server.js',
+          root: api.folder,
+          pids: [await api.pid()],
+          logs: [join(api.folder, 'output.txt')],
+          addresses: [`127.0.0.1:${api.port}`],
+        },
+      ]);
+      const raw = [
+        await table.list({ detailed: true }),
+        await table.ask({ manager: 'pm2', home: apps.env.PM2_HOME }),
+      ];
+      expect(JSON.stringify(raw)).not.toContain(IN_ENVIRONMENT);
+      expect(await table.statusOf(`http://127.0.0.1:${api.port}/health`, MINUTE)).toBe(200);
+    }
+
+    await apps.pm2(shop.folder, 'kill');
+    for (const table of tables) {
+      await expect(table.ask({ manager: 'pm2', home: apps.env.PM2_HOME })).rejects.toThrow();
+      expect(existsSync(join(apps.env.PM2_HOME, 'pm2.pid'))).toBe(false);
+    }
+  });
+
+  it('looks nowhere but under JEEVES_APPS_UNDER, which a test has set unless it says otherwise', async () => {
+    await withApp();
+    const other = await createJeeves();
+    expect(await other.ask('/detect')).toBe('I found no running app on this machine.');
+  });
+
+  it.each(['--password hunter2', '--api-key=abc', 'postgres://ann:s3cr3t-word@db/shop'])(
+    'keeps no command line with %s',
+    async (args) => {
+      const { apps, api, jeeves, watch, hears, said, project } = await withApp(args);
+      await watch();
+      await apps.kill(await api.pid());
+      await hears(/died[^]*I do not know how to start it/);
+
+      const kept = [said(), project(), jeeves.services.database.all('SELECT * FROM settings')];
+      expect(JSON.stringify(kept)).not.toMatch(/hunter2|key=abc|s3cr3t/);
+    },
+  );
+
+  it('offers the app of a project that is added, once', async () => {
+    const { api, jeeves, pass, hears } = await withApp();
+    // The first look, which is at everything, is behind it.
+    jeeves.services.database.saveSetting('projects-searched-for-apps', []);
+    jeeves.services.startBackground();
+    await pass(10 * SECOND);
+    expect(jeeves.replies).toEqual([]);
+
+    jeeves.services.projects.add({ id: 'mine', name: 'mine', projectPath: api.folder });
+    await hears(/I found 1 running app[^]*\*\*mine\*\*\n/);
+    await jeeves.restart();
+    jeeves.services.startBackground();
+    await pass(MINUTE);
+    expect(jeeves.replies).toHaveLength(1);
+  });
+
+  it('saves what its card showed, once, and tells of an app that has died since', async () => {
+    const { apps, api, jeeves, hears, project } = await withApp();
+    await jeeves.say('/detect');
+    await apps.kill(await api.pid());
+    await jeeves.tap('Watch');
+    await jeeves.tap('Watch');
+    jeeves.services.startBackground();
+
+    await hears(/server\.js died/);
+    expect(project()).toMatchObject({
+      apps: [{ name: 'node server.js' }],
+      logPatterns: [{ pattern: 'output.txt' }],
+    });
+    expect(await jeeves.ask('/watchall 12345678')).toMatch(/run out/);
+  });
+});
+
+describe('following', () => {
+  it('tells of a restart that happened while Jeeves was stopped, and reads the new log', async () => {
+    const { apps, api, jeeves, start, watch, hears, project } = await withApp();
+    await watch();
+    await jeeves.restart();
+    await apps.kill(await api.pid());
+    await start('second.txt');
+    jeeves.services.startBackground();
+
+    await hears(/restarted, and nobody asked/);
+    expect(project().logPatterns.map(({ pattern }) => pattern)).toEqual([
+      'output.txt',
+      'second.txt',
+    ]);
+  });
+
+  it('tells of an app that runs and fails its probe', async () => {
+    const { api, watch, hears } = await withApp();
+    await watch();
+    writeFileSync(join(api.folder, 'sick'), '');
+    await hears(/fails its health probe[^]*HTTP 404/);
+    rmSync(join(api.folder, 'sick'));
+    await hears(/answers again/);
+  });
+
+  it('closes its incident and stops looking when the watch ends', async () => {
+    const { apps, api, jeeves, watch, hears, pass } = await withApp();
+    await watch();
+    await apps.kill(await api.pid());
+    await hears(/died/);
+    await jeeves.say('/unwatch api');
+    await pass(MINUTE);
+    expect(jeeves.services.incidents.open()).toEqual([]);
+  });
+});
+
+describe('/restart', () => {
+  it('asks again before it stops a bare process that works, and raises nothing', async () => {
+    const { api, jeeves, watch, pass } = await withApp();
+    await watch();
+    const before = await api.pid();
+
+    expect(await jeeves.ask('/restart api')).toMatch(/is running[^]*without the variables/);
+    expect(await api.pid()).toBe(before);
+    await jeeves.tap('Restart anyway');
+    expect(await api.pid()).not.toBe(before);
+    await pass(2 * MINUTE);
+    expect(jeeves.services.incidents.open()).toEqual([]);
+  });
+
+  it('says so when the app does not stay up, and names the apps for a wrong name', async () => {
+    const { api, jeeves, watch, hears } = await withApp();
+    await watch();
+    writeFileSync(join(api.folder, 'broken'), '');
+
+    expect(await jeeves.ask('/restart api web')).toMatch(/no app "web"\. It has: node server/);
+    expect(await jeeves.ask('/restart api anyway')).toMatch(
+      /do not see it running|does not answer/,
+    );
+    await hears(/🔴 \*\*api: .*(?:died|did not start again)[^]*the database is gone/);
+  });
+});
