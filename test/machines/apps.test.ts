@@ -4,14 +4,14 @@ import { describe, expect, it } from 'vitest';
 import { findAgain, findApps } from '../../habitat/machines/apps/find.ts';
 import { endingInJournal } from '../../habitat/machines/apps/systemd.ts';
 
-function machineWith(processes: object[], answers = {}) {
+function machineWith(processes, answers = {}) {
   const asked = [];
   const usual = { parent: 1, group: 0, isOwn: true, ageSeconds: 600, memoryBytes: 0 };
-  const table: any = {
+  const table = {
     list: async () => ({
       self: 999,
       isRoot: false,
-      processes: processes.map(({ line, ...one }: any, index) => ({
+      processes: processes.map(({ line, ...one }, index) => ({
         ...usual,
         pid: index + 10,
         args: line.split(' '),
@@ -182,7 +182,13 @@ describe('managers', () => {
       { signal: 'SIGKILL', outOfMemory: 'certain' },
     ],
     [
-      { ActiveState: 'failed', Result: 'start-limit-hit', ExecMainCode: 1, ExecMainStatus: 3 },
+      {
+        ActiveState: 'failed',
+        Result: 'exit-code',
+        NRestarts: 5,
+        ExecMainCode: 1,
+        ExecMainStatus: 3,
+      },
       { code: 3, isGivenUp: true },
     ],
   ])('say how a unit ended: %j', async (fields, ending) => {

@@ -5,7 +5,7 @@ import { isInside } from '../../core/base/paths.ts';
 import { clip, stripColours } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { AppId, Sighting } from '../../machines/apps/app.ts';
-import { lastLinesOf, recentLogs } from '../logs/index.ts';
+import { lastLinesOf, recentLogs, type RecentLog } from '../logs/index.ts';
 import type { AppServices } from './context.ts';
 import type { AppState } from './state.ts';
 
@@ -56,13 +56,17 @@ export async function readLastLines(
     logPatterns: paths.map((path) => ({ pattern: literal(path), format: 'plain' })),
     logCommands: command && [command],
   });
-  const written = (await recentLogs(services.machines, only(files))).filter(({ size }) => size > 0);
+  const writtenIn = async (logs: Project): Promise<RecentLog[]> =>
+    (await recentLogs(services.machines, logs)).filter(({ size }) => size > 0);
+  const own = await writtenIn(only(files));
+  // Its streams are all that a quick look shows, and one that died at once was never seen at all.
+  const written = own.length === 0 && project.apps?.length === 1 ? await writtenIn(project) : own;
   const latest = written.filter(
     ({ mtime }) => Date.parse(written[0]?.mtime ?? '') - Date.parse(mtime) < AT_ONCE_MS,
   );
-  const file = files.find((path) =>
-    latest.some((log) => path === log.file || path.endsWith(`/${log.file}`)),
-  );
+  const isLatest = (path: string): boolean =>
+    latest.some((log) => path === log.file || path.endsWith(`/${log.file}`));
+  const file = files.find(isLatest) ?? latest[0]?.file;
 
   const command = managerLogOf(app);
   for (const log of [...(command ? [only([], command)] : []), ...(file ? [only([file])] : [])]) {

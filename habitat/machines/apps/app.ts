@@ -1,7 +1,7 @@
 // An app as a look at its machine shows it, whoever manages it.
 
 /** `process` is for an app that nothing manages. */
-export type Manager = 'pm2' | 'systemd' | 'docker' | 'process';
+type Manager = 'pm2' | 'systemd' | 'docker' | 'process';
 
 /** What finds an app again, whatever its process ids are by then. */
 export interface AppId {

@@ -66,7 +66,9 @@ function endingOf(unit: Record<string, string | undefined>): Ending | undefined 
   return {
     ...(ExecMainCode === EXITED ? { code: status } : { signal: signalNamed(status) }),
     ...(Result === 'oom-kill' && { outOfMemory: 'certain' }),
-    ...(Result === 'start-limit-hit' && { isGivenUp: true }),
+    // At its start limit, a unit mostly keeps the result of its last failure.
+    ...(ActiveState === 'failed' &&
+      (Result === 'start-limit-hit' || Number(unit.NRestarts) > 0) && { isGivenUp: true }),
     ...(ActiveState === 'inactive' && status === 15 && { wasAsked: true }),
   };
 }

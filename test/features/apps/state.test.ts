@@ -8,7 +8,7 @@ import { troubleOf, unaskedRestartOf } from '../../../habitat/features/apps/word
 function follow(manager: string, more = {}) {
   const app = { manager, name: 'api', ...more } as never;
   let [now, state] = [0, undefined];
-  const look = (seen?: object, { after = 5 * SECOND, ...circumstances } = {} as any) => {
+  const look = (seen?: object, { after = 5 * SECOND, ...circumstances } = {}) => {
     now += after;
     const sighting = seen && ({ logs: [], ...seen } as never);
     const change = advance(app, state, sighting, {
