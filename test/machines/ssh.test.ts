@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { architectureOf, binaryPath } from '../../habitat/machines/binary.ts';
@@ -113,6 +113,33 @@ describe('a machine over SSH', () => {
     expect(await machine.probe()).toContain('no answer');
     await expect.poll(() => machine.probe(), { timeout: 90_000 }).toBeUndefined();
     expect(sshd.counts.connections).toBe(2);
+  });
+
+  it('does not log in again and again to a machine that keeps dropping the link', async () => {
+    const { sshd, machine } = await createOnSsh();
+    const problemAfterDrop = async () => {
+      await sshd.cut();
+      sshd.restore();
+      return machine.probe();
+    };
+
+    await expect.poll(problemAfterDrop, { timeout: 90_000 }).toContain('keeps breaking');
+  });
+
+  it('follows no link out of a project, though its bridge can read the whole machine', async () => {
+    const { jeeves, sshd, app } = await createOnSsh({ files: { 'diary.txt': 'ERROR dear diary\n' } });
+    symlinkSync(join(sshd.home, 'diary.txt'), join(app, 'logs/linked.log'));
+    symlinkSync(sshd.home, join(app, 'home'));
+
+    const answers = await Promise.all([
+      jeeves.tool('read_file', { agentId: 'app', path: 'home/diary.txt' }),
+      jeeves.tool('bridge_read', { agentId: 'app', path: '../diary.txt' }),
+      jeeves.tool('ripgrep', { agentId: 'app', pattern: 'dear', path: 'home' }),
+      jeeves.tool('agent_logs', { agentId: 'app' }),
+      jeeves.tool('agent_digest', { agentId: 'app' }),
+    ]);
+    expect(JSON.stringify(answers)).toContain('first');
+    expect(JSON.stringify(answers)).not.toContain('dear diary');
   });
 
   it('gets the binary once, and again when it is old or damaged', async () => {

@@ -57,6 +57,8 @@ export async function startSshd({ files = {}, env = {}, shell = '/bin/bash' }: S
     if (isCut) return void socket.destroy();
     counts.connections++;
     const sshd = spawn(find('sshd'), ['-i', '-f', file('sshd_config'), '-E', file('sshd.log')]);
+    // A scenario lets time pass only when no child process is at work.
+    sshd.unref();
     const session = { socket, sshd, ended: once(sshd, 'exit') };
     sessions.add(session);
     void session.ended.then(() => sessions.delete(session));
@@ -70,7 +72,7 @@ export async function startSshd({ files = {}, env = {}, shell = '/bin/bash' }: S
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const { port } = server.address();
 
-  const variables = { HOME: home, SHELL: shell, JEEVES_APPS_UNDER: home, ...env };
+  const variables = { HOME: home, SHELL: shell, ...env };
   writeFiles(folder, {
     sshd_config: `HostKey ${file('host_key')}
       AuthorizedKeysFile ${file('authorized_keys')}

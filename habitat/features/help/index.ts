@@ -16,7 +16,7 @@ export function helpFeature(services: Pick<Services, 'conversations' | 'projects
       const help = { label: 'Commands', command: '/help' };
       if (count === 0) {
         const text = 'Jeeves, at your service. Give me a project to look after: `/clone url`.';
-        return { text, buttons: [[help]] };
+        return { text, buttons: [[{ label: 'Add a server', command: '/machine add' }, help]] };
       }
       return {
         text: `Jeeves, at your service. I look after ${plural(count, 'project')}. Ask me anything.`,

@@ -83,12 +83,14 @@ export class SshProcess {
     return withDeadline({ clock: systemClock, ms }, () => answer).catch(() => undefined);
   }
 
-  /** Leaves the socket to its next reader. */
+  /** Leaves the socket to its next reader. From now on, only a request keeps this program alive. */
   handOver(): void {
     this.socket.off('data', this.#keepOutput);
+    for (const handle of [this.child, this.socket, this.child.stderr as Socket]) handle.unref();
   }
 
   end(): void {
+    for (const handle of [this.child, this.child.stderr as Socket]) handle.ref();
     if (this.child.exitCode === null && this.child.signalCode === null) killGroup(this.child.pid);
     // Output that nobody reads any more would keep `ended` waiting.
     this.socket.destroy();

@@ -15,6 +15,9 @@ import { launchBridge, type SshProcess } from './launch.ts';
 const LONGEST_PAUSE_MS = 30 * SECOND;
 /** Servers ban an address that fails to log in often, and each failed start may copy the binary. */
 const PAUSE_AFTER_REFUSAL_MS = 5 * MINUTE;
+/** A link that breaks sooner than this, again and again, is paused as one that cannot be made. */
+const BRIEF_LIFE_MS = 10 * SECOND;
+const MOST_BRIEF_LIVES = 2;
 const PING_MS = 20 * SECOND;
 /** The default of 64 KB would let a distant machine send only that much in each round trip. */
 const WINDOW_BYTES = 2 * 1024 * 1024;
@@ -33,6 +36,7 @@ export class SshLink implements Link {
   readonly #closing = new AbortController();
   #connection: Promise<Connection> | undefined;
   #failure: { error: unknown; count: number; retryAt: number } | undefined;
+  #briefLives = 0;
 
   constructor(workspace: Workspace, address: SshAddress, policy: () => Policy) {
     this.#workspace = workspace;
@@ -78,14 +82,18 @@ export class SshLink implements Link {
       throw this.#failure.error;
     }
     return (this.#connection ??= this.#open().catch((error: unknown) => {
-      const count = (this.#failure?.count ?? 0) + 1;
-      const isRefusal = /^(SSH_LOGIN|HOST_KEY|UNSUPPORTED|BRIDGE_START)/.test(codeOf(error) ?? '');
-      const longest = isRefusal ? PAUSE_AFTER_REFUSAL_MS : LONGEST_PAUSE_MS;
-      const pause = Math.min(longest, SECOND * (isRefusal ? 10 : 2) ** (count - 1));
-      this.#failure = { error, count, retryAt: systemClock.monotonic() + pause };
+      this.#pauseAfter(error, (this.#failure?.count ?? 0) + 1);
       this.#connection = undefined;
       throw error;
     }));
+  }
+
+  /** `count` is how many attempts in a row have failed. */
+  #pauseAfter(error: unknown, count: number): void {
+    const isRefusal = /^(SSH_LOGIN|HOST_KEY|UNSUPPORTED|BRIDGE_START)/.test(codeOf(error) ?? '');
+    const longest = isRefusal ? PAUSE_AFTER_REFUSAL_MS : LONGEST_PAUSE_MS;
+    const pause = Math.min(longest, SECOND * (isRefusal ? 10 : 2) ** (count - 1));
+    this.#failure = { error, count, retryAt: systemClock.monotonic() + pause };
   }
 
   async #open(): Promise<Connection> {
@@ -98,9 +106,15 @@ export class SshLink implements Link {
     session.once('connect', () => session.setLocalWindowSize(2 * WINDOW_BYTES));
     // Each open request is told of an error, and `close` follows.
     session.on('error', () => {});
+    const openedAt = systemClock.monotonic();
     session.once('close', () => {
       this.#connection = undefined;
       ssh.end();
+      const wasBrief = systemClock.monotonic() - openedAt < BRIEF_LIFE_MS;
+      this.#briefLives = wasBrief ? this.#briefLives + 1 : 0;
+      if (this.#briefLives <= MOST_BRIEF_LIVES) return;
+      const message = `The link to ${this.#address.ssh} keeps breaking. ${lastWords(ssh.said)}`;
+      this.#pauseAfter(new JeevesError('SSH_FAILED', message.trim()), this.#briefLives);
     });
     ssh.child.once('exit', () => session.destroy());
     this.#failure = undefined;

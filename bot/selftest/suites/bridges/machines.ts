@@ -56,7 +56,7 @@ function standInForSsh(suite: Suite, home: string): Environment {
   const uses = join(folder, 'uses');
   const script = `#!/bin/sh
     echo >>${shellQuote(uses)}
-    export HOME=${shellQuote(home)} JEEVES_APPS_UNDER=${shellQuote(home)} SHELL=/bin/sh
+    export HOME=${shellQuote(home)} SHELL=/bin/sh
     cd && exec sh\n`;
   writeFiles(folder, { ssh: script, uses: '' });
   chmodSync(join(folder, 'ssh'), 0o755);
