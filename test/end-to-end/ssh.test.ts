@@ -36,7 +36,9 @@ it('adds a machine from the phone, watches its apps with one tap, and outlasts a
     await running.api.get('/boom');
     await pass(2 * MINUTE);
     expect([stateOf('api'), stateOf('shop')]).toEqual(['unreachable', 'unreachable']);
-    expect(jeeves.owner.texts.slice(before)).toEqual([expect.stringMatching(/vps cannot be reached/)]);
+    expect(jeeves.owner.texts.slice(before)).toEqual([
+      expect.stringMatching(/vps cannot be reached/),
+    ]);
 
     sshd.restore();
     await expect

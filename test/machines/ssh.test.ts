@@ -1,4 +1,12 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { architectureOf, binaryPath } from '../../habitat/machines/binary.ts';
@@ -127,7 +135,9 @@ describe('a machine over SSH', () => {
   });
 
   it('follows no link out of a project, though its bridge can read the whole machine', async () => {
-    const { jeeves, sshd, app } = await createOnSsh({ files: { 'diary.txt': 'ERROR dear diary\n' } });
+    const { jeeves, sshd, app } = await createOnSsh({
+      files: { 'diary.txt': 'ERROR dear diary\n' },
+    });
     symlinkSync(join(sshd.home, 'diary.txt'), join(app, 'logs/linked.log'));
     symlinkSync(sshd.home, join(app, 'home'));
 
