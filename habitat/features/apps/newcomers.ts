@@ -1,8 +1,11 @@
 // Looks for apps unasked: once when the owner has paired, and once for each project that is added.
 import { MINUTE } from '../../core/base/clock.ts';
+import type { Answer } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { AppServices } from './context.ts';
+import { emptyText } from './offer-card.ts';
 import { offerCard, survey } from './offers.ts';
+import type { Plan } from './plan.ts';
 
 const SETTING = 'projects-searched-for-apps';
 const RETRY_MS = 10 * MINUTE;
@@ -11,18 +14,20 @@ export class Newcomers {
   readonly #services: AppServices;
   #searched: Project[] | undefined;
   #retryAt = Infinity;
+  #hasSeenNoOwner = false;
 
   constructor(services: AppServices) {
     this.#services = services;
   }
 
-  /** Costs nothing while the config stays the same. It speaks only when it has found an app. */
+  /** Costs nothing while the config stays the same. */
   async offer(): Promise<void> {
     const services = this.#services;
     const { clock, conversations, database, machines } = services;
     const projects = services.projects.list();
     if (projects === this.#searched && clock.monotonic() < this.#retryAt) return;
     const home = conversations.chats.home();
+    this.#hasSeenNoOwner ||= !home;
     if (!home) return;
 
     const known = database.setting<string[]>(SETTING);
@@ -45,11 +50,18 @@ export class Newcomers {
       (one) => !added.includes(one) || !plan.failed.includes(machines.of(one).id),
     );
     const ids = done.map(({ id }) => id);
+    const news = newsIn(services, plan, !known && this.#hasSeenNoOwner);
     database.transaction(() => {
-      if (plan.proposals.some(({ apps }) => apps.length > 0))
-        conversations.post(home, offerCard(services, plan));
+      if (news) conversations.post(home, news);
       if (String(known) !== String(ids)) database.saveSetting(SETTING, ids);
     });
     if (plan.failed.length === 0) this.#retryAt = Infinity;
   }
+}
+
+/** Only a running app is worth a message, except to a new owner, who hears of logs and blind spots too. */
+function newsIn(services: AppServices, plan: Plan, isPairing: boolean): Answer {
+  const { proposals, unseen } = plan;
+  if (proposals.some(({ apps }) => isPairing || apps.length > 0)) return offerCard(services, plan);
+  return isPairing && unseen.length > 0 ? emptyText(plan, 'that I can watch') : undefined;
 }

@@ -20,7 +20,7 @@ const PULSE_AGE_MS = 2500;
 const LOOPBACK = /^(localhost|127(\.\d{1,3}){3}|\[::1\])$/;
 
 /** The only folders whose processes are looked at, on any machine. With none, all are. */
-export function scopeIn(env: Environment): string[] {
+function scopeIn(env: Environment): string[] {
   return (env.JEEVES_APPS_UNDER ?? '').split(delimiter).filter(Boolean);
 }
 

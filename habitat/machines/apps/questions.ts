@@ -86,7 +86,7 @@ async function askDocker(env: Environment): Promise<ManagerAnswer> {
   return { records, exits: await linesOf(...CONTAINER_EVENTS) };
 }
 
-export async function outputOf(program: string, args: string[], env: Environment): Promise<string> {
+async function outputOf(program: string, args: string[], env: Environment): Promise<string> {
   const { stdout, stderr, exitCode } = await runProcess(program, args, { env, ...LIMITS });
   if (exitCode === 0) return stdout;
   const cause = clip(stderr.trim().split('\n')[0] ?? '', 300) || `${program} gave no answer.`;

@@ -93,6 +93,9 @@ describe('finding', () => {
       ];
       expect(JSON.stringify(raw)).not.toContain(IN_ENVIRONMENT);
       expect(await table.statusOf(`http://127.0.0.1:${api.port}/health`, MINUTE)).toBe(200);
+      await expect(table.statusOf(`https://127.0.0.1:${api.port}/`, MINUTE)).rejects.toThrow(
+        /on localhost/,
+      );
     }
 
     await apps.pm2(shop.folder, 'kill');
