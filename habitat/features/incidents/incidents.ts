@@ -252,7 +252,7 @@ export class Incidents {
     if (report.state !== 'failing' || !report.down) return {};
     const { project: id, machine } = report.subject;
     if (id === undefined) return report.down === 'machine' ? { machine } : {};
-    if (report.down === 'app') return { askedAt: this.restarts.overdue(id) };
+    if (report.down === 'app') return { askedAt: this.restarts.expected(id, report.since)?.from };
 
     const project = projects.find(id);
     return { machine: project && machines.of(project).id };

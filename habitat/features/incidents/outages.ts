@@ -20,8 +20,14 @@ export function leadOf(onCard: Incident[]): Incident {
     const isOpen = one.state === 'open';
     return isCounted(one) ? Number(isOpen) : isOpen ? 3 : hasRecovered(one) ? 2 : 0;
   };
-  const weight = ({ details: { down, isFatal, isSymptom, sort } }: Incident): number =>
-    down === 'machine' ? 4 : isFatal ? 3 : isSymptom ? 0 : sort === 'exit' ? 1 : 2;
+  const weight = (one: Incident): number => {
+    const { down, isFatal, isSymptom, sort } = one.details;
+    if (down === 'machine') return 4;
+    if (isSymptom) return 0;
+    // That the app ended, or was restarted, says less than the error that did it.
+    if (sort === 'exit' || (down && isCounted(one))) return 1;
+    return isFatal ? 3 : 2;
+  };
   return onCard.toSorted(
     (a, b) => standing(b) - standing(a) || weight(b) - weight(a),
   )[0] as Incident;

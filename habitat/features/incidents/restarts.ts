@@ -11,8 +11,6 @@ interface Restart {
 }
 
 const COMES_BACK_WITHIN_MS = MINUTE;
-/** An app that is still down is reported by the next round or two of checks. */
-const NOTICED_WITHIN_MS = 30 * SECOND;
 const RENEW_EVERY_MS = 20 * SECOND;
 
 /** What programs log as an error when they are told to stop, or find their neighbour stopped. */
@@ -64,13 +62,6 @@ export class Restarts {
   expected(project: string, at = this.#context.clock.now()): Restart | undefined {
     const restart = this.#context.database.setting<Restart>(`restart:${project}`);
     return restart && at >= restart.from && at < restart.until ? restart : undefined;
-  }
-
-  /** When the owner asked for a restart whose time has only just run out. */
-  overdue(project: string): number | undefined {
-    const restart = this.#context.database.setting<Restart>(`restart:${project}`);
-    const lateBy = this.#context.clock.now() - (restart?.until ?? -Infinity);
-    return lateBy >= 0 && lateBy <= NOTICED_WITHIN_MS ? restart?.from : undefined;
   }
 
   /** Whether a report is only what an expected restart brings about. */

@@ -95,6 +95,16 @@ describe('one outage', () => {
     expect(await jeeves.ask('/incidents')).toMatch(/1 open incident\*[^]*with 3 more/);
   });
 
+  it('is headed by the exception, and not by the restart that followed it', async () => {
+    const { report, watch } = await createOnCall();
+    await report(BUG);
+    await report({ ...DEAD, state: undefined, title: 'It restarted', isFatal: true });
+
+    expect(watch.messages()).toEqual([
+      expect.stringMatching(/^🔴 \*\*api: KeyError[^]*It restarted/),
+    ]);
+  });
+
   it('is one entry of the timeline, with its errors counted', async () => {
     const { report, watch, jeeves } = await createOnCall();
     const { clock, timeline } = jeeves.services;
@@ -217,8 +227,9 @@ describe('a restart that the owner asked for', () => {
     await report(DEAD, BUG);
     expect(watch.open()).toEqual([`1 ${BUG.title}`]);
 
+    const since = jeeves.clock.now();
     await watch.pass(65 * SECOND);
-    await report(DEAD);
+    await report({ ...DEAD, since });
     expect(watch.messages().at(-1)).toMatch(
       /The app is down[^]*did not come back from the restart/,
     );
@@ -247,6 +258,16 @@ describe('a restart that the owner asked for', () => {
       expect.stringMatching(/did not come back[^]*failed with 502/),
       expect.stringContaining('passes again, after 50 s'),
     ]);
+  });
+
+  it('is not blamed for a death that comes after the app was back', async () => {
+    const { report, watch, jeeves } = await createOnCall({ project });
+    await jeeves.say('/run api restart');
+    await watch.pass(70 * SECOND);
+    await report(BUG);
+    await report({ ...DEAD, since: jeeves.clock.now() });
+
+    expect(watch.messages().slice(1)).toEqual([expect.not.stringContaining('did not come back')]);
   });
 
   it('is not expected of a command that only tests', async () => {
