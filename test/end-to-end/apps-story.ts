@@ -100,7 +100,7 @@ export async function tellStory(
 
   jeeves.owner.send('/timeline');
   await jeeves.finishJobs();
-  const timeline = await hears(/restarted unasked, after signal SIGKILL/, 5 * SECOND);
+  const timeline = await hears(/nobody asked for it \(signal SIGKILL\) · #\d/, 5 * SECOND);
   for (const entry of [
     /the cart is empty/,
     /server\.js died/,

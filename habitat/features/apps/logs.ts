@@ -5,14 +5,23 @@ import { isInside } from '../../core/base/paths.ts';
 import { clip, stripColours } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import type { AppId, Sighting } from '../../machines/apps/app.ts';
-import { lastLinesOf, recentLogs, type RecentLog } from '../logs/index.ts';
+import {
+  eventsIn,
+  excerptOf,
+  lastLinesOf,
+  recentLogs,
+  sampleOf,
+  type RecentLog,
+} from '../logs/index.ts';
 import type { AppServices } from './context.ts';
-import type { AppState } from './state.ts';
 
 type LogPatterns = NonNullable<Project['logPatterns']>;
 type LogCommand = NonNullable<Project['logCommands']>[number];
 
-const LINES = 8;
+const LINES_READ = 80;
+const LINES_SHOWN = 4;
+/** A manager, and the app as it starts again, write about this many lines after a crash. */
+const LINES_AFTER_A_CRASH = 8;
 const LONGEST_LINE = 200;
 const AT_ONCE_MS = 5 * SECOND;
 const DATE = /20\d\d[-_.]?[01]\d[-_.]?[0-3]\d(?:[-_T]?\d\d(?:[-_:]?\d\d){0,2})?/g;
@@ -50,7 +59,7 @@ export async function readLastLines(
   project: Project,
   app: AppId,
   files: string[],
-): Promise<AppState['lastLines']> {
+): Promise<{ log: string; lines: string[] } | undefined> {
   const only = (paths: string[], command?: LogCommand): Project => ({
     ...project,
     logPatterns: paths.map((path) => ({ pattern: literal(path), format: 'plain' })),
@@ -71,17 +80,32 @@ export async function readLastLines(
   const command = managerLogOf(app);
   for (const log of [...(command ? [only([], command)] : []), ...(file ? [only([file])] : [])]) {
     // The journal may be closed to Jeeves's user, while a file is not.
-    const tail = await lastLinesOf(services, log, LINES).catch(() => undefined);
-    const text = tail?.lines.map((line) => clip(stripColours(line), LONGEST_LINE)).join('\n');
-    if (!tail || !text) continue;
+    const tail = await lastLinesOf(services, log, LINES_READ).catch(() => undefined);
+    if (!tail?.lines.length) continue;
 
     // Old lines must not pass for its last words.
     const writtenAt = Date.parse(written.find((one) => one.file === tail.file)?.mtime ?? '');
     const age = services.clock.now() - writtenAt;
     const when = age > MINUTE ? `, from ${formatDuration(age)} earlier` : '';
-    return { log: posix.basename(tail.file) + when, text };
+    return { log: posix.basename(tail.file) + when, lines: tail.lines.map(stripColours) };
   }
   return undefined;
+}
+
+/** A few lines for a card. A trace ends in other people's frames, so its exception is shown instead. */
+export function lastWordsIn(lines: string[]): string {
+  const shown = (some: string[]): string[] =>
+    some.slice(-LINES_SHOWN).map((line) => clip(line, LONGEST_LINE));
+  const crash = [...eventsIn(lines)].findLast(({ exception }) => exception);
+  const after = lines.slice((crash?.last ?? -1) + 1);
+  if (!crash || after.length > LINES_AFTER_A_CRASH) return shown(lines).join('\n');
+
+  const sample = sampleOf(lines, crash);
+  return [
+    excerptOf(sample) ?? sample,
+    ...(after.length > LINES_SHOWN ? ['…'] : []),
+    ...shown(after),
+  ].join('\n');
 }
 
 function literal(path: string): string {

@@ -9,7 +9,7 @@ import { endingInJournal } from '../../machines/apps/systemd.ts';
 import type { Pulse } from '../../machines/apps/table.ts';
 import type { Machine } from '../../machines/machine.ts';
 import type { AppServices } from './context.ts';
-import { newPatterns, readLastLines } from './logs.ts';
+import { lastWordsIn, newPatterns, readLastLines } from './logs.ts';
 import type { App } from './settings.ts';
 import { advance, type AppState, type Change } from './state.ts';
 import type { AppStore } from './store.ts';
@@ -162,13 +162,12 @@ export class Monitor {
   ): Promise<void> {
     const files = before?.logs.length ? before.logs : state.logs;
     // A death is told even when its log cannot be read.
-    state.lastLines = await readLastLines(this.#services, project, app, files).catch(
-      () => undefined,
-    );
+    const read = await readLastLines(this.#services, project, app, files).catch(() => undefined);
+    state.lastLines = read && { log: read.log, text: lastWordsIn(read.lines) };
 
     const { code, signal, wasAsked, byReboot } = state.ending ?? {};
     if (app.manager !== 'systemd' || (code ?? signal ?? wasAsked ?? byReboot) !== undefined) return;
-    state.ending = { ...state.ending, ...endingInJournal(state.lastLines?.text.split('\n') ?? []) };
+    state.ending = { ...state.ending, ...endingInJournal(read?.lines ?? []) };
   }
 
   /** An app that was started anew may log somewhere else than before. */

@@ -17,11 +17,12 @@ export function tell(
 ): void {
   if (!project.watch) return;
   const subject = { project: project.id };
+  const key = `${keyOf(app)} ${state.ending?.outOfMemory ? 'lacked memory' : 'restarted'}`;
   const findings = [findingOf(app, state)];
 
   if (restart === 'unasked') {
     findings.push({
-      key: `${keyOf(app)} ${state.ending?.outOfMemory ? 'lacked memory' : 'restarted'}`,
+      key,
       title: unaskedRestartOf(app, state),
       sample: evidenceOf(app, state),
       data: keyOf(app),
@@ -32,9 +33,10 @@ export function tell(
   incidents.report(findings.map((finding) => ({ ...finding, subject, source: APP_SOURCE })));
 
   if (!restart) return;
-  const exit = exitOf(state);
+  const exit = state.ending?.outOfMemory ? undefined : exitOf(state);
+  const incident = incidents.open(subject, APP_SOURCE).find((one) => one.key === key);
   const texts = {
-    unasked: `The ${labelOf(app)} restarted unasked${exit ? `, after ${exit}` : ''}`,
+    unasked: `${unaskedRestartOf(app, state)}${exit ? ` (${exit})` : ''}`,
     back: `The ${labelOf(app)} was started again`,
     asked: `The ${labelOf(app)} was restarted on request`,
   };
@@ -42,7 +44,7 @@ export function tell(
     subject,
     kind: 'restart',
     text: texts[restart],
-    failed: restart === 'unasked',
+    ...(restart === 'unasked' && { failed: true, incident: incident?.id }),
   });
 }
 

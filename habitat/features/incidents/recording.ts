@@ -13,6 +13,8 @@ export function recordInTimeline(
 ): void {
   const { id, subject, state, title, details, conversation, startedAt, lastSeenAt } = incident;
   const counted = isCounted(incident);
+  // Each restart has an entry of its own, which its source makes.
+  if (counted && details.down) return;
   // A state that is muted fails again under the same number, and each time is an entry.
   const key = counted ? `incident-${id}` : `incident-${id}-${startedAt}`;
   const explains = (one: Incident): boolean => !isCounted(one) || isCause(one);

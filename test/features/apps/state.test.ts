@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
-import { newPatterns } from '../../../habitat/features/apps/logs.ts';
+import { lastWordsIn, newPatterns } from '../../../habitat/features/apps/logs.ts';
 import { advance } from '../../../habitat/features/apps/state.ts';
 import { troubleOf, unaskedRestartOf } from '../../../habitat/features/apps/words.ts';
 
@@ -127,4 +127,16 @@ it('makes patterns that outlast a date and an instance, and none for what is mat
     { pattern: '/p/a-out-*.log', format: 'plain' },
     { pattern: '?x?.jsonl', format: 'jsonl' },
   ]);
+});
+
+it('shows the exception that an app died of, and otherwise its last few lines', () => {
+  const frames = Array.from(
+    { length: 9 },
+    (_, n) => `    at Module.load (node:internal/modules/cjs/loader:${n}:1)`,
+  );
+  const crash = ['ready', 'SyntaxError: Unexpected end of input', ...frames, 'Node.js v24.16.0'];
+  const routine = Array.from({ length: 9 }, (_, n) => `served ${n}`);
+
+  expect(lastWordsIn(crash)).toMatch(/^SyntaxError: Unexpected end of input/);
+  expect(lastWordsIn([...crash, ...routine])).toBe(routine.slice(-4).join('\n'));
 });
