@@ -30,6 +30,13 @@ export interface Link {
   send(body: string | Buffer, signal: AbortSignal): Promise<HttpAnswer>;
 }
 
+/** A link could not be made, so the request has surely had no effect. */
+export class NotSent extends JeevesError {
+  constructor(cause: unknown) {
+    super('BRIDGE_UNREACHABLE', messageOf(cause), { cause });
+  }
+}
+
 interface RequestOptions {
   timeoutMs: number;
   signal?: AbortSignal;

@@ -4,6 +4,7 @@ import { codeOf, JeevesError, messageOf } from '../core/base/errors.ts';
 import type { FileSource } from '../core/base/file-source.ts';
 import { shellQuote, withoutCutLines, type CommandResult } from '../core/base/processes.ts';
 import { stripColours } from '../core/base/text.ts';
+import { NotSent } from './bridge-protocol.ts';
 
 export const COMMAND_TIMEOUT_MS = 2 * MINUTE;
 export const OUTPUT_BYTES = 200_000;
@@ -43,7 +44,7 @@ export async function runInSource(
     const result = await source.run(script, { timeoutMs, maxOutputBytes: OUTPUT_BYTES, signal });
     return outcomeOf(result, timeoutMs);
   } catch (error) {
-    if (codeOf(error) !== 'BRIDGE_UNREACHABLE') throw error;
+    if (codeOf(error) !== 'BRIDGE_UNREACHABLE' || error instanceof NotSent) throw error;
     const message = `${messageOf(error)} If the link broke on the way, the command may have run.`;
     throw new JeevesError('BRIDGE_UNREACHABLE', message);
   }

@@ -105,6 +105,8 @@ describe('a machine over SSH', () => {
     expect(await cutOff).toMatchObject({ code: 'BRIDGE_UNREACHABLE' });
     await expect.poll(() => processesIn(sshd.home)).toEqual([]);
     expect(await machine.probe()).toMatch(/^vps cannot be reached/);
+    expect(await jeeves.ask('/run app restart')).not.toContain('may have run');
+    expect(await jeeves.ask('/timeline')).not.toContain('Ran');
 
     sshd.restore();
     await expect.poll(() => machine.probe()).toBeUndefined();

@@ -46,7 +46,9 @@ export async function stopBridge(
   project: Project,
 ): Promise<string> {
   if (await bridges.stop(project)) return `Stopped the bridge of ${project.id}.`;
-  const state = bridges.of(project).sandbox ? 'not running' : 'on another machine. Stop it there';
+  const state = bridges.of(project).sandbox
+    ? 'not running'
+    : 'on another machine. Stop it there, or remove the machine';
   return `The bridge of ${project.id} is ${state}.`;
 }
 

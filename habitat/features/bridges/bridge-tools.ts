@@ -48,7 +48,7 @@ export function bridgeTools(context: BridgeToolContext): ToolDefinition[] {
         if (await bridges.stop(project)) return { agentId: project.id, status: 'stopped' };
         const remedy = bridges.of(project).sandbox
           ? ''
-          : ' Its remote one is stopped on its own machine.';
+          : ' Its remote one is stopped on its own machine, or with /machine remove.';
         throw new JeevesError('BRIDGE_NOT_FOUND', `${project.id} has no bridge here.${remedy}`);
       },
     }),

@@ -44,6 +44,8 @@ export async function runLive(
   const { command } = input;
   await refuseLive(place, command);
   const files = await (project ? machines.filesOf(project) : machine.open(folder));
+  // A folder that is out of reach fails here, before the timeline says that anything ran.
+  await files.stat('.');
 
   const entry = {
     key: call.key,

@@ -4,9 +4,9 @@
 import type { ClientHttp2Session } from 'node:http2';
 import { MINUTE, SECOND, systemClock } from '../../core/base/clock.ts';
 import { withDeadline } from '../../core/base/deadline.ts';
-import { codeOf, JeevesError, messageOf } from '../../core/base/errors.ts';
+import { codeOf, JeevesError } from '../../core/base/errors.ts';
 import type { Workspace } from '../../core/workspace/workspace.ts';
-import { JSON_HEADERS, readBody, type HttpAnswer, type Link } from '../bridge-protocol.ts';
+import { JSON_HEADERS, NotSent, readBody, type HttpAnswer, type Link } from '../bridge-protocol.ts';
 import type { Policy } from '../policy.ts';
 import type { SshAddress } from '../settings.ts';
 import { lastWords } from './failures.ts';
@@ -52,7 +52,7 @@ export class SshLink implements Link {
 
   async send(body: string | Buffer, signal: AbortSignal): Promise<HttpAnswer> {
     const connection = await this.#connected().catch((error: unknown) => {
-      throw new JeevesError('BRIDGE_UNREACHABLE', messageOf(error), { cause: error });
+      throw new NotSent(error);
     });
     try {
       await this.#sendPolicy(connection);

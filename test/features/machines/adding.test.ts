@@ -42,6 +42,16 @@ describe('a host key', () => {
     expect(await jeeves.ask('/machines')).toMatch(/🟢 \*\*shop\*\*.*limited/);
   });
 
+  it('behind a jump host is shown too, once that of the jump host is known', async () => {
+    const { sshd, jeeves } = await setUp({ isKnown: false });
+    appendFileSync(sshd.file('ssh_config'), 'Host inner\nProxyJump vps\nHostKeyAlias inner\n');
+    expect(await jeeves.ask('/machine add inner')).toContain('The key of a jump host');
+
+    sshd.knowHostKey();
+    expect(await jeeves.ask('/machine add inner')).toContain(sshd.fingerprint());
+    expect((await jeeves.tap('Trust and add'))[0].text).toContain('Added **inner**');
+  });
+
   it('that changes between the card and the tap is not trusted', async () => {
     const { sshd, jeeves, saved, hasLoggedIn } = await setUp({ isKnown: false });
     await jeeves.say('/machine add vps');
