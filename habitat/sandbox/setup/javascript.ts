@@ -108,6 +108,11 @@ function dependenciesOf(manifest: unknown): Record<string, unknown> {
   >;
 }
 
+/** One package's failing script need not cost all the others. The trial shows if the tests miss it. */
+function orWithoutScripts(install: string, flag = '--ignore-scripts'): string {
+  return `${install} || ${install} ${flag}`;
+}
+
 /** Each install keeps to the lockfile, and goes on where that has fallen behind package.json. */
 async function commandsOf(
   { manager, version, lockfile }: Choice,
@@ -118,22 +123,25 @@ async function commandsOf(
     case 'npm': {
       const install = `npm install ${NPM_FLAGS}`;
       const first = lockfile ? `npm ci ${NPM_FLAGS}` : install;
-      return { program: 'npm', install: `${first} || ${install} --legacy-peer-deps` };
+      return {
+        program: 'npm',
+        install: `${first} || ${orWithoutScripts(`${install} --legacy-peer-deps`)}`,
+      };
     }
     case 'pnpm': {
       const format = /^lockfileVersion: '?(\d+)/m.exec(locked)?.[1] ?? '';
       const program = `pnpm@${version ?? PNPM_FOR_LOCKFILE[format] ?? '10'}`;
-      return { program, install: 'pnpm install --no-frozen-lockfile' };
+      return { program, install: orWithoutScripts('pnpm install --no-frozen-lockfile') };
     }
     case 'bun': {
       const install = `npm_config_registry=${REGISTRY} BUN_INSTALL_CACHE_DIR=/tmp/bun bun install`;
-      return { program: `bun@${version ?? '1'}`, install };
+      return { program: `bun@${version ?? '1'}`, install: orWithoutScripts(install) };
     }
     case 'yarn': {
       const isClassic = version ? version.startsWith('1.') : !/^__metadata:/m.test(locked);
       if (isClassic) {
         const install = `yarn install --ignore-engines --cache-folder /tmp/yarn --registry ${REGISTRY}`;
-        return { program: `yarn@${version ?? '1'}`, install };
+        return { program: `yarn@${version ?? '1'}`, install: orWithoutScripts(install) };
       }
       const settings = await files.read('.yarnrc.yml');
       const registry = /^npmRegistryServer:/m.test(settings)
@@ -142,7 +150,7 @@ async function commandsOf(
       return {
         // Any yarn hands over to the one that a project has committed.
         program: /^yarnPath:/m.test(settings) ? 'yarn@1' : `@yarnpkg/cli-dist@${version ?? '4'}`,
-        install: `${registry}yarn install --no-immutable`,
+        install: orWithoutScripts(`${registry}yarn install --no-immutable`, '--mode skip-build'),
       };
     }
   }

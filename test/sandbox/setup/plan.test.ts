@@ -87,6 +87,11 @@ describe('the plan', () => {
     expect(await planFor({ 'go.mod': 'module a' })).toMatchObject({ words: [], script: '' });
   });
 
+  it("falls back on an install without the packages' scripts, as the last resort", async () => {
+    const tries = (await planFor(app())).script.split(' || ');
+    expect(tries.map((one) => one.includes('--ignore-scripts'))).toEqual([false, false, true]);
+  });
+
   it('installs only what the test command uses, in the folder that it names', async () => {
     const texts = { ...app(), 'api/go.mod': 'module a\nrequire b v1.0.0' };
     const { script, words } = await planFor(texts, 'cd api && go test ./...');
