@@ -2,7 +2,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { appendFileSync, mkdtempDisposableSync } from 'node:fs';
-import { appendFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as wait } from 'node:timers/promises';
@@ -46,7 +45,8 @@ async function flood(): Promise<Figure> {
   const writing = (async () => {
     for (let due = performance.now(); !stop.signal.aborted; due += 100) {
       await wait(Math.max(0, due - performance.now()));
-      await appendFile(log, text);
+      // In one write, so that an error never lands in the middle of a line.
+      appendFileSync(log, text);
     }
   })();
   try {

@@ -218,6 +218,15 @@ describe('logs that are not there', () => {
     expect(watch.open()).toEqual(['1 disk full']);
   });
 
+  it('does not call a pattern recovered because the whole folder has gone', async () => {
+    const watch = await createWatch({ project: { logPatterns: ['log/*.txt'] } });
+    await watch.pass(15_000);
+    fs.renameSync(watch.path('.'), join(temporaryFolder(), 'away'));
+    await watch.pass(45_000);
+
+    expect(watch.open()).toEqual(['1 A log cannot be read', "1 The project's folder is gone"]);
+  });
+
   it('names a log that it may not follow, beside those that it does', async () => {
     const watch = await createWatch();
     fs.symlinkSync(join(temporaryFolder({ a: '' }), 'a'), watch.path('logs/linked.log'));

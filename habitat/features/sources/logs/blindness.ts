@@ -1,16 +1,28 @@
 // The sources that speak up when logs are not being read, so that silence can be trusted.
 import type { Project } from '../../../core/workspace/config.ts';
 import type { Subject } from '../../../machines/subject.ts';
-import type { Incident, Occurred, Source, Watch, Wording } from '../../incidents/index.ts';
+import type {
+  Finding,
+  Incident,
+  Incidents,
+  Occurred,
+  Source,
+  Watch,
+  Wording,
+} from '../../incidents/index.ts';
 import type { LogFollower, NewLines } from '../../logs/index.ts';
 
+const UNREADABLE = 'unreadable-log';
 const SKIPPED = 'skipped-log';
 const MOST_UNREADABLE = 3;
 const FOLDER_IS_GONE = "The project's folder is gone";
 
-export function unreadableLogs(followersOf: (watch: Watch) => LogFollower[]): Source {
+export function unreadableLogs(
+  incidents: Incidents,
+  followersOf: (watch: Watch) => LogFollower[],
+): Source {
   return {
-    name: 'unreadable-log',
+    name: UNREADABLE,
     listsOnlyTrouble: true,
     describe: describeUnreadable,
 
@@ -19,7 +31,7 @@ export function unreadableLogs(followersOf: (watch: Watch) => LogFollower[]): So
       const problems = [...new Map(followersOf(watch).flatMap((one) => [...one.problems]))];
       const more = problems.length - MOST_UNREADABLE;
 
-      return problems.slice(0, MOST_UNREADABLE).map(([key, cause], index) => {
+      const failing = problems.slice(0, MOST_UNREADABLE).map(([key, cause], index): Finding => {
         const isFolder = key === watch.project.projectPath;
         const isLast = more > 0 && index === MOST_UNREADABLE - 1;
         return {
@@ -30,6 +42,16 @@ export function unreadableLogs(followersOf: (watch: Watch) => LogFollower[]): So
           sample: isLast ? `${cause}\nNor can ${more} more be read.` : cause,
         };
       });
+
+      // A log that is hidden by a greater trouble has not recovered.
+      const hidesOthers =
+        more > 0 || problems.some(([key]) => key === watch.project.projectPath || key === 'logs');
+      const hidden = (hidesOthers ? incidents.open({ project: watch.project.id }) : [])
+        .filter(
+          ({ source, key }) => source === UNREADABLE && failing.every((one) => one.key !== key),
+        )
+        .map(({ key }): Finding => ({ key, state: 'unknown' }));
+      return [...failing, ...hidden];
     },
   };
 }

@@ -41,7 +41,7 @@ export function logSources(services: LogServices): Source[] {
   };
   return [
     errors(services, followersOf),
-    unreadableLogs(followersOf),
+    unreadableLogs(services.incidents, followersOf),
     skippedLogs,
     quiet(services, followersOf),
   ];
