@@ -174,8 +174,9 @@ describe('following', () => {
   });
 
   it('tells of an app that runs and fails its probe', async () => {
-    const { api, watch, hears } = await withApp();
+    const { api, jeeves, watch, hears } = await withApp();
     await watch();
+    expect(await jeeves.ask('/health api')).toContain(`http://127.0.0.1:${api.port}/health`);
     writeFileSync(join(api.folder, 'sick'), '');
     await hears(/fails its health probe[^]*HTTP 404/);
     rmSync(join(api.folder, 'sick'));

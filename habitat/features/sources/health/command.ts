@@ -28,7 +28,11 @@ async function health(services: HealthServices, context: CommandContext): Promis
   const project = rest ? services.projects.update(named.id, changesIn(rest, named)) : named;
   const { id, healthUrl, healthText, watch } = project;
   const name = `**${escapeMarkdown(id)}**`;
-  if (!healthUrl) return `${name} has no health check. ${howToSet(id)}`;
+  if (!healthUrl) {
+    const probes = (project.apps ?? []).flatMap((app) => (app.probe ? inlineCode(app.probe) : []));
+    const found = probes.length > 0 ? ` but what I found on its machine: ${probes.join(', ')}` : '';
+    return `${name} has no health check${found}. ${howToSet(id)}`;
+  }
 
   const { fault } = await probe(services, { healthUrl, healthText }, context.signal);
   const lines = [
