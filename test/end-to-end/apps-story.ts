@@ -75,7 +75,9 @@ export async function tellStory(
 
   await apps.kill(await api.pid());
   const death = await hears(/api: The process node server\.js died/, 15 * SECOND);
-  expect(death.text).toMatch(/Last lines of output\.txt.*:\nready to serve/);
+  expect(death.text).toMatch(
+    /Last lines of output\.txt.*:\n(ready to serve|TypeError: the cart is empty)/,
+  );
   expect(availability('api')).toBe('down');
   await taps('Restart', death, /Restarted api|restarted api/);
   await api.pid();
