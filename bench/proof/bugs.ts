@@ -46,7 +46,7 @@ export function git(folder: string, ...args: string[]): string {
   });
 }
 
-export function cloneOf(clones: string, repository: string): string {
+function cloneOf(clones: string, repository: string): string {
   const clone = join(clones, repository);
   if (!existsSync(clone)) throw new Error(`There is no clone of ${repository} at ${clone}.`);
   return clone;

@@ -25,6 +25,10 @@ import { diagnose, type DiagnosisContext } from './diagnosis.ts';
 const MOST_FAILURES_KEPT = 10;
 const SHOWN_OUTPUT = 400;
 
+/** What pip and npm print after the cause of a failure. */
+const BOILERPLATE =
+  /^\s*($|\[notice\]|note: |hint: |error: subprocess-exited|[×│╰]|\[end of output|npm (warn|notice)|npm error\s+(at |A complete log))/;
+
 const NOT_APPROVED =
   'The sandbox has no dependencies, because installing them was not approved. Tests that need them cannot run.';
 
@@ -234,7 +238,8 @@ class SetUp {
       this.#update({ unmended: fault });
     }
 
-    const end = output.join('\n').slice(-SHOWN_OUTPUT).toWellFormed().trim();
+    const telling = output.filter((line) => !BOILERPLATE.test(line));
+    const end = telling.join('\n').slice(-SHOWN_OUTPUT).toWellFormed().trim();
     // The line of a test command holds its own evidence, and that of a setup command does not.
     const evidence = end && !cause.startsWith('The test command') ? `\n${codeBlock(end)}` : '';
     return `The sandbox is not fully set up. ${escapeMarkdown(clip(cause, 400))}${evidence}`;

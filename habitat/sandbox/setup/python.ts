@@ -199,7 +199,9 @@ async function withPip(files: ProjectFiles, pyproject: unknown): Promise<Command
   // The project comes last, in the place of any copy of it that a list has brought.
   const isDeclared = ['project', 'build-system'].some((key) => valueAt(pyproject, key));
   const own = isDeclared ? 'pyproject.toml' : names.find((name) => name === 'setup.py');
-  if (own) commands.push(await installProject(files, pyproject));
+  // With its lists installed, an app whose own package does not build may still run from its folder.
+  const orGoOn = lists.length > 0 ? ' || true' : '';
+  if (own) commands.push((await installProject(files, pyproject)) + orGoOn);
 
   const sources = own ? [...lists, own] : lists;
   return {

@@ -92,6 +92,14 @@ describe('the plan', () => {
     expect(tries.map((one) => one.includes('--ignore-scripts'))).toEqual([false, false, true]);
   });
 
+  it('goes on without a package that does not build, only where a list names what it needs', async () => {
+    const command = 'python3 -m unittest';
+    const alone = { 'setup.py': '' };
+    const listed = { ...alone, 'requirements.txt': 'flask' };
+    expect((await planFor(alone, command)).script).toMatch(/-e \.$/);
+    expect((await planFor(listed, command)).script).toMatch(/-e \. \|\| true$/);
+  });
+
   it('installs only what the test command uses, in the folder that it names', async () => {
     const texts = { ...app(), 'api/go.mod': 'module a\nrequire b v1.0.0' };
     const { script, words } = await planFor(texts, 'cd api && go test ./...');
