@@ -4,7 +4,7 @@ import { JeevesError } from '../core/base/errors.ts';
 import type { Button } from '../core/base/reply.ts';
 import type { Mode } from './settings.ts';
 
-export interface NamedCommand {
+interface NamedCommand {
   command: string;
   /** The one folder in which it may run. Unset when any will do. */
   folder?: string;

@@ -7,7 +7,7 @@ import type { Services } from '../services.ts';
 import { bridgeTools, type BridgeToolContext } from './bridge-tools.ts';
 import { projectSandboxTools } from './sandbox-tools.ts';
 
-export { sandboxTools } from './sandbox-tools.ts';
+export { commandFields, describeCommand, sandboxTools } from './sandbox-tools.ts';
 export { ensureSetUp } from './set-up.ts';
 
 export function bridgesFeature(services: BridgeToolContext & Pick<Services, 'logger'>): Feature {

@@ -34,7 +34,6 @@ const MOST_BUTTONS = 20;
 const VERBS: Record<string, Verb> = {
   add: (services, words, context) => add(services, words.join(' '), context),
   trust: (services, [key, ...words], context) => add(services, words.join(' '), context, key),
-  list,
   mode,
   remove,
 };
@@ -58,7 +57,8 @@ export function machineCommands(services: CommandServices): Command[] {
       run(context) {
         if (WITH_PASSWORD.test(context.args)) return NO_PASSWORD;
         const line = withoutEndPunctuation(plainForm(context.args));
-        const [typed = 'list', ...words] = line.match(/\S+/g) ?? [];
+        if (/^(list)?$/i.test(line)) return list(services);
+        const [typed = '', ...words] = line.match(/\S+/g) ?? [];
         const [, verb] = findNamed(typed, Object.entries(VERBS), ([name]) => name) ?? [];
         if (verb) return verb(services, words, context);
         throw new JeevesError(

@@ -1,9 +1,8 @@
 // `machine_exec`: one command that nobody has named, run live on this machine or another.
 import * as z from 'zod';
 import { defineTool, type CallContext, type ToolDefinition } from '../../core/agent/tool.ts';
-import { MINUTE } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
-import { clip } from '../../core/base/text.ts';
+import { commandFields, describeCommand } from '../bridges/index.ts';
 import { placeOf, refuseLive, runLive, type LiveServices, type Place } from '../projects/index.ts';
 import type { Services } from '../services.ts';
 import { addressOf } from './registry.ts';
@@ -22,12 +21,7 @@ const input = z.object({
     .min(1)
     .max(LONGEST_COMMAND)
     .refine((command) => !command.includes('\0'), 'it holds a NUL'),
-  timeout: z
-    .number()
-    .positive()
-    .max(60 * MINUTE)
-    .optional()
-    .describe('ms'),
+  timeout: commandFields.timeout,
 });
 
 export function execTool(services: ExecServices): ToolDefinition {
@@ -38,7 +32,7 @@ export function execTool(services: ExecServices): ToolDefinition {
     input,
     audience: 'both',
     repeatable: false,
-    activity: ({ command }) => `Running ${clip(command.split('\n')[0] ?? '', 60)}`,
+    activity: ({ command }) => describeCommand(command),
 
     async gate({ command, ...where }, call) {
       const place = findPlace(services, where, call);

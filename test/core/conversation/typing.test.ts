@@ -81,7 +81,17 @@ describe('a command', () => {
 
     const takeFreeText = ['ask', 'clone', 'fix', 'logs', 'revise', 'run', 'secret', 'skill'];
     // In Telegram, what follows /start is a pairing code.
-    const readItThemselves = { model: "not a model's name", mute: 'no incident', start: 'Jeeves' };
+    const readItThemselves = {
+      errors: 'give warn, all or nothing',
+      health: 'nothing has changed',
+      machine: '/machine add user@host',
+      mornings: 'Give a time of day',
+      restart: 'no app "1 zebra"',
+      timeline: 'is not a time',
+      model: "not a model's name",
+      mute: 'no incident',
+      start: 'Jeeves',
+    };
     const commands = jeeves.services.conversations.commands();
     expect(commands.map(({ name }) => name)).toEqual(
       expect.arrayContaining([...takeFreeText, 'allow', 'agent-stop', 'exit']),
