@@ -20,7 +20,7 @@ async function startWatching() {
     s,
     path,
     log: (text: string) => appendFileSync(path, text),
-    cards: () => s.owner.texts.slice(1),
+    cards: () => s.owner.texts.slice(1).filter((text) => !text.includes('every morning?')),
   };
 }
 

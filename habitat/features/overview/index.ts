@@ -5,7 +5,7 @@ import { morningCommands, offerMornings } from './morning.ts';
 import { openIncidents } from './open-now.ts';
 
 export type { StandingServices } from './context.ts';
-export { incidentLines, standingOf, type Standing } from './standing.ts';
+export { incidentLines, standingOf } from './standing.ts';
 
 /** How things stand, unasked: the pinned board, the morning digest, and a line for the orchestrator. */
 export function overviewFeature(services: OverviewServices): Feature {
