@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { MINUTE, type Clock } from '../core/base/clock.ts';
 import { codeOf, JeevesError, messageOf } from '../core/base/errors.ts';
@@ -89,6 +89,23 @@ export class Mirror {
     await holdingLock(`${this.path}.lock`, options.signal, () =>
       this.#complete(commit, origin, options),
     );
+  }
+
+  /** Those of the commits that are here, in their order. */
+  async holding(commits: string[], options: Options): Promise<string[]> {
+    const answers = await this.#git(options)(['cat-file', '--batch-check'], {
+      input: `${commits.join('\n')}\n`,
+    });
+    return answers.match(/^\w+(?= commit )/gm) ?? [];
+  }
+
+  /** Takes in a bundle of the owner's commits, from a checkout on another machine. */
+  takeIn(bundle: Buffer, options: Options): Promise<void> {
+    const file = join(this.path, 'incoming.bundle');
+    return holdingLock(`${this.path}.lock`, options.signal, async () => {
+      writeFileSync(file, bundle);
+      await fetchRef(this.#git(options), file, '+HEAD:refs/incoming').finally(() => rmSync(file));
+    });
   }
 
   /** The whole commit, or an excerpt if the project is one folder of it. `listTree` can list either. */

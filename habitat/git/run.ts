@@ -70,9 +70,11 @@ export interface HostPlace {
   repository?: string;
 }
 
+type Runs = Pick<FileSource, 'run'>;
+
 /** A project's checkout, on whichever machine it is. */
 export interface CheckoutPlace {
-  checkout: FileSource;
+  checkout: Runs;
   /** Lets git change the checkout and use the network. The caller sees to the approval. */
   mayWrite?: boolean;
 }
@@ -136,7 +138,7 @@ async function runInCheckout(
 
 /** Runs a git command that only reads, as a limited bridge allows. A failure is an outcome. */
 export function readInCheckout(
-  checkout: FileSource,
+  checkout: Runs,
   args: string[],
   options: RunOptions = {},
 ): Promise<CommandResult> {
@@ -144,7 +146,7 @@ export function readInCheckout(
 }
 
 /** Git passes working files through filters, which are programs. Only the owner's own may run. */
-async function withoutOwnFilters(source: FileSource, signal?: AbortSignal): Promise<string[]> {
+async function withoutOwnFilters(source: Runs, signal?: AbortSignal): Promise<string[]> {
   const query = ['config', '--show-scope', '--name-only', '--get-regexp', '^filter[.]'];
   const result = await readInCheckout(source, query, { signal });
   const foundNone = result.exitCode === 1;
@@ -216,6 +218,7 @@ const REMEDIES: [sign: RegExp, remedy: string][] = [
     'The checkout belongs to another user. If you trust it, add it to safe.directory in git.',
   ],
   [/mismatched algorithms/, 'It names its commits by SHA-256, and a sandbox needs SHA-1.'],
+  [/\[remote rejected\]/, 'The remote refused it, as it does on a protected branch.'],
   [/Not possible to fast-forward/, 'The branch has diverged. Merge or rebase it on the machine.'],
   [/would be overwritten/, 'Uncommitted changes are in the way. Commit or stash them first.'],
 ];

@@ -8,7 +8,7 @@ import type { GitHub } from '../github/index.ts';
 import type { Services } from '../services.ts';
 import { BackOff } from './back-off.ts';
 import { storeCheckRuns, storedCheckRuns } from './check-runs.ts';
-import type { CheckSummary } from './lines.ts';
+import { summarize, type CheckSummary } from './lines.ts';
 import { reportOn, type ReadinessReport } from './readiness.ts';
 import type { CheckRecord } from './records.ts';
 import { judge, type Assessment, type CheckedTask, type Gap } from './verdict.ts';
@@ -35,6 +35,8 @@ interface AssessOptions {
   poll?: boolean;
   /** Looks HEAD up even when CI has reported nothing. */
   needsHead?: boolean;
+  /** Judges this commit as if it were HEAD. */
+  commit?: string;
   /** Nobody is waiting, so what GitHub lately said no to is not asked again. */
   routine?: boolean;
   signal?: AbortSignal;
@@ -62,6 +64,17 @@ export class Checks {
     return workspace.masker.value(reportOn(project, assessment, clock.now()));
   }
 
+  /** What CI says just now of a commit on the remote, or of a fix. Undefined when it says nothing. */
+  async summaryOf(
+    project: Project,
+    { commit, taskId }: { commit?: string; taskId?: number },
+    signal: AbortSignal,
+  ): Promise<CheckSummary | undefined> {
+    const { head, tasks } = await this.assess(project, { poll: true, commit, signal });
+    const standing = commit ? head : tasks.find((one) => one.taskId === taskId);
+    return standing && summarize(standing);
+  }
+
   /** Throws when the project itself cannot be reached. */
   async assess(project: Project, options: AssessOptions = {}): Promise<Assessment> {
     const { poll, needsHead, signal } = options;
@@ -77,7 +90,12 @@ export class Checks {
     const file = await this.#file.read(project, source).catch(note);
     const usesCi =
       file?.records.length || file?.gaps.length || storedCheckRuns(database, project.id).length;
-    const checkout = poll || needsHead || usesCi ? await readHead(source) : undefined;
+    const wantsHead = poll || needsHead || usesCi;
+    const checkout = options.commit
+      ? { commit: options.commit }
+      : wantsHead
+        ? await readHead(source)
+        : undefined;
 
     const fileGaps = [
       ...failures.map(({ message }) => ({ reason: message })),

@@ -8,10 +8,12 @@ import { cardIdOf, isCounted, type Incident } from './incident.ts';
 import { leadOf } from './outages.ts';
 import type { Source, Wording } from './source.ts';
 import type { IncidentStore } from './store.ts';
-import type { View } from './view.ts';
+import type { FullWording, View } from './view.ts';
 
 /** The least time between two edits of a card that keeps changing. */
 const PAUSE_MS = 3 * SECOND;
+
+type Rewording = (incident: Incident, wording: Wording) => FullWording;
 
 export class Announcer {
   readonly #context: IncidentsContext;
@@ -19,11 +21,17 @@ export class Announcer {
   readonly #sources: Map<string, Source>;
   /** The searches for commits that are under way, by incident. */
   readonly #lookUps = new Map<number, Promise<void>>();
+  #reword: Rewording = (_, wording) => wording;
 
   constructor(context: IncidentsContext, store: IncidentStore, sources: Map<string, Source>) {
     this.#context = context;
     this.#store = store;
     this.#sources = sources;
+  }
+
+  /** Lets another feature add what it knows to the wording of any source. */
+  reword(rewording: Rewording): void {
+    this.#reword = rewording;
   }
 
   /** An incident that heads a shared card comes with the others on it. */
@@ -107,9 +115,9 @@ export class Announcer {
   }
 
   /** A source that fails to word one incident must not hold back that card, or any other. */
-  #wordingOf(incident: Incident): Wording {
+  #wordingOf(incident: Incident): FullWording {
     try {
-      return this.#sources.get(incident.source)?.describe?.(incident) ?? {};
+      return this.#reword(incident, this.#sources.get(incident.source)?.describe?.(incident) ?? {});
     } catch (error) {
       this.#context.logger.error('Could not word an incident', { incident: incident.id, error });
       return {};

@@ -31,6 +31,7 @@ export function cardOf(view: View, { isInFull = false } = {}): Reply {
     ...kindsOf(view, isInFull),
     ...(wording.body ?? sampleOf(incident)),
     ...factsOf(view),
+    ...(wording.facts ?? []),
     ...others.lines,
     ...commitsOf(incident),
   ];

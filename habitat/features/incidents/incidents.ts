@@ -1,6 +1,6 @@
 // The one way from trouble to the chat. All that is decided here is kept in the database, so any
 // process may report, and a restart forgets nothing.
-import { DAY, SECOND } from '../../core/base/clock.ts';
+import { DAY, HOUR, SECOND } from '../../core/base/clock.ts';
 import { Repeater } from '../../core/base/repeater.ts';
 import { storedSubject, type Subject } from '../../machines/subject.ts';
 import { Announcer } from './announcer.ts';
@@ -151,6 +151,19 @@ export class Incidents {
   /** Newest first. */
   open(subject?: Subject, source?: string): Incident[] {
     return this.#store.open(subject).filter((incident) => !source || incident.source === source);
+  }
+
+  /** Newest first, open or not. */
+  raisedSince(subject: Subject, time: number): Incident[] {
+    return this.#store.raisedSince(subject, time - 1);
+  }
+
+  /** Edits the cards of the last hour, after something that their wording draws on has changed. */
+  refresh(subject: Subject): void {
+    this.#change((now) => {
+      const shown = this.raisedSince(subject, now - HOUR).filter(({ state }) => state === 'open');
+      for (const incident of shown) this.#store.save(incident);
+    });
   }
 
   /** Whether a project's app is up or down, and since when. */

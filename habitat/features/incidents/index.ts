@@ -4,12 +4,12 @@ import { incidentCommands, type CommandServices } from './commands.ts';
 import type { Incident } from './incident.ts';
 import { clipTitle } from './titles.ts';
 
-export type { Availability } from './availability.ts';
 export type { Subject } from '../../machines/subject.ts';
-export type { Incident } from './incident.ts';
+export { isCounted, type Incident } from './incident.ts';
 export type { Finding, Occurred } from './report.ts';
 export { distinctIn } from './outages.ts';
 export { Incidents } from './incidents.ts';
+export type { FullWording } from './view.ts';
 export type { Source, Watch, Wording } from './source.ts';
 
 const BRIEFED_INCIDENTS = 5;

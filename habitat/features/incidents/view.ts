@@ -6,10 +6,13 @@ import { clipTitle, inThePast, readable } from './titles.ts';
 
 const LONGEST_TITLE = 120;
 
+/** A source's wording, with Markdown lines that another feature has added. */
+export type FullWording = Wording & { facts?: string[] };
+
 /** An incident, with all else that it takes to show it. */
 export interface View {
   incident: Incident;
-  wording: Wording;
+  wording: FullWording;
   subjectName: string;
   /** The others on its card, if it heads one that is shared. */
   others: View[];
