@@ -5,6 +5,7 @@ import { bridgesFeature } from './features/bridges/index.ts';
 import { chatFeature } from './features/chat/index.ts';
 import { Checks, ciFeature } from './features/ci/index.ts';
 import { costFeature } from './features/cost/index.ts';
+import { deploysFeature, type DeploysFeature } from './features/deploys/index.ts';
 import { Extensions, extensionsFeature } from './features/extensions/index.ts';
 import { filesFeature } from './features/files/index.ts';
 import { fixesFeature, Transitions } from './features/fixes/index.ts';
@@ -42,6 +43,7 @@ interface Features {
   timeline: Timeline;
   apps: Apps;
   checks: Checks;
+  deploys: DeploysFeature;
   extensions: Extensions;
 }
 
@@ -64,6 +66,7 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     fixes: transitions,
   };
   const checks = new Checks(onCall);
+  const deploys = deploysFeature({ ...onCall, checks });
 
   const { skipSkills, skipWorkDirTools, habitat } = options;
   const standardTools = TOOL_SETS.flatMap((set) => set.createTools(services));
@@ -85,6 +88,7 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     timelineFeature(onCall),
     overviewFeature(onCall),
     fixesFeature(onCall),
+    deploys,
     ciFeature(onCall, checks),
     schedulesFeature(onCall),
     projectCommandsFeature(onCall),
@@ -104,5 +108,5 @@ export function createFeatures(services: Services, options: FeatureOptions): Fea
     // The owner's tools come last, so that none of them can take the name of a built-in one.
     { tools: () => extensions.toolsToOffer() },
   ];
-  return { list, incidents, timeline, apps, checks, extensions };
+  return { list, incidents, timeline, apps, checks, deploys, extensions };
 }

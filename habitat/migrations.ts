@@ -1,6 +1,7 @@
 import { CONVERSATION_TABLES, INBOX_FORMAT_3 } from './core/store/tables/conversation.ts';
 import { STANDING_APPROVAL_TABLES } from './features/approvals/tables.ts';
 import { CI_TABLES } from './features/ci/tables.ts';
+import { DEPLOY_TABLES } from './features/deploys/tables.ts';
 import { FIX_TABLES, FIXES_FORMAT_2 } from './features/fixes/tables.ts';
 import { INCIDENT_TABLES, INCIDENTS_FORMAT_2 } from './features/incidents/tables.ts';
 import { LOG_TABLES } from './features/logs/tables.ts';
@@ -27,5 +28,5 @@ export const MIGRATIONS: readonly string[] = [
     SCHEDULE_TABLES,
   ].join(''),
   [STANDING_APPROVAL_TABLES, INCIDENTS_FORMAT_2, SCHEDULES_FORMAT_2, FIXES_FORMAT_2].join(''),
-  [INBOX_FORMAT_3, TIMELINE_TABLES].join(''),
+  [INBOX_FORMAT_3, TIMELINE_TABLES, DEPLOY_TABLES].join(''),
 ];

@@ -16,6 +16,7 @@ import type { Project } from './core/workspace/config.ts';
 import { Projects } from './core/workspace/projects.ts';
 import { createFeatures } from './features.ts';
 import type { Apps } from './features/apps/index.ts';
+import type { DeploysFeature } from './features/deploys/index.ts';
 import type { ReadinessReport } from './features/ci/readiness.ts';
 import type { ExtensionReport } from './features/extensions/index.ts';
 import type { Incidents } from './features/incidents/index.ts';
@@ -47,6 +48,7 @@ export interface OpenServices extends Services {
   incidents: Incidents;
   timeline: Timeline;
   apps: Apps;
+  deploys: DeploysFeature;
   /** Loads every skill and added tool, asks every MCP server, and says what failed. */
   inspectExtensions(this: void): Promise<ExtensionReport>;
   /** What CI says of a project's current commit. */
@@ -114,10 +116,13 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     startBackground: () => background.start(),
     close: () => (closing ??= close()),
   };
-  const { list, incidents, timeline, apps, checks, extensions } = createFeatures(services, {
-    ...options,
-    habitat,
-  });
+  const { list, incidents, timeline, apps, checks, deploys, extensions } = createFeatures(
+    services,
+    {
+      ...options,
+      habitat,
+    },
+  );
   const allFeatures = [...list, ...(options.features ?? [])];
 
   return {
@@ -125,6 +130,7 @@ export function assembleServices(options: ServiceOptions, habitat: () => object)
     incidents,
     timeline,
     apps,
+    deploys,
     inspectExtensions: () => extensions.inspect(),
     readiness: (project) => checks.readiness(project),
   };

@@ -114,7 +114,7 @@ it('takes an error from the log to a fix that is proved, pushed, passed by CI an
   git(shop.folder, 'pull', '--quiet', '--ff-only', 'origin', 'jeeves/fix-1');
   await until(() => new Tasks(services).get(1).push.live, 10 * SECOND);
   runApp();
-  await hear('the error has stopped', MINUTE);
+  await hear('is live, and stays', MINUTE);
 
   expect(said('CI blocks')).toHaveLength(1);
   expect(gemini.requests).toHaveLength(2);

@@ -23,9 +23,9 @@ export function messageAbout({ id }: Task, text: string): Reply {
 }
 
 /** The task as it stands, named so that it replaces the message that showed it before. */
-export function taskCard(task: Task): Reply {
+export function taskCard(task: Task, canShip = false): Reply {
   const card = task.state === 'working' ? progressName(task) : `fix-${task.id}-${task.round}`;
-  return { ...describeTask(task), card, onReply: `/revise ${task.id}` };
+  return { ...describeTask(task, canShip), card, onReply: `/revise ${task.id}` };
 }
 
 /** What the message that followed the work says once the round is over. */
@@ -63,11 +63,13 @@ export function titleOf({ id, projectId }: Task): string {
 export function stateOf(task: Task): string {
   const { state, change, verdict } = task;
   if (!verdict || state === 'working' || state === 'discarded') return phaseOf(task);
-  const isWaiting = state === 'ready' && change.obstacles.length === 0;
+  const isWaiting = state === 'ready' && change.obstacles.length === 0 && !task.shipment;
   return isWaiting ? verdict.result : `${verdict.result}, ${phaseOf(task)}`;
 }
 
-function phaseOf({ state, after, change, push }: Task): string {
+function phaseOf({ state, after, change, push, shipment }: Task): string {
+  if (shipment && (state === 'ready' || state === 'pushed'))
+    return shipment === 'published' ? 'shipped' : shipment;
   if (state === 'pushed' && push.live?.outcome === 'stopped') return 'live, and the error stopped';
   if (state === 'unchanged') return 'nothing changed';
   if (state === 'pushing') return 'pushing…';
@@ -76,7 +78,7 @@ function phaseOf({ state, after, change, push }: Task): string {
   return after && after.exitCode !== 0 ? 'the tests fail' : 'ready for review';
 }
 
-function describeTask(task: Task): Reply {
+function describeTask(task: Task, canShip: boolean): Reply {
   const { id, goal, revision } = task;
   const heading = [`🔧 ${titleOf(task)}: ${stateOf(task)}`, oneLine(goal)];
   if (revision) heading.push(`Revision: ${oneLine(revision)}`);
@@ -103,11 +105,11 @@ function describeTask(task: Task): Reply {
     task.verdict?.result === 'proven' ? [] : failingOutput(task.after),
     changeLines(task.change),
     cautionsOf(task),
-    task.state === 'pushed' ? [] : publishingLines(task.change),
+    task.state === 'pushed' || isOut(task) ? [] : publishingLines(task.change),
     accountLines(task),
-    [...pushLines(task), '_Reply to this message to revise it._'],
+    isOut(task) ? [] : [...pushLines(task), '_Reply to this message to revise it._'],
   );
-  return { text, buttons: buttonsOf(task) };
+  return { text, buttons: [...shipButtons(task, canShip), ...buttonsOf(task)] };
 }
 
 function paragraphs(...sections: string[][]): string {
@@ -204,6 +206,18 @@ function unpushedLines(
   return [`⚠️ ${why}`, ...names, ...(refusal.length > 0 ? ['', ...refusal] : [])];
 }
 
+/** Whether a deploy has it in hand, or has taken it all the way. */
+function isOut({ shipment }: Task): boolean {
+  return shipment === 'shipping' || shipment === 'published';
+}
+
+function shipButtons(task: TaskWithCommit, canShip: boolean): Button[][] {
+  const { id, state, change, verdict, shipment, push } = task;
+  const isFit = change.obstacles.length === 0 && verdict?.result !== 'breaks tests';
+  const isWaiting = state !== 'pushing' && !push?.live && (!shipment || shipment === 'rolled back');
+  return canShip && isFit && isWaiting ? [[{ label: 'Ship', command: `/ship ${id}` }]] : [];
+}
+
 function buttonsOf(task: TaskWithCommit): Button[][] {
   const { id, state, change, verdict } = task;
   const discard = { label: 'Discard', command: `/discard ${id}` };
@@ -212,6 +226,7 @@ function buttonsOf(task: TaskWithCommit): Button[][] {
     label,
     command: `/${name} ${id} ${change.commit.slice(0, 12)}${more}`,
   });
+  if (isOut(task)) return [[diff]];
   if (state === 'pushing') return [[diff, { label: 'Cancel', command: `/cancel ${id}` }]];
   if (state === 'pushed') {
     const lacksPullRequest = task.problem && !task.push.pullRequest;

@@ -11,8 +11,9 @@ import {
   type Command,
   type CommandContext,
 } from '../../core/conversation/command.ts';
-import { stateOf, taskCard, titleOf } from './card.ts';
+import { stateOf, titleOf } from './card.ts';
 import { openTask, type FixContext } from './context.ts';
+import { liveWishIn } from './go-live.ts';
 import { reviewOf } from './review.ts';
 import type { Task } from './task.ts';
 import { taskNotFound } from './tasks.ts';
@@ -44,7 +45,7 @@ export function fixCommands(context: FixContext): Command[] {
       effect: 'read',
       run: (command) =>
         command.args
-          ? { ...taskCard(taskIn(context, command).task), card: undefined }
+          ? { ...transitions.cardOf(taskIn(context, command).task), card: undefined }
           : listTasks(context, command),
     },
     {
@@ -148,8 +149,20 @@ async function startFix(context: FixContext, command: CommandContext): Promise<A
 }
 
 function revise(context: FixContext, command: CommandContext): Answer {
-  const { id, rest, request } = taskIn(context, command);
+  const { id, task, rest, request } = taskIn(context, command);
   if (!rest) throw new JeevesError('INVALID_INPUT', `Say what should change: /revise ${id} what`);
+
+  const wish = liveWishIn(rest);
+  if (wish) {
+    const button =
+      wish === 'ship'
+        ? { label: 'Ship', command: `/ship ${id}` }
+        : { label: 'Roll back', command: `/rollback ${task.projectId}` };
+    return {
+      text: `${button.label} shows what would happen, and asks once more.`,
+      buttons: [[button]],
+    };
+  }
 
   context.transitions.revise(id, rest, request);
   if (request.conversation === command.conversation) return undefined;

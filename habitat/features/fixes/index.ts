@@ -12,8 +12,12 @@ import { isOpen, Superseded, type WorkOrder } from './transitions.ts';
 import { createUpkeep } from './upkeep.ts';
 import { Round } from './work.ts';
 
-/** @public For shipping a fix. */
 export { carryFix } from './carry.ts';
+export type { FixContext } from './context.ts';
+export { canGoLive } from './go-live.ts';
+export type { Verdict } from './judge/verdict.ts';
+export { awaitedFixes, bundleOfFix, holdsFix, publishFix, shippable } from './shipping.ts';
+export type { Shipment } from './task.ts';
 export { Transitions } from './transitions.ts';
 
 /** Fixes with proof: numbered tasks that a model works on in the background, and the owner pushes. */

@@ -35,7 +35,12 @@ interface Basics {
   account?: Account;
   /** What it has said since, without changing a file. */
   reply?: Account;
+  /** Set once Jeeves has begun to put its commit live. */
+  shipment?: Shipment;
 }
+
+/** It is `shipping` until it is kept or rolled back, and `published` once the remote's branch has it too. */
+export type Shipment = 'shipping' | 'shipped' | 'published' | 'rolled back';
 
 export interface Account {
   text: string;

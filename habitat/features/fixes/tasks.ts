@@ -39,6 +39,12 @@ export class Tasks {
     return projectId === undefined ? this.#select('TRUE') : this.#select('project = ?', projectId);
   }
 
+  /** The projects with a pushed fix that has not been seen live. */
+  projectsWithPushed(): Set<string> {
+    const sql = `SELECT project FROM tasks WHERE state = 'pushed' AND details -> '$.push.live' IS NULL`;
+    return new Set(this.#services.database.all<{ project: string }>(sql).map((row) => row.project));
+  }
+
   /** Writes the whole task, so the caller reads it in the same transaction. */
   save(task: Task): void {
     const { id, key: _key, projectId: _projectId, updatedAt: _updatedAt, state, ...details } = task;

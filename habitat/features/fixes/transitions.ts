@@ -1,6 +1,7 @@
 // How a task moves between states. Each move is one transaction with the cards that show it and the
 // job that follows from it, so that a crash leaves all of them or none.
 import { JeevesError } from '../../core/base/errors.ts';
+import type { Reply } from '../../core/base/reply.ts';
 import { plural } from '../../core/base/text.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
@@ -15,18 +16,21 @@ import {
   taskCard,
   titleOf,
 } from './card.ts';
+import { canGoLive } from './go-live.ts';
 import {
   enter,
   fieldsFor,
   type Change,
   type EmptyHanded,
+  type Live,
+  type Shipment,
   type Task,
   type TaskIn,
   type TaskWithCommit,
 } from './task.ts';
 import { Tasks } from './tasks.ts';
 
-type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database'> & {
+type TransitionServices = Pick<Services, 'clock' | 'conversations' | 'database' | 'projects'> & {
   timeline: Timeline;
 };
 
@@ -60,8 +64,9 @@ const MOST_WORKING = 3;
 const MOST_ROUNDS = 20;
 
 /** Whether it is under way, or waits for the owner. */
-export function isOpen({ state }: Task): boolean {
-  return state === 'working' || state === 'ready' || state === 'pushing';
+export function isOpen({ state, shipment }: Task): boolean {
+  const isShipped = shipment === 'shipped' || shipment === 'published';
+  return state === 'working' || state === 'pushing' || (state === 'ready' && !isShipped);
 }
 
 /** Ends a job whose task has been cancelled, or has been asked for something newer. */
@@ -117,6 +122,10 @@ export class Transitions implements CheckedFixes {
     this.#onRequest(id, request, (task) => {
       requireShort(text);
       requireAtRest(task);
+      if (task.shipment === 'shipped' || task.shipment === 'published') {
+        const message = `Fix ${id} is live. Start a new one with /fix, or roll it back first.`;
+        throw new JeevesError('TASK_BUSY', message, { offers: ['/fix'] });
+      }
       if (task.round >= MOST_ROUNDS) {
         const message = `Fix ${id} has had ${MOST_ROUNDS} rounds. Start a new one with /fix.`;
         throw new JeevesError('TOO_MANY_ROUNDS', message, { offers: ['/fix'] });
@@ -124,7 +133,7 @@ export class Transitions implements CheckedFixes {
       // The earlier card is in the conversation that the task has had until now.
       const { conversation } = this.tasks.get(id);
       this.#services.conversations.post(conversation, supersededCard(task));
-      this.#startWork({ ...task, round: task.round + 1, revision: text });
+      this.#startWork({ ...task, round: task.round + 1, revision: text, shipment: undefined });
     });
   }
 
@@ -204,7 +213,7 @@ export class Transitions implements CheckedFixes {
     const ended = task.change ? atRest(task, problem) : enter(task, { state, problem });
     this.tasks.save(ended);
     // After Run tests the round has a card already, and an edit of that would go unheard.
-    const card = { ...taskCard(ended), postsAnew: state !== 'cancelled' };
+    const card = { ...this.cardOf(ended), postsAnew: state !== 'cancelled' };
     this.#services.conversations.post(task.conversation, card);
     this.record(ended, `ended a round: ${stateOf(ended)}`);
   }
@@ -231,6 +240,25 @@ export class Transitions implements CheckedFixes {
     this.update(task, { ...task, checks });
   }
 
+  noteShipment(id: number, shipment: Shipment | undefined): void {
+    const task = this.tasks.find(id);
+    if (task) this.show({ ...task, shipment });
+  }
+
+  /** For a pushed fix that somebody else has put live. */
+  noteLive(id: number, outcome?: Live['outcome']): void {
+    const task = this.tasks.find(id);
+    if (task?.state !== 'pushed') return;
+    const live = { since: task.push.live?.since ?? this.#services.clock.now(), outcome };
+    if (!task.push.live || outcome !== task.push.live.outcome)
+      this.show({ ...task, push: { ...task.push, live } });
+  }
+
+  cardOf(task: Task): Reply {
+    const project = this.#services.projects.find(task.projectId);
+    return taskCard(task, project && canGoLive(project));
+  }
+
   /** The task of a job, as it is now. Throws once the job is no longer the one to work on it. */
   current<State extends 'working' | 'pushing'>(order: WorkOrder, state: State): TaskIn<State> {
     const task = this.tasks.find(order.id);
@@ -247,7 +275,7 @@ export class Transitions implements CheckedFixes {
   /** Saves the task, and brings its card up to date. The caller holds the transaction. */
   show(task: Task): void {
     this.tasks.save(task);
-    this.#services.conversations.post(task.conversation, taskCard(task));
+    this.#services.conversations.post(task.conversation, this.cardOf(task));
   }
 
   /**
@@ -291,7 +319,13 @@ function atRest(task: TaskWithCommit, problem: string | undefined): Task {
     : enter(task, { state: 'ready', problem });
 }
 
-function requireAtRest({ id, state }: Task): void {
+function requireAtRest({ id, state, shipment }: Task): void {
+  if (shipment === 'shipping') {
+    throw new JeevesError(
+      'TASK_BUSY',
+      `Fix ${id} is being shipped. Keep it or roll it back first, on that card.`,
+    );
+  }
   const why = {
     working: 'is still being worked on. Wait for its card, or cancel it first',
     pushing: 'is being pushed. Wait a moment',

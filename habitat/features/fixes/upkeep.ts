@@ -6,10 +6,8 @@ import type { Sandbox } from '../../sandbox/sandbox.ts';
 import { titleOf } from './card.ts';
 import { TaskCommits } from './commits.ts';
 import type { FixContext } from './context.ts';
-import { followUp } from './follow-up.ts';
 import type { Base, Task } from './task.ts';
 
-const FOLLOW_MS = 30 * DAY;
 const KEEP_MS = 90 * DAY;
 
 export function sandboxOf(context: FixContext, project: Project, task: Task, base: Base): Sandbox {
@@ -37,7 +35,7 @@ export async function shedTask(context: FixContext, id: number): Promise<void> {
 export async function clearTask(context: FixContext, task: Task): Promise<void> {
   const project = context.projects.find(task.projectId);
   const sandbox = project && task.base && sandboxOf(context, project, task, task.base);
-  if (task.state === 'pushed' || task.state === 'discarded') {
+  if (task.state === 'pushed' || task.state === 'discarded' || task.shipment === 'published') {
     await sandbox?.discard();
   } else {
     const kept = await sandbox?.retire();
@@ -48,17 +46,15 @@ export async function clearTask(context: FixContext, task: Task): Promise<void> 
   if (task.state === 'discarded') context.transitions.tasks.save({ ...task, cleared: true });
 }
 
-/** Each call follows what was pushed, and deletes the files of what was discarded or has aged out. */
+/** Each call deletes the files of what was discarded or has aged out. */
 export function createUpkeep(context: FixContext): (signal: AbortSignal) => Promise<void> {
   const { clock, logger, transitions } = context;
-  const lookedAt = new Map<number, string>();
 
   return async (signal) => {
     for (const task of transitions.tasks.list()) {
       if (signal.aborted) return;
       const age = clock.now() - task.updatedAt;
       try {
-        if (task.state === 'pushed' && age < FOLLOW_MS) await followUp(context, task, lookedAt);
         if (task.state === 'discarded' && !task.cleared) await clearTask(context, task);
         await shedTask(context, task.id);
         if (age > KEEP_MS && task.state !== 'working' && task.state !== 'pushing') {

@@ -1,0 +1,63 @@
+// What makes a checkout's commit the one that runs, and what does so for an older one.
+import { MINUTE } from '../../core/base/clock.ts';
+import { JeevesError } from '../../core/base/errors.ts';
+import type { Project } from '../../core/workspace/config.ts';
+import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
+import type { DeployContext } from './context.ts';
+import type { Way, Ways } from './deploy.ts';
+
+const TIMEOUT_MS = 30 * MINUTE;
+const MOVES_CHECKOUT = /\bgit\b[^;&|\n]*\s(?:pull|reset|checkout|switch|merge|rebase|revert)\b/;
+
+/** Throws when the project has no way to go live, or its machine would refuse it. */
+export async function waysOf({ apps, machines }: DeployContext, project: Project): Promise<Ways> {
+  const { id, commands: { deploy, rollback } = {}, projectPath: folder } = project;
+  const steps = apps.restartOf(project);
+  const restart: Way | undefined = steps && {
+    name: 'restart',
+    commands: steps.map(({ command }) => command),
+    isGuess: steps.some(({ isGuess }) => isGuess),
+  };
+  const live: Way | undefined = deploy ? { name: 'deploy', commands: [deploy] } : restart;
+  if (!live) {
+    const message = `I do not know how ${id} goes live. Let me look for its app, or give it a command named deploy or restart.`;
+    const buttons = [{ label: 'Find its app', command: `/detect ${id}` }];
+    throw new JeevesError('NO_WAY_TO_DEPLOY', message, { buttons });
+  }
+
+  // A deploy command that pulls would bring the bad commit straight back.
+  const again = (MOVES_CHECKOUT.test(deploy ?? '') && restart) || live;
+  const back: Way = rollback
+    ? { name: 'rollback', commands: [rollback], movesCheckout: MOVES_CHECKOUT.test(rollback) }
+    : again;
+
+  for (const { commands, isGuess } of [live, back]) {
+    for (const command of isGuess ? [] : commands) {
+      const refusal = await machines.of(project).refusalOf({ command, folder });
+      if (refusal) throw refusal;
+    }
+  }
+  return { live, back };
+}
+
+/** Runs the commands that were shown, whatever the config says by now. */
+export async function runWay(
+  { incidents, machines, restarter }: DeployContext,
+  project: Project,
+  { name, commands, isGuess }: Way,
+  call: { key: string; signal: AbortSignal },
+): Promise<CommandOutcome> {
+  if (isGuess || (name === 'restart' && commands.length > 1)) {
+    const steps = await restarter.stepsFor(project);
+    if (steps.every(({ command }) => commands.includes(command)))
+      return restarter.run(project, steps, call);
+    return {
+      stdout: '',
+      stderr: 'Its restart has changed since you saw it, and was not run.',
+      exitCode: 1,
+    };
+  }
+  const files = await machines.filesOf(project);
+  const input = { command: commands.join('\n'), timeout: TIMEOUT_MS };
+  return incidents.restarts.during(project.id, () => runInSource(files, input, call));
+}
