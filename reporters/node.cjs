@@ -28,7 +28,8 @@ function hearMocha(runner, event, test, error) {
   // In parallel mode, each worker has a runner of its own.
   if (runner.constructor.name === 'ParallelBufferedRunner') return;
   if (event === 'suite') {
-    test._bail = false;
+    // An older mocha asks a suite whether to stop before it announces that suite.
+    for (const suite of [test, ...test.suites]) suite._bail = false;
     claimRun();
   } else if (typeof test.fullTitle === 'function') {
     // A hook that fails is counted against the test that it was run for.

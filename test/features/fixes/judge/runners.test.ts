@@ -54,6 +54,16 @@ const RUNNERS = {
     cheat: { 'test/only.js': "it.only('passes', () => {});\n" },
     tests: jsTests('test/half.js', REQUIRES, asserts),
   },
+  'mocha 5': {
+    ...JS,
+    install: 'npm install --no-save mocha@5',
+    files: manifest('mocha --bail'),
+    tests: jsTests(
+      'test/half.js',
+      REQUIRES,
+      (...test) => `describe('half', () => ${asserts(...test).slice(0, -1)});`,
+    ),
+  },
   jest: {
     ...JS,
     install: 'npm install --no-save jest',
