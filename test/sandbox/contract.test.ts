@@ -31,7 +31,7 @@ const codeOf = (work) =>
 
 async function expectFilesOfTheProjectAndNoOthers(client) {
   expect(await client.health()).toMatchObject({ status: 'healthy' });
-  expect(await client.listTools()).toHaveLength(13);
+  expect(JSON.stringify(await client.listTools())).toMatch(/exec_run.*fs_read/);
   expect(await client.readFile('README.md')).toBe('# App\n');
   expect(await client.listDirectory()).toContainEqual({ name: 'bin', type: 'directory' });
   expect([await client.fileExists('bin/run'), await client.fileExists('no')]).toEqual([

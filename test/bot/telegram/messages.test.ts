@@ -137,7 +137,7 @@ describe('one turn', () => {
     expect(jeeves.owner.replies).toHaveLength(1);
   });
 
-  it.each(['b', '/health 200 '])(
+  it.each(['b', '/healthz 200 '])(
     'takes a paste that comes in two, 1.2 s apart (%j)',
     async (start) => {
       const jeeves = await createBot();

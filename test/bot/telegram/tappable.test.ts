@@ -144,6 +144,7 @@ describe('a card', () => {
       await s.finishJobs();
       expectOnlyText();
     }
+    await s.say('/help');
     expect(s.owner.tappable).toContain('/incidents');
   });
 
