@@ -12,6 +12,7 @@ export const SUITES = {
   bridges: 'Sandboxes on bubblewrap and Dagger, and a remote bridge',
   apps: 'A running app is found, watched, missed when it dies, and restarted',
   oncall: 'From an error in a log to a pushed fix; CI and schedules',
+  deploys: 'A commit goes live on a tap, and one that fails is rolled back',
   providers: 'Each model provider, fallback and cost',
   packaging: 'The tarball runs outside this installation',
 };

@@ -9,6 +9,8 @@ import { readManifest } from '../manifest.ts';
 import { once, type Suite } from '../suite.ts';
 import { importLibrary } from './library.ts';
 
+/** It exists only while a fix runs. The coverage gate has a check call it there. */
+const FIX_TOOL = 'fix_verdict';
 const MEND_DOCS = 'Correct the page, or bring back what it names.';
 const WRITE_DOCS = 'Add each to the manual.';
 
@@ -82,7 +84,7 @@ async function findSurface(
     const { agents, conversations } = services;
     const tools = [...agents.allTools(), ...agents.allTools('any')].map(({ name }) => name);
     const commands = [...listed, ...conversations.commands().map(({ name }) => `/${name}`)];
-    return { tools: [...new Set(tools)], commands: [...new Set(commands)], listed };
+    return { tools: [...new Set([...tools, FIX_TOOL])], commands: [...new Set(commands)], listed };
   } finally {
     await services.close();
   }

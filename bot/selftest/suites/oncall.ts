@@ -117,7 +117,10 @@ async function checkFixes(scene: Scene, github: GitHubStandIn): Promise<void> {
   });
 
   await suite.check('a revision takes the tests from red to green, and Diff shows it', async () => {
-    await requireSandbox(suite, { 'slash command': ['/revise', '/diff', '/tasks'] });
+    await requireSandbox(suite, {
+      tool: ['fix_verdict'],
+      'slash command': ['/revise', '/diff', '/tasks'],
+    });
     model.play(write(SHOP.fixedSource), callTool('fix_verdict', {}), 'Count the quantity');
     const card = await owner.say('/revise 1 Multiply by the quantity.', ': proven');
     expectText(card.text, 'Before: ❌ exit 1', 'After: ✅ exit 0');
