@@ -9,6 +9,7 @@ import { timesIn } from '../../../habitat/features/logs/patterns/times.ts';
 const PIECES = [
   ...`. :([{"'\\/-=|#<$,1aA\t`.split(''),
   '::', 'a.', 'Error', 'at ', '\\n ', '#012', 'GET /', '500 ', '│ ', '\x1b[', ":1:in '",
+  'path=', ' error in ', 'PHP message: ',
 ];
 const PLACES = {
   'a line': (text) => [text],
@@ -20,6 +21,7 @@ const PLACES = {
     JSON.stringify({ level: 50, msg: text, err: { type: text, stack: `${text}\n at f (a.js:1)` } }),
   ],
   'JSON that is cut short': (text) => [`{"level":"error","msg":"${text}`],
+  'the rest of a message': (text) => ['ERROR a:', text, `npm error ${text}`, `npm error ${text}`],
   logfmt: (text) => [`level=error msg=${text}`],
   Docker: (text) => [JSON.stringify({ log: `ERROR ${text}`, stream: 'stderr' })],
 };
@@ -28,7 +30,7 @@ const LINES = [
   '', '  a', 'a', '{', '  "a": 1,', 'INFO a', 'ERROR a', 'Error: a', 'a.js:1', '  ^',
   '    at f (a.js:1:1)', 'Caused by:', '  1: a', 'Next A: b', 'goroutine 1 [running]:',
   'Traceback (most recent call last):', '  File "a.py", line 1, in f',
-  '2030-01-07T09:00:00Z stdout P a',
+  '2030-01-07T09:00:00Z stdout P a', 'ERROR a:', 'npm error a', '=ERROR REPORT==== a',
 ];
 
 async function longestTextOf(lines) {

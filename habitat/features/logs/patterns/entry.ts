@@ -70,6 +70,10 @@ function readPrefixed(body: string): Entry {
     if (fields && hasLevel(fields)) return readStructured(fields, rest);
   }
   const entry = readLine(start);
+  // Lograge tells of every request at one level, even one that ended in an exception.
+  const request =
+    entry.level === 'info' && entry.message.includes(' status=5') && fieldsIn(entry.message);
+  if (request) return readFields({ ...request, level: 'info' }, entry.message);
   return entry.level === 'error' && body.endsWith('}') ? withFields(entry, body) : entry;
 }
 

@@ -8,9 +8,10 @@ import { frameIn } from './frames.ts';
 import type { Entry } from './header.ts';
 import { LONGEST_HEAD } from './heads.ts';
 import { CRASH } from './levels.ts';
+import { takeMessage, takeSequel } from './messages.ts';
 import { prettyObjectAt } from './pretty-objects.ts';
 import { exceptionIn, TRACEBACK } from './traces.ts';
-import { LONGEST_HEADER, OpenedLines } from './wrappers.ts';
+import { OpenedLines } from './wrappers.ts';
 
 export interface LogEvent extends Entry {
   /** The indexes of its first and last lines. */
@@ -23,10 +24,10 @@ export interface LogEvent extends Entry {
 }
 
 const FRAME = /^\s+(?:at \S|\.\.\. \d+ |Suppressed: )|^\s*Caused by: /;
-/** .NET's console logger puts the category on the first line, and the message under it. */
-const DOTNET_HEADER = /(?:^| )(?:trce|dbug|info|warn|fail|crit): [\w.`+]+\[\d+\]$/;
 /** Supervisors and databases tell of a process's death at the level of routine news. */
 const DEATH = /entered FATAL state|was terminated by signal (?:6|9|11)\b/;
+/** Sidekiq only warns of the exception that a job has died of. */
+const FAILED_JOB = /^pid=\d+ tid=\w+ (?:\w+=\S+ )*WARN: [A-Z]\w+(?:::\w+)*: /;
 /** How the trace ends that Node or Ruby dies of. */
 const LAST_WORDS = /^(?:Node\.js|Bun) v|:in [`']<main>'$/;
 
@@ -47,12 +48,20 @@ export function* eventsIn(lines: string[]): Generator<LogEvent> {
     } else if (held?.status === 500 && event.exception) {
       yield { ...event, first: held.first };
       held = undefined;
+    } else if (held && isEcho(event, held)) {
+      held.last = event.last;
     } else {
       if (held) yield held;
       held = event;
     }
   }
   if (held) yield held;
+}
+
+/** Whether a line with no level only says that something failed with the exception above it. */
+function isEcho({ isImplied, exception, message }: LogEvent, above: LogEvent): boolean {
+  const type = above.exception?.type.split('.').at(-1);
+  return Boolean(type && isImplied && !exception && message.endsWith(` with ${type}`));
 }
 
 function eventAt(lines: OpenedLines, first: number): LogEvent {
@@ -64,8 +73,7 @@ function eventAt(lines: OpenedLines, first: number): LogEvent {
     last: object?.last ?? head,
   });
 
-  if (body.endsWith(']') && DOTNET_HEADER.test(body.slice(0, LONGEST_HEADER)))
-    takeMessage(lines, event);
+  takeMessage(lines, event, body);
   if (
     event.level === 'none' &&
     (head > first || opensTrace(lines, lines.nextWithText(event.last + 1)))
@@ -73,9 +81,13 @@ function eventAt(lines: OpenedLines, first: number): LogEvent {
     // A line with no level and a stack trace under it was thrown, unless `console.trace` printed it.
     event.level = body.startsWith('Trace: ') ? 'debug' : 'error';
   } else if (event.level !== 'none' && DEATH.test(event.message)) event.level = 'error';
+  else if (event.level === 'warn' && FAILED_JOB.test(body.slice(0, LONGEST_HEAD)))
+    event.level = 'error';
 
   if (event.status === undefined && (event.level === 'error' || event.level === 'warn')) {
+    const messageEnd = event.last;
     takeTrace(lines, event);
+    if (event.level === 'error' && !event.exception) takeSequel(lines, event, messageEnd);
   } else takeDetails(lines, event);
   // A runtime's last words start at the margin. Indented, they are quoted by a program that goes on.
   if (event.level === 'error' && !body.startsWith(' ')) {
@@ -97,18 +109,6 @@ function pastSourceExcerpt(lines: OpenedLines, first: number): number {
   if (!isPlace || !/^\s*\^+\s*$/.test(lines.body(first + 2))) return first;
   const head = lines.nextWithText(first + 3);
   return head < lines.length ? head : first;
-}
-
-function takeMessage(lines: OpenedLines, event: LogEvent): void {
-  const below = (): string => lines.body(event.last + 1);
-  for (; INDENTED.test(below()); event.last++) {
-    // Scopes come first.
-    if (below().trimStart().startsWith('=> ')) continue;
-    event.written = event.message;
-    event.message = below().slice(0, LONGEST_HEAD).trim();
-    event.last++;
-    return;
-  }
 }
 
 function opensTrace(lines: OpenedLines, index: number): boolean {

@@ -39,11 +39,14 @@ export interface Signature {
 }
 
 const MOST_FRAMES = 5;
+const FURTHEST_MOVE = 25;
 const LONGEST_NAME = 120;
 const LONGEST_WORDING = 200;
 const LONGEST_HEADLINE = 200;
 /** What is quoted is a value, unless it is the error itself. */
 const QUOTED = /(?<!\w|err=|error=)(?:'[^']{0,200}'|"[^"]{0,200}")/g;
+/** What JavaScript, Kotlin, PHP, Rust, Python and Go call a function that was given no name. */
+const NO_NAME = /^(?:|invokeSuspend|\{\{?closure\}\}?|<lambda>|func)$/;
 const SYSTEM_CODE = /\b(?:E(?!RROR)[A-Z]{4,}|ERR_[A-Z_]+)\b/;
 
 /** Undefined when no frame is the app's own, which leaves only its wording to go by. */
@@ -74,7 +77,7 @@ export function isSameBug(a: Signature, b: Signature): boolean {
   if (a.kind !== b.kind || !a.frames.every((frame, at) => isSameFrame(frame, b.frames[at]))) {
     return false;
   }
-  if (a.wording === b.wording) return true;
+  if (a.wording === b.wording) return !areUnnamed(a, b) || mayHaveMoved(a.line, b.line);
   if (a.line !== b.line) return false;
 
   const [ours, theirs] = [wordsOf(a), wordsOf(b)];
@@ -82,6 +85,18 @@ export function isSameBug(a: Signature, b: Signature): boolean {
   if (a.kind.startsWith(' ')) return differInNames(ours, theirs);
   const shared = ours.filter((word) => theirs.includes(word));
   return a.isOwn || 2 * shared.length >= Math.max(ours.length, theirs.length);
+}
+
+/** Whether neither names the function that threw, so that only its line tells the place. */
+export function areUnnamed(a: Signature, b: Signature): boolean {
+  return [a, b].every(({ frames }) => NO_NAME.test(frames[0]?.[2] ?? ''));
+}
+
+/** A line that a release has moved keeps its column, and seldom goes far. */
+function mayHaveMoved(from: string, to: string): boolean {
+  const [[line, column], [newLine, newColumn]] = [from.split(':'), to.split(':')];
+  if (column && newColumn) return column === newColumn;
+  return !line || !newLine || Math.abs(Number(line) - Number(newLine)) <= FURTHEST_MOVE;
 }
 
 function isSameFrame(a: Signature['frames'][number], b = a): boolean {
@@ -131,14 +146,21 @@ function identityOf({ file = '', function: name = '' }: Frame): Signature['frame
   return [
     /\d|^(?:src|dist|build|current)$/.test(folder) ? '' : clip(folder, LONGEST_NAME),
     clip(base, LONGEST_NAME).replace(/[.-](?=[a-z]{0,8}\d)\w{6,}(?=\.)|\?.*/gi, ''),
-    (
-      clip(name, LONGEST_NAME)
-        .split(/[.#:]|->/)
-        .at(-1) ?? ''
-    )
-      .replace(/(?<=\$|__|^func)\d[\d_]*/g, '')
-      .replace(/^<anonymous>$/, ''),
+    functionOf(asWritten(name), base === ''),
   ];
+}
+
+/** A function's name has its class before it where the file does not tell the class. */
+function functionOf(name: string, lacksFile: boolean): string {
+  const [last = '', owner = ''] = name.split(/[.#:]|->/).reverse();
+  const nested = /\$([A-Z]\w+)$/.exec(owner)?.[1] ?? (lacksFile ? owner : '');
+  const own = last.replace(/(?<=\$|__|^func)\d[\d_]*/g, '').replace(/^<anonymous>$/, '');
+  return clip(nested ? `${nested}.${own}` : own, LONGEST_NAME);
+}
+
+/** C# compiles an async method `Book` to `<Book>d__4.MoveNext`. */
+function asWritten(name: string): string {
+  return clip(name, 2 * LONGEST_NAME).replace(/[.+]<(\w+)>d__\d+(?:`\d)?\.MoveNext$/, '.$1');
 }
 
 function shortType({ type }: Exception): string {
@@ -178,7 +200,7 @@ export function culpritOf(exception: Exception): Frame | undefined {
 export function showFrame({ file = '', function: name = '', line }: Frame): string {
   const base = clip(file.split(/[/\\]/).at(-1) ?? '', LONGEST_NAME);
   const place = base && line ? `${base}:${line}` : base;
-  const short = clip(name, LONGEST_NAME)
+  const short = clip(asWritten(name), LONGEST_NAME)
     .replace(/^.*\/(?=\D)|^Object\./, '')
     .split('.')
     .slice(-2)

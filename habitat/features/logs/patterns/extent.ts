@@ -17,7 +17,7 @@ const OPENS_EVENT =
   /^\W*(?:(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|CRITICAL)\b(?![:_]\d)|\d{4}-\d\d-\d\d[T ]\d)/;
 /** Lines that are no frames, and are found only in traces. */
 const PART_OF_TRACE =
-  /^\s*(?:Caused by\b|Wrapped by: |Emitted 'error' event |(?:Compilation failed in require|BEGIN failed)|Bun v\d|error stack:|caused by: |---> |--- End of |-+ (?:Native|JavaScript) stack trace|\d+: 0x|(?:PHP )?[Ss]tack (?:back)?trace(?:back)?:|PHP +\d+\. |\[stacktrace\]|\[previous exception\]|#\d+ \{main\}|Next [\w\\]+: |note: (?:run with|Some details)|goroutine \d+ .*\]:$|\[signal SIG|runtime stack:|exit status \d+$|\.\.\. ?\d+ \w|Node\.js v\d|Require stack:|- \/)/;
+  /^\s*(?:Caused by\b|Wrapped by: |Emitted 'error' event |(?:Compilation failed in require|BEGIN failed)|Bun v\d|error stack:|caused by: |---> |--- End of |-+ (?:Native|JavaScript) stack trace|\d+: 0x|(?:PHP )?[Ss]tack ?(?:back)?trace(?:back)?:|> *\d+ \||\d+\. .* @ 0x|\[\d+\] \S+\(|in expression starting at |<asynchronous suspension>|PHP +\d+\. |\[stacktrace\]|\[previous exception\]|#\d+ \{main\}|Next [\w\\]+: |note: (?:run with|Some details)|goroutine \d+ .*\]:$|\[signal SIG|runtime stack:|coroutine \d+:$|exit status \d+$|\.\.\. ?\d+ \w|Node\.js v\d|Require stack:|- \/)/;
 const CLOSER = /^"?[\]})]+[,;]?\s*$/;
 const CHAINED = /^\s*(?:During handling of the above|The above exception was the direct)/;
 const BOXED = /^ *[|+]/;
@@ -105,7 +105,9 @@ class Continuation {
 
   #continues(index: number, text: string): boolean {
     if (PART_OF_TRACE.test(text) || CHAINED.test(text) || DATABASE_DETAIL.test(text)) return true;
-    if (this.#repeatsHeader(index)) return false;
+    // npmlog prints an error's stack, and then the same again one space further in.
+    if (this.#repeatsHeader(index))
+      return this.#hasFrames && text === ` ${this.#head.slice(this.#header.length)}`;
     const isBeside = /^\s/.test(text) && text.search(/\S/) === this.#head.search(/\S/);
     if (INDENTED.test(text)) return !isBeside && !OPENS_EVENT.test(text);
     if (text.startsWith('} ') && this.#head.endsWith('{')) return true;

@@ -15,6 +15,7 @@ const LEVEL_KEYS = [
   'loglevel',
   'severity_text',
   'severityText',
+  'SeverityText',
   'Level',
   'LogLevel',
   'logLevel',
@@ -40,6 +41,10 @@ const MESSAGE_KEYS = [
   'event',
   'log',
   'body',
+  'Body',
+  'short_message',
+  'textPayload',
+  'desc',
 ];
 /** Where some loggers keep the level, the message or the error, one step down. */
 const NESTS = ['log', 'record', 'fields', 'context', 'extra', 'attributes', 'properties', 'attr'];
@@ -50,8 +55,12 @@ const CAUSE_KEYS = [
   'Exception',
   'error.message',
   'exception.message',
+  'errorMessage',
+  'error_message',
   '@x',
 ];
+/** These say why only in an entry that is an error anyway. */
+const REASON_KEYS = ['reason', 'cause', 'e', 'ex', 'exc'];
 const STATUS_KEYS = [
   'status',
   'statusCode',
@@ -89,9 +98,9 @@ function jsonIn(text: string): Fields | undefined {
 }
 
 const LOGFMT =
-  /^[\d:.,/TZ+ -]*(?:[\w.@-]+=(?:"(?:[^"\\]|\\.)*"|'[^']*'|(?!')[^\s"]*) +){0,12}(?:level|lvl|severity|at)=["']?\w/i;
+  /^[\d:.,/TZ+ -]*(?:[\w.@-]+=(?:"(?:[^"\\]|\\.)*"|'[^']*'|(?!')[^\s"]*) +){0,12}(?:(?:level|lvl|severity|at)=["']?\w|(?<=\bpath=.*)status=5\d\d\b)/i;
 const PAIR =
-  /(?<![^ ])(level|lvl|severity|at|msg|message|event|err|error|status|method|path)=("(?:[^"\\]|\\.)*"|'[^']*'|\S*)|"(?:[^"\\]|\\.)*"/gi;
+  /(?<![^ ])(level|lvl|severity|at|msg|message|event|desc|reason|err|error|status|method|path)=("(?:[^"\\]|\\.)*"|'[^']*'|\S*)|"(?:[^"\\]|\\.)*"/gi;
 
 function logfmtIn(text: string): Fields | undefined {
   const start = text.slice(0, LONGEST_MESSAGE);
@@ -110,11 +119,13 @@ function logfmtIn(text: string): Fields | undefined {
 export function readFields(fields: Fields, line: string): Entry {
   const text = nestedOf(fields, MESSAGE_KEYS, textIn);
   const name = nestedOf(fields, LEVEL_KEYS, levelNameIn);
-  const cause = (name ? nestedOf : firstOf)(fields, CAUSE_KEYS, describeCause);
+  const level = name === undefined ? undefined : levelNamed(name);
+  const cause =
+    (name ? nestedOf : firstOf)(fields, CAUSE_KEYS, describeCause) ??
+    (level === 'error' ? nestedOf(fields, REASON_KEYS, describeCause) : undefined);
   const said = text && cause ? withCause(firstLineOf(text), cause) : (text ?? cause);
   const message = firstLineOf(said ?? line);
 
-  const level = name === undefined ? undefined : levelNamed(name);
   // Some servers log every request at one level, even one that ended in an exception.
   const hasBroken = Boolean(cause) && (requestIn(fields)?.status ?? 0) >= 500;
   if (level && level !== 'error' && !hasBroken) return { level, message };
@@ -210,6 +221,10 @@ function describeCause(value: unknown): string | undefined {
     return /^(?:null|nil|<nil>|none)$/i.test(value) ? '' : firstLineOf(value);
   if (!isFields(value)) return undefined;
 
-  const { type, name, message } = value;
-  return firstLineOf([type ?? name, message].filter((part) => typeof part === 'string').join(': '));
+  const { type, name, codeName, message, errmsg } = value;
+  return firstLineOf(
+    [type ?? name ?? codeName, message ?? errmsg]
+      .filter((part) => typeof part === 'string')
+      .join(': '),
+  );
 }

@@ -18,12 +18,16 @@ const FORMATS = [
   /^#\d+ (?:(?<file>[^\s(]+)\((?<line>\d+)\)|\[internal function\]): (?<name>[^(]*)/,
   // C and C++, from a sanitizer or a debugger.
   /^#\d+ +0x\w+ in (?<name>[^\s(]+)(?:\([^)]*\))? (?:at )?(?:(?<file>[^\s:(]+):(?<line>\d+))?/,
+  // Dart
+  /^#\d+ +(?<name>[^\s(][^(]*) \((?<file>\S+\.dart):(?<line>\d+)(?::(?<column>\d+))?\)$/,
+  // Julia. The function is on the line before.
+  /^@ (?:[\w.]+ )?(?<file>\S+\.jl):(?<line>\d+)/,
   // Go. The function is on the line before.
   /^(?<file>\S+\.(?:go|s)):(?<line>\d+)(?: \+0x| \(0x|$)/,
   // Elixir and Erlang
   /^(?:\(\w+ [\w.-]+\) )?(?<file>[\w./-]+\.(?:exs?|erl)):(?<line>\d+): (?<name>(?:anonymous fn\/\d+ in )?[^\s(]+)/,
   // Lua
-  /^(?<file>\S+\.lua):(?<line>\d+): in (?:\w+ '(?<name>[^']*)'|main chunk|function <)/,
+  /^(?<file>\S+\.lua)(?::(?<line>\d+))?: in (?:\w+ '(?<name>[^']*)'|main chunk|function <)/,
   // A place alone, under its function.
   /^(?<file>[^\s:]+\.[cm]?[jt]sx?):(?<line>\d+)$/,
   // Perl
@@ -31,7 +35,8 @@ const FORMATS = [
 ];
 
 /** Most lines have none of these, and are spared the formats. */
-const MAY_BE_FRAME = /^(?:at |#\d|(?:> )?File ")|:\d+(?::in |: | \+0x| \(0x|$)| called at /;
+const MAY_BE_FRAME =
+  /^(?:at |#\d|(?:> )?File ")|:\d+(?::in |: | \+0x| \(0x|$)| called at |\.lua: in /;
 const LONGEST_FRAME = 500;
 const GO_FUNCTION = /^(?:created by )?((?:[^\s(]|\(\*)+(?:\)[^\s(]+)?)/;
 const RUST_FUNCTION = /^\d+: +(?:0x\w+ - )?(.+?)(?:::h[\da-f]{16})?$/;
@@ -61,6 +66,7 @@ function unmarked(line: string): string {
 
 function functionAbove(file: string, line: string, before: string): string | undefined {
   if (file.endsWith('.rs')) return RUST_FUNCTION.exec(before)?.[1];
+  if (file.endsWith('.jl')) return /^\[\d+\] ([^\s(]+)/.exec(before)?.[1];
   if (before.startsWith('• ')) return before.split('\t')[1];
   const isGo = /\.(?:go|s)$/.test(file) && /^\s/.test(line);
   return isGo ? GO_FUNCTION.exec(before)?.[1] : undefined;

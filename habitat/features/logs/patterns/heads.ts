@@ -13,7 +13,7 @@ const FORMATS = [
   // Monolog
   /\[object\] \((?<type>[\w\\]+)\(code: [\w-]+\): (?<message>.*?)(?: at (?<file>\S+):(?<line>\d+)\)|$)/,
   // PHP
-  /^(?:(?:PHP )?(?:Fatal )?error: +)?(?:Uncaught |Next )?(?<type>[A-Z][\w\\]+): (?<message>.*) in (?<file>\S+\.php):(?<line>\d+)$/,
+  /(?:^|PHP message: )(?:(?:PHP )?(?:Fatal )?error: +)?(?:Uncaught |Next )?(?<type>[A-Z][\w\\]+): (?<message>.*) in (?<file>\S+\.php):(?<line>\d+)$/,
   // Ruby, uncaught and logged.
   /^(?<file>\S+?):(?<line>\d+):in [`'](?:\w+ (?:\(\d+ levels\) )?in )*(?<name>[^']*)': (?<message>.*) \((?<type>[A-Z][\w:]*)\)$/,
   /^(?<message>.*) \((?<type>[A-Z][\w:]*(?:Error|Exception)|[A-Z]\w*(?:::\w+)+)\)$/,

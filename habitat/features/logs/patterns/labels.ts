@@ -6,7 +6,7 @@ const LEADING_TIME =
   /^(?:(?:[A-Z][a-z]{2},? +){0,2}[\d[(-][\d:.,/TZ+\])-]*(?:[ |;\t]+|$)(?:[AP]M |UTC )?)+/;
 const FIELD = String.raw`[^\s|;]+[ |;\t]+`;
 /** With five colons it is a hardware or network address. */
-const CLOCK = String.raw`(?!(?:[^\s|:]*:){5})[^\s|;]*?\d:\d\d?:\d[^\s|;]*(?: [+-]?\d{4}\]| (?:[AP]M|UTC|[A-Z]{1,2}[SD]T|CET)\b)?`;
+const CLOCK = String.raw`(?!(?:[^\s|:]*:){5})[^\s|;]*?\d:\d\d?:\d[^\s|;]*(?: [+-]?\d{4}\]| (?:[AP]M|UTC|[A-Z]{1,2}[SD]T|CET)\b\]?)?`;
 const UNIX_TIME = String.raw`[12]\d{9}(?:\d{3}|\.\d+)?`;
 /** A time, and the few columns that stand before it. */
 const UP_TO_TIME = new RegExp(

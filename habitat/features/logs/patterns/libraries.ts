@@ -1,9 +1,9 @@
 // Which frames are not the app's own: those of the language, and of packages that were installed.
 
 const INSTALLED =
-  /(?:^|[/\\])(?:node_modules|site-packages|dist-packages|vendor|gems|\.cargo|\.rustup|rustc|\.bun|pkg[/\\]mod|lib(?:64)?[/\\](?:python|ruby)[\d.]*|Python\d+[/\\]Lib)[/\\]|@v\d/;
+  /(?:^|[/\\])(?:node_modules|site-packages|dist-packages|vendor|gems|\.cargo|\.rustup|rustc|\.bun|\.julia|pkg[/\\]mod|lib(?:64)?[/\\](?:python|ruby)[\d.]*|Python\d+[/\\]Lib)[/\\]|@v\d/;
 const RUNTIME =
-  /^(?:node:|bun:|ext:|native$|index \d|<|\[|internal\/.*\.js$|\/usr\/(?:share|lib|include|local\/go)\/|(?:\.\/)?library\/(?:std|core|alloc)\/|[\w-]+ \(\d[\w.]*\) )/;
+  /^(?:node:|bun:|ext:|dart:|\.\/\w+\.jl$|native$|index \d|<|\[|internal\/.*\.js$|\/usr\/(?:share|lib|include|local\/go)\/|(?:\.\/)?library\/(?:std|core|alloc)\/|[\w-]+ \(\d[\w.]*\) )/;
 const GO_PACKAGE =
   /^(?:panic$|(?:runtime|net|testing|reflect|sync|syscall|os|io|bufio|log|fmt|time|context|strings|strconv|sort|slices|database|encoding|crypto|internal|text|html)[./])/;
 const RUST_CRATE =

@@ -13,6 +13,10 @@ const ROUTE = new RegExp(
   String.raw`\b(${METHOD})[ |]{1,12}"?(?:https?:\/\/[^\s/"]{1,255})?(\/[^\s"'?,;)]*)(?:\?[^\s"']*)?`,
 );
 const STATUS_AFTER = /^(?: HTTP\/[\d.]+)?"?(?: from \S+ -| -| ->)? +([1-5]\d\d)(?= |$)/;
+/** uWSGI gives it some columns after the route, and Amazon's balancers some before. */
+const STATUS_APART = /\(HTTP\/[\d.]+ (5\d\d)\) | -?[\d.]+ (5\d\d) (?:\d{3}|-) \d+ \d+ "/;
+/** IIS puts the query, the port, the user, the address and the browser between them. */
+const STATUS_OF_IIS = /^ \S+ \d+ \S+ [\da-f.:]{3,45} \S+ (?:\S+ )?([1-5]\d\d) \d+ \d+ \d+$/;
 const STATUS_BEFORE = /(?:^|[|\]] |\[|\d\/\+?-?\d+ )([1-5]\d\d)(?: \||\]:| (?=\d+ - )| $)/;
 const MAY_HAVE_FAILED = /[ [|]5\d\d\b|^5\d\d /;
 
@@ -33,7 +37,11 @@ export function failedRequestIn(line: string): (Request & { isBare: boolean }) |
   if (!route) return undefined;
 
   const [before, after] = [line.slice(0, route.index), line.slice(route.index + route[0].length)];
-  const status = Number(STATUS_AFTER.exec(after)?.[1] ?? STATUS_BEFORE.exec(before)?.[1]);
+  const status = Number(
+    (STATUS_OF_IIS.exec(after) ?? STATUS_AFTER.exec(after) ?? STATUS_BEFORE.exec(before))?.[1],
+  );
+  const apart = Number.isNaN(status) && STATUS_APART.exec(line)?.slice(1).join('');
+  if (apart) return { method: route[1], path: route[2], status: Number(apart), isBare: true };
   if (!(status >= 500)) return undefined;
 
   const rest = before.replace(/"$/, '') + after.replace(/^[^"]{0,12}"/, '').replace(/"[^"]*"/g, '');

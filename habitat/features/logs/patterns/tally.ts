@@ -1,6 +1,13 @@
 import { setImmediate as pause } from 'node:timers/promises';
 import { eventsIn, type LogEvent } from './events.ts';
-import { isSameBug, originOf, signatureOf, summaryOf, type Signature } from './exceptions.ts';
+import {
+  areUnnamed,
+  isSameBug,
+  originOf,
+  signatureOf,
+  summaryOf,
+  type Signature,
+} from './exceptions.ts';
 import { findFamilies } from './families.ts';
 import type { Level } from './levels.ts';
 import { mentionsRequest, shapeOfFailure } from './requests.ts';
@@ -130,7 +137,14 @@ function* findBugs(tallies: Tally[]): Pausable<Tally[][]> {
 
     const key = originOf(signature);
     const rivals = bugs.get(key) ?? [];
-    const bug = rivals.slice(-MOST_COMPARED).find((one) => isSameBug(one.signature, signature));
+    // A line moves once. Two that throw by turns are two places.
+    const isElsewhere = (one: (typeof rivals)[number]): boolean =>
+      areUnnamed(one.signature, signature) &&
+      one.signature.line !== signature.line &&
+      (one.members[0] as Tally).latest.first > tally.earliest.first;
+    const bug = rivals
+      .slice(-MOST_COMPARED)
+      .find((one) => isSameBug(one.signature, signature) && !isElsewhere(one));
     if (bug) bug.members.push(tally);
     else rivals.push({ signature, members: [tally] });
     bugs.set(key, rivals);

@@ -5,7 +5,7 @@ const MONTHS = ['Jan', 'Feb', 'Mar', 'Apr', 'May', 'Jun', 'Jul', 'Aug', 'Sep', '
 const MONTH = `(?<month>${MONTHS.join('|')})[a-z]{0,6}`;
 const CLOCK = String.raw`(?<hour>\d\d?):(?<minute>\d\d):(?<second>\d\d)(?:[.,:]\d{1,9})?(?:\s(?<half>[AP]M))?`;
 const ZONE = String.raw`(?: ?(?<zone>Z\b|(?:UTC|GMT)?[+-]\d\d(?::?\d\d)?\b|[A-Z][a-z]+\/[A-Z][\w/]+|[A-Z]{2,3}[TCK]\b))?`;
-const THEN = '(?:T|_|:|,? {1,2}| - | at )';
+const THEN = '(?:T|_|::?|,? {1,2}| - | at )';
 
 const SPELLINGS = [
   String.raw`(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)${THEN}${CLOCK}${ZONE}`,
@@ -22,7 +22,7 @@ const SPELLINGS = [
 const TIME_FIELD =
   /(?:"|(?<![^ ]))(?:@?t|ts|@?time(?:stamp|Millis|_local|_iso8601)?|asctime|\$?date(?:time)?|epochSecond|seconds|repr|StartUTC|__REALTIME_TIMESTAMP)(?:"?: ?|=)["']?([^"{}]{10,45})/gi;
 /** Seconds, or thousandths of them down to nanoseconds. */
-const EPOCH = /^\[?([12]\d{9})(?:(\d{3})(?:\d{3}){0,2})?(?=[\s.,\]]|$)/;
+const EPOCH = /^\[?([12]\d{9})(?:(\d{3})(?:\d{3}){0,2})?(?=[\s.,:\]]|$)/;
 
 /** In hours. An abbreviation that is missing here, or that several zones use, counts as no zone. */
 // prettier-ignore
@@ -126,6 +126,7 @@ function inLocalZone(wall: number): number {
 const LINES_TRIED = 200;
 /** Clocks differ a little, and a file's time is rounded. */
 const SLACK = 2 * MINUTE;
+const WRITE_DELAY = 5000;
 
 interface Moments {
   now: number;
@@ -141,12 +142,12 @@ export function timeReader(
   lastLines: string[],
   { now, writtenAt }: Moments,
 ): (line: string) => number | undefined {
-  const last = stampOf(
-    lastLines.slice(-LINES_TRIED).findLast((line) => stampOf(line, now)) ?? '',
-    now,
-  );
+  const tried = lastLines.slice(-LINES_TRIED);
+  const at = tried.findLastIndex((line) => stampOf(line, now));
+  const last = stampOf(tried[at] ?? '', now);
+  const isLastWrite = tried.slice(at + 1).every((line) => !/^\S/.test(line));
   const isZoneless = last && last.offset === undefined && writtenAt !== undefined;
-  const usual = isZoneless ? guessOffset(last.wall, writtenAt) : undefined;
+  const usual = isZoneless ? guessOffset(last.wall, writtenAt, isLastWrite) : undefined;
 
   return (line) => {
     const stamp = stampOf(line, now);
@@ -171,15 +172,19 @@ export function timesIn(lines: string[], moments: Moments): (index: number) => n
 }
 
 /** Undefined when this machine's zone fits. */
-function guessOffset(wall: number, writtenAt: number): number | undefined {
+function guessOffset(wall: number, writtenAt: number, isLastWrite: boolean): number | undefined {
   const [localLag, utcLag] = [writtenAt - inLocalZone(wall), writtenAt - wall];
+  const offset = Math.round(-utcLag / (HOUR / 2)) * (HOUR / 2);
+  const miss = offset >= -10 * HOUR && offset <= 14 * HOUR ? Math.abs(offset + utcLag) : Infinity;
+  // A line that was written just as the file was, but for whole half hours, shows its zone.
+  if (isLastWrite && miss <= WRITE_DELAY && Math.abs(localLag) > SLACK) return offset;
+
   const isLocalPossible = localLag >= -SLACK;
   if (utcLag >= -SLACK && (!isLocalPossible || 3 * utcLag < localLag)) return 0;
   if (isLocalPossible) return undefined;
 
   // It lies in the future either way, so it is of a zone further east.
-  const offset = Math.round(-utcLag / (HOUR / 2)) * (HOUR / 2);
-  return offset <= 14 * HOUR && Math.abs(offset + utcLag) <= SLACK ? offset : undefined;
+  return miss <= SLACK ? offset : undefined;
 }
 
 export interface Span {
