@@ -58,6 +58,7 @@ func TestReadersTellReadingFromChanging(t *testing.T) {
 		"journalctl --vacuum-time=1s":               false,
 		"systemctl restart api":                     false,
 		"systemctl show --host=other":               false,
+		"docker inspect api":                        false,
 		"docker rm api":                             false,
 	} {
 		words := strings.Fields(line)

@@ -24,7 +24,8 @@ var readers = map[string]func(args []string) bool{
 	"journalctl": journalctlOnlyReads,
 	"systemctl":  systemctlOnlyReads,
 	"docker": func(args []string) bool {
-		return len(args) > 0 && slices.Contains([]string{"logs", "ps", "inspect"}, args[0])
+		// Not inspect, which prints a container's environment.
+		return len(args) > 0 && slices.Contains([]string{"logs", "ps"}, args[0])
 	},
 }
 

@@ -1,6 +1,6 @@
 // The model's read-only look at a machine. No process's arguments or environment are in it.
 import * as z from 'zod';
-import { defineTool, type ToolDefinition } from '../../core/agent/tool.ts';
+import { defineTool, sharedChatOf, type ToolDefinition } from '../../core/agent/tool.ts';
 import { formatDuration, SECOND } from '../../core/base/clock.ts';
 import { JeevesError, messageOf } from '../../core/base/errors.ts';
 import { formatBytes } from '../../core/base/text.ts';
@@ -37,8 +37,16 @@ export function machineTool(
     repeatable: true,
     activity: () => 'Looking at the machine',
 
-    async run({ agentId, machine: name }, { signal }) {
+    async run({ agentId, machine: name }, call) {
+      const { signal } = call;
       const project = agentId ? projects.get(agentId) : undefined;
+      // A guest's chat or a group reaches the projects, and not what else the owner runs.
+      const isShared = sharedChatOf(call) !== undefined;
+      if (isShared && !project)
+        throw new JeevesError(
+          'PERMISSION_DENIED',
+          'This chat sees only the projects. Give agentId.',
+        );
       const machine = project ? machines.of(project) : machineNamed(services, name);
       const notSeen: string[] = [];
       // One part that fails must not hide the others, nor pass for an empty one.
@@ -50,11 +58,14 @@ export function machineTool(
       const [own, health, running, vitals] = await Promise.all([
         project && part('Its apps', ownApps(services, project)),
         project && healthOf(services, project, signal),
-        part('Running apps', runningApps(machine, ids, notSeen)),
+        part('Running apps', runningApps(machine, ids, isShared, notSeen)),
         part('Disks and memory', machine.processes.vitals({ folders: [...ids.keys()] })),
       ]);
       const timers = vitals && (await part('Timers', timersOf(machine, vitals, [...ids.keys()])));
-      const largest = vitals?.memory && (await part('Processes', largestProcesses(machine)));
+      const largest =
+        vitals?.memory && !isShared
+          ? await part('Processes', largestProcesses(machine))
+          : undefined;
       if (vitals && !vitals.memory) notSeen.push('Memory: this machine does not tell.');
 
       return {
@@ -108,13 +119,15 @@ async function healthOf(
 async function runningApps(
   { processes }: Machine,
   ids: Map<string, string>,
+  isShared: boolean,
   notSeen: string[],
 ): Promise<object[]> {
-  const { apps, unseen } = await findApps(processes, [...ids.keys()]);
+  const found = await findApps(processes, [...ids.keys()]);
+  const apps = found.apps.filter(({ root = '' }) => !isShared || ids.has(root));
   const all = new Map(
     (await processes.list({ detailed: false })).processes.map((one) => [one.pid, one]),
   );
-  notSeen.push(...unseen);
+  notSeen.push(...(isShared ? ["This chat sees only the projects' apps."] : found.unseen));
   if (apps.length > MOST_APPS) notSeen.push(`${apps.length - MOST_APPS} more apps are left out.`);
 
   const projectsFirst = apps.toSorted(

@@ -1,5 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
+import { scopeWithoutJob } from '../../../habitat/core/agent/tool.ts';
+import { machineTool } from '../../../habitat/features/vitals/tool.ts';
 import { temporaryFolder } from '../../support/folders.ts';
 import { createJeeves } from '../../support/habitat.ts';
 import { IN_ENVIRONMENT, RealApps } from '../apps/support.ts';
@@ -43,6 +45,24 @@ describe('agent_machine', () => {
       health: expect.stringContaining('ECONNREFUSED'),
       running: [],
     });
+  });
+
+  it("shows a guest's chat or a group only the projects' apps", async () => {
+    const { apps, jeeves } = await setUp();
+    const diary = await apps.checkout('diary');
+    await apps.start(diary.folder, `node server.js ${diary.port} >app.log 2>&1`);
+    await diary.pid();
+    const scope = { ...scopeWithoutJob(), job: { sharedChat: 'telegram--77' } };
+    const look = (input) =>
+      machineTool(jeeves.services, () => ({})).run(input, { nested: scope, signal: scope.signal });
+
+    expect(JSON.stringify(await jeeves.tool('agent_machine', { agentId: 'shop' }))).toContain(
+      'diary',
+    );
+    const shared = await look({ agentId: 'shop' });
+    expect(shared).toMatchObject({ running: [{ agentId: 'shop' }] });
+    expect(JSON.stringify(shared)).not.toMatch(/diary|\(pid /);
+    await expect(look({})).rejects.toThrow('sees only the projects');
   });
 
   it('needs no approval from a sub-agent, and names the part that it could not see', async () => {
