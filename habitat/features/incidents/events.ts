@@ -159,6 +159,8 @@ function raise(store: IncidentStore, alerts: Alert[], source: Source, now: numbe
       const { reason, details, occurrence, known } = alert;
       const incident = withOccurrence(open(reason, [alert]), occurrence);
       Object.assign(incident.details, details);
+      const inFull = occurrence.inFull?.() ?? '';
+      if (inFull.length > incident.sample.length) incident.details.inFull = inFull;
       if (reason === 'spiking') incident.count = Math.max(incident.count, known.rate.count);
       store.save(incident);
       known.incident = incident.id;

@@ -1,4 +1,5 @@
 import { codeBlock } from '../../core/base/markdown.ts';
+import type { Masker } from '../../core/base/masking.ts';
 import { plural } from '../../core/base/text.ts';
 import { suspectsOf } from './commits.ts';
 import { isCounted, type Incident, type Kind } from './incident.ts';
@@ -9,11 +10,15 @@ const MOST_OTHERS = 5;
  * An incident as a model should read it, with any `others` of its outage. All that a source reported
  * stays inside one fenced block.
  */
-export function describeIncident(incident: Incident, others: Incident[]): string {
-  const { id, title, source, place, sample, count, details, startedAt } = incident;
+export function describeIncident(masker: Masker, incident: Incident, others: Incident[]): string {
+  const { id, title, source, place, count, details, startedAt } = incident;
+  const textOf = (one: Incident): string => masker.output(one.details.inFull ?? one.sample);
+  const sample = textOf(incident);
   const kinds = (its?: Kind[]) => its?.map((kind) => `${kind.count} × ${kind.title}`);
   const commits = suspectsOf(incident).map((commit) => `${commit.id} ${commit.subject}`);
-  const along = others.slice(0, MOST_OTHERS).map((one) => `#${one.id} ${one.title}\n${one.sample}`);
+  const along = others
+    .slice(0, MOST_OTHERS)
+    .map((one) => `#${one.id} ${one.title}\n${textOf(one)}`);
   const section = (heading: string, lines: string[] = []): string[] =>
     lines.length > 0 ? ['', heading, ...lines] : [];
 

@@ -71,6 +71,8 @@ interface Details extends Nature {
   resolvedAt?: number;
   /** For a regression: the incident that had been resolved. */
   after?: { id: number; resolvedAt: number };
+  /** All of what the sample shortens, such as every frame of a trace. Only a model reads it. */
+  inFull?: string;
   /** The last answer to Diagnose. A model wrote it, after reading what strangers may have written. */
   diagnosis?: string;
   /** The commits just before it began, newest first. Unset until they have been looked up. */

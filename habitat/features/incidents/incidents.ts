@@ -143,6 +143,7 @@ export class Incidents {
   evidenceOf(incident: Incident): string {
     const { others } = this.announcer.viewOf(incident);
     return describeIncident(
+      this.#context.workspace.masker,
       incident,
       others.map((other) => other.incident),
     );

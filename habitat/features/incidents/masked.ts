@@ -7,13 +7,17 @@ import { clipTitle } from './titles.ts';
 
 const LONGEST_TITLE = 500;
 const LONGEST_TEXT = 8000;
+const LONGEST_IN_FULL = 20_000;
+const LONGEST_LINE = 2000;
 
 export function maskedReport(masker: Masker, report: Report): Report {
   if (!('title' in report)) return report;
   const { title, sample = '', place = '' } = report;
   const masked = masker.value({ title, sample, place }, 'output');
+  const inFull = report.state ? undefined : report.inFull;
   return {
     ...report,
+    ...(inFull && { inFull: () => bounded(masker.output(inFull())) }),
     title: clipTitle(masked.title, LONGEST_TITLE),
     sample: clipMiddle(masked.sample, LONGEST_TEXT),
     place: clipTitle(masked.place, LONGEST_TITLE),
@@ -22,4 +26,10 @@ export function maskedReport(masker: Masker, report: Report): Report {
 
 export function maskedText(masker: Masker, text: string): string {
   return clipMiddle(masker.output(text), LONGEST_TEXT);
+}
+
+/** One endless line must not take the room of the frames under it. */
+function bounded(text: string): string {
+  const lines = text.split('\n').map((line) => clipMiddle(line, LONGEST_LINE));
+  return clipMiddle(lines.join('\n'), LONGEST_IN_FULL);
 }

@@ -52,6 +52,8 @@ export interface Occurred extends Trouble {
   count?: number;
   firstAt?: number;
   lastAt?: number;
+  /** The evidence whole, where the sample is shortened. It is asked for only if a card is raised. */
+  inFull?: () => string;
   /** They piled up while nobody looked, so their number says nothing about a rate. */
   isBacklog?: boolean;
 }

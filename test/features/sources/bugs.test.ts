@@ -45,6 +45,24 @@ describe('a watched log', () => {
     ]);
   });
 
+  it('gives a model every frame of a long trace, masked', async () => {
+    const watch = await createWatch();
+    const frames = Array.from(
+      { length: 60 },
+      (_, n) => `    at step${n} (/srv/shop/node_modules/orm/step.js:${n + 1}:9)\n`,
+    );
+    await watch.log(
+      thrownIn('pay', 3, 'Error: no postgres://ann:s3cr3t-word@db/shop') + frames.join(''),
+    );
+    const { database, incidents } = watch.jeeves.services;
+
+    expect(incidents.evidenceOf(incidentsOf(watch)[0])).toContain(frames.join('').trimEnd());
+    expect(watch.messages()[0]).not.toContain('step30');
+    expect(JSON.stringify(database.all('SELECT sample, details FROM incidents'))).not.toContain(
+      's3cr3t',
+    );
+  });
+
   it("leads a card with the exception and the app's own frame", async () => {
     const watch = await createWatch();
     const frame = (file, name) => `  File "${file}", line 7, in ${name}\n    call()\n`;

@@ -24,6 +24,7 @@ export interface Sighting {
   /** The name of the log. */
   place: string;
   sample: string;
+  inFull: () => string;
   count: number;
   firstAt: number;
   lastAt: number;
@@ -56,11 +57,17 @@ export async function sightingsIn(
       isSymptom: earliest.status !== undefined,
       place,
       sample: sampleOf(lines, earliest),
+      inFull: () => wholeOf(lines, earliest),
       count: starts.length,
       firstAt: when(earliest),
       lastAt: when(latest),
     }),
   );
+}
+
+/** A trace that was escaped into one line is written out, since that line may hold much else. */
+function wholeOf(lines: string[], { first, last, message, trace }: LogEvent): string {
+  return (trace ? [message, ...trace] : lines.slice(first, last + 1)).join('\n');
 }
 
 /** Too many shapes are joined into patterns first, and the rarest of too many patterns into one. */
