@@ -8,6 +8,7 @@ import type { AppId, Sighting } from '../../machines/apps/app.ts';
 import {
   eventsIn,
   excerptOf,
+  frameIn,
   lastLinesOf,
   recentLogs,
   sampleOf,
@@ -18,7 +19,8 @@ import type { AppServices } from './context.ts';
 type LogPatterns = NonNullable<Project['logPatterns']>;
 type LogCommand = NonNullable<Project['logCommands']>[number];
 
-const LINES_READ = 80;
+/** Enough to reach the exception at the top of a long trace. */
+const LINES_READ = 300;
 const LINES_SHOWN = 4;
 /** A manager, and the app as it starts again, write about this many lines after a crash. */
 const LINES_AFTER_A_CRASH = 8;
@@ -96,9 +98,13 @@ export async function readLastLines(
 export function lastWordsIn(lines: string[]): string {
   const shown = (some: string[]): string[] =>
     some.slice(-LINES_SHOWN).map((line) => clip(line, LONGEST_LINE));
-  const crash = [...eventsIn(lines)].findLast(({ exception }) => exception);
-  const after = lines.slice((crash?.last ?? -1) + 1);
-  if (!crash || after.length > LINES_AFTER_A_CRASH) return shown(lines).join('\n');
+  // In a crash loop, the next start may have written only the first half of its trace.
+  const crash = [...eventsIn(lines)].findLast(
+    ({ exception }) => exception && !exception.message.startsWith('Traceback'),
+  );
+  const after = withoutFrames(lines.slice((crash?.last ?? -1) + 1));
+  if (!crash || after.length > LINES_AFTER_A_CRASH)
+    return shown(after.length > 0 ? after : lines).join('\n');
 
   const sample = sampleOf(lines, crash);
   return [
@@ -106,6 +112,15 @@ export function lastWordsIn(lines: string[]): string {
     ...(after.length > LINES_SHOWN ? ['…'] : []),
     ...shown(after),
   ].join('\n');
+}
+
+/** Python shows a frame's source under it, further in. */
+function withoutFrames(lines: string[]): string[] {
+  let isInTrace = false;
+  return lines.filter((line) => {
+    isInTrace = Boolean(frameIn(line)) || (isInTrace && /^\s/.test(line));
+    return !isInTrace;
+  });
 }
 
 function literal(path: string): string {

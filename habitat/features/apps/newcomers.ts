@@ -1,7 +1,10 @@
 // Looks for apps unasked: once when the owner has paired, and once for each project that is added.
 import { MINUTE } from '../../core/base/clock.ts';
+import type { Reply } from '../../core/base/reply.ts';
 import type { Answer } from '../../core/conversation/command.ts';
 import type { Project } from '../../core/workspace/config.ts';
+import { takeOffer } from '../projects/index.ts';
+import { countAsOffered } from '../sources/index.ts';
 import type { AppServices } from './context.ts';
 import { emptyText } from './offer-card.ts';
 import { offerCard, survey } from './offers.ts';
@@ -50,8 +53,8 @@ export class Newcomers {
       (one) => !added.includes(one) || !plan.failed.includes(machines.of(one).id),
     );
     const ids = done.map(({ id }) => id);
-    const news = newsIn(services, plan, !known && this.#hasSeenNoOwner);
     database.transaction(() => {
+      const news = newsIn(services, plan, home, !known && this.#hasSeenNoOwner);
       if (news) conversations.post(home, news);
       if (String(known) !== String(ids)) database.saveSetting(SETTING, ids);
     });
@@ -60,8 +63,18 @@ export class Newcomers {
 }
 
 /** Only a running app is worth a message, except to a new owner, who hears of logs and blind spots too. */
-function newsIn(services: AppServices, plan: Plan, isPairing: boolean): Answer {
+function newsIn(services: AppServices, plan: Plan, home: string, isPairing: boolean): Answer {
   const { proposals, unseen } = plan;
-  if (proposals.some(({ apps }) => isPairing || apps.length > 0)) return offerCard(services, plan);
+  if (proposals.some(({ apps }) => isPairing || apps.length > 0))
+    return onlyOffer(services, plan, home);
   return isPairing && unseen.length > 0 ? emptyText(plan, 'that I can watch') : undefined;
+}
+
+/** It holds all that a card about a new project's logs would, so it takes that card's place. */
+function onlyOffer(services: AppServices, plan: Plan, conversation: string): Reply {
+  const entries = plan.proposals.map(({ entry }) => entry);
+  const offer = offerCard(services, plan);
+  countAsOffered(services, entries);
+  const projects = entries.map(({ id }) => id);
+  return { ...offer, card: takeOffer(services.database, { projects, conversation }) ?? offer.card };
 }

@@ -14,6 +14,7 @@ import { detect, originUrlOf, type Detected } from '../projects/index.ts';
 import type { AppServices } from './context.ts';
 import { managerLogOf, newPatterns } from './logs.ts';
 import { findProbe, portsOf } from './probes.ts';
+import { mayHoldSecret } from './secret-arguments.ts';
 import type { App } from './settings.ts';
 
 /** What one tap adds to one project. */
@@ -37,7 +38,6 @@ export interface Plan {
 
 /** Folders that say which release or part of a project they hold, and not which project. */
 const PLAIN_FOLDER = /^(?:current|releases?|repo|src|live|html|\d+)$/;
-const SECRET_OPTION = /[ ']-[\w.-]*(?:pass(?:w\w*)?|secret|token|key|auth|credentials?)[= ]/i;
 const MOST_NAMED = 5;
 
 /** With `only`, it is about those of the machine's projects alone. `takenIds` gains the ids that it gives out. */
@@ -122,7 +122,7 @@ async function proposalFor(
     .filter((log) => !isRead(log));
 
   const holdsSecret = (line: string): boolean =>
-    SECRET_OPTION.test(line) || workspace.masker.output(line) !== line;
+    mayHoldSecret(line) || workspace.masker.output(line) !== line;
   const describe = async (seen: FoundApp): Promise<Proposal['apps']> => {
     const { manager, name, home, user, pids, restart, start = '', addresses } = seen;
     const before = entry.apps?.find((one) => keyOf(one) === keyOf(seen));

@@ -80,7 +80,13 @@ export function appSources(services: AppServices, store: AppStore): Source[] {
       };
       const sample = apps.map((app) => store.problemOf(id, app)).find(Boolean);
       const seeing: Finding = sample
-        ? { key: UNSEEN, state: 'failing', title: 'I cannot see whether its apps run', sample }
+        ? {
+            key: UNSEEN,
+            state: 'failing',
+            title: 'I cannot see whether its apps run',
+            sample,
+            hidesApp: true,
+          }
         : { key: UNSEEN, state: 'well' };
       return [seeing, ...(await Promise.all(apps.map(probe))).flat()];
     },

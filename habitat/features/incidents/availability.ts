@@ -31,6 +31,7 @@ export function availabilityOf(
   const incident = down ?? failing.find(({ details }) => details.down === 'machine');
   if (incident)
     return { state: down ? 'down' : 'unreachable', since: incident.startedAt, incident };
+  if (failing.some(({ details }) => details.hidesApp)) return { state: 'unknown' };
 
   const times = (database.setting<Witnesses>(settingOf({ project })) ?? []).map((one) => one.since);
   const isUp = times.length > 0 && times.every((since) => since !== null);

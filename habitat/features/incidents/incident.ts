@@ -45,6 +45,8 @@ export interface Nature {
   down?: 'app' | 'machine';
   /** It says only that a request failed, and not why: a 5xx in an access log, or a proxy's error. */
   isSymptom?: boolean;
+  /** For a state: while it lasts, nobody can tell whether the app is up. */
+  hidesApp?: boolean;
 }
 
 /** Each sort of event has its own budget of cards. */

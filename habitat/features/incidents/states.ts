@@ -76,9 +76,10 @@ export function recordState(
     wasTold,
     isFatal,
     down,
+    hidesApp,
   } = report;
   const words = { title, sample, data, conversation };
-  const details = { ...extra, isFatal, down };
+  const details = { ...extra, isFatal, down, hidesApp };
   if (latest?.state === 'open') {
     update(store, latest, words, { isFatal, down, machine: extra.machine });
     return undefined;

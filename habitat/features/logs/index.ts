@@ -17,6 +17,7 @@ export { nameOfCommand, shellCommandOf } from './log-commands.ts';
 export { eventsIn, type LogEvent } from './patterns/events.ts';
 export { isSameBug, originOf, type Signature } from './patterns/exceptions.ts';
 export { familiesOf } from './patterns/families.ts';
+export { frameIn } from './patterns/frames.ts';
 export { shapeOfFailure } from './patterns/requests.ts';
 export { excerptOf, sampleOf } from './patterns/samples.ts';
 export { shapeOf, type Shape } from './patterns/shape.ts';

@@ -56,7 +56,7 @@ export async function addProject(
   const { project, detected } = await registerCheckout(context, entry.projectPath, settings);
   if (!call.byOwner && isOnOwnDisk(context, project)) rememberFolder(context, project.projectPath);
 
-  const offer = offerDetected(project, detected, call);
+  const offer = offerDetected(project, detected, call, context.database);
   return { added: project, ...offer, message: `Added ${project.name} as ${project.id}.` };
 }
 

@@ -8,6 +8,7 @@ export { adoptDetected, findCheckouts, originUrlOf, registerCheckout } from './c
 export { describeDetected, detect, type Detected } from './detect.ts';
 export { placeOf, refuseLive, runLive, type LiveServices, type Place } from './live.ts';
 export { agentManagementToolSet } from './management-tools.ts';
+export { noteOffer, takeOffer } from './offer.ts';
 export { agentRunnerToolSet, runnerTools } from './runner-tools.ts';
 export { offerOrAdopt } from './set-up-commands.ts';
 export { openStatusFile } from './status-file.ts';

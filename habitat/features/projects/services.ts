@@ -18,7 +18,7 @@ export interface RunnerServices extends Pick<Services, 'clock' | 'machines'> {
 
 export type ManagementServices = Pick<
   Services,
-  'workspace' | 'projects' | 'machines' | 'standingApprovals' | 'bridges' | 'sandboxes'
+  'workspace' | 'projects' | 'machines' | 'standingApprovals' | 'bridges' | 'sandboxes' | 'database'
 >;
 
 export type CommandServices = Pick<

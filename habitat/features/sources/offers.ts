@@ -2,6 +2,7 @@ import { escapeMarkdown } from '../../core/base/markdown.ts';
 import type { Reply } from '../../core/base/reply.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { hasLogs } from '../logs/index.ts';
+import { noteOffer } from '../projects/index.ts';
 import type { WatchServices } from './context.ts';
 
 const SETTING = 'projects-with-logs';
@@ -12,7 +13,7 @@ const MOST_BUTTONS = 20;
  * first start finds is how the owner set it up, and is left alone.
  */
 export function offerWatches(services: WatchServices, projects: Project[]): void {
-  const { conversations, database } = services;
+  const { clock, conversations, database } = services;
   const known = database.setting<string[]>(SETTING);
   const fresh = projects.filter((project) => hasLogs(project) && !known?.includes(project.id));
   const kept = (known ?? []).filter((id) => projects.some((project) => project.id === id));
@@ -22,10 +23,23 @@ export function offerWatches(services: WatchServices, projects: Project[]): void
   const byChat = Map.groupBy(offered, ({ id }) => conversations.alertsFor(id));
   database.transaction(() => {
     for (const [conversation, its] of byChat) {
-      if (conversation) conversations.post(conversation, offerFor(its.map(({ id }) => id)));
+      if (!conversation) continue;
+      const [ids, card] = [its.map(({ id }) => id), `offer:${its[0]?.id}:${clock.now()}`];
+      conversations.post(conversation, { ...offerFor(ids), card });
+      noteOffer(database, { projects: ids, conversation, card });
     }
     database.saveSetting(SETTING, [...kept, ...fresh.map(({ id }) => id)]);
   });
+}
+
+/** For projects whose watch another card has offered. */
+export function countAsOffered(
+  { database }: Pick<WatchServices, 'database'>,
+  projects: Project[],
+): void {
+  const known = database.setting<string[]>(SETTING);
+  const ids = projects.filter(hasLogs).map(({ id }) => id);
+  if (known) database.saveSetting(SETTING, [...new Set([...known, ...ids])]);
 }
 
 function offerFor(ids: string[]): Reply {

@@ -1,8 +1,9 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
+import { callTool } from '../../../bot/selftest/stand-ins/gemini.ts';
 import { localProcesses } from '../../../habitat/machines/apps/collectors.ts';
 import { findApps } from '../../../habitat/machines/apps/find.ts';
 import { startServer, TOKEN } from '../../sandbox/support.ts';
@@ -140,6 +141,34 @@ describe('finding', () => {
     expect(jeeves.replies).toHaveLength(1);
   });
 
+  it.each([
+    [
+      'with its logs',
+      ({ services }, entry) => services.projects.add({ ...entry, logPatterns: ['output.txt'] }),
+    ],
+    [
+      'by the model',
+      async (jeeves, entry) => {
+        jeeves.gemini.script(callTool('agents_add', entry), 'Added.');
+        await jeeves.say('Add it');
+        await jeeves.tap('Approve');
+      },
+    ],
+  ])('leaves one offer for a project that is added %s', async (_how, add) => {
+    const { api, jeeves, pass, hears } = await withApp();
+    writeFileSync(join(api.folder, 'app.log'), 'INFO started\n');
+    jeeves.services.database.saveSetting('projects-searched-for-apps', []);
+    jeeves.services.startBackground();
+    await pass(10 * SECOND);
+
+    await add(jeeves, { id: 'mine', name: 'mine', projectPath: api.folder });
+    await hears(/I found 1 running app/);
+    await pass(MINUTE);
+    const chat = [...new Map(jeeves.replies.map((one) => [one.card ?? one, one])).values()];
+    const labels = chat.flatMap(({ buttons = [] }) => buttons.flat().map(({ label }) => label));
+    expect(labels.filter((label) => /Watch|Use these/.test(label))).toEqual(['Watch']);
+  });
+
   it('saves what its card showed, once, and tells of an app that has died since', async () => {
     const { apps, api, jeeves, hears, project } = await withApp();
     await jeeves.say('/detect');
@@ -171,6 +200,18 @@ describe('following', () => {
       'output.txt',
       'second.txt',
     ]);
+    expect((await jeeves.ask('/timeline api')).match(/nobody asked/g)).toHaveLength(1);
+  });
+
+  it('does not call an app up while it cannot see it', async () => {
+    const { jeeves, watch, hears } = await withApp();
+    await watch();
+    const { incidents, machines } = jeeves.services;
+    expect(incidents.availability('api').state).toBe('up');
+
+    vi.spyOn(machines.local.processes, 'pulse').mockRejectedValue(new Error('EIO'));
+    await hears(/cannot see whether its apps run/);
+    expect(await jeeves.ask('/status api')).toContain('I cannot tell if it is up');
   });
 
   it('tells of an app that runs and fails its probe', async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { MINUTE, SECOND } from '../../../habitat/core/base/clock.ts';
 import { lastWordsIn, newPatterns } from '../../../habitat/features/apps/logs.ts';
+import { mayHoldSecret } from '../../../habitat/features/apps/secret-arguments.ts';
 import { advance } from '../../../habitat/features/apps/state.ts';
 import { troubleOf, unaskedRestartOf } from '../../../habitat/features/apps/words.ts';
 
@@ -139,4 +140,29 @@ it('shows the exception that an app died of, and otherwise its last few lines', 
 
   expect(lastWordsIn(crash)).toMatch(/^SyntaxError: Unexpected end of input/);
   expect(lastWordsIn([...crash, ...routine])).toBe(routine.slice(-4).join('\n'));
+});
+
+it('shows no frames of a trace that the next start has only begun to write', () => {
+  const frame = [
+    '  File "/srv/venv/lib/python3.12/site-packages/flask/app.py", line 7, in run',
+    '    call()',
+  ];
+  const begun = ['Traceback (most recent call last):', ...Array(20).fill(frame).flat()];
+
+  const shown = lastWordsIn([...begun, "KeyError: 'price'", 'starting', ...begun]);
+  expect(shown).toContain("KeyError: 'price'");
+  expect(shown).not.toContain('File "');
+});
+
+it.each([
+  ['app --secret-key-base abc', true],
+  ['app -Ddb.pwd=abc', true],
+  ["app '--sentry-dsn=abc'", true],
+  ['app -p hunter2', true],
+  ['app ADMIN_PASS=abc', true],
+  ['node bot.js 9f86d081884c7d659a2feaa0', true],
+  ['cd /srv/keycloak && node server.js -p 3000 >>/srv/auth.log 2>&1', false],
+  ['gunicorn --keyfile /etc/ssl/shop.key -p /run/shop.pid -b 0.0.0.0:8000 auth:app', false],
+])('takes %s for a command line with a secret: %s', (line, holdsOne) => {
+  expect(mayHoldSecret(line)).toBe(holdsOne);
 });
