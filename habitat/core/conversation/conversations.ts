@@ -96,6 +96,11 @@ export class Conversations {
     return accepted;
   }
 
+  /** Whether this process does that conversation's work. A terminal may have been closed long ago. */
+  serves(conversation: string): boolean {
+    return this.#context.channels.names().includes(channelOf(this.chats.resolve(conversation)));
+  }
+
   /** Stores a feature's own work. */
   submit({ kind, payload, key, lane, sender = OWNER, ...request }: JobRequest): void {
     const conversation = this.chats.resolve(request.conversation);

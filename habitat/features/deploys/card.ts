@@ -14,6 +14,7 @@ import {
   type Way,
   type Ways,
 } from './deploy.ts';
+import { discardsChanges } from './ways.ts';
 
 type CardServices = Pick<Services, 'machines' | 'projects'>;
 
@@ -30,6 +31,7 @@ export function cardOf(services: CardServices, deploy: Deploy, now: number): Rep
     cause?.why ? [`${undoneOf(deploy)} went wrong. ${cause.why}`] : [],
     cause && evidence ? [codeBlock(clipMiddle(evidence, LONGEST_EVIDENCE))] : [],
     notes,
+    sideEffectsOf(deploy),
     !cause && evidence && state !== 'undone'
       ? [codeBlock(clipMiddle(evidence, LONGEST_EVIDENCE))]
       : [],
@@ -54,6 +56,17 @@ export function wayLines({ name, commands, isGuess }: Way): string[] {
   return [
     `run its ${name}${commands.length > 1 ? 's' : ''}:${guess}`,
     codeBlock(commands.join('\n'), 'sh'),
+  ];
+}
+
+/** What the owner's command did beyond the plan. It stays on the card whatever the verdict. */
+function sideEffectsOf({ run }: Deploy): string[] {
+  const restore = inlineCode(`git stash apply ${run?.savedAs}`);
+  return [
+    ...(run?.hasPulledMore ? ['⚠️ Its command brought in more commits than you were shown.'] : []),
+    ...(run?.savedAs
+      ? [`Its command discards uncommitted changes. Yours are kept: ${restore}`]
+      : []),
   ];
 }
 
@@ -99,6 +112,9 @@ function offerOf(
     paths.map((path) => inlineCode(clip(path, 80))).join(', ');
   const more = plan.count - plan.commits.length;
   const [runs, commands] = wayLines(live);
+  const ownChanges = discardsChanges(live)
+    ? 'Its command discards your uncommitted changes, so I keep a copy of them'
+    : 'Your uncommitted changes stay, and run with it';
   const backBy =
     back.commands.join() === live.commands.join() ? ['run the same again.'] : wayLines(back);
 
@@ -115,9 +131,7 @@ function offerOf(
       ...(more > 0 ? [`- and ${more} more`] : []),
     ],
     plan.cautions,
-    plan.uncommitted.length > 0
-      ? [`⚠️ Your uncommitted changes stay, and run with it: ${names(plan.uncommitted)}`]
-      : [],
+    plan.uncommitted.length > 0 ? [`⚠️ ${ownChanges}: ${names(plan.uncommitted)}`] : [],
     [
       `On **${escapeMarkdown(project ? machines.of(project).name : '')}**, in ${inlineCode(project?.projectPath ?? '')}, I will:`,
       `1. Fast-forward ${plan.branch ? inlineCode(plan.branch) : 'HEAD'} from ${from} to ${to}.`,

@@ -138,9 +138,9 @@ function shipNow(context: DeployContext, command: CommandContext): Answer {
     const { deploy, rest } = deployIn(context, command);
     if (deploy.state !== 'offered') {
       const isRepeat = command.scope.resumed || deploy.state === 'going';
-      return isRepeat
-        ? undefined
-        : { ...cardOf(context, deploy, context.clock.now()), card: undefined };
+      if (isRepeat) return undefined;
+      const card = cardOf(context, deploy, context.clock.now());
+      return unlessInSight(deploy, command) ?? { ...card, card: undefined };
     }
     if (rest.toLowerCase() === 'no') return stop(context, deploy, 'You said not now.');
     if (!COMMIT.test(rest) || !deploy.plan.to.startsWith(rest.toLowerCase())) {
@@ -149,11 +149,9 @@ function shipNow(context: DeployContext, command: CommandContext): Answer {
         buttons: [{ label: 'Show it', command: `/deployed ${deploy.id}` }],
       });
     }
-    // The offer may have been made anew for the same commit, and a crash must not spend one tap on both.
-    if (deploy.tap === command.scope.turnId) return undefined;
 
     deploys.refuseIfBusy(deploy.projectId);
-    deploys.save({ ...deploy, state: 'going', tap: command.scope.turnId, notes: undefined });
+    deploys.save({ ...deploy, state: 'going', notes: undefined });
     deploys.carryOn(deploy);
     return unlessInSight(deploy, command);
   });

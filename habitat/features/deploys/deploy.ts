@@ -37,8 +37,6 @@ export interface Basics {
   fix?: { id: number; commit: string; incidentId?: number };
   /** Set once the remote's branch has its fix. */
   isPublished?: boolean;
-  /** The key of the last tap on Ship now. */
-  tap?: string;
   /** For a rollback: why, and of what. */
   cause?: Cause;
   /** Markdown on where it stands, or on why it stopped. */
@@ -56,6 +54,8 @@ export interface Plan {
   /** Of `to`, and of `from`. */
   subject: string;
   formerSubject: string;
+  /** The machine and the folder. */
+  place?: string;
   /** Unset when HEAD is detached. */
   branch?: string;
   /** The branch of the remote that the checkout follows. */
@@ -96,6 +96,12 @@ export interface Run {
   /** The apps and checks that were up before, and the apps' processes. */
   wasUp: string[];
   pids: number[];
+  /** For a rollback: the deploys that it takes out of the checkout. */
+  undoes?: number[];
+  /** The ref with a copy of the uncommitted changes, for a command that discards them. */
+  savedAs?: string;
+  /** Set when the command itself brought in later commits. */
+  hasPulledMore?: boolean;
 }
 
 export interface Soak {

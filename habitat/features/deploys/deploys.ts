@@ -52,9 +52,18 @@ export class Deploys {
     return this.#select(`state IN ('going', 'soaking', 'keeping')`);
   }
 
+  /** All that wait for a job, or for the owner's word after a soak. */
+  unsettled(): Deploy[] {
+    return this.#select(`state IN ('preparing', 'going', 'keeping', 'doubtful')`);
+  }
+
   /** Those of a project that are being prepared, or wait for their tap. */
   waiting(projectId: string): Deploy[] {
     return this.#select(`project = ? AND state IN ('preparing', 'offered')`, projectId);
+  }
+
+  isGoing(projectId: string): boolean {
+    return this.#select(`project = ? AND state = 'going'`, projectId).length > 0;
   }
 
   refuseIfBusy(projectId: string): void {
@@ -102,7 +111,9 @@ export class Deploys {
   /** Its job takes it on from whatever state it is in. A project's jobs run one at a time. */
   carryOn({ id, projectId, conversation }: Deploy): void {
     const { conversations } = this.#context;
-    const where = conversation ?? conversations.alertsFor(projectId) ?? '';
+    // A rollback must not wait for the terminal that began the deploy to be opened again.
+    const isServed = conversation !== undefined && conversations.serves(conversation);
+    const where = isServed ? conversation : (conversations.home() ?? conversation ?? '');
     conversations.submit({
       kind: 'deploy',
       payload: { id },
@@ -111,17 +122,40 @@ export class Deploys {
     });
   }
 
+  hasJob({ id }: Deploy): boolean {
+    return this.#context.conversations.inbox
+      .unfinished()
+      .some(({ kind, payload }) => kind === 'deploy' && (payload as { id: number }).id === id);
+  }
+
+  /** The deploys that are live and whose commit is among `commits`. */
+  holding(projectId: string, commits: string[]): LiveDeploy[] {
+    return this.history(projectId).filter(
+      ({ kind, state, plan }) =>
+        kind !== 'rollback' && state !== 'undone' && commits.includes(plan.to),
+    );
+  }
+
+  /** For deploys that the checkout no longer has. Their fixes can be revised or shipped again. */
+  markUndone(ids: number[]): void {
+    for (const deploy of ids.flatMap((id) => this.find(id) ?? [])) {
+      if (isLive(deploy)) this.save({ ...deploy, state: 'undone' });
+    }
+  }
+
   /** Ends the watch of earlier deploys, whose buttons would now act on another commit. */
   overtake(projectId: string, commit: string): void {
     for (const earlier of this.history(projectId)) {
       if (earlier.state !== 'soaking' && earlier.state !== 'doubtful') continue;
+      // A rollback that failed to move the checkout leaves the question open.
+      if (earlier.state === 'doubtful' && earlier.plan.to === commit) continue;
       const notes = [`The checkout has since moved to \`${shortCommit(commit)}\`.`];
       this.save({ ...earlier, state: 'passed', notes: [...(earlier.notes ?? []), ...notes] });
     }
   }
 
   prune(before: number): void {
-    const sql = `DELETE FROM deploys WHERE updated_at < ? AND id NOT IN
+    const sql = `DELETE FROM deploys WHERE updated_at < ? AND state != 'doubtful' AND id NOT IN
       (SELECT max(id) FROM deploys WHERE state = 'kept' GROUP BY project)`;
     this.#context.database.run(sql, before);
   }
@@ -132,7 +166,12 @@ export class Deploys {
     const card = cardOf(this.#context, deploy, clock.now());
     const shown = before && cardOf(this.#context, before, before.updatedAt);
     if (!isNews && JSON.stringify(card) === JSON.stringify(shown)) return;
-    conversations.post(deploy.conversation, { ...card, postsAnew: isNews, isSilent: !isNews });
+    const reply = { ...card, postsAnew: isNews, isSilent: !isNews };
+    conversations.post(deploy.conversation, reply);
+
+    const home = conversations.home();
+    const isUnheard = home !== deploy.conversation && !conversations.serves(deploy.conversation);
+    if (isNews && home && isUnheard) conversations.post(home, reply);
   }
 
   #noteOnFix(deploy: Deploy, before: Deploy | undefined): void {

@@ -189,11 +189,17 @@ function errorLines(
 /** What the soak did not see, or did not see well. */
 function gapLines(
   { clock, incidents, timeline }: DeployContext,
-  { projectId, run, soak }: LiveDeploy,
+  { kind, plan, projectId, run, soak }: LiveDeploy,
 ): Line[] {
   const absences = timeline
     .during({ since: soak.since + 1, until: clock.now() })
     .filter(({ kind }) => kind === 'absence');
+  const missed = absences.reduce(
+    (sum, { at, until = at }) => sum + until - Math.max(at, soak.since),
+    0,
+  );
+  // A soak that was mostly slept through has not been passed.
+  const isUnseen = kind !== 'outside' && clock.now() - soak.since - missed < plan.soakMs / 2;
   const older = incidents
     .open({ project: projectId })
     .filter(
@@ -206,6 +212,7 @@ function gapLines(
       : []),
     ...absences.map(({ at, until = at }) => ({
       text: `⚠️ I was not running for ${formatDuration(until - at)} of it.`,
+      isBad: isUnseen,
     })),
     ...older
       .slice(0, 2)

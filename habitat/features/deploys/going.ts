@@ -14,12 +14,11 @@ import { canBeWatched, conditionOf } from './condition.ts';
 import type { DeployContext } from './context.ts';
 import type { Deploy, LiveDeploy, Run, Soak, Way } from './deploy.ts';
 import type { LiveCheckout } from './live-checkout.ts';
-import { prepare } from './offer.ts';
 import { noteHead } from './outside.ts';
-import { checkCi, checkWorkingTree } from './plan.ts';
-import { goesWrong, markUndone, raiseUncured } from './rollback.ts';
+import { checkCi, checkWorkingTree, placeOf, planMove } from './plan.ts';
+import { goesWrong, raiseUncured } from './rollback.ts';
 import { soakOf } from './settings.ts';
-import { runWay, waysOf } from './ways.ts';
+import { discardsChanges, runWay, waysOf } from './ways.ts';
 
 export type Going = Deploy & { state: 'going' };
 
@@ -38,14 +37,13 @@ export async function go(
   const { id, kind, plan } = deploy;
   const project = projects.get(deploy.projectId);
   const checkout = await checkouts.of(project, signal);
-  const head = await checkout.head();
   const way = wayOf(deploy);
 
   let { run } = deploy;
   if (!run) {
-    const change = await whatHasChanged(context, project, deploy, head);
+    const change = await whatHasChanged(context, project, deploy, await checkout.head());
     if (change && kind === 'rollback') throw new JeevesError('STALE_COMMIT', change);
-    if (change) return offerAgain(context, deploy, change, signal);
+    if (change) return offerAgain(context, deploy, change);
 
     run = await lastChecks(context, project, deploy, checkout, signal);
     deploys.save({ ...deploy, run }, { flush: true });
@@ -53,13 +51,20 @@ export async function go(
 
   // An app that watches its own files restarts as soon as they change.
   incidents.restarts.expect(project.id);
-  const notes = head.commit === plan.to ? [] : await move(deploy, checkout, head);
-  run = { ...run, step: 'running' };
+  const notes = await move(context, deploy, checkout);
+  const copy = `refs/jeeves/uncommitted-${id}`;
+  const savedAs = discardsChanges(way) && (await checkout.copyChanges(copy)) ? copy : undefined;
+  run = { ...run, step: 'running', savedAs };
   deploys.save({ ...deploy, run, notes }, { flush: true });
 
   const outcome = await runWay(context, project, way, { key: `deploy-${id}`, signal });
   const after = await checkout.head();
   const isWhereMeant = after.commit === plan.to || (await holdsTarget(deploy, checkout, after));
+  const isBeyond = isWhereMeant && kind !== 'rollback' && after.commit !== plan.to;
+  // What the command has pulled in may hold a migration, which rules out going back unasked.
+  const { subject, migrations } = isBeyond
+    ? await planMove(context, project, checkout, { ...after, commit: plan.from }, after.commit)
+    : plan;
   // What ended while the command ran is the restart itself, and no crash of the new code.
   await context.apps.lookNow(project);
 
@@ -67,9 +72,9 @@ export async function go(
   const live = {
     ...deploy,
     notes,
-    run,
+    run: { ...run, hasPulledMore: isBeyond },
     soak,
-    plan: { ...plan, to: isWhereMeant ? after.commit : plan.to },
+    plan: { ...plan, subject, migrations, to: isWhereMeant ? after.commit : plan.to },
   };
   context.database.transaction(() => {
     const soaking = beginSoak(context, live, after.commit);
@@ -139,6 +144,7 @@ async function whatHasChanged(
   if (head.commit !== plan.from || head.branch !== plan.branch) {
     return `The checkout has moved on to ${shortCommit(head.commit)} since.`;
   }
+  if (plan.place !== placeOf(context, project)) return 'The project is somewhere else by now.';
   if (kind === 'rollback') return undefined;
   const isSame = (a: unknown, b: unknown): boolean =>
     isDeepStrictEqual(JSON.parse(JSON.stringify(a)), b);
@@ -150,16 +156,22 @@ async function whatHasChanged(
     : undefined;
 }
 
-async function offerAgain(
-  context: DeployContext,
-  going: Going,
-  change: string,
-  signal: AbortSignal,
-): Promise<void> {
+/** The new offer has a number of its own, so that no button of the old card can carry it out. */
+function offerAgain({ database, deploys }: DeployContext, going: Going, change: string): void {
+  const { id, kind, projectId, conversation, fix } = going;
   const notes = [`✋ Nothing went live. ${escapeMarkdown(change)} Here it is as it stands now.`];
-  const deploy: Deploy = { ...going, state: 'preparing', run: undefined, notes };
-  context.deploys.save(deploy);
-  await prepare(context, deploy, signal);
+  database.transaction(() => {
+    const again = { kind, projectId, conversation, fix, notes, key: `again-${id}` };
+    const deploy = deploys.add({ ...again, state: 'preparing' });
+    deploys.save({
+      ...going,
+      state: 'stopped',
+      run: undefined,
+      notes: ['A newer card has taken its place.'],
+    });
+    deploys.save(deploy);
+    deploys.carryOn(deploy);
+  });
 }
 
 async function lastChecks(
@@ -181,7 +193,9 @@ async function lastChecks(
     signal,
     isQuick: kind === 'rollback',
   });
+  const left = kind === 'rollback' ? await checkout.commitsLeft(plan.from, plan.to) : [];
   return {
+    undoes: context.deploys.holding(project.id, left).map(({ id }) => id),
     step: 'moving',
     startedAt: context.clock.now(),
     wasUp: witnesses.flatMap(({ name, state }) => (state === 'up' ? name : [])),
@@ -190,25 +204,26 @@ async function lastChecks(
 }
 
 /** Returns Markdown lines for the card. */
-async function move(deploy: Going, checkout: LiveCheckout, head: Head): Promise<string[]> {
-  const { id, kind, plan, fix } = deploy;
-  if (head.commit !== plan.from) {
-    throw new JeevesError(
-      'STALE_COMMIT',
-      `The checkout has moved on to ${shortCommit(head.commit)}.`,
-    );
+async function move(
+  { deploys }: DeployContext,
+  deploy: Going,
+  checkout: LiveCheckout,
+): Promise<string[]> {
+  const { id, kind, plan, fix, cause } = deploy;
+  // The last checks take seconds, and a restart far longer. The owner may have committed meanwhile.
+  const head = await checkout.head();
+  if (![plan.from, plan.to].includes(head.commit) || head.branch !== plan.branch) {
+    const message = `The checkout has moved on to ${shortCommit(head.commit)}.`;
+    throw new JeevesError('STALE_COMMIT', message);
   }
   if (kind !== 'rollback') return checkout.fastForward(plan.to).then(() => []);
-  if (wayOf(deploy).movesCheckout) return [];
 
   // A fix has its commits elsewhere too. The owner's own must not be left for git to collect.
-  const isOnlyCopy = !fix && (await checkout.hasUnpushed(plan.from, plan.to));
+  const ofFix = (fix && cause?.deployId && deploys.find(cause.deployId)?.plan?.count) || 0;
+  const isOnlyCopy = (await checkout.countUnpushed(plan.from, plan.to)) > ofFix;
   const branch = `jeeves/before-rollback-${id}`;
-  await checkout.goBack(
-    head,
-    plan.to,
-    isOnlyCopy ? `refs/heads/${branch}` : 'refs/jeeves/rolled-back',
-  );
+  await checkout.keep(plan.from, isOnlyCopy ? `refs/heads/${branch}` : 'refs/jeeves/rolled-back');
+  if (!wayOf(deploy).movesCheckout) await checkout.goBack(head, plan.to);
   return isOnlyCopy ? [`The commits that no remote has are kept on the branch \`${branch}\`.`] : [];
 }
 
@@ -230,6 +245,7 @@ function soakUnknown(
   why = 'I was restarted while it ran.',
 ): void {
   const notes = [
+    ...(deploy.notes ?? []),
     `⚠️ I do not know how the ${wayOf(deploy).name} command ended, and do not run it twice. ${why}`,
   ];
   const soak: Soak = { since: context.clock.now(), unknown: 'unseen' };
@@ -246,7 +262,7 @@ function beginSoak(
 ): LiveDeploy {
   const { deploys, incidents, projects } = context;
   const soaking: LiveDeploy = { ...deploy, state: 'soaking' };
-  if (deploy.kind === 'rollback' && head === deploy.plan.to) markUndone(context, soaking);
+  if (head === deploy.plan.to) deploys.markUndone(deploy.run.undoes ?? []);
   deploys.overtake(deploy.projectId, head);
   deploys.save(soaking);
   noteHead(context, projects.get(deploy.projectId), head);

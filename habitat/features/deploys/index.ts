@@ -9,7 +9,7 @@ import type { DeployContext, DeployServices } from './context.ts';
 import { isUnderWay, type Deploy } from './deploy.ts';
 import { Deploys } from './deploys.ts';
 import { giveUp, go } from './going.ts';
-import { finishKeeping, keep } from './keeping.ts';
+import { keep } from './keeping.ts';
 import { LiveCheckouts } from './live-checkout.ts';
 import { prepare } from './offer.ts';
 import { uncuredSource } from './rollback.ts';
@@ -56,7 +56,10 @@ function deployJob(context: DeployContext, wake: () => void): JobHandler {
 
   async function abandon(deploy: Deploy, why: string, buttons?: Button[]): Promise<void> {
     if (deploy.state === 'going') await giveUp(context, deploy, why);
-    if (deploy.state === 'keeping') finishKeeping(context, deploy, why);
+    if (deploy.state === 'keeping') {
+      const notes = [...(deploy.notes ?? []), `⚠️ I could not finish with it. ${why}`];
+      deploys.save({ ...deploy, state: 'doubtful', notes }, { isNews: true });
+    }
     if (deploy.state !== 'preparing') return;
 
     // A note in italics says what was being done, and any other what was found.
@@ -75,7 +78,7 @@ function deployJob(context: DeployContext, wake: () => void): JobHandler {
         if (deploy.state === 'going') await go(context, deploy, signal);
         if (deploy.state === 'keeping') await keep(context, deploy, signal);
       } catch (error) {
-        // A full disk has to reach the queue, which tries again.
+        // A full disk is the queue's to report. The rounds take the deploy up again.
         if (signal.aborted || !(error instanceof JeevesError) || error.code === 'STORAGE_FAILED')
           throw error;
         await abandon(deployOf(payload), errorMarkdown(error), error.buttons);

@@ -1,5 +1,6 @@
 // After a good soak: the fix goes to the branch that the checkout follows, and its incident is resolved.
 import { errorMarkdown, inlineCode } from '../../core/base/markdown.ts';
+import { shortCommit } from '../../git/checkout.ts';
 import { publishFix } from '../fixes/index.ts';
 import type { DeployContext } from './context.ts';
 import type { LiveDeploy } from './deploy.ts';
@@ -10,8 +11,17 @@ export async function keep(
   deploy: LiveDeploy,
   signal: AbortSignal,
 ): Promise<void> {
-  const { checkouts, projects, transitions } = context;
+  const { checkouts, deploys, projects, transitions } = context;
   const { fix, plan } = deploy;
+
+  // The owner may have taken it back by hand, a moment ago or in a checkout that nothing watches.
+  const checkout = await checkouts.of(projects.get(deploy.projectId), signal);
+  const { commit } = await checkout.head();
+  if (!(await checkout.follows(commit, plan.to))) {
+    const notes = [`The checkout has since moved to \`${shortCommit(commit)}\`, which lacks it.`];
+    return deploys.save({ ...deploy, state: 'undone', notes }, { isNews: true });
+  }
+
   if (!fix) return finishKeeping(context, deploy);
   if (!plan.upstream)
     return finishKeeping(context, deploy, 'The checkout follows no branch of a remote.');
@@ -36,7 +46,6 @@ export async function keep(
 
   // Otherwise the checkout would say that it is ahead. It may have no right to fetch, which harms nothing.
   const catchUp = async (): Promise<unknown> => {
-    const checkout = await checkouts.of(projects.get(deploy.projectId), signal);
     const upstream = await checkout.upstreamOf(plan.branch);
     return upstream && checkout.fetch(upstream);
   };
@@ -49,7 +58,7 @@ export async function keep(
 }
 
 /** `refusal` is Markdown on why the fix is not on that branch. It then goes the way of Push. */
-export function finishKeeping(
+function finishKeeping(
   { deploys, incidents, transitions }: DeployContext,
   deploy: LiveDeploy,
   refusal?: string,

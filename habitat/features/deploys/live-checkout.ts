@@ -13,6 +13,7 @@ const LIMITS = { timeoutMs: 10 * MINUTE, maxOutputBytes: 32 * 1024 * 1024 };
 /** In base64, this stays under the 128 KiB that Linux allows a command. */
 const PIECE_BYTES = 90_000;
 const MOST_NAMED = 8;
+const MOST_LISTED = 10_000;
 
 interface Upstream {
   remoteName: string;
@@ -98,20 +99,21 @@ export class LiveCheckout {
   }
 
   async subjectOf(commit: string): Promise<string> {
-    return (await this.#read(['log', '-1', '--format=%<(120,trunc)%s', commit, '--'])).trim();
+    return (await this.#read(['log', '-1', '--format=%s', commit, '--'])).trim();
   }
 
   /** The commits that `to` has and `from` lacks. */
   async commitsBetween(from: string, to: string): Promise<{ count: number; commits: string[] }> {
     const range = [`${from}..${to}`, '--'];
-    const newest = await this.#read([
-      'log',
-      `-${MOST_NAMED}`,
-      '--format=%h %<(120,trunc)%s',
-      ...range,
-    ]);
+    const newest = await this.#read(['log', `-${MOST_NAMED}`, '--format=%h %s', ...range]);
     const count = Number(await this.#read(['rev-list', '--count', ...range]));
     return { count, commits: newest.split('\n').flatMap((line) => line.trim() || []) };
+  }
+
+  /** The commits that a move from `from` to `to` takes out of the checkout. */
+  async commitsLeft(from: string, to: string): Promise<string[]> {
+    const listing = await this.#read(['rev-list', `-${MOST_LISTED}`, `${to}..${from}`, '--']);
+    return listing.split('\n').filter(Boolean);
   }
 
   /** HEAD and its ancestors, newest first. */
@@ -190,16 +192,28 @@ export class LiveCheckout {
     ]);
   }
 
-  /** Unlike a reset, this keeps what is staged. The commit that it leaves is kept under `keptAs`. */
-  async goBack({ commit, branch }: Head, to: string, keptAs: string): Promise<void> {
-    await this.#write(['update-ref', keptAs, commit]);
+  /** Unlike a reset, this keeps what is staged. */
+  async goBack({ branch }: Head, to: string): Promise<void> {
     const flags = ['--quiet', '--no-overwrite-ignore', '--no-recurse-submodules'];
     await this.#write(['checkout', ...flags, ...(branch ? ['-B', branch] : ['--detach']), to]);
   }
 
-  /** Whether `from` has commits that neither `to` nor any remote has. */
-  async hasUnpushed(from: string, to: string): Promise<boolean> {
-    return (await this.#read(['rev-list', '-1', from, '--not', to, '--remotes', '--'])) !== '';
+  /** Gives a commit a name, so that git does not collect it. */
+  async keep(commit: string, ref: string): Promise<void> {
+    await this.#write(['update-ref', ref, commit]);
+  }
+
+  /** Copies the changes to tracked files under `ref`, and touches no file. False if there are none. */
+  async copyChanges(ref: string): Promise<boolean> {
+    const identity = ['-c', 'user.name=Jeeves', '-c', 'user.email=jeeves@localhost'];
+    const copy = (await this.#write([...identity, 'stash', 'create'])).trim();
+    if (copy) await this.keep(copy, ref);
+    return copy !== '';
+  }
+
+  /** How many commits `from` has that neither `to` nor any remote has. */
+  async countUnpushed(from: string, to: string): Promise<number> {
+    return Number(await this.#read(['rev-list', '--count', from, '--not', to, '--remotes', '--']));
   }
 
   async #shell(command: string): Promise<string> {

@@ -10,7 +10,7 @@ import { awaitedFixes, holdsFix } from '../fixes/index.ts';
 import type { DeployContext } from './context.ts';
 import type { Deploy, LiveDeploy, Plan } from './deploy.ts';
 import type { LiveCheckout } from './live-checkout.ts';
-import { planMove } from './plan.ts';
+import { placeOf, planMove } from './plan.ts';
 import { soakOf } from './settings.ts';
 
 interface Followed {
@@ -26,10 +26,6 @@ const READ_ANYWAY_MS = 10 * MINUTE;
 const NO_CHECKOUT_MS = HOUR;
 
 /** A project that is pointed at another folder has not been deployed. */
-function placeOf({ machines }: DeployContext, project: Project): string {
-  return machines.of(project).qualify(project.projectPath);
-}
-
 function knownHead(context: DeployContext, project: Project): string | undefined {
   const known = context.database.setting<{ place: string; commit: string }>(`live:${project.id}`);
   return known?.place === placeOf(context, project) ? known.commit : undefined;
@@ -37,6 +33,25 @@ function knownHead(context: DeployContext, project: Project): string | undefined
 
 export function noteHead(context: DeployContext, project: Project, commit: string): void {
   context.database.saveSetting(`live:${project.id}`, { place: placeOf(context, project), commit });
+}
+
+/** A rebase or a squash also takes commits away, so what has passed its soak is undone only by a move back. */
+async function undoneBy(
+  { deploys }: DeployContext,
+  project: Project,
+  checkout: LiveCheckout,
+  from: string,
+  { commit }: Head,
+): Promise<number[]> {
+  // Git may have collected `from`, and a read-only bridge runs no git.
+  const gone = deploys.holding(
+    project.id,
+    await checkout.commitsLeft(from, commit).catch(() => []),
+  );
+  const isBack = gone.length > 0 && (await checkout.follows(from, commit));
+  return gone
+    .filter(({ state }) => isBack || state === 'soaking' || state === 'doubtful')
+    .map(({ id }) => id);
 }
 
 export class OutsideDeploys {
@@ -100,11 +115,7 @@ export class OutsideDeploys {
   async #read(project: Project, at: number, signal: AbortSignal): Promise<boolean> {
     const context = this.#context;
     const { checkouts, database, deploys, transitions } = context;
-    const isGoing = (): boolean =>
-      deploys
-        .active()
-        .some(({ projectId, state }) => projectId === project.id && state === 'going');
-    if (isGoing()) return false;
+    if (deploys.isGoing(project.id)) return false;
 
     const from = knownHead(context, project);
     const checkout = await checkouts.of(project, signal);
@@ -117,12 +128,14 @@ export class OutsideDeploys {
     }
     const start = from ?? arrived[0]?.base.commit;
     const plan = start && (await this.#describe(project, checkout, start, head));
+    const undone = from ? await undoneBy(context, project, checkout, from, head) : [];
 
     return database.transaction(() => {
-      if (isGoing() || knownHead(context, project) !== from) return false;
+      if (deploys.isGoing(project.id) || knownHead(context, project) !== from) return false;
       noteHead(context, project, head.commit);
       if (!plan) return true;
 
+      deploys.markUndone(undone);
       deploys.overtake(project.id, head.commit);
       for (const { id } of arrived) transitions.noteLive(id);
       // Each fix that began at an incident gets a verdict of its own.

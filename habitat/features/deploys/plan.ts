@@ -21,21 +21,38 @@ export function isMigration(path: string): boolean {
 
 /** Going back, the commits listed are those that go. */
 export async function planMove(
-  { clock, workspace }: DeployContext,
+  context: DeployContext,
   project: Project,
   checkout: LiveCheckout,
   { commit: from, branch }: Head,
   to: string,
 ): Promise<Plan> {
   const coming = await checkout.commitsBetween(from, to);
-  const words = {
-    subject: await checkout.subjectOf(to),
-    formerSubject: await checkout.subjectOf(from),
-    ...(coming.count > 0 ? coming : await checkout.commitsBetween(to, from)),
-    migrations: (await checkout.pathsBetween(from, to)).filter(isMigration).slice(0, MOST_PATHS),
+  const { count, commits } = coming.count > 0 ? coming : await checkout.commitsBetween(to, from);
+  // Masked first, since half of a secret is not known for one.
+  const short = (text: string): string => clip(context.workspace.masker.text(text), 120);
+  return {
+    from,
+    to,
+    branch,
+    place: placeOf(context, project),
+    subject: short(await checkout.subjectOf(to)),
+    formerSubject: short(await checkout.subjectOf(from)),
+    count,
+    commits: commits.map(short),
+    migrations: (await checkout.pathsBetween(from, to))
+      .filter(isMigration)
+      .slice(0, MOST_PATHS)
+      .map(short),
+    uncommitted: [],
+    cautions: [],
+    soakMs: soakOf(project),
+    at: context.clock.now(),
   };
-  const rest = { uncommitted: [], cautions: [], soakMs: soakOf(project), at: clock.now() };
-  return { from, to, branch, ...workspace.masker.value(words), ...rest };
+}
+
+export function placeOf({ machines }: DeployContext, project: Project): string {
+  return machines.of(project).qualify(project.projectPath);
 }
 
 /** Throws when uncommitted work is in the way. Returns the changed files that are not. */

@@ -94,16 +94,6 @@ function reversed(plan: Plan): Plan {
   };
 }
 
-/** Marks the deploys that a rollback has taken out of the checkout. The caller holds the transaction. */
-export function markUndone({ deploys }: DeployContext, { projectId, plan }: LiveDeploy): void {
-  let commit = plan.from;
-  for (const earlier of deploys.history(projectId)) {
-    if (commit === plan.to || earlier.kind === 'rollback' || earlier.plan.to !== commit) return;
-    deploys.save({ ...earlier, state: 'undone' });
-    commit = earlier.plan.from;
-  }
-}
-
 /** It has no `down`, so that it joins no other card and makes a sound of its own. */
 export function raiseUncured(
   context: DeployContext,

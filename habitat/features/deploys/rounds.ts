@@ -3,6 +3,7 @@ import { SECOND } from '../../core/base/clock.ts';
 import { messageOf } from '../../core/base/errors.ts';
 import { Repeater } from '../../core/base/repeater.ts';
 import type { DeployContext } from './context.ts';
+import type { Deploy } from './deploy.ts';
 import { OutsideDeploys } from './outside.ts';
 import { UNCURED } from './rollback.ts';
 import { lookAt, pauseOf } from './soak.ts';
@@ -70,6 +71,8 @@ export class Rounds {
       }
     }
 
+    this.#endStranded([...active, ...deploys.unsettled()], signal);
+
     const awaiting = transitions.tasks.projectsWithPushed();
     for (const project of projects.list().filter(({ id, watch }) => watch || awaiting.has(id))) {
       this.#ifDue(`checkout ${project.id}`, signal, () =>
@@ -99,6 +102,26 @@ export class Rounds {
         else this.#dueAt.delete(name);
       });
     this.#running.set(name, done);
+  }
+
+  /** No deploy may wait for ever, since it holds up its fix or its project. */
+  #endStranded(open: Deploy[], signal: AbortSignal): void {
+    const { deploys, projects } = this.#context;
+    for (const { id } of open) {
+      this.#ifDue(`fate of deploy ${id}`, signal, async () => {
+        const deploy = deploys.get(id);
+        if (deploy.state === 'soaking' || deploy.state === 'doubtful') {
+          if (!projects.find(deploy.projectId))
+            deploys.save({ ...deploy, state: 'passed', notes: ['The project was removed.'] });
+        } else if (['preparing', 'going', 'keeping'].includes(deploy.state)) {
+          // On a full disk a job can end without being able to say how.
+          if (deploys.hasJob(deploy)) return 0;
+          deploys.carryOn(deploy);
+          return 3 * IDLE_MS;
+        }
+        return 0;
+      });
+    }
   }
 
   /** The alarm about a rollback ends when the app has come up since, or a later deploy has passed. */

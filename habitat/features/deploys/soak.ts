@@ -1,7 +1,7 @@
 // Watches what has just gone live, and decides what follows. All that it knows between two looks is in
 // the deploy's record, so a restart of Jeeves only makes a gap.
 import { MINUTE, SECOND } from '../../core/base/clock.ts';
-import { escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
+import { errorMarkdown, escapeMarkdown, oneLine } from '../../core/base/markdown.ts';
 import { isInside, PACKAGE_ROOT, realPathOf } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
@@ -46,8 +46,7 @@ export async function lookAt(
   const { clock, deploys, projects } = context;
   const { plan, soak } = deploy;
   const project = projects.find(deploy.projectId);
-  if (!project)
-    return deploys.save({ ...deploy, state: 'passed', notes: ['The project was removed.'] });
+  if (!project) return;
 
   const witnesses = await conditionOf(context, project, { since: soak.since, signal });
   const found =
@@ -59,6 +58,8 @@ export async function lookAt(
   const counts = needsCounts ? await countsOf(context, project, deploy) : undefined;
 
   deploys.ifStill(deploy, (current) => {
+    // What is down while a later deploy restarts the app says nothing about this one.
+    if (deploys.isGoing(project.id)) return;
     const seen = withLook({ ...current, ...found }, { project, witnesses, counts, now });
     deploys.save(seen, { isNews: found !== undefined });
     decide(context, seen, { project, witnesses, counts: soak.baseline && counts, now });
@@ -211,7 +212,15 @@ async function findOut(
   witnesses: Witness[],
   signal: AbortSignal,
 ): Promise<Pick<LiveDeploy, 'notes' | 'soak'>> {
-  const { commit } = await (await checkouts.of(project, signal)).head();
+  // The link that broke under the command may still be down, and the soak has to go on without it.
+  const where = await checkouts
+    .of(project, signal)
+    .then((checkout) => checkout.head())
+    .then(
+      ({ commit }) => `The checkout is at \`${shortCommit(commit)}\`.`,
+      (error: unknown) => `I cannot see the checkout. ${errorMarkdown(error)}`,
+    );
+  signal.throwIfAborted();
   const pids = witnesses.flatMap((one) => one.pids);
   const folder = machines.of(project).localPathOf(project.projectPath);
   const isJeeves = folder !== undefined && isInside(realPathOf(folder), realPathOf(PACKAGE_ROOT));
@@ -225,7 +234,7 @@ async function findOut(
         ? 'The app has not been restarted, so it may still run the old code.'
         : `${escapeMarkdown(witnesses.find(isDown)?.says ?? 'I see no process of it, so I cannot tell which code runs')}.`;
   return {
-    notes: [...notes, `The checkout is at \`${shortCommit(commit)}\`. ${apps}`],
+    notes: [...notes, `${where} ${apps}`],
     soak: { ...soak, unknown: isJeeves || hasRestarted ? undefined : 'looked' },
   };
 }

@@ -8,6 +8,13 @@ import type { Way, Ways } from './deploy.ts';
 
 const TIMEOUT_MS = 30 * MINUTE;
 const MOVES_CHECKOUT = /\bgit\b[^;&|\n]*\s(?:pull|reset|checkout|switch|merge|rebase|revert)\b/;
+const DISCARDS_CHANGES =
+  /\bgit\b[^;&|\n]*\s(?:reset\b[^;&|\n]*\s--hard\b|restore\b|(?:checkout|switch)\b[^;&|\n]*\s(?:-f|--force|--|\.)(?![^\s;&|]))/;
+
+/** Whether it would throw away uncommitted changes, as `git reset --hard` does. */
+export function discardsChanges({ commands }: Way): boolean {
+  return commands.some((command) => DISCARDS_CHANGES.test(command));
+}
 
 /** Throws when the project has no way to go live, or its machine would refuse it. */
 export async function waysOf({ apps, machines }: DeployContext, project: Project): Promise<Ways> {

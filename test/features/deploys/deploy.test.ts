@@ -114,7 +114,7 @@ describe('/deploy', () => {
     change(live);
     await jeeves.tap('Ship now');
 
-    expect(cardOf(1).text).toMatch(/ready to ship.*Nothing went live/s);
+    expect(cardOf(2).text).toMatch(/ready to ship.*Nothing went live/s);
     expect([shop.head(), runs()]).toEqual([before, []]);
   });
 
