@@ -86,7 +86,13 @@ function audit({ messages, replies, texts }: Person): Record<string, number> {
   const unanswered = asked.filter(({ text }) => !answered.has(text));
   const explained = unanswered.filter(({ text }) => named.has(text));
 
-  const refused = texts.filter((text) => /^\d+ messages are waiting here/.test(text));
+  // A refusal does not name its message. One with the mark may be the first to arrive or a copy, so
+  // it counts only as far as a message is still unaccounted for.
+  const refusals = texts.filter((text) => /\d+ messages are waiting here/.test(text));
+  const refused = Math.max(
+    refusals.filter((text) => !text.startsWith(REPEAT_MARK)).length,
+    Math.min(refusals.length, unanswered.length - explained.length),
+  );
 
   const serialsOf = (some: string[]): number[] =>
     some.flatMap((text) => /#(\d+)/.exec(text)?.[1] ?? []).map(Number);
@@ -98,8 +104,8 @@ function audit({ messages, replies, texts }: Person): Record<string, number> {
     messages: asked.length,
     answered: asked.length - unanswered.length,
     'set aside, and named': explained.length,
-    'refused by a full queue': refused.length,
-    lost: unanswered.length - explained.length - refused.length,
+    'refused by a full queue': refused,
+    lost: unanswered.length - explained.length - refused,
     'marked as a possible repeat': marked.length,
     'of those, really seen twice': serials.length - new Set(serials).size,
     'repeated with no mark': unmarked.length - new Set(unmarked).size,
