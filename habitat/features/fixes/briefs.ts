@@ -1,5 +1,5 @@
 // The words around a fix: what its model is told, and what its commit says.
-import type { TurnScope } from '../../core/agent/tool.ts';
+import { mayRead, type TurnScope } from '../../core/agent/tool.ts';
 import { codeBlock, inlineCode } from '../../core/base/markdown.ts';
 import { loadPrompt } from '../../core/base/prompts.ts';
 import { clip } from '../../core/base/text.ts';
@@ -45,7 +45,8 @@ async function incidentBrief(
   incident: Incident,
   scope: TurnScope,
 ): Promise<string> {
-  const { diagnosis } = incident.details;
+  // An answer draws on the history of its chat, and is as private as that is.
+  const diagnosis = mayRead(scope, incident.details.diagnosedIn) && incident.details.diagnosis;
   const project = context.projects.get(task.projectId);
   return [
     loadPrompt('fix-incident', { evidence: context.incidents.evidenceOf(incident) }),

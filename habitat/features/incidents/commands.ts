@@ -1,4 +1,4 @@
-import { mayRead, type TurnScope } from '../../core/agent/tool.ts';
+import { mayRead, sharedChatOf, type TurnScope } from '../../core/agent/tool.ts';
 import { answerOf } from '../../core/agent/turn.ts';
 import { DAY, parseDuration } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
@@ -177,7 +177,7 @@ async function diagnose(services: CommandServices, context: CommandContext): Pro
   const answer = project
     ? await agents.askProject(project, message, scope)
     : answerOf(await agents.run({ session, scope, message }));
-  incidents.keepDiagnosis(incident.id, answer);
+  incidents.keepDiagnosis(incident.id, answer, sharedChatOf(context));
   return {
     text: `**${escapeMarkdown(subjectName)}: incident #${incident.id}**\n\n${answer}`,
     buttons: wording.buttons && [wording.buttons],

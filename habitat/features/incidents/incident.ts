@@ -77,6 +77,8 @@ interface Details extends Nature {
   inFull?: string;
   /** The last answer to Diagnose. A model wrote it, after reading what strangers may have written. */
   diagnosis?: string;
+  /** The guest's chat or the group where that was asked. Unset for the owner's private chat. */
+  diagnosedIn?: string;
   /** The commits just before it began, newest first. Unset until they have been looked up. */
   commits?: Commit[];
   /** For a summary: how many kinds of event it holds, which ones, and when it last gained one. */

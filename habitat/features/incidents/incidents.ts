@@ -123,13 +123,13 @@ export class Incidents {
   }
 
   /** Keeps what Diagnose answered, for a fix to start from. */
-  keepDiagnosis(id: number, answer: string): void {
+  keepDiagnosis(id: number, answer: string, diagnosedIn: string | undefined): void {
     this.#context.database.transaction(() => {
       const incident = this.get(id);
       const diagnosis = maskedText(this.#context.workspace.masker, answer);
       if (!incident) return;
       this.#store.save(
-        { ...incident, details: { ...incident.details, diagnosis } },
+        { ...incident, details: { ...incident.details, diagnosis, diagnosedIn } },
         { showsOnCard: false },
       );
     });
