@@ -38,6 +38,8 @@ interface MirrorContext {
 interface Options {
   signal?: AbortSignal;
   progress?: (text: string) => void;
+  /** Asks the remote even if it was asked a moment ago. */
+  isFresh?: boolean;
 }
 
 /** Where commits can be fetched: a checkout on this machine, a remote, or both. */
@@ -178,7 +180,7 @@ export class Mirror {
     const { clock, logger } = this.#context;
     const last = this.#lastFetch;
     const isRecent = last?.url === url && clock.monotonic() - last.at < REMOTE_RECHECK_MS;
-    if (isRecent && this.has(last.commit)) return last.commit;
+    if (isRecent && !options.isFresh && this.has(last.commit)) return last.commit;
 
     const commit = await this.#fetch({ url }, options).catch(async (error: unknown) => {
       const known = await this.#latest(options).catch(() => '');

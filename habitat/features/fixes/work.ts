@@ -144,7 +144,8 @@ export class Round {
     const { machines, sandboxes } = this.#context;
     const { commits, project, scope } = this.#job;
     const mirror = sandboxes.mirrorOf(project);
-    const commit = await mirror.update({ signal: scope.signal });
+    // The fix before this one may have been shipped and pushed just now.
+    const commit = await mirror.update({ signal: scope.signal, isFresh: true });
     await commits.keepBase(mirror.path, commit);
 
     // A fix can do without the name of the branch, so a checkout that is out of reach stops nothing.
