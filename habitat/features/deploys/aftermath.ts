@@ -14,7 +14,7 @@ export function withDeploy(
   incident: Incident,
   wording: Wording,
 ): FullWording {
-  const { subject, startedAt, state, details } = incident;
+  const { subject, startedAt, raisedAt, state, details } = incident;
   const project = subject.project === undefined ? undefined : projects.find(subject.project);
   if (!project || !(wording.showsCommits || details.down === 'app')) return wording;
 
@@ -24,7 +24,9 @@ export function withDeploy(
     return (
       kind !== 'rollback' &&
       lead <= SOON_MS &&
-      lead >= (kind === 'outside' ? -NOTICED_WITHIN_MS : -SECOND)
+      (kind === 'outside'
+        ? lead >= -NOTICED_WITHIN_MS
+        : lead >= -SECOND && raisedAt > run.startedAt)
     );
   });
   if (!deploy) return wording;

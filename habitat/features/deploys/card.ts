@@ -23,15 +23,18 @@ const LONGEST_EVIDENCE = 1200;
 
 export function cardOf(services: CardServices, deploy: Deploy, now: number): Reply {
   const { id, state, cause, notes = [], evidence } = deploy;
+  // Bare under "rolled back", a commit would read as the one that failed.
+  const at = cause ? 'Back to ' : '';
   const sections = [
     [
       headingOf(deploy),
-      ...(isLive(deploy) ? [commitLine(deploy.plan.to, deploy.plan.subject)] : []),
+      ...(isLive(deploy) ? [at + commitLine(deploy.plan.to, deploy.plan.subject)] : []),
     ],
+    // The verdict comes as a new message in a moment, and would otherwise stand in the chat twice.
+    state === 'keeping' ? [] : notes,
+    sideEffectsOf(deploy),
     cause?.why ? [`${undoneOf(deploy)} went wrong. ${cause.why}`] : [],
     cause && evidence ? [codeBlock(clipMiddle(evidence, LONGEST_EVIDENCE))] : [],
-    notes,
-    sideEffectsOf(deploy),
     !cause && evidence && state !== 'undone'
       ? [codeBlock(clipMiddle(evidence, LONGEST_EVIDENCE))]
       : [],
@@ -52,9 +55,9 @@ export function commitLine(commit: string, subject: string): string {
 }
 
 export function wayLines({ name, commands, isGuess }: Way): string[] {
-  const guess = isGuess ? ' It starts without the variables that it was first started with.' : '';
+  const guess = isGuess ? ', without the variables that the app was first started with' : '';
   return [
-    `run its ${name}${commands.length > 1 ? 's' : ''}:${guess}`,
+    `run its ${name}${commands.length > 1 ? 's' : ''}${guess}:`,
     codeBlock(commands.join('\n'), 'sh'),
   ];
 }
@@ -92,7 +95,7 @@ function headingOf(deploy: Deploy): string {
     stopped: `✋ ${what} did not go live`,
     going: `🚀 ${what} is going live`,
     soaking: `👀 ${what} is live, and being watched`,
-    keeping: `✅ ${what} is live, and has passed`,
+    keeping: `👀 ${what} is live. Its verdict follows`,
     kept: `✅ ${what} is live, and stays`,
     doubtful: `⚠️ ${what} is live, but not well`,
     undone: `↩️ ${what} is no longer live`,

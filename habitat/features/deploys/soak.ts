@@ -5,6 +5,7 @@ import { errorMarkdown, escapeMarkdown, oneLine } from '../../core/base/markdown
 import { isInside, PACKAGE_ROOT, realPathOf } from '../../core/base/paths.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { shortCommit } from '../../git/checkout.ts';
+import { isCounted } from '../incidents/index.ts';
 import { conditionOf, givenUpOn, isDown, type Witness } from './condition.ts';
 import type { DeployContext } from './context.ts';
 import { isShipment, type Counts, type LiveDeploy } from './deploy.ts';
@@ -104,10 +105,10 @@ function decide(context: DeployContext, deploy: LiveDeploy, look: Look): void {
     // A slow start is still part of the restart.
     if (!failed) return incidents.restarts.expect(projectId, 20 * SECOND);
     const isInTime = soak.downSince <= soak.since + plan.soakMs + OVERTIME_MS;
-    return goesWrong(context, deploy, troubleWith(context, failed), isInTime);
+    return goesDown(context, deploy, failed, isInTime);
   }
   const looping = kind !== 'outside' && givenUpOn(owed(deploy, witnesses), soak, now);
-  if (looping) return goesWrong(context, deploy, troubleWith(context, looping), true);
+  if (looping) return goesDown(context, deploy, looping, true);
 
   if (kind === 'rollback') return decideOnRollback(context, deploy, look);
   if (look.counts) return conclude(context, deploy, { ...look, counts: look.counts });
@@ -126,12 +127,22 @@ function decide(context: DeployContext, deploy: LiveDeploy, look: Look): void {
   deploys.save({ ...deploy, notes, soak: asked }, { isNews: !soak.wasTold });
 }
 
-function troubleWith(
-  { workspace }: DeployContext,
+/** An app's last lines often only say that it gave up. Its first new error says why. */
+function goesDown(
+  context: DeployContext,
+  deploy: LiveDeploy,
   { says, evidence }: Witness,
-): { why: string; evidence?: string } {
-  const masked = workspace.masker.value({ says, evidence }, 'output');
-  return { why: `${oneLine(masked.says, 300).replace(/\\?\.$/, '')}.`, evidence: masked.evidence };
+  mayUndo: boolean,
+): void {
+  const masked = context.workspace.masker.value({ says, evidence }, 'output');
+  const sentence = (text: string): string => `${oneLine(text, 300).replace(/\\?\.$/, '')}.`;
+  const errors = newIncidents(context, deploy).filter(isCounted);
+  const first = errors.at(-1);
+  const lead = first ? `\nIts first new error was #${first.id}: ${sentence(first.title)}` : '';
+
+  const soak = { ...deploy.soak, incidents: errors.map(({ id }) => id) };
+  const trouble = { why: sentence(masked.says) + lead, evidence: masked.evidence };
+  goesWrong(context, { ...deploy, soak }, trouble, mayUndo);
 }
 
 function decideOnRollback(

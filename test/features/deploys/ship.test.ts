@@ -16,7 +16,9 @@ async function withFix({ steps = MODEL_FIXES_CART, project = {}, ...options } = 
   const live = await createLiveShop({ project: { soak: '20s', ...project }, ...options });
   const { jeeves, pass, log } = live;
   await pass(5 * SECOND, () => log(Array(4).fill(ERROR).join('\n')));
-  await pass(2 * SECOND);
+  // On a busy machine, the log is read later than the fake clock says.
+  const count = async () => (await pass(2 * SECOND), jeeves.services.incidents.get(1)?.count);
+  await expect.poll(count, { interval: 1000 }).toBe(20);
   jeeves.gemini.script(...steps);
   await jeeves.say('/fix shop #1');
   const ship = async () => (await jeeves.tap('Ship'), jeeves.tap('Ship now'));
@@ -45,6 +47,7 @@ describe('Ship', () => {
       commit,
     ]);
     expect(card().text).toContain('proven, shipped');
+    expect(jeeves.replies.filter(({ text }) => text.includes('has stopped'))).toHaveLength(1);
     expect(jeeves.gemini.requests).toHaveLength(requests);
 
     log(ERROR);
@@ -131,19 +134,27 @@ describe('Ship', () => {
 
   it('rolls a fix back that kills the app, and hands the evidence to its revision', async () => {
     const steps = [writeFile('cart.js', FIXED_CART), writeFile('crashes', 'x'), 'Mend the cart'];
-    const { jeeves, shop, card, cardOf, ship, pass } = await withFix({ steps });
+    const { jeeves, shop, card, cardOf, ship, pass, log } = await withFix({ steps });
     const before = shop.head();
     await ship();
-    await pass(45 * SECOND);
+    await pass(SECOND);
+    log('ERROR No module named redis');
+    await pass(5 * SECOND);
+    log('ERROR Worker failed to boot');
+    await pass(39 * SECOND);
     expect([shop.head(), shop.branches()]).toEqual([before, { main: before }]);
     expect([cardOf(2).text, card().text]).toEqual([
-      expect.stringMatching(/is rolled back.*Fix 1 went wrong/s),
+      expect.stringMatching(
+        /is rolled back\nBack to .*up again.*Fix 1 went wrong.*first new error was #2.*redis/s,
+      ),
       expect.stringContaining('rolled back'),
     ]);
 
     jeeves.gemini.script('I see.', 'Nothing to change.');
     await jeeves.tap('Revise the fix');
-    expect(jeeves.gemini.requests.at(-1).historyText).toMatch(/was rolled back.*HTTP 502/s);
+    expect(jeeves.gemini.requests.at(-1).historyText).toMatch(
+      /was rolled back.*HTTP 502.*redis.*failed to boot/s,
+    );
   });
 });
 
