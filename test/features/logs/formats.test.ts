@@ -79,6 +79,20 @@ describe('two troubles that differ in one word are counted apart', () => {
     ['a source excerpt', (word) => `${stack(word)}\n> 4 | go()\n    | ^\nGET /a 500 in 3ms`],
     ['gevent', (word) => `${traceback(word)}\n{'PORT': '80'} failed with KeyError\nGET /a 500 9`],
     ['npmlog', (word) => `${stack(word)}\n ${stack(word)}`.replace(/^/gm, 'ERR! inn ')],
+    ['words before a traceback', (word) => `ERROR the desk broke: ${traceback(word)}`],
+    ['the same with no level', (word) => `the desk broke: ${traceback(word)}`],
+    [
+      'a nested exception',
+      (word) =>
+        `inn.DeskException: no;\n  nested exception is:\ninn.db.FullException: no\n\tat inn.Desk.${word}(Desk.java:4)`,
+    ],
+    [
+      'any words above a trace',
+      (word) => `no seat\nStack trace:\n#0 /a.php(9): b()\n#1 /c.php(2): ${word}()`,
+    ],
+    ['Tcl', (word) => `we do not ${word}\n    while executing\n"book"`],
+    ['curl', (word) => `curl: (7) we do not ${word}`],
+    ['Nextcloud', (word) => json({ reqId: 'a', level: 3, message: `we do not ${word}` })],
     ['Turborepo', (word) => traceback(word).replace(/^/gm, 'inn:start: ')],
     ['Fly', (word) => stack(word).replace(/^/gm, '2030-01-07T09:00:00Z app[e1] ams [info]')],
     ['runit', (word) => stack(word).replace(/^/gm, '@4000000070e4a1100a1b2c3d ')],
@@ -120,6 +134,7 @@ it.each([
   'GET /a => generated 500 bytes in 1 msecs (HTTP/1.1 200) 2 headers',
   'the lookup timed out after 3 s, retrying',
   'WARN KeyError: no room',
+  json({ reqId: 'a', level: 1, message: 'saved' }),
   '=PROGRESS REPORT==== 7-Jan-2030::09:00:00 ===\n    application: inn',
   json({ level: 'info', msg: 'left', reason: 'done' }),
 ])('finds no error in %j', async (text) => {

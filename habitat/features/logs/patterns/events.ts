@@ -23,7 +23,8 @@ export interface LogEvent extends Entry {
   isUnfinished?: boolean;
 }
 
-const FRAME = /^\s+(?:at \S|\.\.\. \d+ |Suppressed: )|^\s*Caused by: /;
+const FRAME =
+  /^\s+(?:at \S|(?:while executing|invoked from within)$|\.\.\. \d+ |Suppressed: )|^\s*Caused by: /;
 /** Supervisors and databases tell of a process's death at the level of routine news. */
 const DEATH = /entered FATAL state|was terminated by signal (?:6|9|11)\b/;
 /** Sidekiq only warns of the exception that a job has died of. */
@@ -115,7 +116,9 @@ function opensTrace(lines: OpenedLines, index: number): boolean {
   const body = lines.body(index).slice(0, LONGEST_HEAD);
   if (/^\s/.test(body))
     return FRAME.test(body) || (/^\t\S/.test(body) && frameIn(body) !== undefined);
-  return /^Caused by: |^(?:goroutine \d+ \[running\]|stack traceback):$/.test(body);
+  return /^Caused by: |^(?:goroutine \d+ \[running\]|stack traceback|[Ss]tack ?(?:back)?trace):$/.test(
+    body,
+  );
 }
 
 function takeTrace(lines: OpenedLines, event: LogEvent): void {

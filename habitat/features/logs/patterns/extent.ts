@@ -5,7 +5,7 @@ import { frameIn } from './frames.ts';
 import type { Entry } from './header.ts';
 import { headIn, LONGEST_HEAD } from './heads.ts';
 import { CRASH, EXCEPTION } from './levels.ts';
-import { PYTHON_EXCEPTION, TRACEBACK } from './traces.ts';
+import { PYTHON_EXCEPTION, TRACEBACK, TRACEBACK_AT_END } from './traces.ts';
 import { LONGEST_HEADER, type OpenedLines } from './wrappers.ts';
 
 export const INDENTED = /^(?:\t| {2}|#011)/;
@@ -72,7 +72,8 @@ class Continuation {
   }
 
   read(): Extent {
-    if (TRACEBACK.test(this.#entry.message) && !this.#hasFrames) this.#takeTraceback(this.#head);
+    const isTraceback = TRACEBACK.test(this.#entry.message) || TRACEBACK_AT_END.test(this.#head);
+    if (isTraceback && !this.#hasFrames) this.#takeTraceback(this.#head);
     if (RUST_PANIC.test(this.#head)) this.#takeReason();
     while (this.#takeMore());
 
@@ -105,6 +106,7 @@ class Continuation {
 
   #continues(index: number, text: string): boolean {
     if (PART_OF_TRACE.test(text) || CHAINED.test(text) || DATABASE_DETAIL.test(text)) return true;
+    if (this.#texts.at(-1)?.endsWith('nested exception is:')) return true;
     // npmlog prints an error's stack, and then the same again one space further in.
     if (this.#repeatsHeader(index))
       return this.#hasFrames && text === ` ${this.#head.slice(this.#header.length)}`;
@@ -132,7 +134,7 @@ class Continuation {
     for (let next = this.#next(); next < this.#lines.length; next = this.#next()) {
       const line = this.#text(next);
       const text = line.slice(Math.min(margin, line.search(/\S/)));
-      const isInside = isGroup ? BOXED.test(text) : /^(?:[\s│╰]|> File )/.test(text);
+      const isInside = isGroup ? BOXED.test(text) : /^(?:[\s│╰]|(?:> )?File ")/.test(text);
       if (isInside) this.#take(next);
       else if (!isGroup && PYTHON_EXCEPTION.test(text.trimEnd())) return this.#takeException(next);
       else return;

@@ -27,6 +27,7 @@ const LEVEL_KEYS = [
   '@level',
   's',
 ];
+const NEXTCLOUD_LEVELS = ['debug', 'info', 'warn', 'error', 'fatal'];
 const MESSAGE_KEYS = [
   'msg',
   'message',
@@ -118,7 +119,7 @@ function logfmtIn(text: string): Fields | undefined {
 
 export function readFields(fields: Fields, line: string): Entry {
   const text = nestedOf(fields, MESSAGE_KEYS, textIn);
-  const name = nestedOf(fields, LEVEL_KEYS, levelNameIn);
+  const name = nextcloudLevelIn(fields) ?? nestedOf(fields, LEVEL_KEYS, levelNameIn);
   const level = name === undefined ? undefined : levelNamed(name);
   const cause =
     (name ? nestedOf : firstOf)(fields, CAUSE_KEYS, describeCause) ??
@@ -203,6 +204,11 @@ function firstOf<T>(fields: Fields, keys: string[], read: Reader<T>): T | undefi
     if (found) return found;
   }
   return undefined;
+}
+
+/** Nextcloud counts up from 0, where syslog has its worst levels. */
+function nextcloudLevelIn({ reqId, level }: Fields): string | undefined {
+  return reqId !== undefined && typeof level === 'number' ? NEXTCLOUD_LEVELS[level] : undefined;
 }
 
 /** The name or number of a level, if it is a known one. */

@@ -59,7 +59,8 @@ export const CRASH =
 
 const FAILURE = new RegExp(
   [
-    String.raw`^[\s+╭─]*(?:Exception Group )?Traceback \(most recent`,
+    String.raw`^[\s+╭─]*(?:Exception Group )?Traceback \(most recent|Traceback \(most recent call last\):$`,
+    String.raw`^(?:curl: \(\d+\)|make(?:\[\d+\])?: \*\*\*) |: (?:unbound variable|bad substitution)$`,
     String.raw`^\W{0,3}(?:[\w./-]+: )?[Ff]ailed (?:to |[a-z]+ing )`,
     String.raw`^(?:Unhandled |Uncaught |Exception (?:in|occurred) |Internal Server Error\b|\*\* \(\w)`,
     String.raw`[a-z](?:Error|Exception)(?: \[\w+\])?(?:: | - )|^[A-Z][\w:]*(?:Error|Exception) \(`,

@@ -4,6 +4,8 @@ import { frameIn } from './frames.ts';
 import { anyClassIn, headIn, LONGEST_HEAD } from './heads.ts';
 
 export const TRACEBACK = /^[\s+|╭─]*(?:Exception Group )?Traceback \(most recent call last\)/;
+/** A program that formats a traceback itself may put any words before it. */
+export const TRACEBACK_AT_END = /Traceback \(most recent call last\):$/;
 /** The line that ends a traceback. Python lets any class be named there. */
 export const PYTHON_EXCEPTION = /^(?![A-Z]+:)([A-Za-z_][\w.<>]*)(?:: ?(.*))?$/;
 
