@@ -18,6 +18,8 @@ const OPENS_EVENT =
 /** Lines that are no frames, and are found only in traces. */
 const PART_OF_TRACE =
   /^\s*(?:Caused by\b|Wrapped by: |Emitted 'error' event |(?:Compilation failed in require|BEGIN failed)|Bun v\d|error stack:|caused by: |---> |--- End of |-+ (?:Native|JavaScript) stack trace|\d+: 0x|(?:PHP )?[Ss]tack ?(?:back)?trace(?:back)?:|> *\d+ \||\d+\. .* @ 0x|\[\d+\] \S+\(|in expression starting at |<asynchronous suspension>|PHP +\d+\. |\[stacktrace\]|\[previous exception\]|#\d+ \{main\}|Next [\w\\]+: |note: (?:run with|Some details)|goroutine \d+ .*\]:$|\[signal SIG|runtime stack:|coroutine \d+:$|exit status \d+$|\.\.\. ?\d+ \w|Node\.js v\d|Require stack:|- \/)/;
+/** Java and Tcl follow these with a line at the margin. */
+const ANNOUNCES_MORE = /(?:nested exception is:|while executing|invoked from within)$/;
 const CLOSER = /^"?[\]})]+[,;]?\s*$/;
 const CHAINED = /^\s*(?:During handling of the above|The above exception was the direct)/;
 const BOXED = /^ *[|+]/;
@@ -106,7 +108,7 @@ class Continuation {
 
   #continues(index: number, text: string): boolean {
     if (PART_OF_TRACE.test(text) || CHAINED.test(text) || DATABASE_DETAIL.test(text)) return true;
-    if (this.#texts.at(-1)?.endsWith('nested exception is:')) return true;
+    if (ANNOUNCES_MORE.test(this.#texts.at(-1) ?? '')) return true;
     // npmlog prints an error's stack, and then the same again one space further in.
     if (this.#repeatsHeader(index))
       return this.#hasFrames && text === ` ${this.#head.slice(this.#header.length)}`;

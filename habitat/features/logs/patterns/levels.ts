@@ -78,7 +78,7 @@ const PLAIN_FAILURE = new RegExp(
   [
     String.raw`^\W{0,3}(?:[\w./-]+: ){0,2}(?:could not|couldn't|cannot|can't|unable to) [a-z]`,
     String.raw`(?<!\b(?:0|no|not|none|has|have|if|that|as)|, \d{1,9}|:) failed(?: (?:with|because|after|due|to)\b|[.!]?$)`,
-    String.raw`(?<!\b(?:no|0|without|an?|any|on|of)) error(?: (?:for|in|on|from|while|when|during) [^:]{1,80}: |$(?<=ing error))|\btimed out after \d`,
+    String.raw` error(?<!\b(?:no|0|without|an?|any|on|of) error)(?: (?:for|in|on|from|while|when|during) [^:]{1,80}: |$(?<=ing error))|\btimed out after \d`,
     String.raw`(?:: |\()(?:connection refused|no such (?:file or directory|host)|permission denied|no space left on device|address already in use|command not found|too many open files|read-only file system|cannot allocate memory|disk quota exceeded|i\/o timeout|context deadline exceeded)`,
   ].join('|'),
   'i',

@@ -2,12 +2,15 @@
 // make one kind of many troubles.
 import { clip } from '../../../core/base/text.ts';
 import { readEntry } from './entry.ts';
-import type { LogEvent } from './events.ts';
 import { INDENTED } from './extent.ts';
 import { frameIn } from './frames.ts';
+import type { Entry } from './header.ts';
 import { LONGEST_HEAD } from './heads.ts';
 import { EXCEPTION, levelNamed } from './levels.ts';
 import { LONGEST_HEADER, type OpenedLines } from './wrappers.ts';
+
+/** What has been read of an event, up to its line `last`. */
+type Opening = Entry & { last: number };
 
 /** .NET's console logger puts the category on the first line, and the message under it. */
 const DOTNET_HEADER = /(?:^| )(?:trce|dbug|info|warn|fail|crit): [\w.`+]+\[\d+\]$/;
@@ -24,15 +27,15 @@ const MOST_LINES = 200;
 const LONGEST_JOINED = 300;
 
 /** Reads the message of a header that has none, or that is repeated before each of its lines. */
-export function takeMessage(lines: OpenedLines, event: LogEvent, body: string): void {
-  const header = body.slice(0, LONGEST_HEADER);
-  if (body.endsWith(']') && DOTNET_HEADER.test(header)) takeIndented(lines, event);
-  else if (body.startsWith('=')) takeReport(lines, event, header);
-  else if (event.level === 'error') takeRepeated(lines, event, header);
+export function takeMessage(lines: OpenedLines, event: Opening, body: string): void {
+  if (body.endsWith(']') && DOTNET_HEADER.test(body.slice(0, LONGEST_HEADER)))
+    takeIndented(lines, event);
+  else if (body.startsWith('=')) takeReport(lines, event, body);
+  else if (event.level === 'error') takeRepeated(lines, event, body);
 }
 
 /** Adds what an error with no trace leads in to. `head` is the line that its message ends on. */
-export function takeSequel(lines: OpenedLines, event: LogEvent, head: number): void {
+export function takeSequel(lines: OpenedLines, event: Opening, head: number): void {
   if (event.trace) return;
   const text = lines.body(head + 1).slice(0, LONGEST_HEAD);
   const isLogged = !event.isImplied && !EXCEPTION.test(event.message);
@@ -51,7 +54,7 @@ export function takeSequel(lines: OpenedLines, event: LogEvent, head: number): v
   reword(event, [event.message, isDated ? message : text]);
 }
 
-function takeIndented(lines: OpenedLines, event: LogEvent): void {
+function takeIndented(lines: OpenedLines, event: Opening): void {
   const below = (): string => lines.body(event.last + 1);
   for (; INDENTED.test(below()); event.last++) {
     // Scopes come first.
@@ -63,16 +66,16 @@ function takeIndented(lines: OpenedLines, event: LogEvent): void {
   }
 }
 
-function takeReport(lines: OpenedLines, event: LogEvent, header: string): void {
-  const [, name] = ERLANG_REPORT.exec(header) ?? [];
+function takeReport(lines: OpenedLines, event: Opening, body: string): void {
+  const [, name] = ERLANG_REPORT.exec(body) ?? [];
   if (!name) return;
   event.level = name === 'PROGRESS' ? 'info' : (levelNamed(name) ?? 'error');
   const texts = takeWhile(lines, event, (line) => /\S/.test(line) && !ERLANG_REPORT.test(line));
   if (texts.length > 0) reword(event, reasonIn(texts) ?? texts);
 }
 
-function takeRepeated(lines: OpenedLines, event: LogEvent, header: string): void {
-  const [shared] = SHARED_HEADER.exec(header) ?? [];
+function takeRepeated(lines: OpenedLines, event: Opening, body: string): void {
+  const [shared] = SHARED_HEADER.exec(body) ?? [];
   if (!shared) return;
   // Each run of npm ends by saying where its log is, and the next opens with a code.
   const belongs = (line: string): boolean =>
@@ -90,7 +93,7 @@ function reasonIn(texts: string[]): string[] | undefined {
 
 function takeWhile(
   lines: OpenedLines,
-  event: LogEvent,
+  event: Opening,
   belongs: (line: string) => boolean,
 ): string[] {
   const texts: string[] = [];
@@ -100,7 +103,7 @@ function takeWhile(
   return texts;
 }
 
-function reword(event: LogEvent, texts: string[]): void {
+function reword(event: Opening, texts: string[]): void {
   const [opening = '', ...rest] = texts.map((text) => text.trim()).filter(Boolean);
   event.written ??= event.message;
   event.message = clip(`${opening} ${clip(rest.join(' '), LONGEST_JOINED)}`.trim(), LONGEST_HEAD);

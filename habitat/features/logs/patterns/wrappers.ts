@@ -10,16 +10,17 @@ const NOT_A_LEVEL = String.raw`(?!\W?(?:${LEVEL_NAMES.join('|')})\b)`;
 export const FACILITY = String.raw`(?:kern|user|daemon|auth|authpriv|cron|local\d)\.`;
 const PROCESS = String.raw`[^\s:[]+(?: [^\s:[]+){0,3}\[\d+\](?: \([^)]*\))?`;
 /** Compose, pm2, foreman, Turborepo and kubectl name the process that printed a line. */
-const NAME = String.raw`(?:[a-z][\w.-]*[-_]\d+ +\||\d+\|[\w.-]+ +\||\d\d:\d\d:\d\d [\w-]+\.\d+ +\||[\w@/-]+:(?:start|serve|dev):|\[pod\/[^\s\]]+\])`;
+const NAME = String.raw`(?:[a-z][\w.-]*[-_]\d+ +\||\d+\|[\w.-]+ +\||\d\d:\d\d:\d\d [\w-]+\.\d+ +\||[a-z@][\w/-]*:(?:start|serve|dev):|\[pod\/[^\s\]]+\])`;
 
 const ENVELOPE = new RegExp(
   [
     String.raw`^(?:${NOT_A_LEVEL}\S+ ){0,4}?(?:<\d+>)?${BSD_TIME} ${NOT_A_LEVEL}\S+ (?!${FACILITY}\w+ )(?:${PROCESS}|${NOT_A_LEVEL}\S+): ?`,
     String.raw`^(?:<\d+>)?${ISO_TIME} (?:${NOT_A_LEVEL}\S+ (?:${PROCESS}|kernel)|\w+\[[\w.]+\]): ?`,
-    // Fly calls all that an app prints "info", and runit writes its time in hexadecimal.
-    String.raw`^${ISO_TIME} app\[\w+\] [a-z]{3} \[info\]|^@4[\da-f]{23} `,
+    // runit writes its time in hexadecimal.
+    String.raw`^@4[\da-f]{23} `,
     String.raw`^<\d+>1 (?:\S+ ){5}(?:-|(?:\[[^\]]*\])+) `,
-    String.raw`^(?:${NAME} )?${ISO_TIME}(?::? PM2 log:|:)?(?: |$)`,
+    // Fly calls all that an app prints "info".
+    String.raw`^(?:${NAME} )?${ISO_TIME}(?: app\[\w+\] [a-z]{3} \[info\]|(?::? PM2 log:|:)?(?: |$))`,
     String.raw`^(?:${NAME} )?\d{4}-\d\d-\d\d \d\d:\d\d(?::[\d.]+)?(?: [+-]\d\d:\d\d)?:(?: |$)`,
     String.raw`^${NAME}(?: |$)`,
     String.raw`^<\d{1,3}>`,
