@@ -253,3 +253,31 @@ it("a guest cannot list, read, revise or discard a fix of the owner's", async ()
   }
   expect(await s.say('/tasks')).toEqual([expect.stringContaining(PRIVATE)]);
 });
+
+it("a guest's fix starts from a diagnosis of their own chat, and not from the owner's", async () => {
+  const agents = [{ ...createShop().project, commands: {} }];
+  const s = await scenario().withConfig({ bridgeRuntime: 'bubblewrap', agents }).start();
+  s.services.incidents.report({
+    subject: { project: 'shop' },
+    source: 'log-errors',
+    key: 'k',
+    title: 'No price',
+  });
+
+  async function sentToFixAfter(asker, diagnosis: string) {
+    s.model(script(diagnosis));
+    await s.say('/diagnose 1', asker);
+    const before = s.gemini.requests.length;
+    s.model(completes('Mend it', call('sandbox_write', { path: 'cart.js', content: FIXED_CART })));
+    await s.say('/fix shop #1', s.guest);
+    await s.finishJobs();
+    const sent = JSON.stringify(s.gemini.requests.slice(before).map(({ body }) => body));
+    await s.say('/discard 1', s.guest);
+    return sent;
+  }
+
+  const sent = await sentToFixAfter(s.owner, `It broke in ${PRIVATE}.`);
+  expect(sent).toContain('No price');
+  expect(sent).not.toContain(PRIVATE);
+  expect(await sentToFixAfter(s.guest, 'The kiwi has no price.')).toContain('kiwi');
+});
