@@ -235,7 +235,7 @@ describe('a deploy ends', () => {
 
   it('in a question, and with no push, when Jeeves has slept through its soak', async () => {
     const { jeeves, shop, start, cardOf, pass } = await withShippedFix({
-      project: { soak: '20s' },
+      project: { soak: '10m' },
     });
     await jeeves.services.close();
     jeeves.clock.jump(HOUR);
