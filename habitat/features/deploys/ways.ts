@@ -3,8 +3,14 @@ import { MINUTE } from '../../core/base/clock.ts';
 import { JeevesError } from '../../core/base/errors.ts';
 import type { Project } from '../../core/workspace/config.ts';
 import { runInSource, type CommandOutcome } from '../../machines/commands.ts';
-import type { DeployContext } from './context.ts';
+import type { Apps, Restarter } from '../apps/index.ts';
+import type { FixContext } from '../fixes/index.ts';
 import type { Way, Ways } from './deploy.ts';
+
+interface WayServices extends Pick<FixContext, 'incidents' | 'machines'> {
+  apps: Apps;
+  restarter: Restarter;
+}
 
 const TIMEOUT_MS = 30 * MINUTE;
 const MOVES_CHECKOUT = /\bgit\b[^;&|\n]*\s(?:pull|reset|checkout|switch|merge|rebase|revert)\b/;
@@ -17,7 +23,7 @@ export function discardsChanges({ commands }: Way): boolean {
 }
 
 /** Throws when the project has no way to go live, or its machine would refuse it. */
-export async function waysOf({ apps, machines }: DeployContext, project: Project): Promise<Ways> {
+export async function waysOf({ apps, machines }: WayServices, project: Project): Promise<Ways> {
   const { id, commands: { deploy, rollback } = {}, projectPath: folder } = project;
   const steps = apps.restartOf(project);
   const restart: Way | undefined = steps && {
@@ -49,7 +55,7 @@ export async function waysOf({ apps, machines }: DeployContext, project: Project
 
 /** Runs the commands that were shown, whatever the config says by now. */
 export async function runWay(
-  { incidents, machines, restarter }: DeployContext,
+  { incidents, machines, restarter }: WayServices,
   project: Project,
   { name, commands, isGuess }: Way,
   call: { key: string; signal: AbortSignal },
