@@ -34,7 +34,9 @@ export function cardOf(services: CardServices, deploy: Deploy, now: number): Rep
     state === 'keeping' ? [] : notes,
     sideEffectsOf(deploy),
     cause?.why ? [`${undoneOf(deploy)} went wrong. ${cause.why}`] : [],
-    cause && evidence ? [codeBlock(clipMiddle(evidence, LONGEST_EVIDENCE))] : [],
+    cause && evidence && !isGoingBack(deploy)
+      ? [codeBlock(clipMiddle(evidence, LONGEST_EVIDENCE))]
+      : [],
     !cause && evidence && state !== 'undone'
       ? [codeBlock(clipMiddle(evidence, LONGEST_EVIDENCE))]
       : [],
@@ -73,6 +75,11 @@ function sideEffectsOf({ run }: Deploy): string[] {
   ];
 }
 
+/** For a rollback. Its outcome comes as a new message, which has the evidence. */
+function isGoingBack(deploy: Deploy): boolean {
+  return deploy.state === 'going' || (deploy.state === 'soaking' && !deploy.soak.wasTold);
+}
+
 function undoneOf({ fix, plan }: Deploy): string {
   return fix ? `Fix ${fix.id}` : `The deploy of ${inlineCode(shortCommit(plan?.from ?? ''))}`;
 }
@@ -83,8 +90,7 @@ function headingOf(deploy: Deploy): string {
   if (kind === 'rollback') {
     if (state === 'stopped') return `✋ **${project}** could not go back`;
     if (state === 'uncured') return `🔴 **${project}** went back, and that did not cure it`;
-    const isDone = isLive(deploy) && (deploy.soak.wasTold || state !== 'soaking');
-    return isDone ? `↩️ **${project}** is rolled back` : `↩️ **${project}** is going back`;
+    return `↩️ **${project}** is ${isGoingBack(deploy) ? 'going' : 'rolled'} back`;
   }
 
   const what = fix ? `**Fix ${fix.id}** for ${project}` : `**The deploy** of ${project}`;
@@ -202,8 +208,9 @@ function liveButtons(deploy: LiveDeploy): Button[] {
   const restart = { label: 'Restart', command: `/restart ${projectId}` };
   if (kind === 'rollback') {
     const revise = fix ? [{ label: 'Revise the fix', command: `/mend ${id}` }] : [];
-    const isTold = soak.wasTold || state !== 'soaking';
-    return isTold ? [...revise, { label: 'Timeline', command: `/timeline ${projectId}` }] : [];
+    return isGoingBack(deploy)
+      ? []
+      : [...revise, { label: 'Timeline', command: `/timeline ${projectId}` }];
   }
   if (state === 'kept') return [choose];
   if (state !== 'soaking' && state !== 'doubtful') return [];
