@@ -108,7 +108,8 @@ func isUnsafeGitOption(arg string) bool {
 var (
 	journalctlWord = regexp.MustCompile(`^(--(all|no-pager|show-cursor|quiet|utc|dmesg|user|reverse)$|` +
 		`--(unit|user-unit|lines|output|output-fields|cursor|after-cursor|since|until|grep|priority)=|[A-Z_]+=)`)
-	systemctlOption = regexp.MustCompile(`^--((user|all|no-pager|no-legend|plain|value)?$|(property|type|state|output)=)`)
+	// Most other questions would print a unit's environment.
+	systemctlQuestion = regexp.MustCompile(`^(--user\x00)?show\x00--property=LoadState\x00--\x00[^\x00]+$`)
 )
 
 func journalctlOnlyReads(args []string) bool {
@@ -116,7 +117,5 @@ func journalctlOnlyReads(args []string) bool {
 }
 
 func systemctlOnlyReads(args []string) bool {
-	words := slices.DeleteFunc(slices.Clone(args), systemctlOption.MatchString)
-	return len(words) > 0 && slices.Contains([]string{"show", "is-active", "list-units", "list-timers"}, words[0]) &&
-		!slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "-") })
+	return systemctlQuestion.MatchString(strings.Join(args, "\x00"))
 }
