@@ -129,7 +129,7 @@ export interface Counts {
   logs?: string;
 }
 
-export interface Cause {
+interface Cause {
   /** Markdown. Unset when the owner asked. */
   why?: string;
   /** The deploy that it takes back. */

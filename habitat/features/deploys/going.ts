@@ -95,7 +95,7 @@ export async function go(
   });
 }
 
-export function wayOf({ kind, plan }: Going | LiveDeploy): Way {
+function wayOf({ kind, plan }: Going | LiveDeploy): Way {
   return (kind === 'rollback' ? plan.ways?.back : plan.ways?.live) as Way;
 }
 
