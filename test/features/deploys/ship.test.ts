@@ -2,6 +2,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { HOUR, SECOND } from '../../../habitat/core/base/clock.ts';
+import { wayLines } from '../../../habitat/features/deploys/card.ts';
 import { liveWishIn } from '../../../habitat/features/fixes/go-live.ts';
 import { writeFiles } from '../../support/folders.ts';
 import { commitFiles, git } from '../../support/git.ts';
@@ -176,6 +177,11 @@ it('knows a pushed fix that the owner has squashed and pulled, and says when its
   expect(verdicts()).toHaveLength(2);
   expect(card().text).toContain('live, and the error stopped');
   expect(await jeeves.ask('/incidents')).toContain('No open incidents');
+});
+
+it('says what the restart of a bare process lacks, before it shows the command', () => {
+  const [lead] = wayLines({ name: 'restart', commands: ['gunicorn app:app'], isGuess: true });
+  expect(lead).toBe('run its restart, without the variables that the app was first started with:');
 });
 
 it.each([
