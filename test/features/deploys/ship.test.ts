@@ -63,7 +63,7 @@ describe('Ship', () => {
     commitFiles(shop.folder, { 'private.txt': 'not for the remote' });
     const own = shop.head();
     await jeeves.tap('Ship now');
-    expect([shop.head(), cardOf(1).text]).toEqual([
+    expect([shop.head(), cardOf(2).text]).toEqual([
       own,
       expect.stringMatching(/Nothing went live.*proven.*judged again/s),
     ]);
@@ -71,7 +71,7 @@ describe('Ship', () => {
     await jeeves.tap('Ship now');
     await pass(25 * SECOND);
     expect(git(shop.folder, 'rev-parse', 'HEAD~1')).toBe(own);
-    expect(cardOf(1).text).toMatch(/too little traffic.*ahead of the remote.*I do not push those/s);
+    expect(cardOf(2).text).toMatch(/too little traffic.*ahead of the remote.*I do not push those/s);
     expect(shop.branches()).toEqual({ main: published, 'jeeves/fix-1': expect.any(String) });
     expect(shop.published()).not.toContain('not for the remote');
   });
