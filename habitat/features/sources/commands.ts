@@ -5,7 +5,7 @@ import type { Project } from '../../core/workspace/config.ts';
 import { blindSpotsOf } from '../logs/index.ts';
 import type { WatchServices } from './context.ts';
 import { ProjectWatch } from './project-watch.ts';
-import { forgetWatch } from './register.ts';
+import { forgetWatch, whileBeginning } from './register.ts';
 
 export function watchCommands(services: WatchServices): Command[] {
   const common = { usage: 'project', effect: 'repeatable', waitsInLine: false } as const;
@@ -50,8 +50,10 @@ async function watch(services: WatchServices, project: Project): Promise<string>
 /** The ends of the logs are marked first, so that nothing written after this is missed. */
 export async function beginWatch(services: WatchServices, project: Project): Promise<void> {
   forgetWatch(services, project.id);
-  await Promise.all(new ProjectWatch(services, project).follow());
-  services.projects.update(project.id, { watch: true });
+  await whileBeginning(services, project.id, async () => {
+    await Promise.all(new ProjectWatch(services, project).follow());
+    services.projects.update(project.id, { watch: true });
+  });
 }
 
 function unwatch(services: WatchServices, project: Project): string {

@@ -1,5 +1,9 @@
 // The config says which projects should be watched, and the database which ones have been.
+import { MINUTE } from '../../core/base/clock.ts';
 import type { WatchServices } from './context.ts';
+
+/** A mark that is older than this was left by a crash. */
+const BEGINS_WITHIN_MS = 5 * MINUTE;
 
 /** Returns when the watch began, which may be long ago. */
 export function registerWatch(services: WatchServices, projectId: string): number {
@@ -20,9 +24,22 @@ export function registerWatch(services: WatchServices, projectId: string): numbe
   return now;
 }
 
-export function registeredWatches({ database }: WatchServices): string[] {
+/** Until the config says that it is watched, a watch that is beginning would pass for one that has ended. */
+export async function whileBeginning(
+  { clock, database }: WatchServices,
+  projectId: string,
+  work: () => Promise<void>,
+): Promise<void> {
+  database.saveSetting(`beginning:${projectId}`, clock.now());
+  await work().finally(() => database.saveSetting(`beginning:${projectId}`, undefined));
+}
+
+/** Without those that are beginning just now. */
+export function registeredWatches({ clock, database }: WatchServices): string[] {
   const rows = database.all<{ project: string }>('SELECT project FROM watches');
-  return rows.map(({ project }) => project);
+  const isBeginning = (id: string): boolean =>
+    clock.now() - (database.setting<number>(`beginning:${id}`) ?? 0) < BEGINS_WITHIN_MS;
+  return rows.map(({ project }) => project).filter((id) => !isBeginning(id));
 }
 
 /** Ends the incidents of polled sources. Those that were pushed need no watch, and go on. */
