@@ -15,6 +15,7 @@ import { prepare } from './offer.ts';
 import { uncuredSource } from './rollback.ts';
 import { Rounds } from './rounds.ts';
 import { offerTool } from './tool.ts';
+import { withoutPull } from './ways.ts';
 
 const KEEP_MS = 90 * DAY;
 
@@ -27,6 +28,9 @@ export function deploysFeature(services: DeployServices): DeploysFeature {
   const rounds = new Rounds(context);
   const tools = [offerTool(context)];
   services.incidents.register(uncuredSource);
+  services.machines.nameCommands(({ commands }) =>
+    [withoutPull(commands?.deploy ?? '') ?? []].flat(),
+  );
   services.incidents.announcer.reword((incident, wording) =>
     withDeploy(context, incident, wording),
   );

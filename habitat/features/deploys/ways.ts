@@ -14,12 +14,23 @@ interface WayServices extends Pick<FixContext, 'incidents' | 'machines'> {
 
 const TIMEOUT_MS = 30 * MINUTE;
 const MOVES_CHECKOUT = /\bgit\b[^;&|\n]*\s(?:pull|reset|checkout|switch|merge|rebase|revert)\b/;
+const LEADING_PULL =
+  /^(cd [\w./~-]+ *&& *)?(?:git (?:fetch|pull|reset|checkout|merge)[\w ./=@{}-]*(?:&&|[;\n])\s*)+/;
 const DISCARDS_CHANGES =
   /\bgit\b[^;&|\n]*\s(?:reset\b[^;&|\n]*\s--hard\b|restore\b|(?:checkout|switch)\b[^;&|\n]*\s(?:-f|--force|--|\.)(?![^\s;&|]))/;
 
 /** Whether it would throw away uncommitted changes, as `git reset --hard` does. */
 export function discardsChanges({ commands }: Way): boolean {
   return commands.some((command) => DISCARDS_CHANGES.test(command));
+}
+
+/**
+ * A deploy command as a rollback runs it, since a pull would bring the bad commit straight back.
+ * Undefined when its pull is not a plain step that can be left out.
+ */
+export function withoutPull(deploy: string): string | undefined {
+  const rest = deploy.replace(LEADING_PULL, '$1');
+  return rest && !MOVES_CHECKOUT.test(rest) ? rest : undefined;
 }
 
 /** Throws when the project has no way to go live, or its machine would refuse it. */
@@ -38,8 +49,8 @@ export async function waysOf({ apps, machines }: WayServices, project: Project):
     throw new JeevesError('NO_WAY_TO_DEPLOY', message, { buttons });
   }
 
-  // A deploy command that pulls would bring the bad commit straight back.
-  const again = (MOVES_CHECKOUT.test(deploy ?? '') && restart) || live;
+  const rest = deploy && withoutPull(deploy);
+  const again: Way = rest ? { name: 'deploy', commands: [rest] } : (restart ?? live);
   const back: Way = rollback
     ? { name: 'rollback', commands: [rollback], movesCheckout: MOVES_CHECKOUT.test(rollback) }
     : again;

@@ -193,6 +193,15 @@ describe('a bad deploy', () => {
     expect([shop.head(), runs()]).toEqual([before, [bad, 'own']]);
   });
 
+  it('is not pulled straight back by a deploy command that begins with git pull', async () => {
+    const commands = { deploy: `git fetch -q && git pull -q origin main && ${DEPLOY}` };
+    const { shop, pushToRemote, deploy, runs } = await createLiveShop({ commands });
+    const [before, bad] = [shop.head(), pushToRemote({ 'no-build': '' })];
+    await deploy();
+
+    expect([shop.head(), runs()]).toEqual([before, [bad, before]]);
+  });
+
   it('is not undone for an app that was down before', async () => {
     const { app, pushToRemote, deploy, cardOf, runs, pass } = await createLiveShop();
     app.isSick = true;
