@@ -66,7 +66,7 @@ describe('jeeves selftest', () => {
         /(?<=name: "agent_logs",[^]{0,2000}?async run\w*\(.*\) \{)/,
         'return { logs: [] };',
       );
-      fs.writeFileSync(join(root, 'docs/more.md'), '`/deploy`, `jeeves upgrade`, `TELEGRAM_PROXY`');
+      fs.writeFileSync(join(root, 'docs/more.md'), '`/launch`, `jeeves upgrade`, `TELEGRAM_PROXY`');
 
       const run = await selftest(program, ['--suite', 'library', 'catalog', '--sequential'], root);
       const failed = run.withStatus('fail');
@@ -77,7 +77,7 @@ describe('jeeves selftest', () => {
       expect(failed.map(({ name }) => name)).toContain(
         'a Habitat keeps its projects, and its tools work',
       );
-      for (const name of ['/deploy', 'upgrade', 'TELEGRAM_PROXY'])
+      for (const name of ['/launch', 'upgrade', 'TELEGRAM_PROXY'])
         expect(details).toContain(`docs/more.md: ${name}`);
 
       const ending = `${run.withStatus('pass').length} passed, ${failed.length} failed, ${run.withStatus('unavailable').length} unavailable\n`;
