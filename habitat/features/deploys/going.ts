@@ -262,11 +262,12 @@ function beginSoak(
 ): LiveDeploy {
   const { deploys, incidents, projects } = context;
   const soaking: LiveDeploy = { ...deploy, state: 'soaking' };
-  if (head === deploy.plan.to) deploys.markUndone(deploy.run.undoes ?? []);
-  deploys.overtake(deploy.projectId, head);
-  deploys.save(soaking);
+  incidents.reworded({ project: deploy.projectId }, () => {
+    if (head === deploy.plan.to) deploys.markUndone(deploy.run.undoes ?? []);
+    deploys.overtake(deploy.projectId, head);
+    deploys.save(soaking);
+  });
   noteHead(context, projects.get(deploy.projectId), head);
-  incidents.refresh({ project: deploy.projectId });
   return soaking;
 }
 

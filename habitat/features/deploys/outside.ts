@@ -135,19 +135,20 @@ export class OutsideDeploys {
       noteHead(context, project, head.commit);
       if (!plan) return true;
 
-      deploys.markUndone(undone);
-      deploys.overtake(project.id, head.commit);
-      for (const { id } of arrived) transitions.noteLive(id);
-      // Each fix that began at an incident gets a verdict of its own.
-      const judged = arrived.filter(({ incidentId }) => incidentId !== undefined);
-      if (judged.length === 0) this.#record(project, plan, at);
-      for (const { id, change, incidentId, conversation } of judged) {
-        this.#record(project, plan, at, {
-          conversation,
-          fix: { id, commit: change.commit, incidentId },
-        });
-      }
-      context.incidents.refresh({ project: project.id });
+      context.incidents.reworded({ project: project.id }, () => {
+        deploys.markUndone(undone);
+        deploys.overtake(project.id, head.commit);
+        for (const { id } of arrived) transitions.noteLive(id);
+        // Each fix that began at an incident gets a verdict of its own.
+        const judged = arrived.filter(({ incidentId }) => incidentId !== undefined);
+        if (judged.length === 0) this.#record(project, plan, at);
+        for (const { id, change, incidentId, conversation } of judged) {
+          this.#record(project, plan, at, {
+            conversation,
+            fix: { id, commit: change.commit, incidentId },
+          });
+        }
+      });
       return true;
     });
   }

@@ -1,5 +1,6 @@
 // How a task moves between states. Each move is one transaction with the cards that show it and the
 // job that follows from it, so that a crash leaves all of them or none.
+import { isDeepStrictEqual } from 'node:util';
 import { JeevesError } from '../../core/base/errors.ts';
 import type { Reply } from '../../core/base/reply.ts';
 import { plural } from '../../core/base/text.ts';
@@ -242,7 +243,7 @@ export class Transitions implements CheckedFixes {
 
   noteShipment(id: number, shipment: Shipment | undefined): void {
     const task = this.tasks.find(id);
-    if (task) this.show({ ...task, shipment });
+    if (task) this.update(task, { ...task, shipment });
   }
 
   /** For a pushed fix that somebody else has put live. */
@@ -250,8 +251,7 @@ export class Transitions implements CheckedFixes {
     const task = this.tasks.find(id);
     if (task?.state !== 'pushed') return;
     const live = { since: task.push.live?.since ?? this.#services.clock.now(), outcome };
-    if (!task.push.live || outcome !== task.push.live.outcome)
-      this.show({ ...task, push: { ...task.push, live } });
+    this.update(task, { ...task, push: { ...task.push, live } });
   }
 
   cardOf(task: Task): Reply {
@@ -268,7 +268,7 @@ export class Transitions implements CheckedFixes {
 
   /** Saves a change to a task, and edits its card only if that would read differently. */
   update(before: Task, task: Task): void {
-    if (taskCard(task).text === taskCard(before).text) this.tasks.save(task);
+    if (isDeepStrictEqual(this.cardOf(task), this.cardOf(before))) this.tasks.save(task);
     else this.show(task);
   }
 

@@ -1,6 +1,6 @@
 // The one way from trouble to the chat. All that is decided here is kept in the database, so any
 // process may report, and a restart forgets nothing.
-import { DAY, HOUR, SECOND } from '../../core/base/clock.ts';
+import { DAY, SECOND } from '../../core/base/clock.ts';
 import { Repeater } from '../../core/base/repeater.ts';
 import { storedSubject, type Subject } from '../../machines/subject.ts';
 import { Announcer } from './announcer.ts';
@@ -159,11 +159,15 @@ export class Incidents {
     return this.#store.raisedSince(subject, time - 1);
   }
 
-  /** Edits the cards of the last hour, after something that their wording draws on has changed. */
-  refresh(subject: Subject): void {
-    this.#change((now) => {
-      const shown = this.raisedSince(subject, now - HOUR).filter(({ state }) => state === 'open');
-      for (const incident of shown) this.#store.save(incident);
+  /** Makes a change that the wording of open incidents draws on, and edits the cards that it affects. */
+  reworded(subject: Subject, change: () => void): void {
+    const wordsOf = (incident: Incident): string =>
+      JSON.stringify(this.announcer.viewOf(incident).wording);
+    this.#change(() => {
+      const before = new Map(this.open(subject).map((one) => [one.id, wordsOf(one)]));
+      change();
+      for (const one of this.open(subject))
+        if (wordsOf(one) !== before.get(one.id)) this.#store.save(one);
     });
   }
 
