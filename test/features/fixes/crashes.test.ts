@@ -70,6 +70,8 @@ it('a fix outlives SIGKILL in its work and in its push, and nothing runs twice',
   await expect.poll(pushes.count).toBe(1);
   await killAndRestart(() => pushes.decide(1));
   await owner.waitFor('the push did not finish');
+  // The card's edit follows that message.
+  await expect.poll(() => owner.screen()).toContain('[Push]');
   expect(pushes.count()).toBe(1);
 
   // Killed during a push that then lands: the remote is asked, and the job is finished.
