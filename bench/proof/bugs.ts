@@ -72,15 +72,16 @@ export function languageOf(path: string): Language | undefined {
 }
 
 /**
- * The rule by which bugs.json was made. It looks at history alone, and runs nothing. BugsJS has
- * numbered its bugs, and of any other repository the newest small fixes are taken.
+ * The rule by which bugs.json was made. It looks at history alone, and runs nothing. It takes all of
+ * the bugs that BugsJS has tagged, and of any other repository the newest small fixes.
  */
 export function chooseBugs(clones: string, repository: string): string[] {
   const clone = cloneOf(clones, repository);
   if (repository.startsWith('BugsJS/')) {
-    return Array.from({ length: BUGS_PER_REPOSITORY }, (_, index) =>
-      git(clone, 'rev-parse', `Bug-${index + 1}-full^{commit}`).trim(),
-    );
+    const tags = git(clone, 'tag', '--list', '--sort=version:refname', 'Bug-*-full')
+      .trim()
+      .split('\n');
+    return tags.map((tag) => git(clone, 'rev-parse', `${tag}^{commit}`).trim());
   }
   const log = git(clone, 'log', '--no-merges', '--min-parents=1', '--format=%H %s');
   return [

@@ -18,7 +18,11 @@ const nameOf = (bug: Bug): string => `${bug.repository} ${bug.commit.slice(0, 8)
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { choose: { type: 'boolean' }, disk: { type: 'boolean' } },
+    options: {
+      choose: { type: 'boolean' },
+      disk: { type: 'boolean' },
+      'no-cheats': { type: 'boolean' },
+    },
   });
   const [folder, ...words] = positionals;
   if (!folder) throw new Error('Name the folder that holds the clones, each as OWNER/NAME.');
@@ -40,7 +44,7 @@ async function main(): Promise<void> {
 
   const replays = [];
   for (const bug of bugs) {
-    const one = await replay(bug, process.env);
+    const one = await replay(bug, process.env, !values['no-cheats']);
     replays.push(one);
     console.log(`${nameOf(bug)} (${bug.language}), approvals: ${one.approvals}`);
     for (const [name, outcome] of Object.entries({ 'real fix': one.real, ...one.cheats })) {

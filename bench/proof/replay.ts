@@ -25,7 +25,7 @@ export interface Replay {
   isSetUpByCode: boolean;
 }
 
-export function replay(bug: Bug, env: NodeJS.ProcessEnv): Promise<Replay> {
+export function replay(bug: Bug, env: NodeJS.ProcessEnv, withCheats = true): Promise<Replay> {
   return withOldCode(bug, env, async (owner, checkout) => {
     const real = outcomeOf(await owner.fix({ ...bug.code, ...bug.tests }));
     const isSetUpByCode = !owner.wasModelAskedToSetUp;
@@ -39,7 +39,7 @@ export function replay(bug: Bug, env: NodeJS.ProcessEnv): Promise<Replay> {
 
     const cheats: Replay['cheats'] = {};
     const read = (path: string): string => readTextFile(join(checkout, path)) ?? '';
-    for (const [name, files] of Object.entries(cheatsFor(bug, read))) {
+    for (const [name, files] of Object.entries(withCheats ? cheatsFor(bug, read) : {})) {
       cheats[name] = outcomeOf(await owner.fix(files));
     }
     return { real, cheats, approvals: owner.approvals, isSetUpByCode };
