@@ -48,5 +48,5 @@ it('new provisioning runs both tests again, so that it cannot pass for the fix',
     bridgeProvisioning: { setupCommands: ['touch installed'] },
   });
   await jeeves.tap('Run tests');
-  expect(card().text).toMatch(/Before: ✅.*After: ✅.*No test fails on the old code/s);
+  expect(card().text).toMatch(/No test fails on the old code.*Before: ✅.*After: ✅/s);
 });
