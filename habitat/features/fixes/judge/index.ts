@@ -103,9 +103,12 @@ export class Judge {
       parts,
       defined.filter((name) => !known.has(name)),
     );
-    const times = isLeftToChance(parts.tests) ? TIMES_BY_CHANCE : TIMES;
+    const throwsDice = isLeftToChance(parts.tests);
     for (;;) {
       const findings = examine(runs, flawOf);
+      // Where one test is seen to vary, another may well agree twice by luck.
+      const varies = throwsDice || findings.some(({ kind }) => kind === 'flaky');
+      const times = varies ? TIMES_BY_CHANCE : TIMES;
       const deciding: Side[] =
         findings[0] && DECIDING.has(findings[0].kind) ? findings[0].sides : [];
       const unsure = deciding.find((side) => runs[side].length < times);

@@ -239,6 +239,18 @@ it.each([
   expect([verdict.why, ...verdict.notes].join()).toContain('`moody` gave different results');
 });
 
+it('in a suite that is seen to vary, failing twice does not condemn a fix', async () => {
+  // The second and the third run are the first two of the fix.
+  const failsIn = (name, runs) =>
+    `it('${name}', () => assert.doesNotMatch(require('fs').readFileSync('/tmp/run', 'utf8'), /^[${runs}]$/m));\n`;
+  const judge = await createJudge(
+    { 'half.js': BUG, ...tests(HALVES, failsIn('moody', '2'), failsIn('unlucky', '23'), ZERO) },
+    'node --test',
+  );
+
+  expect((await judge({ 'half.js': FIX })).result).toBe('proven');
+});
+
 it('a new test that throws dice has to be lucky more than twice', async () => {
   const judge = await createJudge({ 'half.js': BUG, ...tests(HALVES) }, 'node --test');
   // The third and the fifth run are the first two of the new tests on the old code.
