@@ -35,8 +35,13 @@ export function chatWith(jeeves: Scenario) {
       await pause(5);
     }
   }
-  /** The message that has to come within this time. */
-  async function hears(text: RegExp, withinMs: number) {
+  /**
+   * The message that has to come within this time. An error in a log is given none: its write and
+   * its reading take real time, which `pass` does not wait for, so the clock goes on until it comes.
+   */
+  async function hears(text: RegExp, withinMs = 0) {
+    const isTold = async () => (await pass(SECOND), find(text));
+    if (!withinMs) await vi.waitUntil(isTold, { timeout: 30_000, interval: 300 }).catch(() => {});
     for (let left = withinMs; left > 0 && !find(text); left -= SECOND) await pass(SECOND);
     const heard = async () => (await jeeves.settle(), find(text));
     await vi.waitUntil(heard, { timeout: 20_000 }).catch(() => {});
@@ -71,7 +76,7 @@ export async function tellStory(
   await meanwhile();
 
   await shop.get('/boom');
-  await hears(/shop: New error.*\nTypeError: the cart is empty/, 15 * SECOND);
+  await hears(/shop: New error.*\nTypeError: the cart is empty/);
 
   await apps.kill(await api.pid());
   const death = await hears(/api: The process node server\.js died/, 15 * SECOND);

@@ -73,7 +73,7 @@ export async function tellShipStory(
   await pass(10 * SECOND);
   await expect.poll(() => jeeves.services.incidents.availability('shop').state).toBe('up');
   for (let order = 0; order < 20; order++) expect(await shop.get('/order')).toBe('sorry');
-  const alert = await hears(/shop: New error.*\nTypeError: .*amount/, 30 * SECOND);
+  const alert = await hears(/shop: New error.*\nTypeError: .*amount/);
 
   // Three taps: Fix, Ship, Ship now.
   gemini.script(

@@ -45,7 +45,7 @@ it('adds a machine from the phone, watches its apps with one tap, and outlasts a
       .poll(() => jeeves.services.machines.find('vps').probe(), { timeout: 60_000 })
       .toBeUndefined();
     await hears(/bridge is back/, 2 * MINUTE);
-    await hears(/api: New error.*\nTypeError: the cart is empty/, 15 * SECOND);
+    await hears(/api: New error.*\nTypeError: the cart is empty/);
     await pass(2 * MINUTE);
     expect([stateOf('api'), stateOf('shop')]).toEqual(['up', 'up']);
   });
