@@ -94,3 +94,8 @@ export function firstFew(lines: string[], limit = 5): string[] {
   const bullet = lines[0]?.startsWith('- ') ? '- ' : '';
   return [...lines.slice(0, limit), `${bullet}and ${lines.length - limit} more`];
 }
+
+/** Each section's lines as one paragraph. An empty section leaves no gap. */
+export function paragraphs(...sections: string[][]): string {
+  return sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
+}

@@ -1,9 +1,16 @@
 // How a deploy reads in the chat. The card that carries Ship now shows all that the tap agrees to.
 import { formatDuration, MINUTE } from '../../core/base/clock.ts';
-import { codeBlock, escapeMarkdown, inlineCode, oneLine } from '../../core/base/markdown.ts';
+import {
+  codeBlock,
+  escapeMarkdown,
+  inlineCode,
+  oneLine,
+  paragraphs,
+} from '../../core/base/markdown.ts';
 import type { Button, Reply } from '../../core/base/reply.ts';
 import { clip, clipMiddle, plural } from '../../core/base/text.ts';
 import { shortCommit } from '../../git/checkout.ts';
+import { VERDICT_MARKS } from '../fixes/index.ts';
 import type { Services } from '../services.ts';
 import {
   isLive,
@@ -18,7 +25,6 @@ import { discardsChanges } from './ways.ts';
 
 type CardServices = Pick<Services, 'machines' | 'projects'>;
 
-const MARKS = { proven: '✅', 'not proven': '❔', 'breaks tests': '❌' };
 const LONGEST_EVIDENCE = 1200;
 
 export function cardOf(services: CardServices, deploy: Deploy, now: number): Reply {
@@ -42,7 +48,7 @@ export function cardOf(services: CardServices, deploy: Deploy, now: number): Rep
       : [],
     ...(deploy.state === 'offered' ? offerOf(services, deploy) : [progressOf(deploy, now)]),
   ];
-  const text = sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
+  const text = paragraphs(...sections);
   const buttons = buttonsOf(deploy);
   return {
     card: `deploy-${id}`,
@@ -129,7 +135,7 @@ function offerOf(
 
   return [
     plan.verdict
-      ? [`${MARKS[plan.verdict.result]} **${plan.verdict.result}**: ${plan.verdict.why}`]
+      ? [`${VERDICT_MARKS[plan.verdict.result]} **${plan.verdict.result}**: ${plan.verdict.why}`]
       : [],
     [
       `${plural(plan.count, 'new commit')}:`,

@@ -6,6 +6,7 @@ import {
   firstFew,
   inlineCode,
   oneLine,
+  paragraphs,
   trustedUrl,
 } from '../../core/base/markdown.ts';
 import type { Button, Reply } from '../../core/base/reply.ts';
@@ -15,7 +16,7 @@ import { summaryLines } from '../ci/index.ts';
 import { cautionsOf } from './cautions.ts';
 import type { Account, Change, Task, TaskIn, TaskWithCommit, TestRun, Unpushed } from './task.ts';
 
-const MARKS = { proven: '✅', 'not proven': '❔', 'breaks tests': '❌' };
+export const VERDICT_MARKS = { proven: '✅', 'not proven': '❔', 'breaks tests': '❌' };
 
 /** A message about a task. A reply to it revises the task. */
 export function messageAbout({ id }: Task, text: string): Reply {
@@ -112,13 +113,9 @@ function describeTask(task: Task, canShip: boolean): Reply {
   return { text, buttons: [...shipButtons(task, canShip), ...buttonsOf(task)] };
 }
 
-function paragraphs(...sections: string[][]): string {
-  return sections.flatMap((lines) => (lines.length > 0 ? lines.join('\n') : [])).join('\n\n');
-}
-
 export function verdictLines({ verdict }: TaskWithCommit): string[] {
   if (!verdict) return ['There is no verdict on this commit. Run tests gives one.'];
-  return [`${MARKS[verdict.result]} ${verdict.why}`, ...verdict.notes];
+  return [`${VERDICT_MARKS[verdict.result]} ${verdict.why}`, ...verdict.notes];
 }
 
 /** How the tests ended before and after the fix, in Jeeves's own runs and not the model's. */

@@ -12,6 +12,7 @@ import { isOpen, Superseded, type WorkOrder } from './transitions.ts';
 import { createUpkeep } from './upkeep.ts';
 import { Round } from './work.ts';
 
+export { VERDICT_MARKS } from './card.ts';
 export { carryFix } from './carry.ts';
 export type { FixContext } from './context.ts';
 export { canGoLive } from './go-live.ts';

@@ -13,6 +13,7 @@ import { Watches } from './watches.ts';
 export { beginWatch } from './commands.ts';
 export { placeOf, probe } from './health/probe.ts';
 export { countAsOffered } from './offers.ts';
+export { fixable } from './shared.ts';
 
 /** The sources that are polled, the loop that polls them, and their commands. */
 export function watchesFeature(

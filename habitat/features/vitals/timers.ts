@@ -9,6 +9,7 @@ import { propertiesOf } from '../../machines/apps/systemd.ts';
 import type { Machine } from '../../machines/machine.ts';
 import type { Vitals } from '../../machines/vitals.ts';
 import type { Finding, Source } from '../incidents/index.ts';
+import { fixable } from '../sources/index.ts';
 
 export interface Timer {
   name: string;
@@ -128,11 +129,10 @@ export function timerSource(found: (projectId: string) => Finding[] | undefined)
   return {
     name: 'timer',
     neverFlaps: true,
-    describe: ({ id, subject, key }) => ({
-      showsCommits: true,
-      buttons: [{ label: 'Fix', command: `/fix ${subject.project} #${id}` }],
+    describe: (incident) => ({
+      ...fixable(incident),
       recovery: {
-        text: `🟢 **${escapeMarkdown(`${subject.project}`)}**: the job of ${escapeMarkdown(key.replace(/^user /, ''))} no longer fails. · #${id}`,
+        text: `🟢 **${escapeMarkdown(`${incident.subject.project}`)}**: the job of ${escapeMarkdown(incident.key.replace(/^user /, ''))} no longer fails. · #${incident.id}`,
       },
     }),
     check: async ({ project }) => found(project.id),
